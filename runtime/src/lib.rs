@@ -1,1 +1,5 @@
 //! .
+
+mod cache;
+mod driver;
+mod nvrtc;

@@ -1,0 +1,229 @@
+//! The cache on disk: one file for each entry, which any number of processes may read and write at once.
+//!
+//! An entry is `MAGIC`, the format's version, its kind, its key, a checksum of the payload, and the payload. Entries
+//! are code that will run, so only those that no other user could have written are believed.
+
+use std::fs::{self, DirBuilder, File, Metadata};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
+
+use tempfile::NamedTempFile;
+
+const MAGIC: &[u8] = b"offload\0";
+const FORMAT_VERSION: u32 = 1;
+
+/// The platform's cache folder, plus `offload`.
+pub(crate) fn default_dir() -> Option<PathBuf> {
+    dirs::cache_dir().map(|dir| dir.join("offload"))
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum EntryKind {
+    Region,
+    Module,
+}
+
+impl EntryKind {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Region => "region",
+            Self::Module => "module",
+        }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum DiskCacheError {
+    #[error("cannot write to the cache folder {} ({source}); set OFFLOAD_CACHE_DIR to another", dir.display())]
+    Io { dir: PathBuf, source: io::Error },
+    #[error(
+        "other users can write to the cache folder {}, and its entries are run as code; \
+         make it yours alone (chmod go-w), or set OFFLOAD_CACHE_DIR to another",
+        dir.display()
+    )]
+    Shared { dir: PathBuf },
+}
+
+#[derive(Debug)]
+pub(crate) struct DiskCache {
+    /// The subfolder of this format's version.
+    entries: PathBuf,
+}
+
+impl DiskCache {
+    /// Opens the cache in `dir`, which is made if need be.
+    pub(crate) fn open(dir: PathBuf) -> Result<Self, DiskCacheError> {
+        // The application may change its working folder later.
+        let dir = std::path::absolute(&dir).map_err(io_error(&dir))?;
+        let entries = dir.join(format!("v{FORMAT_VERSION}"));
+        make_private_folder(&dir)?;
+        make_private_folder(&entries)?;
+        Ok(Self { entries })
+    }
+
+    /// The payload, unless the entry is absent, damaged or not ours.
+    pub(crate) fn get(&self, kind: EntryKind, key: &[u8; 32]) -> Option<Vec<u8>> {
+        let mut file = File::open(self.path(kind, key)).ok()?;
+        if others_can_write(&file.metadata().ok()?) {
+            return None;
+        }
+        let mut entry = Vec::new();
+        file.read_to_end(&mut entry).ok()?;
+        let (checksum, payload) = entry.strip_prefix(&*header(kind, key))?.split_first_chunk::<32>()?;
+        (blake3::hash(payload) == *checksum).then(|| payload.to_vec())
+    }
+
+    /// Readers see the old entry or the new one, whole. Nothing is synced: what a crash tears fails its checksum.
+    pub(crate) fn put(&self, kind: EntryKind, key: &[u8; 32], payload: &[u8]) -> Result<(), DiskCacheError> {
+        // The user may have cleared the cache since it was opened.
+        make_private_folder(&self.entries)?;
+        let write = || {
+            let mut file = NamedTempFile::new_in(&self.entries)?;
+            file.write_all(&[&header(kind, key), &blake3::hash(payload).as_bytes()[..], payload].concat())?;
+            file.persist(self.path(kind, key))?;
+            Ok(())
+        };
+        write().map_err(io_error(&self.entries))
+    }
+
+    fn path(&self, kind: EntryKind, key: &[u8; 32]) -> PathBuf {
+        self.entries.join(format!("{}.{}", blake3::Hash::from_bytes(*key), kind.name()))
+    }
+}
+
+fn header(kind: EntryKind, key: &[u8; 32]) -> Vec<u8> {
+    [MAGIC, &FORMAT_VERSION.to_le_bytes(), kind.name().as_bytes(), key].concat()
+}
+
+fn make_private_folder(dir: &Path) -> Result<(), DiskCacheError> {
+    DirBuilder::new().recursive(true).mode(0o700).create(dir).map_err(io_error(dir))?;
+    if others_can_write(&fs::metadata(dir).map_err(io_error(dir))?) {
+        return Err(DiskCacheError::Shared { dir: dir.to_owned() });
+    }
+    Ok(())
+}
+
+/// Root is not counted: it can write anything anyway.
+fn others_can_write(metadata: &Metadata) -> bool {
+    let trusted_owners = [rustix::process::geteuid().as_raw(), 0];
+    !trusted_owners.contains(&metadata.uid()) || metadata.mode() & 0o022 != 0
+}
+
+fn io_error(dir: &Path) -> impl FnOnce(io::Error) -> DiskCacheError {
+    move |source| DiskCacheError::Io { dir: dir.to_owned(), source }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs::Permissions;
+    use std::os::unix::fs::PermissionsExt;
+    use std::thread;
+
+    use tempfile::TempDir;
+
+    use super::EntryKind::{Module, Region};
+    use super::*;
+
+    const KEY: &[u8; 32] = &[7; 32];
+    const OTHER_KEY: &[u8; 32] = &[8; 32];
+
+    fn filled_cache() -> (TempDir, DiskCache) {
+        let scratch = tempfile::tempdir().unwrap();
+        let cache = DiskCache::open(scratch.path().join("cache")).unwrap();
+        cache.put(Region, KEY, b"payload").unwrap();
+        (scratch, cache)
+    }
+
+    #[test]
+    fn entries_outlive_the_handle_and_are_found_by_kind_and_key() {
+        let (scratch, _) = filled_cache();
+        let cache = DiskCache::open(scratch.path().join("cache")).unwrap();
+        assert_eq!(cache.get(Region, KEY).unwrap(), b"payload");
+        assert_eq!(cache.get(Module, KEY), None);
+        assert_eq!(cache.get(Region, OTHER_KEY), None);
+        cache.put(Region, KEY, b"").unwrap();
+        assert_eq!(cache.get(Region, KEY).unwrap(), b"");
+    }
+
+    #[test]
+    fn any_truncation_or_changed_byte_is_a_miss() {
+        let (_scratch, cache) = filled_cache();
+        let path = cache.path(Region, KEY);
+        let whole = fs::read(&path).unwrap();
+        for at in 0..whole.len() {
+            let mut altered = whole.clone();
+            altered[at] ^= 1;
+            for damaged in [&whole[..at], &altered] {
+                fs::write(&path, damaged).unwrap();
+                assert_eq!(cache.get(Region, KEY), None, "damage at byte {at}");
+            }
+        }
+    }
+
+    #[test]
+    fn entry_under_another_name_is_a_miss() {
+        let (_scratch, cache) = filled_cache();
+        for (kind, key) in [(Module, KEY), (Region, OTHER_KEY)] {
+            fs::copy(cache.path(Region, KEY), cache.path(kind, key)).unwrap();
+            assert_eq!(cache.get(kind, key), None);
+        }
+    }
+
+    #[test]
+    fn cleared_cache_misses_and_fills_again() {
+        let (scratch, cache) = filled_cache();
+        fs::remove_dir_all(scratch.path().join("cache")).unwrap();
+        assert_eq!(cache.get(Region, KEY), None);
+        cache.put(Region, KEY, b"again").unwrap();
+        assert_eq!(cache.get(Region, KEY).unwrap(), b"again");
+    }
+
+    #[test]
+    fn everything_is_for_the_owner_alone() {
+        let (scratch, cache) = filled_cache();
+        for path in [scratch.path().join("cache"), cache.entries.clone(), cache.path(Region, KEY)] {
+            assert_eq!(fs::metadata(&path).unwrap().mode() & 0o077, 0, "{path:?}");
+        }
+    }
+
+    #[test]
+    fn what_others_can_write_is_not_believed() {
+        let (scratch, cache) = filled_cache();
+        fs::set_permissions(cache.path(Region, KEY), Permissions::from_mode(0o666)).unwrap();
+        assert_eq!(cache.get(Region, KEY), None);
+        let dir = scratch.path().join("cache");
+        for mode in [0o770, 0o707] {
+            fs::set_permissions(&dir, Permissions::from_mode(mode)).unwrap();
+            assert!(matches!(DiskCache::open(dir.clone()), Err(DiskCacheError::Shared { .. })));
+        }
+    }
+
+    #[test]
+    fn file_in_place_of_the_folder_is_an_error() {
+        let file = NamedTempFile::new().unwrap();
+        assert!(matches!(DiskCache::open(file.path().to_owned()), Err(DiskCacheError::Io { .. })));
+    }
+
+    #[test]
+    fn readers_never_see_half_a_write() {
+        let (_scratch, cache) = filled_cache();
+        thread::scope(|scope| {
+            for byte in 0..4 {
+                let cache = &cache;
+                scope.spawn(move || {
+                    for _ in 0..20 {
+                        cache.put(Region, KEY, &[byte; 20_000]).unwrap();
+                        assert_eq!(cache.get(Region, KEY).unwrap().len(), 20_000);
+                    }
+                });
+            }
+        });
+        assert_eq!(fs::read_dir(&cache.entries).unwrap().count(), 1, "temporary files were left behind");
+    }
+
+    #[test]
+    fn default_folder_is_named_after_the_library() {
+        assert!(default_dir().unwrap().ends_with("offload"));
+    }
+}

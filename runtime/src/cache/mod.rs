@@ -1,0 +1,3 @@
+//! Compiled regions and modules, kept between calls and between processes.
+
+pub(crate) mod disk;

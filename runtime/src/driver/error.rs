@@ -1,0 +1,92 @@
+//! What can go wrong with a driver, in the user's terms.
+
+/// The values of `CUresult` that are treated specially.
+pub(super) mod status {
+    pub(crate) const SUCCESS: u32 = 0;
+    pub(crate) const OUT_OF_MEMORY: u32 = 2;
+    pub(crate) const SHUTTING_DOWN: u32 = 4;
+    pub(crate) const STUB_LIBRARY: u32 = 34;
+    pub(crate) const NO_DEVICE: u32 = 100;
+    pub(crate) const DRIVER_MISMATCH: u32 = 803;
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum DriverError {
+    #[cfg(not(feature = "cust"))]
+    #[error("no NVIDIA driver was found ({0}); to use a GPU, install the driver, version 525 or newer")]
+    NotInstalled(String),
+    #[cfg(not(feature = "cust"))]
+    #[error("the NVIDIA driver has no function {0}; install version 525 or newer")]
+    MissingSymbol(&'static str),
+    #[error(
+        "libcuda.so.1 is the CUDA toolkit's stub, not a driver; \
+         install the NVIDIA driver and take the toolkit's stubs folder off LD_LIBRARY_PATH"
+    )]
+    Stub,
+    #[error(
+        "the NVIDIA driver sees no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES, \
+         and that a container was given the GPU"
+    )]
+    NoDevice,
+    #[error(
+        "the NVIDIA driver's library and its kernel module are of different versions; \
+         reboot if the driver was just updated, or else reinstall it"
+    )]
+    Mismatch,
+    #[error("this process was forked after it had opened the GPU, and CUDA does not work in such a child")]
+    Forked,
+    #[error("{} (CUDA error {status} in {call})", explain(*status))]
+    Call { call: &'static str, status: u32 },
+    #[error("bug in offload: {0}")]
+    Misuse(&'static str),
+}
+
+impl DriverError {
+    /// Whether every later call in this process will fail too.
+    pub(crate) fn is_sticky(&self) -> bool {
+        match self {
+            Self::Call { status, .. } => {
+                matches!(*status, status::SHUTTING_DOWN | 214 | 700 | 702 | 709 | 710 | 714..=719)
+            }
+            Self::Misuse(_) => false,
+            _ => true,
+        }
+    }
+
+    pub(crate) fn is_out_of_memory(&self) -> bool {
+        matches!(self, Self::Call { status: status::OUT_OF_MEMORY, .. })
+    }
+
+    pub(super) fn from_status(call: &'static str, status: u32) -> Self {
+        match status {
+            status::STUB_LIBRARY => Self::Stub,
+            status::NO_DEVICE => Self::NoDevice,
+            status::DRIVER_MISMATCH => Self::Mismatch,
+            _ => Self::Call { call, status },
+        }
+    }
+}
+
+pub(super) fn check(call: &'static str, status: u32) -> Result<(), DriverError> {
+    if status == status::SUCCESS { Ok(()) } else { Err(DriverError::from_status(call, status)) }
+}
+
+fn explain(status: u32) -> &'static str {
+    match status {
+        status::OUT_OF_MEMORY => "the GPU is out of memory",
+        3 => "the NVIDIA driver could not start, as happens in a process forked from one that uses CUDA",
+        status::SHUTTING_DOWN => "the NVIDIA driver is shutting down with the process",
+        46 => "the GPU is busy, or reserved by another process",
+        101 => "the NVIDIA driver has no such GPU",
+        200 | 209 | 218 => "the NVIDIA driver does not accept the compiled kernel",
+        214 => "the GPU's memory has an uncorrectable error",
+        221 => "the NVIDIA driver cannot compile PTX; install its libnvidia-ptxjitcompiler",
+        222 => "NVRTC is newer than the NVIDIA driver; update the driver, or install the NVRTC of its CUDA version",
+        701 => "the kernel needs more registers or shared memory than the GPU has",
+        702 => "a kernel ran past the time limit of a GPU that drives a display, and the GPU is lost to this process",
+        709 => "the GPU's context was destroyed elsewhere in this process",
+        700 | 710 | 714..=719 => "a kernel of this process faulted, and the GPU is lost to it",
+        804 => "this GPU does not support CUDA's forward-compatibility package; update the NVIDIA driver",
+        _ => "the NVIDIA driver refused a call",
+    }
+}

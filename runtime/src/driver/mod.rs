@@ -1,0 +1,121 @@
+//! The CUDA driver behind one narrow trait. Pools, caches and replay are written above it.
+//!
+//! Nothing here is released on drop: a driver may already be shutting down when statics and thread-locals go, and
+//! the last release of the primary context would reset it under the application.
+
+mod abi;
+mod checked;
+#[cfg(feature = "cust")]
+mod cust;
+mod error;
+#[cfg(not(feature = "cust"))]
+mod loaded;
+#[cfg(test)]
+mod tests;
+
+pub(crate) use error::DriverError;
+
+/// Opens device 0.
+pub(crate) fn open() -> Result<Box<dyn Driver>, DriverError> {
+    #[cfg(feature = "cust")]
+    let backend = cust::CustDriver::open()?;
+    #[cfg(not(feature = "cust"))]
+    let backend = loaded::LoadedDriver::open(loaded::LIBRARY)?;
+    Ok(Box::new(checked::Checked::new(backend)))
+}
+
+/// One device. Copies, fills and launches take effect in the order of their calls.
+///
+/// Every call but `info` and `push_context` needs the context to be pushed on the calling thread. Empty allocations,
+/// copies and grids are allowed, and reach no driver.
+pub(crate) trait Driver: Send + Sync {
+    fn info(&self) -> &DeviceInfo;
+
+    /// Makes the device's primary context current on this thread, above whatever the application had.
+    fn push_context(&self) -> Result<(), DriverError>;
+
+    /// Undoes a successful `push_context`.
+    fn pop_context(&self) -> Result<(), DriverError>;
+
+    fn allocate(&self, bytes: usize) -> Result<DevicePtr, DriverError>;
+
+    fn free(&self, ptr: DevicePtr) -> Result<(), DriverError>;
+
+    /// The source may be reused on return. It is a pointer because it may hold padding.
+    ///
+    /// # Safety
+    /// `src` must be readable for `bytes` bytes.
+    unsafe fn copy_in(&self, dst: DevicePtr, src: *const u8, bytes: usize) -> Result<(), DriverError>;
+
+    /// Waits for earlier launches, and returns once `dst` is filled.
+    fn copy_out(&self, dst: &mut [u8], src: DevicePtr) -> Result<(), DriverError>;
+
+    /// # Safety
+    /// Each of the rows that start at `src` must be readable.
+    unsafe fn copy_in_rows(&self, dst: DevicePtr, src: *const u8, rows: Rows) -> Result<(), DriverError>;
+
+    /// Leaves the bytes between the rows of `dst` as they are.
+    fn copy_out_rows(&self, dst: &mut [u8], src: DevicePtr, rows: Rows) -> Result<(), DriverError>;
+
+    fn zero(&self, ptr: DevicePtr, bytes: usize) -> Result<(), DriverError>;
+
+    /// Loads PTX or a cubin for the rest of the process. The driver trusts a cubin's own lengths: it must be whole.
+    fn load(&self, image: &[u8]) -> Result<ModuleHandle, DriverError>;
+
+    fn function(&self, module: ModuleHandle, name: &str) -> Result<FunctionHandle, DriverError>;
+
+    /// Queues a kernel. A parameter narrower than 8 bytes takes the low bytes of its slot in `args`.
+    fn launch(
+        &self,
+        function: FunctionHandle,
+        grid: [u32; 3],
+        block: [u32; 3],
+        args: &[u64],
+    ) -> Result<(), DriverError>;
+
+    /// Waits for everything queued, and reports what went wrong in it.
+    fn wait(&self) -> Result<(), DriverError>;
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct DeviceInfo {
+    pub(crate) name: String,
+    pub(crate) compute_capability: (u32, u32),
+    /// The newest CUDA that the driver supports, as `1000 * major + 10 * minor`.
+    pub(crate) driver_version: u32,
+    pub(crate) multiprocessors: u32,
+    /// Bytes of static shared memory.
+    pub(crate) max_shared_per_block: u32,
+    pub(crate) max_grid: [u32; 3],
+    /// The longest step between rows, in bytes, that one pitched copy takes.
+    max_pitch: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct DevicePtr(pub(crate) u64);
+
+impl DevicePtr {
+    /// What an empty allocation yields.
+    pub(crate) const NULL: Self = Self(0);
+
+    pub(crate) fn offset(self, bytes: usize) -> Self {
+        Self(self.0.wrapping_add(bytes as u64))
+    }
+}
+
+/// Meaningful only to the driver that made it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct ModuleHandle(usize);
+
+/// Meaningful only to the driver that made it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct FunctionHandle(usize);
+
+/// Rows of equal width. A pitch is the number of bytes from the start of one row to the start of the next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Rows {
+    pub(crate) width_bytes: usize,
+    pub(crate) count: usize,
+    pub(crate) device_pitch: usize,
+    pub(crate) host_pitch: usize,
+}
