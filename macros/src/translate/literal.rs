@@ -1,0 +1,95 @@
+//! Literals, and tuples and arrays made of nothing else.
+
+use super::{Result, Translator, unsupported};
+use offload_descriptor::{self as tree, ExprKind, Literal};
+use quote::quote_spanned;
+use syn::spanned::Spanned;
+use syn::{Expr, Lit, UnOp};
+
+/// Whether `expr` is built from literals alone. Rust promotes a borrow of one to `'static`.
+pub fn is_constant(expr: &Expr) -> bool {
+    match expr {
+        Expr::Lit(_) => true,
+        Expr::Group(group) => is_constant(&group.expr),
+        Expr::Paren(paren) => is_constant(&paren.expr),
+        Expr::Unary(unary) => matches!(unary.op, UnOp::Neg(_)) && signed_literal(expr).is_some(),
+        Expr::Array(array) => !array.elems.is_empty() && array.elems.iter().all(is_constant),
+        Expr::Tuple(tuple) => !tuple.elems.is_empty() && tuple.elems.iter().all(is_constant),
+        _ => false,
+    }
+}
+
+/// The literal under parentheses and minus signs, and whether those negate it.
+fn signed_literal(expr: &Expr) -> Option<(bool, &Lit)> {
+    match expr {
+        Expr::Lit(literal) => Some((false, &literal.lit)),
+        Expr::Group(group) => signed_literal(&group.expr),
+        Expr::Paren(paren) => signed_literal(&paren.expr),
+        Expr::Unary(unary) if matches!(unary.op, UnOp::Neg(_)) => {
+            signed_literal(&unary.expr).filter(|(negative, _)| !negative).map(|(_, literal)| (true, literal))
+        }
+        _ => None,
+    }
+}
+
+fn literal(negative: bool, literal: &Lit) -> Option<Literal> {
+    let sign = if negative { "-" } else { "" };
+    let float = |digits: &str, suffix: &str| {
+        let digits = format!("{sign}{digits}");
+        Some(Literal::Float { single: digits.parse().ok()?, double: digits.parse().ok()?, suffix: suffix.into() })
+    };
+    match literal {
+        Lit::Bool(value) => Some(Literal::Bool(value.value)),
+        Lit::Byte(byte) => Some(Literal::Int { negative, magnitude: byte.value().into(), suffix: "u8".into() }),
+        Lit::Int(int) if int.suffix().starts_with('f') => float(int.base10_digits(), int.suffix()),
+        Lit::Int(int) => {
+            // A negative literal from another macro is one token.
+            let digits = int.base10_digits();
+            let magnitude = digits.trim_start_matches('-').parse().ok()?;
+            Some(Literal::Int { negative: negative != digits.starts_with('-'), magnitude, suffix: int.suffix().into() })
+        }
+        Lit::Float(number) => float(number.base10_digits(), number.suffix()),
+        _ => None,
+    }
+}
+
+impl Translator {
+    /// Translates what [`is_constant`] accepts. A literal directly under `as` takes its type from the
+    /// cast, which a mark would prevent.
+    pub(super) fn constant(&mut self, expr: &mut Expr, under_cast: bool, borrowed: bool) -> Result<tree::Expr> {
+        let span = expr.span();
+        let untyped = self.untyped(expr)?;
+        let needs_no_mark = match &untyped.kind {
+            ExprKind::Literal(Literal::Int { suffix, .. } | Literal::Float { suffix, .. }) => {
+                under_cast || !suffix.is_empty()
+            }
+            kind => matches!(kind, ExprKind::Literal(Literal::Bool(_))),
+        };
+        if needs_no_mark {
+            return Ok(untyped);
+        }
+        let slot = if borrowed {
+            *expr = Expr::Verbatim(quote_spanned!(span=> &#expr));
+            let slot = self.mark(expr, span, "mark_ref", "constant");
+            *expr = syn::parse_quote_spanned!(span=> *#expr);
+            slot
+        } else {
+            self.mark(expr, span, "mark", "constant")
+        };
+        Ok(self.node(ExprKind::Typed(slot, untyped.into()), span))
+    }
+
+    fn untyped(&mut self, expr: &Expr) -> Result<tree::Expr> {
+        let kind = match expr {
+            Expr::Group(group) => return self.untyped(&group.expr),
+            Expr::Paren(paren) => return self.untyped(&paren.expr),
+            Expr::Array(array) => ExprKind::Array(array.elems.iter().map(|e| self.untyped(e)).collect::<Result<_>>()?),
+            Expr::Tuple(tuple) => ExprKind::Tuple(tuple.elems.iter().map(|e| self.untyped(e)).collect::<Result<_>>()?),
+            _ => match signed_literal(expr).and_then(|(negative, token)| literal(negative, token)) {
+                Some(literal) => ExprKind::Literal(literal),
+                None => return unsupported("text and character literals", expr.span()),
+            },
+        };
+        Ok(self.node(kind, expr.span()))
+    }
+}

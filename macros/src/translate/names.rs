@@ -1,0 +1,76 @@
+//! Resolves identifiers to the region's own bindings, minding `macro_rules!` hygiene.
+
+use offload_descriptor::{IndexVec, LocalId};
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::quote;
+use std::collections::BTreeMap;
+use syn::ext::IdentExt;
+
+/// An identifier's text and the macro expansion that wrote it.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Name {
+    text: String,
+    context: Option<String>,
+}
+
+#[derive(Default)]
+pub struct Names {
+    pub locals: IndexVec<LocalId, String>,
+    in_scope: Vec<(Name, LocalId)>,
+    /// By text, the occurrences that rustc must tell apart or agree on.
+    witnesses: BTreeMap<String, Vec<(Name, Ident)>>,
+}
+
+impl Names {
+    /// Stable Rust shows a span's context only in its debug text, so [`Self::hygiene_check`] verifies the guess.
+    pub fn name(&mut self, ident: &Ident) -> Name {
+        let debug = format!("{:?}", ident.span());
+        let context = debug.split_once(" bytes(").map(|(context, _)| context.to_owned());
+        let name = Name { text: ident.unraw().to_string(), context };
+        let witnesses = self.witnesses.entry(name.text.clone()).or_default();
+        if name.context.is_none() || witnesses.iter().all(|(seen, _)| *seen != name) {
+            witnesses.push((name.clone(), ident.clone()));
+        }
+        name
+    }
+
+    pub fn bind(&mut self, ident: &Ident) -> LocalId {
+        let name = self.name(ident);
+        let local = self.locals.push(name.text.clone());
+        self.in_scope.push((name, local));
+        local
+    }
+
+    pub fn resolve(&mut self, ident: &Ident) -> Option<LocalId> {
+        let name = self.name(ident);
+        self.in_scope.iter().rev().find(|(bound, _)| *bound == name).map(|&(_, local)| local)
+    }
+
+    pub fn depth(&self) -> usize {
+        self.in_scope.len()
+    }
+
+    pub fn leave(&mut self, depth: usize) {
+        self.in_scope.truncate(depth);
+    }
+
+    /// Binds each doubtful name once for each occurrence, and tests which binding each one then sees.
+    pub fn hygiene_check(&self) -> TokenStream {
+        let doubtful = self.witnesses.iter().filter(|(text, seen)| seen.len() > 1 && *text != "self");
+        let checks = doubtful.map(|(_, seen)| {
+            let idents: Vec<&Ident> = seen.iter().map(|(_, ident)| ident).collect();
+            let classes: Vec<usize> =
+                seen.iter().filter_map(|(name, _)| seen.iter().position(|(other, _)| other == name)).collect();
+            // The function hides any constant of that name, which `let` would take for a pattern.
+            let mut item = idents[0].clone();
+            item.set_span(Span::call_site());
+            quote!(&& {
+                #![allow(non_snake_case, dead_code, unused_variables)]
+                fn #item() {}
+                #(let #idents = #classes;)*
+                true #(&& #idents == #classes)*
+            })
+        });
+        quote!(true #(#checks)*)
+    }
+}
