@@ -1,0 +1,56 @@
+//! Runs a program with its trace, report and output going to one folder.
+
+use crate::activity::{Activity, REPORT, TRACE};
+use std::fs::{self, File};
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::thread;
+use std::time::{Duration, Instant};
+
+/// What a program left behind.
+#[derive(Clone, Debug)]
+pub struct Finished {
+    /// How it ended, unless it succeeded.
+    pub failure: Option<String>,
+    /// Its trace and the simulator's report.
+    pub activity: Activity,
+    /// Its standard output.
+    pub stdout: String,
+    /// Its standard error.
+    pub stderr: String,
+}
+
+impl Finished {
+    pub(crate) fn read(folder: &Path) -> Self {
+        let text = |name| fs::read(folder.join(name)).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        Self {
+            failure: text("failure").ok(),
+            activity: Activity::read(&folder.join("trace"), &folder.join("report")),
+            stdout: text("stdout").expect("reading a program's output"),
+            stderr: text("stderr").expect("reading a program's output"),
+        }
+    }
+}
+
+/// Runs `command` with its records in the empty `folder`. After `patience` it is taken to hang, and is ended.
+pub fn watch(command: &mut Command, folder: &Path, patience: Duration) -> Finished {
+    let file = |name| File::create(folder.join(name)).expect("creating a file for a program's output");
+    command.env(TRACE, folder.join("trace")).env(REPORT, folder.join("report"));
+    command.stdin(Stdio::null()).stdout(file("stdout")).stderr(file("stderr"));
+    let mut process = command.spawn().unwrap_or_else(|error| panic!("cannot start {command:?}: {error}"));
+    let started = Instant::now();
+    let failure = loop {
+        if let Some(status) = process.try_wait().expect("waiting for a program") {
+            break (!status.success()).then(|| status.to_string());
+        }
+        if started.elapsed() > patience {
+            process.kill().and_then(|()| process.wait()).expect("ending a program");
+            break Some(format!("still running after {patience:?}"));
+        }
+        thread::sleep(Duration::from_millis(5));
+    };
+    if let Some(failure) = failure {
+        fs::write(folder.join("failure"), failure).expect("recording a failure");
+    }
+    Finished::read(folder)
+}
