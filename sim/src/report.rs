@@ -1,0 +1,48 @@
+//! The lines of `OFFLOAD_SIM_REPORT`.
+
+use std::fs::OpenOptions;
+use std::io::{Write, stderr};
+use std::path::Path;
+
+use crate::error::Error;
+use crate::exec::{Counters, Shape};
+
+pub fn launch(path: &Path, kernel: &str, shape: &Shape, counters: &Counters) {
+    let figures: String = counters.named().map(|(name, value)| format!(", \"{name}\": {value}")).collect();
+    let Shape { grid, block, .. } = shape;
+    append(path, &format!("{{\"kernel\": {}, \"grid\": {grid:?}, \"block\": {block:?}{figures}}}\n", quote(kernel)));
+}
+
+/// Without a report the mistake goes to stderr, since a bare status would not say what happened.
+pub fn mistake(path: Option<&Path>, call: &str, error: &Error) {
+    let message = format!("{call}: {error}");
+    match path {
+        Some(path) => append(path, &format!("{{\"error\": {}}}\n", quote(&message))),
+        None => warn(&message),
+    }
+}
+
+pub fn warn(message: &str) {
+    // There is nowhere left to report a failure of stderr.
+    let _ = writeln!(stderr(), "offload-sim: {message}");
+}
+
+/// One write for each line, so that processes can share a file.
+fn append(path: &Path, line: &str) {
+    let file = OpenOptions::new().append(true).create(true).open(path);
+    if let Err(error) = file.and_then(|mut file| file.write_all(line.as_bytes())) {
+        warn(&format!("cannot write to {}: {error}", path.display()));
+    }
+}
+
+fn quote(text: &str) -> String {
+    let mut quoted = String::from('"');
+    for character in text.chars() {
+        match character {
+            '"' | '\\' => quoted.extend(['\\', character]),
+            ..' ' => quoted += &format!("\\u{:04x}", u32::from(character)),
+            _ => quoted.push(character),
+        }
+    }
+    quoted + "\""
+}
