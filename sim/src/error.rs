@@ -70,8 +70,8 @@ pub enum Error {
     BadHandle(HandleKind),
     /// The named argument is null or out of its range.
     BadArgument(&'static str),
-    /// The module has no kernel of this name.
-    NoSuchKernel(String),
+    /// The module has no kernel or variable of this name.
+    NoSuchSymbol(String),
     /// An allocation of no bytes.
     EmptyAllocation,
     /// The freed address is not the start of a live allocation.
@@ -107,7 +107,7 @@ impl Error {
             Self::NoContext | Self::BadHandle(HandleKind::Context) => Status::InvalidContext,
             Self::NoSuchDevice(_) => Status::InvalidDevice,
             Self::BadHandle(_) => Status::InvalidHandle,
-            Self::NoSuchKernel(_) => Status::NotFound,
+            Self::NoSuchSymbol(_) => Status::NotFound,
             Self::BadArgument(_)
             | Self::EmptyAllocation
             | Self::BadFree(_)
@@ -144,7 +144,7 @@ impl Display for Error {
             Self::NoSuchDevice(ordinal) => write!(f, "there is no device {ordinal}"),
             Self::BadHandle(kind) => write!(f, "the {kind:?} handle is not live, or is another context's"),
             Self::BadArgument(name) => write!(f, "invalid argument: {name}"),
-            Self::NoSuchKernel(name) => write!(f, "the module has no kernel {name}"),
+            Self::NoSuchSymbol(name) => write!(f, "the module has no symbol {name}"),
             Self::EmptyAllocation => write!(f, "an allocation of zero bytes"),
             Self::BadFree(address) => write!(f, "{address:#x} is not the start of a live allocation"),
             Self::CopyOutOfBounds { address, bytes } => {

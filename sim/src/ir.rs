@@ -1,4 +1,4 @@
-//! The decoded form of a kernel: typed instructions in basic blocks, with calls inlined.
+//! The decoded form of a kernel: typed instructions in basic blocks, with calls inlined and guards made branches.
 //!
 //! Every register is 64 bits wide in each lane. An instruction reads only as many low bits as its type has, so the
 //! bits above may hold anything. A predicate is an integer of one bit.
@@ -6,7 +6,7 @@
 use std::fmt;
 use std::ops::Range;
 
-use crate::alu::Operation;
+use crate::alu::{Comparison, Operation};
 use crate::memory::AccessKind;
 
 pub const LANES: usize = 32;
@@ -32,7 +32,7 @@ pub struct Register(pub u32);
 pub struct ConstantId(pub u32);
 
 /// Of a warp's waiting paths, the one at the lowest block runs first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct BlockId(pub u32);
 
 impl BlockId {
@@ -147,6 +147,11 @@ impl Space {
             Self::Parameter => Some(0x1200 << 32),
         }
     }
+
+    pub(crate) fn of_generic(address: u64) -> Self {
+        let windowed = [Self::Shared, Self::Local, Self::Parameter];
+        windowed.into_iter().find(|space| space.window() == Some(address >> 32 << 32)).unwrap_or(Self::Global)
+    }
 }
 
 impl fmt::Display for Space {
@@ -218,6 +223,8 @@ pub enum Special {
     Block(u8),
     GridSize(u8),
     Lane,
+    /// The lanes that compare in this way with the thread's own.
+    LaneMask(Comparison),
     Warp,
     DynamicSharedBytes,
 }
@@ -273,7 +280,6 @@ pub enum Op {
 #[derive(Clone, Debug)]
 pub struct Instruction {
     pub op: Op,
-    pub guard: Option<Guard>,
     pub line: u32,
 }
 
@@ -306,12 +312,24 @@ pub enum Exit {
     #[default]
     Return,
     Jump(BlockId),
-    Branch { guard: Guard, taken: BlockId, otherwise: BlockId },
-    Table { index: Operand, targets: Vec<BlockId>, line: u32 },
+    Branch {
+        guard: Guard,
+        taken: BlockId,
+        otherwise: BlockId,
+    },
+    Table {
+        index: Operand,
+        targets: Vec<BlockId>,
+        line: u32,
+    },
     Barrier(Barrier),
 }
 
 impl Exit {
+    pub fn targets(&self) -> Vec<BlockId> {
+        self.clone().targets_mut().into_iter().map(|target| *target).collect()
+    }
+
     pub fn targets_mut(&mut self) -> Vec<&mut BlockId> {
         match self {
             Self::Return => Vec::new(),

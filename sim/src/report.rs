@@ -8,7 +8,7 @@ use crate::error::Error;
 use crate::exec::{Counters, Shape};
 
 pub fn launch(path: &Path, kernel: &str, shape: &Shape, counters: &Counters) {
-    let figures: String = counters.named().map(|(name, value)| format!(", \"{name}\": {value}")).collect();
+    let figures: String = counters.named().into_iter().map(|(name, value)| format!(", \"{name}\": {value}")).collect();
     let Shape { grid, block, .. } = shape;
     append(path, &format!("{{\"kernel\": {}, \"grid\": {grid:?}, \"block\": {block:?}{figures}}}\n", quote(kernel)));
 }

@@ -28,8 +28,12 @@ pub enum FloatOp {
     Absolute,
     /// `b` with the sign of `a`.
     CopySign,
-    Min { keep_nan: bool },
-    Max { keep_nan: bool },
+    Min {
+        keep_nan: bool,
+    },
+    Max {
+        keep_nan: bool,
+    },
     Compare(Comparison),
     Test(FloatClass),
 }

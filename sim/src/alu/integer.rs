@@ -7,8 +7,6 @@ use crate::ir::Int;
 #[derive(Clone, Copy, Debug)]
 pub enum IntOp {
     Move,
-    /// `a` extended from its type to 64 bits.
-    Extend,
     Add,
     AddSaturating,
     /// `a + b + c`, where `c` is a carry.
@@ -39,18 +37,25 @@ pub enum IntOp {
     Lookup,
     ShiftLeft,
     ShiftRight,
-    FunnelShift { left: bool, clamp: bool },
+    FunnelShift {
+        left: bool,
+        clamp: bool,
+    },
     CountOnes,
     LeadingZeros,
     Reverse,
-    FindHighestBit { as_shift: bool },
+    FindHighestBit {
+        as_shift: bool,
+    },
     /// `c` bits of `a` from position `b`.
     ExtractField,
     /// `b` with the low `d` bits of `a` at position `c`.
     InsertField,
     PermuteBytes,
     /// The dot product of the bytes of `a` and `b`, plus `c`.
-    DotBytes { b_signed: bool },
+    DotBytes {
+        b_signed: bool,
+    },
     /// `a` if `c` holds, else `b`.
     Select,
     Compare(Comparison),
@@ -65,7 +70,6 @@ pub(super) fn evaluate<const N: usize>(op: IntOp, int: Int, lanes: Lanes<N>) {
     let amount = |x: u64| x & 0xffff_ffff;
     match op {
         IntOp::Move => lanes.map(|[a, ..]| a),
-        IntOp::Extend => lanes.map(|[a, ..]| int.extend(a)),
         IntOp::Add => lanes.map(|[a, b, ..]| a.wrapping_add(b)),
         IntOp::AddSaturating => lanes.map(|[a, b, ..]| int.saturate(int.number(a) + int.number(b))),
         IntOp::AddWithCarry => lanes.map(|[a, b, c, _]| a.wrapping_add(b).wrapping_add(c & 1)),
@@ -74,7 +78,9 @@ pub(super) fn evaluate<const N: usize>(op: IntOp, int: Int, lanes: Lanes<N>) {
         }
         IntOp::Subtract => lanes.map(|[a, b, ..]| a.wrapping_sub(b)),
         IntOp::SubtractSaturating => lanes.map(|[a, b, ..]| int.saturate(int.number(a) - int.number(b))),
-        IntOp::MultiplyLow if bits <= 32 => lanes.map(|[a, b, c, _]| (amount(a).wrapping_mul(amount(b))).wrapping_add(c)),
+        IntOp::MultiplyLow if bits <= 32 => {
+            lanes.map(|[a, b, c, _]| (amount(a).wrapping_mul(amount(b))).wrapping_add(c))
+        }
         IntOp::MultiplyLow => lanes.map(|[a, b, c, _]| a.wrapping_mul(b).wrapping_add(c)),
         IntOp::MultiplyHigh => {
             lanes.map(|[a, b, c, _]| ((int.number(a).wrapping_mul(int.number(b)) >> bits) as u64).wrapping_add(c))

@@ -1,7 +1,7 @@
 //! Instructions that compute a value from values, for all lanes at once.
 //!
-//! Everything on the way to a lane loop is inlined into [`evaluate`], so that the loops are vectorised for the
-//! features that it finds on the host.
+//! Everything on the way to a lane loop is inlined, so that one definition gives both a vectorised loop for a warp
+//! and straight code for a single lane.
 
 mod convert;
 mod float;
@@ -33,8 +33,25 @@ pub struct Comparison {
 }
 
 impl Comparison {
+    /// The comparison that a modifier such as `le` or `gtu` names.
+    pub fn named(name: &str) -> Option<Self> {
+        let (relation, unordered) = name.strip_suffix('u').map_or((name, name == "nan"), |relation| (relation, true));
+        let (less, equal, greater) = match relation {
+            "eq" => (false, true, false),
+            "ne" => (true, false, true),
+            "lt" | "lo" => (true, false, false),
+            "le" | "ls" => (true, true, false),
+            "gt" | "hi" => (false, false, true),
+            "ge" | "hs" => (false, true, true),
+            "num" => (true, true, true),
+            "nan" => (false, false, false),
+            _ => return None,
+        };
+        Some(Self { less, equal, greater, unordered })
+    }
+
     #[inline(always)]
-    fn holds<T: PartialOrd>(self, a: T, b: T) -> u64 {
+    pub fn holds<T: PartialOrd>(self, a: T, b: T) -> u64 {
         let (less, equal, greater) = (a < b, a == b, a > b);
         let unordered = !(less | equal | greater);
         u64::from((less & self.less) | (equal & self.equal) | (greater & self.greater) | (unordered & self.unordered))
@@ -42,31 +59,27 @@ impl Comparison {
 }
 
 /// Computes every lane, active or not: no operation can fail.
-pub fn evaluate(operation: Operation, sources: [&Row; 4], result: &mut Row) {
-    #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
-        #[target_feature(enable = "avx2,fma")]
-        fn with_fma(operation: Operation, sources: [&Row; 4], result: &mut Row) {
-            dispatch(operation, sources, result);
-        }
-        #[allow(unsafe_code)]
-        // SAFETY: the host has both features that the function is compiled for.
-        return unsafe { with_fma(operation, sources, result) };
-    }
+#[inline(never)]
+pub fn evaluate(operation: &Operation, sources: [&Row; 4], result: &mut Row) {
     dispatch(operation, sources, result);
 }
 
-/// The operation on one pair of values, for atomics and reductions.
-pub fn combine(operation: Operation, a: u64, b: u64) -> u64 {
+#[inline(always)]
+pub fn evaluate_lane(operation: &Operation, [a, b, c, d]: [u64; 4]) -> u64 {
     let mut result = [0];
-    dispatch(operation, [&[a], &[b], &[0], &[0]], &mut result);
+    dispatch(operation, [&[a], &[b], &[c], &[d]], &mut result);
     result[0]
 }
 
+/// The operation on one pair of values, for atomics and reductions.
+pub fn combine(operation: &Operation, a: u64, b: u64) -> u64 {
+    evaluate_lane(operation, [a, b, 0, 0])
+}
+
 #[inline(always)]
-fn dispatch<const N: usize>(operation: Operation, sources: [&[u64; N]; 4], result: &mut [u64; N]) {
+fn dispatch<const N: usize>(operation: &Operation, sources: [&[u64; N]; 4], result: &mut [u64; N]) {
     let lanes = Lanes { sources, result };
-    match operation {
+    match *operation {
         Operation::Int(op, int) => integer::evaluate(op, int, lanes),
         Operation::Float(op, mode) => match mode.format {
             Format::F32 => float::evaluate::<f32, N>(op, mode, lanes),

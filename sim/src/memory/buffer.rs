@@ -65,9 +65,9 @@ impl Buffer {
     /// The offsets in `range` that were never written.
     pub fn unwritten(&self, range: Range<usize>) -> impl Iterator<Item = usize> {
         let missing = words(range).map(|(word, bits)| (word, bits & !self.written[word]));
-        missing.filter(|&(_, bits)| bits != 0).flat_map(|(word, bits)| {
-            (0..64).filter(move |bit| (bits >> bit) & 1 == 1).map(move |bit| word * 64 + bit)
-        })
+        missing
+            .filter(|&(_, bits)| bits != 0)
+            .flat_map(|(word, bits)| (0..64).filter(move |bit| (bits >> bit) & 1 == 1).map(move |bit| word * 64 + bit))
     }
 }
 

@@ -134,7 +134,8 @@ impl Visitor<'_> {
         if earlier.time < self.clock.last_full_sync {
             return 0;
         }
-        let unordered = |&old: &usize| lanes_of(lanes).any(|new| new != old && earlier.time >= self.clock.seen[new][old]);
+        let unordered =
+            |&old: &usize| lanes_of(lanes).any(|new| new != old && earlier.time >= self.clock.seen[new][old]);
         lanes_of(earlier.lanes).filter(unordered).fold(0, |mask, lane| mask | (1 << lane))
     }
 }

@@ -6,7 +6,7 @@ mod heap;
 mod shadow;
 
 pub use buffer::Buffer;
-pub use clock::{Clock, Visitor};
+pub use clock::Clock;
 pub use heap::{Heap, Owner};
 
 /// The ways to touch memory, as far as races go.
@@ -23,6 +23,10 @@ pub enum AccessKind {
 }
 
 impl AccessKind {
+    pub(crate) fn is_load(self) -> bool {
+        matches!(self, Self::Read | Self::Poll)
+    }
+
     fn conflicts(self) -> &'static [Self] {
         match self {
             Self::Read => &[Self::Write, Self::Atomic],

@@ -39,10 +39,16 @@ pub struct Variable<'a> {
 #[derive(Debug)]
 pub enum Statement<'a> {
     /// One register, or with a count the registers `name0`, `name1` and so on.
-    Registers { name: &'a str, count: Option<u32> },
+    Registers {
+        name: &'a str,
+        count: Option<u32>,
+    },
     Variable(Variable<'a>),
     Label(&'a str),
-    BranchTargets { name: &'a str, labels: Vec<&'a str> },
+    BranchTargets {
+        name: &'a str,
+        labels: Vec<&'a str>,
+    },
     Scope(Vec<Statement<'a>>),
     Instruction(Instruction<'a>),
 }

@@ -1,0 +1,70 @@
+//! Modules, kernels and launches.
+
+use std::ffi::{c_char, c_int, c_uint, c_void};
+
+use super::{Out, entry_points, give, offer, until_nul};
+use crate::driver::Handle;
+use crate::error::Error;
+use crate::exec::Shape;
+
+entry_points! { driver;
+    fn cuModuleLoadData(module: Out<Handle>, image: *const c_char) {
+        // SAFETY: PTX ends with a NUL, and machine code has one in its header.
+        give(module, driver.load_module(unsafe { until_nul(image) }?)?)
+    }
+
+    // The options steer ptxas, which the simulator does without.
+    fn cuModuleLoadDataEx(
+        module: Out<Handle>, image: *const c_char, _count: c_uint, _options: *mut c_int, _values: *mut *mut c_void
+    ) {
+        // SAFETY: PTX ends with a NUL, and machine code has one in its header.
+        give(module, driver.load_module(unsafe { until_nul(image) }?)?)
+    }
+
+    fn cuModuleUnload(module: Handle) {
+        driver.unload_module(module)
+    }
+
+    fn cuModuleGetFunction(function: Out<Handle>, module: Handle, name: *const c_char) {
+        // SAFETY: the name ends with a NUL.
+        let name = String::from_utf8_lossy(unsafe { until_nul(name) }?);
+        give(function, driver.function(module, &name)?)
+    }
+
+    fn cuModuleGetGlobal_v2(address: Out<u64>, bytes: Out<usize>, module: Handle, name: *const c_char) {
+        // SAFETY: the name ends with a NUL.
+        let name = String::from_utf8_lossy(unsafe { until_nul(name) }?);
+        let (start, size) = driver.global(module, &name)?;
+        offer(address, start);
+        offer(bytes, size);
+        Ok(())
+    }
+
+    fn cuFuncGetAttribute(value: Out<c_int>, attribute: c_int, function: Handle) {
+        give(value, driver.function_attribute(function, attribute)?)
+    }
+
+    fn cuFuncSetAttribute(function: Handle, attribute: c_int, value: c_int) {
+        driver.set_function_attribute(function, attribute, value)
+    }
+
+    fn cuLaunchKernel(
+        function: Handle, grid_x: c_uint, grid_y: c_uint, grid_z: c_uint, block_x: c_uint, block_y: c_uint,
+        block_z: c_uint, shared_bytes: c_uint, stream: Handle, arguments: *const *const u8, extra: *const *const c_void
+    ) {
+        driver.check_stream(stream)?;
+        if !extra.is_null() {
+            return Err(Error::BadArgument("the simulator takes arguments only through kernelParams"));
+        }
+        let shape = Shape { grid: [grid_x, grid_y, grid_z], block: [block_x, block_y, block_z], shared_bytes };
+        let argument = |index: usize, parameter: &mut [u8]| {
+            // SAFETY: the array has a pointer for each of the kernel's parameters.
+            let value = (!arguments.is_null()).then(|| unsafe { arguments.add(index).read() });
+            let value = value.filter(|value| !value.is_null()).ok_or(Error::BadArgument("a kernel argument is null"))?;
+            // SAFETY: it points at a value of the parameter's size.
+            unsafe { value.copy_to_nonoverlapping(parameter.as_mut_ptr(), parameter.len()) };
+            Ok(())
+        };
+        driver.launch(function, shape, argument).map(drop)
+    }
+}
