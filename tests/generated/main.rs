@@ -1,0 +1,53 @@
+//! Random regions against the plain loop: `scripts/on-sim cargo test --test generated`.
+//!
+//! | variable | meaning | default |
+//! |---|---|---|
+//! | `OFFLOAD_GENERATED_COUNT` | How many programs. | 200 |
+//! | `OFFLOAD_GENERATED_SEED` | The first program's seed; the others count up from it. | 0 |
+//! | `OFFLOAD_GENERATED_FORMS` | Families to use beside `affine`, with commas: `control`, `iterators`. | none |
+//! | `OFFLOAD_GENERATED_BINARIES` | Where `prebuild` leaves the programs, for a machine without rustc. | |
+
+mod builder;
+mod forms;
+mod model;
+mod places;
+mod program;
+mod runner;
+mod settings;
+mod summary;
+mod toolchain;
+
+use program::Program;
+use settings::Settings;
+use std::io::{self, Write};
+use summary::Summary;
+use toolchain::Toolchain;
+
+#[test]
+fn programs_agree_with_the_plain_loop() {
+    let settings = Settings::from_environment();
+    let programs = settings.programs();
+    let summary = Summary::new(&settings, runner::run_all(&programs, settings.binaries.as_deref()));
+    // Past the harness's capture, since the figures matter when the test passes too.
+    writeln!(io::stderr(), "\n{summary}").expect("printing the summary");
+    summary.assert_passed();
+}
+
+#[test]
+fn a_seed_names_one_program() {
+    let source = |seed| Program::generate(seed, &forms::select("control,iterators")).source;
+    for seed in 0..50 {
+        assert_eq!(source(seed), source(seed));
+    }
+}
+
+#[test]
+#[ignore = "a step of scripts/gpu-bundle"]
+fn prebuild() {
+    let settings = Settings::from_environment();
+    let folder = settings.binaries.as_deref().expect("OFFLOAD_GENERATED_BINARIES names the folder to fill");
+    let (toolchain, programs) = (Toolchain::find(), settings.programs());
+    for batch in program::batches(&programs) {
+        toolchain.build(&batch, folder).unwrap_or_else(|errors| panic!("{errors}"));
+    }
+}

@@ -1,0 +1,70 @@
+//! A program as Rust source, and batches of them.
+
+use crate::builder::Builder;
+use crate::forms::Family;
+
+/// Enough to repay starting rustc and linking, and few enough to keep every core busy to the end.
+const BATCH_SIZE: usize = 50;
+
+pub struct Program {
+    pub seed: u64,
+    /// Built without overflow checks, as in release.
+    pub wraps: bool,
+    deep: bool,
+    pub source: String,
+}
+
+impl Program {
+    pub fn generate(seed: u64, families: &[&'static Family]) -> Self {
+        let mut builder = Builder::new(seed, families);
+        let region = builder.region();
+        let Builder { items, setup, changed, deepest, .. } = builder;
+        let lines = [
+            format!("mod program_{seed} {{\nuse super::*;"),
+            items.join("\n"),
+            "pub fn run(case: &mut Case) -> bool {\nlet [n, m, p, steps] = case.sizes;".into(),
+            setup.join("\n"),
+            format!("support::compare!([{}] {{\n{region}\n}}).is_err()\n}}\n}}", changed.join(", ")),
+        ];
+        Self { seed, wraps: seed % 4 == 3, deep: deepest >= 3, source: indented(&lines.join("\n")) }
+    }
+}
+
+fn indented(code: &str) -> String {
+    let mut depth = 0;
+    let indent = |line: &str| {
+        depth -= usize::from(line.starts_with('}'));
+        let indented = format!("{}{line}\n", "    ".repeat(depth));
+        depth += usize::from(line.ends_with('{'));
+        indented
+    };
+    code.lines().filter(|line| !line.is_empty()).map(indent).collect()
+}
+
+/// Programs that one run of rustc builds. They all wrap, or none does.
+pub struct Batch<'a> {
+    pub programs: Vec<&'a Program>,
+}
+
+impl Batch<'_> {
+    pub fn name(&self) -> String {
+        format!("batch_{}", self.programs[0].seed)
+    }
+
+    pub fn source(&self) -> String {
+        let entry = |Program { seed, deep, wraps, .. }: &Program| {
+            format!("    Entry {{ seed: {seed}, deep: {deep}, wraps: {wraps}, run: program_{seed}::run }},\n")
+        };
+        let entries: String = self.programs.iter().copied().map(entry).collect();
+        let modules: String = self.programs.iter().map(|program| program.source.as_str()).collect();
+        format!("{}\nconst PROGRAMS: &[Entry] = &[\n{entries}];\n{modules}", include_str!("prelude.rs"))
+    }
+}
+
+pub fn batches(programs: &[Program]) -> Vec<Batch<'_>> {
+    let (wrapping, checked): (Vec<_>, Vec<_>) = programs.iter().partition(|program| program.wraps);
+    let chunks = checked.chunks(BATCH_SIZE).chain(wrapping.chunks(BATCH_SIZE));
+    let mut batches: Vec<_> = chunks.map(|chunk| Batch { programs: chunk.to_vec() }).collect();
+    batches.sort_by_key(|batch| batch.programs[0].seed);
+    batches
+}

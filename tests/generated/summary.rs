@@ -1,0 +1,91 @@
+//! What a run of many programs comes to.
+
+use crate::runner::{Agreement, Verdict};
+use crate::settings::Settings;
+use std::collections::BTreeMap;
+use std::fmt;
+use support::MIN_PARALLELISM;
+
+const FAILURES_SHOWN: usize = 5;
+const SEEDS_SHOWN: usize = 6;
+
+/// Shares mean nothing below this many programs, as when one is run again alone.
+const SMALLEST_SAMPLE: usize = 50;
+
+pub struct Summary<'a> {
+    settings: &'a Settings,
+    verdicts: Vec<Verdict<'a>>,
+}
+
+impl<'a> Summary<'a> {
+    pub fn new(settings: &'a Settings, verdicts: Vec<Verdict<'a>>) -> Self {
+        Self { settings, verdicts }
+    }
+
+    fn count(&self, holds: impl Fn(&Agreement) -> bool) -> usize {
+        self.verdicts.iter().filter(|(_, verdict)| verdict.as_ref().is_ok_and(&holds)).count()
+    }
+
+    fn plain(&self) -> usize {
+        self.count(|agreement| agreement.reason.is_some())
+    }
+
+    fn parallel(&self) -> usize {
+        self.count(|agreement| agreement.parallelism >= MIN_PARALLELISM)
+    }
+
+    fn panicked(&self) -> usize {
+        self.count(|agreement| agreement.panicked)
+    }
+
+    /// The seeds that stayed plain for each reason, the commonest first.
+    fn reasons(&self) -> Vec<(String, Vec<u64>)> {
+        let mut seeds = BTreeMap::<String, Vec<u64>>::new();
+        for (program, verdict) in &self.verdicts {
+            if let Ok(Agreement { reason: Some(reason), .. }) = verdict {
+                // Reasons that differ only in a line or in a variable's number are one.
+                seeds.entry(reason.replace(|c: char| c.is_ascii_digit(), "")).or_default().push(program.seed);
+            }
+        }
+        let mut reasons: Vec<_> = seeds.into_iter().collect();
+        reasons.sort_by_key(|(_, seeds)| std::cmp::Reverse(seeds.len()));
+        reasons
+    }
+
+    pub fn assert_passed(&self) {
+        let failed: Vec<_> =
+            self.verdicts.iter().filter(|(_, verdict)| verdict.is_err()).map(|(p, _)| p.seed).collect();
+        assert!(failed.is_empty(), "these programs failed: {failed:?}");
+        let total = self.verdicts.len();
+        assert!(total > 0, "no program ran");
+        if total >= SMALLEST_SAMPLE {
+            assert!(self.plain() * 5 < total, "a fifth or more stayed plain");
+            assert!(support::on_real_gpu() || self.parallel() * 4 > total, "under a quarter ran in parallel");
+            assert!(self.panicked() > 0, "no input made any program panic");
+        }
+    }
+}
+
+impl fmt::Display for Summary<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let failures = self.verdicts.iter().filter_map(|(program, verdict)| Some((program, verdict.as_ref().err()?)));
+        for (program, failure) in failures.take(FAILURES_SHOWN) {
+            let checks = if program.wraps { "without" } else { "with" };
+            writeln!(out, "{}\nBuilt {checks} overflow checks, it failed: {failure}", program.source)?;
+            writeln!(out, "To run it alone: {}\n", self.settings.command_for(program.seed))?;
+        }
+        if let [(program, Ok(_))] = &self.verdicts[..] {
+            writeln!(out, "{}", program.source)?;
+        }
+        writeln!(out, "{} of {} programs agree with the plain loop", self.count(|_| true), self.verdicts.len())?;
+        writeln!(out, "{:6} panic on some input", self.panicked())?;
+        if !support::on_real_gpu() {
+            writeln!(out, "{:6} ran with a parallelism of {MIN_PARALLELISM} or more", self.parallel())?;
+        }
+        writeln!(out, "{:6} stayed plain", self.plain())?;
+        for (reason, seeds) in self.reasons() {
+            writeln!(out, "{:12} {reason} (seeds {:?})", seeds.len(), &seeds[..seeds.len().min(SEEDS_SHOWN)])?;
+        }
+        Ok(())
+    }
+}
