@@ -1,0 +1,97 @@
+//! Runs three regions as plain loops, on the device with an empty cache, and again from the cache.
+//!
+//! `scripts/demo [INPUT.png [OUTPUT.png]]` starts it.
+
+mod picture;
+mod regions;
+
+use picture::Picture;
+use std::env;
+use std::path::Path;
+use std::process::ExitCode;
+use std::time::Instant;
+use support::{Child, Run};
+
+/// A region's result as bytes, and the milliseconds that it took.
+type Timed = (Vec<u8>, f64);
+
+fn main() -> ExitCode {
+    demo().map(|()| ExitCode::SUCCESS).unwrap_or_else(|error| {
+        eprintln!("demo: {error}");
+        ExitCode::FAILURE
+    })
+}
+
+fn demo() -> Result<(), String> {
+    // The simulator is far slower than any GPU, so it gets less to do.
+    let (n, steps) = if support::on_real_gpu() { (1024, 500) } else { (128, 20) };
+    let mut arguments = env::args_os().skip(1);
+    let (input, output) = (arguments.next(), arguments.next().unwrap_or("embossed.png".into()));
+    let picture = match input {
+        Some(path) => Picture::read(path.as_ref()).map_err(|error| format!("{}: {error}", path.display()))?,
+        None => Picture::ripples(640, 480),
+    };
+    let Picture { width, height, .. } = picture;
+
+    // The library reads its settings once, so each run is a process of its own. The last two share a cache.
+    let (plain, device) = (Child::on("plain"), Child::on("cuda"));
+    let [plain, cold, cached] = [&plain, &device, &device].map(|child| child.run(|| run_regions(n, steps, &picture)));
+
+    let titles = [
+        format!("Matrix product, {n} x {n}"),
+        format!("Heat stencil, {n} x {n}, {steps} steps"),
+        format!("Emboss filter, {width} x {height} pixels"),
+    ];
+    let mut all_equal = true;
+    for (region, title) in titles.iter().enumerate() {
+        let equal = [&cold, &cached].iter().all(|run| run.value[region].0 == plain.value[region].0);
+        println!("{title}");
+        report(region, &plain, &cold, &cached);
+        println!("  result        {}\n", if equal { "equals the plain loop's, bit for bit" } else { "DIFFERS" });
+        all_equal &= equal;
+    }
+
+    let [.., (embossed, _)] = &cached.value;
+    let (embossed, output) = (Picture { width, height, pixels: embossed.as_chunks().0.to_vec() }, Path::new(&output));
+    embossed.write(output).map_err(|error| format!("{}: {error}", output.display()))?;
+    println!("Wrote {}", output.display());
+    if all_equal { Ok(()) } else { Err("a result differs from the plain loop's".into()) }
+}
+
+fn run_regions(n: usize, steps: usize, picture: &Picture) -> [Timed; 3] {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let [a, b] = [(); 2].map(|()| (0..n * n).map(|_| rng.f32()).collect::<Vec<_>>());
+    let mut plate: Vec<f64> = (0..n * n).map(|_| 100.0 * rng.f64()).collect();
+
+    let (product, product_ms) = timed(|| regions::matrix_product(&a, &b, n));
+    let ((), heat_ms) = timed(|| regions::diffuse(&mut plate, n, steps));
+    let (relief, filter_ms) = timed(|| regions::emboss(&picture.pixels, picture.width, picture.height));
+    [
+        (product.into_iter().flat_map(f32::to_le_bytes).collect(), product_ms),
+        (plate.into_iter().flat_map(f64::to_le_bytes).collect(), heat_ms),
+        (relief.into_flattened(), filter_ms),
+    ]
+}
+
+fn timed<T>(work: impl FnOnce() -> T) -> (T, f64) {
+    let start = Instant::now();
+    (work(), 1e3 * start.elapsed().as_secs_f64())
+}
+
+fn report(region: usize, plain: &Run<[Timed; 3]>, cold: &Run<[Timed; 3]>, cached: &Run<[Timed; 3]>) {
+    let call = &cold.calls[region];
+    match &call.reason {
+        Some(reason) => println!("  target        {}: {reason}", call.target),
+        None => {
+            let device = call.device.as_deref().unwrap_or_default();
+            println!("  target        {} ({device}), launches: {}", call.target, call.launches);
+        }
+    }
+    println!("  plain loop    {:8.1} ms", plain.value[region].1);
+    for (start, run) in [("cold", cold), ("cached", cached)] {
+        let (call, total) = (&run.calls[region], run.value[region].1);
+        let parts =
+            format!("analysis {:.0} ms, NVRTC {:.0} ms, run {:.1} ms", call.analysis_ms, call.compile_ms, call.run_ms);
+        println!("  {:14}{total:8.1} ms  ({parts}; cache: {})", format!("{start} start"), call.cache());
+    }
+}
