@@ -71,6 +71,13 @@ impl Gpu {
         self.try_launch(kernel, shape, arguments).unwrap_or_else(|error| panic!("{error}"))
     }
 
+    #[track_caller]
+    pub fn assert_one_mistake(&self, words: &str) {
+        let report = self.report();
+        let mistakes: Vec<_> = report.iter().filter_map(|line| line["error"].as_str()).collect();
+        assert!(matches!(mistakes[..], [mistake] if mistake.contains(words)), "{mistakes:?} should say {words:?}");
+    }
+
     pub fn report(&self) -> Vec<Value> {
         fs::read_to_string(&self.report).unwrap().lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }

@@ -1,6 +1,13 @@
 //! CUDA C goes through the real NVRTC and the simulator, and the outcome is compared with Rust's.
 
+mod checks;
 mod counters;
+mod driver;
+mod entry_points;
+mod expressions;
+mod floats;
 mod gpu;
+mod integers;
 mod kernels;
+mod math;
 mod nvrtc;
