@@ -173,7 +173,7 @@ impl<'a> Builder<'a> {
             return Value::any(format!("({})", self.condition()), BOOL);
         }
         self.expression_depth += 1;
-        let branches = self.percent([80, 45, 20, 0][self.expression_depth.min(4) - 1]);
+        let branches = self.percent([80, 35, 15, 0][self.expression_depth.min(4) - 1]);
         let operation = branches.then(|| self.choose(|family| family.operations, |this, form| form(this, ty)));
         let value = operation.flatten().or_else(|| self.choose(|family| family.operands, |this, form| form(this, ty)));
         self.expression_depth -= 1;

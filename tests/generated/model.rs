@@ -252,6 +252,7 @@ impl Dimension {
 impl fmt::Display for Dimension {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
+            Self { extent: Extent::Fixed(length), scale, padding } => (length * scale + padding).fmt(formatter),
             Self { extent, scale: 1, padding: 0 } => extent.fmt(formatter),
             Self { extent, scale: 1, padding } => write!(formatter, "({extent} + {padding})"),
             Self { extent, scale, padding } => write!(formatter, "({scale} * {extent} + {padding})"),

@@ -93,12 +93,12 @@ impl Builder<'_> {
         counters
     }
 
-    fn array_for(&mut self, counters: &[Counter], ty: Scalar) -> Array {
-        let shares_with_nest = self.percent(30);
+    fn array_for(&mut self, counters: &[Counter], ty: Scalar, access: Access) -> Array {
+        let allows_conflict = self.percent(30);
+        let conflicts = |name| self.busy.contains(name) && (access == Access::Write || self.changed.contains(name));
         let known = self.arrays.iter().chain(&self.scope.local_arrays).filter(|array| array.is_indexed_by(counters));
-        let free: Vec<_> =
-            known.filter(|array| shares_with_nest || !self.busy.contains(&array.name)).cloned().collect();
-        if !free.is_empty() && self.percent(85) {
+        let free: Vec<_> = known.filter(|array| allows_conflict || !conflicts(&array.name)).cloned().collect();
+        if !free.is_empty() && self.percent(75) {
             return self.one_of(&free);
         }
         let element = match self.rng.u32(0..100) {
@@ -146,7 +146,7 @@ impl Builder<'_> {
         if counters.is_empty() {
             return None;
         }
-        let array = self.array_for(&counters, ty);
+        let array = self.array_for(&counters, ty, access);
         Some(self.place_in(&array, &counters, access))
     }
 

@@ -6,7 +6,7 @@ use crate::places::Access;
 
 pub fn literal(b: &mut Builder, ty: Scalar) -> Option<Value> {
     if ty.is_float() {
-        return Some(Value::any(format!("{}{ty}", b.one_of(&["0.0", "0.1", "0.5", "1.0", "1.7", "3.0"])), ty));
+        return Some(Value::any(format!("{}{ty}", b.one_of(&["0.25", "0.1", "0.5", "1.0", "1.7", "3.0"])), ty));
     }
     let number = b.rng.i128(0..10);
     Some(Value::new(format!("{number}{ty}"), ty, Interval(number, number)))
