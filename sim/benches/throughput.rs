@@ -36,7 +36,8 @@ fn workloads() -> [Workload; 7] {
     }";
     const STENCIL: &str = "KERNEL(double* c, const double* a, const double* b, long long n) {
         long long j = blockIdx.x * blockDim.x + threadIdx.x, i = blockIdx.y * blockDim.y + threadIdx.y, at = i * n + j;
-        if (i > 0 && j > 0 && i < n - 1 && j < n - 1) c[at] = 0.2 * (a[at] + a[at - 1] + a[at + 1] + a[at - n] + a[at + n]);
+        if (i > 0 && j > 0 && i < n - 1 && j < n - 1)
+            c[at] = 0.2 * (a[at] + a[at - 1] + a[at + 1] + a[at - n] + a[at + n]);
     }";
     const MATH: &str = "KERNEL(double* c, const double* a, const double* b, int n) {
         int i = blockIdx.x * blockDim.x + threadIdx.x;

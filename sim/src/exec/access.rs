@@ -35,9 +35,14 @@ impl Step<'_, '_> {
         results: &[Register; 4],
         lanes: Mask,
     ) -> Result<(), LaneFault> {
-        self.for_each_space(address, kind, vector.bytes(), lanes, |step, space, lanes| {
-            step.fetch(space, kind, vector.bytes(), lanes)
-        })?;
+        self.for_each_space(
+            address,
+            kind,
+            vector.bytes(),
+            lanes,
+            #[inline(always)]
+            |step, space, lanes| step.fetch(space, kind, vector.bytes(), lanes),
+        )?;
         let (values, element) = (&self.scratch.values, vector.element);
         self.registers.write(results[0], lanes, |lane| element.extend(values[lane] as u64));
         for index in 1..vector.count {
@@ -64,9 +69,14 @@ impl Step<'_, '_> {
                 values[lane] |= u128::from(part[lane] & element.mask()) << (index * element.bits);
             }
         }
-        self.for_each_space(address, AccessKind::Write, vector.bytes(), lanes, |step, space, lanes| {
-            step.deposit(space, vector.bytes(), lanes)
-        })
+        self.for_each_space(
+            address,
+            AccessKind::Write,
+            vector.bytes(),
+            lanes,
+            #[inline(always)]
+            |step, space, lanes| step.deposit(space, vector.bytes(), lanes),
+        )
     }
 
     pub(super) fn atomic(
@@ -79,9 +89,9 @@ impl Step<'_, '_> {
         lanes: Mask,
     ) -> Result<(), LaneFault> {
         let [first, second] = operands.map(|operand| *self.registers.read(operand));
-        let bytes = usize::from(width.bits / 8);
-        self.for_each_space(address, AccessKind::Atomic, bytes, lanes, |step, space, lanes| {
-            with_width!(bytes, WIDTH => step.visit::<WIDTH>(space, AccessKind::Atomic, lanes, |buffer, at, lane, values| {
+        let (kind, bytes) = (AccessKind::Atomic, usize::from(width.bits / 8));
+        self.for_each_space(address, kind, bytes, lanes, |step, space, lanes| {
+            with_width!(bytes, WIDTH => step.visit::<WIDTH>(space, kind, lanes, |buffer, at, lane, values| {
                 values[lane] = buffer.load::<WIDTH>(at)?;
                 let new = updated(op, space, values[lane] as u64, first[lane] & width.mask(), second[lane]);
                 buffer.store::<WIDTH>(at, new.into());
@@ -116,6 +126,7 @@ impl Step<'_, '_> {
     }
 
     /// Loads the scratch's values from its addresses.
+    #[inline(always)]
     pub(super) fn fetch(&mut self, space: Space, kind: AccessKind, bytes: usize, lanes: Mask) -> Result<(), LaneFault> {
         with_width!(bytes, WIDTH => match kind {
             // Nearly all loads are plain, and their checks are shorter where that is a constant.
@@ -125,6 +136,7 @@ impl Step<'_, '_> {
     }
 
     /// Stores the scratch's values at its addresses.
+    #[inline(always)]
     pub(super) fn deposit(&mut self, space: Space, bytes: usize, lanes: Mask) -> Result<(), LaneFault> {
         with_width!(bytes, WIDTH => self.visit::<WIDTH>(space, AccessKind::Write, lanes, |buffer, at, lane, values| {
             buffer.store::<WIDTH>(at, values[lane]);

@@ -56,7 +56,7 @@ counters! {
 
 impl Counters {
     /// Counts a request in which each of `lanes` accesses `bytes` aligned bytes.
-    #[inline]
+    #[inline(always)]
     pub(super) fn request(&mut self, space: Space, kind: AccessKind, bytes: usize, addresses: &Row, lanes: Mask) {
         let (load, store) = (u64::from(kind.is_load()), u64::from(kind == AccessKind::Write));
         match space {
@@ -64,7 +64,7 @@ impl Counters {
                 self.global_requests += 1;
                 self.global_load_requests += load;
                 self.global_store_requests += store;
-                self.global_sectors += sectors(addresses, lanes);
+                self.global_sectors += if lanes.is_power_of_two() { 1 } else { sectors(addresses, lanes) };
                 self.global_ideal_sectors += (u64::from(lanes.count_ones()) * bytes as u64).div_ceil(SECTOR_BYTES);
             }
             Space::Shared => {

@@ -33,12 +33,11 @@ impl Shape {
     pub(crate) fn block_threads(&self) -> u32 {
         self.block.into_iter().fold(1, u32::saturating_mul)
     }
+}
 
-    /// `threadIdx` of the thread with this linear index.
-    fn thread_at(&self, index: u32) -> [u32; 3] {
-        let [width, height, _] = self.block;
-        [index % width, index / width % height, index / width / height]
-    }
+/// All indices within these extents, x fastest.
+fn indices([width, height, depth]: [u32; 3]) -> impl Iterator<Item = [u32; 3]> {
+    (0..depth).flat_map(move |z| (0..height).flat_map(move |y| (0..width).map(move |x| [x, y, z])))
 }
 
 /// What outlives a launch: the clock, which the heap's shadow refers to, and storage that is dear to allocate.
@@ -54,6 +53,8 @@ pub struct Machine {
 struct Context<'a> {
     kernel: &'a Kernel,
     shape: &'a Shape,
+    /// `threadIdx` of each thread.
+    threads: &'a [[u32; 3]],
     block_index: [u32; 3],
     spaces: Spaces<'a>,
     counters: Counters,
@@ -99,13 +100,13 @@ impl Machine {
         let spaces = Spaces { kernel, heap, device, shared, parameters, clock };
         let counters =
             Counters { shared_bytes: (kernel.static_shared_bytes + shape.shared_bytes).into(), ..Counters::default() };
-        let mut context = Context { kernel, shape, block_index: [0; 3], spaces, counters };
-        let [width, height, depth] = shape.grid;
-        for block in (0..depth).flat_map(|z| (0..height).flat_map(move |y| (0..width).map(move |x| [x, y, z]))) {
+        let threads: Vec<_> = indices(shape.block).collect();
+        let mut context = Context { kernel, shape, threads: &threads, block_index: [0; 3], spaces, counters };
+        for block in indices(shape.grid) {
             context.block_index = block;
             context.spaces.start_block(shape.shared_bytes);
             warps.run_block(&mut context).map_err(|ThreadFault { thread, line, kind }| {
-                Box::new(Fault { kernel: kernel.name.clone(), block, thread: shape.thread_at(thread), line, kind })
+                Box::new(Fault { kernel: kernel.name.clone(), block, thread: threads[thread as usize], line, kind })
             })?;
         }
         Ok(context.counters)

@@ -8,6 +8,9 @@ use crate::error::FaultKind;
 use crate::ir::{Block, BlockId, Exit, Kernel, LANES, Mask, Op, Register, Row, Special, lanes_of};
 use crate::memory::Buffer;
 
+/// Sequential code runs in this lane alone. Code in which the mask is this constant has no loops over lanes.
+const FIRST_LANE: Mask = 1;
+
 #[derive(Debug, Default)]
 pub struct Warp {
     pub index: u32,
@@ -61,7 +64,10 @@ impl Warp {
         let registers = Registers { rows: &mut self.rows, constants: &kernel.constants };
         let mut step = Step { context, warp, registers, local: &mut self.local, copies: &mut self.copies, scratch };
         while let Some(Path { block, lanes }) = self.runnable.take_lowest(|path| step.can_start(path, self.live)) {
-            let (last, instructions) = step.run_path(block, lanes, lanes == self.live)?;
+            let (last, instructions) = match lanes {
+                FIRST_LANE => step.run_path::<true>(block, lanes, lanes == self.live),
+                _ => step.run_path::<false>(block, lanes, lanes == self.live),
+            }?;
             if lanes == self.lanes {
                 self.ran_together += instructions;
             } else {
@@ -102,8 +108,14 @@ impl Step<'_, '_> {
 
     /// Runs a block and, if the path has no other to wait for, those after it until the lanes part or stop.
     /// Returns the last block, whose exit is yet to be taken, and the number of instructions.
-    fn run_path(&mut self, mut id: BlockId, lanes: Mask, is_alone: bool) -> Result<(BlockId, u64), ThreadFault> {
-        let kernel = self.context.kernel;
+    #[inline(never)]
+    fn run_path<const IS_FIRST_LANE: bool>(
+        &mut self,
+        mut id: BlockId,
+        lanes: Mask,
+        is_alone: bool,
+    ) -> Result<(BlockId, u64), ThreadFault> {
+        let (kernel, lanes) = (self.context.kernel, if IS_FIRST_LANE { FIRST_LANE } else { lanes });
         let (mut instructions, mut float_instructions) = (0, 0);
         loop {
             let block = &kernel.blocks[id.index()];
@@ -123,19 +135,17 @@ impl Step<'_, '_> {
     #[inline(always)]
     fn run_block(&mut self, block: &Block, lanes: Mask) -> Result<(), ThreadFault> {
         for instruction in &block.instructions {
-            if let Op::Compute { operation, result, sources } = &instruction.op {
-                self.registers.compute(operation, *result, sources, lanes, &mut self.scratch.results);
-            } else {
-                self.execute(&instruction.op, lanes).map_err(|fault| fault.at(self.warp, instruction.line))?;
-            }
+            self.execute(&instruction.op, lanes).map_err(|fault| fault.at(self.warp, instruction.line))?;
         }
         Ok(())
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn execute(&mut self, op: &Op, lanes: Mask) -> Result<(), LaneFault> {
         match *op {
-            Op::Compute { .. } => unreachable!("computed in line"),
+            Op::Compute { ref operation, result, ref sources } => {
+                self.registers.compute(operation, result, sources, lanes, &mut self.scratch.results)
+            }
             Op::Special { result, special } => self.read_special(result, special, lanes),
             Op::ActiveMask { result } => self.registers.write(result, lanes, |_| lanes.into()),
             Op::Load { ref address, vector, kind, ref results } => self.load(address, vector, kind, results, lanes)?,
@@ -159,10 +169,10 @@ impl Step<'_, '_> {
     }
 
     fn read_special(&mut self, result: Register, special: Special, lanes: Mask) {
-        let (Context { shape, block_index, .. }, warp) = (&*self.context, self.warp);
+        let (Context { shape, threads, block_index, .. }, warp) = (&*self.context, self.warp);
         self.registers.write(result, lanes, |lane| {
             u64::from(match special {
-                Special::Thread(axis) => shape.thread_at(warp * LANES as u32 + lane as u32)[usize::from(axis)],
+                Special::Thread(axis) => threads[warp as usize * LANES + lane][usize::from(axis)],
                 Special::BlockSize(axis) => shape.block[usize::from(axis)],
                 Special::Block(axis) => block_index[usize::from(axis)],
                 Special::GridSize(axis) => shape.grid[usize::from(axis)],

@@ -63,6 +63,7 @@ impl Heap {
     }
 
     /// The last allocation that starts at or before `address`. It may end before it, too.
+    #[inline]
     pub fn nearest(&mut self, address: u64) -> Option<&mut Allocation> {
         let index = self.allocations.partition_point(|allocation| allocation.address <= address);
         self.allocations[..index].last_mut()

@@ -35,7 +35,9 @@ macro_rules! arithmetic {
                 ("(a <= b) + 2 * (a == c) + 4 * ((a >= b) != (b != c))", |a, b, c| {
                     $int::from(a <= b) + 2 * $int::from(a == c) + 4 * $int::from((a >= b) != (b != c))
                 }),
-                ("u128(a) * u128(b) >> 8 * sizeof a", |a, b, _| ((a as u128).wrapping_mul(b as u128) >> $int::BITS) as _),
+                ("u128(a) * u128(b) >> 8 * sizeof a", |a, b, _| {
+                    ((a as u128).wrapping_mul(b as u128) >> $int::BITS) as _
+                }),
                 ("i128(a) + i128(b) != T(u64(a) + u64(b))", |a, b, _| a.checked_add(b).is_none().into()),
                 ("i8(a) + u16(b) + i64(i16(c))", |a, b, c| (a as i8 as i64 + b as u16 as i64 + c as i16 as i64) as _),
             ];
@@ -127,7 +129,8 @@ fn forms_that_only_assembly_is_sure_to_give() {
         }),
         (r#"PTX("{ .reg .b16 l, h; mov.b32 {l, h}, %1; mov.b32 %0, {h, l}; }")"#, |a, _, _| a.rotate_left(16)),
         (
-            r#"PTX("{ .reg .pred p, q; setp.gt.u32 q, %3, 9; setp.lt.and.u32 p|q, %1, %2, !q; selp.u32 %0, 1, 0, p; @q mov.u32 %0, 2; }")"#,
+            r#"PTX("{ .reg .pred p, q; setp.gt.u32 q, %3, 9; setp.lt.and.u32 p|q, %1, %2, !q;"
+                "selp.u32 %0, 1, 0, p; @q mov.u32 %0, 2; }")"#,
             |a, b, c| if c > 9 { 0 } else { 1 + u32::from(a >= b) },
         ),
     ];

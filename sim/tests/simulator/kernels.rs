@@ -250,8 +250,10 @@ fn asynchronous_copies_land_group_by_group() {
         r#"KERNEL(int* out, const int* in) {
             __shared__ __align__(16) int stage[2][8];
             unsigned t = threadIdx.x, to = __cvta_generic_to_shared(&stage[0][4 * t]);
-            asm volatile("cp.async.cg.shared.global [%0], [%1], 16; cp.async.commit_group;" :: "r"(to), "l"(in + 4 * t) : "memory");
-            asm volatile("cp.async.ca.shared.global [%0], [%1], 16, %2;" :: "r"(to + 32), "l"(in + 8), "r"(4 * t) : "memory");
+            asm volatile("cp.async.cg.shared.global [%0], [%1], 16; cp.async.commit_group;"
+                :: "r"(to), "l"(in + 4 * t) : "memory");
+            asm volatile("cp.async.ca.shared.global [%0], [%1], 16, %2;"
+                :: "r"(to + 32), "l"(in + 8), "r"(4 * t) : "memory");
             asm volatile("cp.async.commit_group; cp.async.wait_group 1;" ::: "memory");
             __syncthreads();
             out[t] = stage[0][7 - 4 * t];

@@ -24,8 +24,9 @@ static LIBRARIES: LazyLock<[Library; 2]> = LazyLock::new(|| {
 /// Calls a function of NVRTC, and gives its status.
 macro_rules! nvrtc {
     ($name:ident($($value:expr => $type:ty),*)) => {{
+        let name = stringify!($name).as_bytes();
         // SAFETY: the signature is the one in nvrtc.h.
-        let function = unsafe { LIBRARIES[1].get::<unsafe extern "C" fn($($type),*) -> c_int>(stringify!($name).as_bytes()) };
+        let function = unsafe { LIBRARIES[1].get::<unsafe extern "C" fn($($type),*) -> c_int>(name) };
         // SAFETY: the arguments are live strings, a live program, or buffers of the size that NVRTC asked for.
         unsafe { function.unwrap()($($value),*) }
     }};
