@@ -1,1 +1,48 @@
-//! .
+//! The polyhedral compiler of offload: a typed region in, kernel source and a host plan out.
+//!
+//! It is a pure function. It knows no driver, and touches no file, environment variable or thread.
+#![deny(unsafe_code)]
+#![allow(missing_docs, reason = "only offload's runtime uses this crate")]
+
+mod decline;
+mod dependences;
+mod estimate;
+mod input;
+mod ir;
+mod isl;
+mod lower;
+pub mod program;
+mod schedule;
+mod scop;
+mod symbolic;
+
+pub use decline::{Cause, Decline};
+pub use estimate::Estimate;
+pub use input::{Field, Record, Target, Type, TypedRegion};
+pub use ir::{Const, Scalar};
+pub use program::Program;
+
+/// A hash of this crate's source, for cache keys.
+pub const SOURCE_HASH: &str = env!("OFFLOAD_SOURCE_HASH");
+
+/// Takes the file name and the text of each stage's output.
+pub type Dump<'a> = &'a mut dyn FnMut(&str, String);
+
+/// Declines what [`compile`] would decline for its syntax or types, and never calls isl.
+pub fn estimate(input: &TypedRegion) -> Result<Estimate, Decline> {
+    let mut region = lower::lower(input)?;
+    let tables = symbolic::analyse(&mut region);
+    Ok(Estimate::new(&region, tables))
+}
+
+/// Recursion follows the nesting of the region, so this needs a large stack.
+pub fn compile(input: &TypedRegion, _target: &Target, _dump: Option<Dump<'_>>) -> Result<Program, Decline> {
+    let mut region = lower::lower(input)?;
+    let tables = symbolic::analyse(&mut region);
+    let isl = isl::Isl::new()?;
+    let mut scop = scop::Scop::new(&isl, region, tables)?;
+    let dependences = dependences::analyse(&mut scop)?.all()?;
+    let tree = schedule::compute(&scop, &dependences)?;
+    schedule::verify(&scop, &tree, &dependences)?;
+    Err(Cause::TooComplex.into())
+}

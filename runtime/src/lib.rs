@@ -1,5 +1,24 @@
-//! .
+//! Runs ordinary Rust loops as CUDA kernels, with the same bits and the same panics.
 
 mod cache;
+mod capture;
 mod driver;
 mod nvrtc;
+
+pub use offload_macros::Element;
+
+/// Runs a block of loops on the GPU where that pays, and as written otherwise.
+#[macro_export]
+macro_rules! offload {
+    ($($region:tt)*) => {
+        $crate::__private::region! { $crate; $($region)* }
+    };
+}
+
+/// What the macros' expansions use. It is not part of the library's interface.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::capture::*;
+    pub use offload_jit::Type;
+    pub use offload_macros::region;
+}

@@ -131,7 +131,7 @@ impl Parts {
                 let flag = hidden("output", flag.index());
                 self.write_backs.push(quote!(if unsafe { #flag.take() } { #path = #take; }));
             }
-            Mode::Flag => self.probes.insert(0, quote!(#slot.holds::<::core::primitive::bool>();)),
+            Mode::Flag => self.probes.insert(0, quote!(#slot.is_flag();)),
             Mode::Result => self.value = Some(take),
             _ => {}
         }

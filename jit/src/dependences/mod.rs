@@ -1,0 +1,175 @@
+//! Dataflow between statement instances, and the rewrites that remove needless dependences.
+
+mod dead;
+mod privatise;
+
+use crate::decline::Result;
+use crate::ir::{AccessId, ArrayId};
+use crate::isl::{UnionMap, UnionSet};
+use crate::schedule::Tree;
+use crate::scop::{Kind, Node, Reference, Scop, StmtId, ViewId, counter_list};
+use isl_rs::{Schedule, UnionAccessInfo};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// Each relation is `Stmt[i] -> Stmt[j]`, from the earlier instance to the later.
+pub struct Dependences {
+    /// A write, and a read of its value.
+    pub flow: UnionMap,
+    /// A read or write, and the write that replaces that value.
+    pub false_: UnionMap,
+    /// Two accesses, one a write, in different views of an array: any two of their elements may be the same.
+    pub forced: UnionMap,
+    /// The reads that may see what an array held before the region.
+    pub live_in: BTreeSet<AccessId>,
+}
+
+impl Dependences {
+    pub fn all(&self) -> Result<UnionMap> {
+        Ok(self.flow.copy()?.union(self.false_.copy()?)?.union(self.forced.copy()?)?.coalesce()?)
+    }
+}
+
+/// The flow of values through one view that the region writes.
+struct Dataflow {
+    /// `Stmt[i] -> [Stmt[j] -> View[x]]`: instance `j` may read the `x` that instance `i` wrote.
+    flow: UnionMap,
+    /// `Stmt[j] -> View[x]`: reads that may come before any write.
+    unwritten: UnionMap,
+    /// `Stmt[i] -> [Stmt[j] -> View[x]]`: instance `j` may write the `x` that instance `i` wrote.
+    output: UnionMap,
+    /// `Stmt[i] -> View[x]`: writes that nothing surely replaces.
+    last_writes: UnionMap,
+}
+
+type Dataflows = BTreeMap<ViewId, Dataflow>;
+
+pub fn analyse(scop: &mut Scop<'_>) -> Result<Dependences> {
+    dead::drop_empty_statements(scop)?;
+    let mut flows = dataflows(scop)?;
+    let live_in = live_in(scop, &flows)?;
+    if privatise::reused_arrays(scop, &flows)? {
+        flows = dataflows(scop)?;
+    }
+    // Each round can leave the sources of what it removed without a reader.
+    for _ in 0..dead::MAX_ROUNDS {
+        if !dead::remove_iterations(scop, &flows)? {
+            break;
+        }
+        flows = dataflows(scop)?;
+    }
+
+    let (mut flow, mut false_, mut forced) = (scop.isl.map("")?, scop.isl.map("")?, scop.isl.map("")?);
+    for (array, references) in written_arrays(scop) {
+        let (order, exempt) = (order_of(scop, &references)?, vouched_for(scop, array, &references)?);
+        for (view, references) in by_view(&references) {
+            let anti =
+                UnionAccessInfo::from_sink(scop.elements(references.iter().copied().filter(|at| at.is_write()))?)?
+                    .set_may_source(scop.effects(references.iter().copied(), Kind::Read)?)?
+                    .set_kill(scop.effects(references.iter().copied(), Kind::Write)?)?;
+            let anti = anti.set_schedule(order.copy()?)?.compute_flow()?.get_may_dependence()?;
+            flow = flow.union(flows[&view].flow.copy()?.range_factor_domain()?.subtract(exempt.copy()?)?)?;
+            false_ = false_
+                .union(flows[&view].output.copy()?.range_factor_domain()?.union(anti)?.subtract(exempt.copy()?)?)?;
+        }
+        forced = forced.union(between_views(scop, &references, &order)?.subtract(exempt)?)?;
+    }
+    Ok(Dependences { flow, false_, forced, live_in })
+}
+
+fn written_arrays<'a>(scop: &'a Scop<'_>) -> Vec<(ArrayId, Vec<&'a Reference>)> {
+    let groups = scop.references_by_array(&scop.live_statements()).into_iter();
+    let groups =
+        groups.map(|(array, group)| (array, group.into_iter().map(|(_, reference)| reference).collect::<Vec<_>>()));
+    groups.filter(|(_, references)| references.iter().any(|reference| reference.is_write())).collect()
+}
+
+fn by_view<'a>(references: &[&'a Reference]) -> BTreeMap<ViewId, Vec<&'a Reference>> {
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    references.iter().for_each(|&reference| groups.entry(reference.view).or_default().push(reference));
+    groups
+}
+
+/// The order as written, of the statements that hold these references.
+pub fn order_of(scop: &Scop<'_>, references: &[&Reference]) -> Result<Schedule> {
+    let statements: BTreeSet<StmtId> = references.iter().map(|reference| reference.statement).collect();
+    let mut nodes = scop.order.clone();
+    Node::retain(&mut nodes, &|statement| statements.contains(&statement));
+    Tree::original(&nodes)
+        .to_isl(scop.isl, &scop.domain(&Node::statements(&nodes))?, &|statement| scop.tuple(statement))
+}
+
+fn dataflows(scop: &Scop<'_>) -> Result<Dataflows> {
+    let mut flows = Dataflows::new();
+    for (_, references) in written_arrays(scop) {
+        let order = order_of(scop, &references)?;
+        for (view, references) in by_view(&references) {
+            let writes = scop.elements(references.iter().copied().filter(|reference| reference.is_write()))?;
+            let sure_writes = scop.effects(references.iter().copied(), Kind::Write)?;
+            let sources_of = |sinks: UnionMap| {
+                let info = UnionAccessInfo::from_sink(sinks)?.set_must_source(sure_writes.copy()?)?;
+                info.set_may_source(writes.copy()?.subtract(sure_writes.copy()?)?)?
+                    .set_schedule(order.copy()?)?
+                    .compute_flow()
+            };
+            let reads = sources_of(scop.effects(references.iter().copied(), Kind::Read)?)?;
+            let output = sources_of(writes.copy()?)?.get_full_may_dependence()?;
+            let replaced = output.copy()?.intersect_range(sure_writes.copy()?.wrap()?)?.range_factor_range()?;
+            let (flow, unwritten) = (reads.get_full_may_dependence()?, reads.get_may_no_source()?);
+            flows.insert(view, Dataflow { flow, unwritten, output, last_writes: writes.subtract(replaced)? });
+        }
+    }
+    Ok(flows)
+}
+
+fn live_in(scop: &Scop<'_>, flows: &Dataflows) -> Result<BTreeSet<AccessId>> {
+    let mut live = BTreeSet::new();
+    for (access, read) in scop.references_in(&scop.live_statements()).into_iter().filter(|(_, at)| !at.is_write()) {
+        if flows.get(&read.view).map_or(Ok(false), |flow| flow.unwritten.is_disjoint(&read.effect))? {
+            continue;
+        }
+        live.insert(access);
+    }
+    Ok(live)
+}
+
+fn between_views(scop: &Scop<'_>, references: &[&Reference], order: &Schedule) -> Result<UnionMap> {
+    let views = by_view(references);
+    let mut pairs = scop.isl.map("")?;
+    if views.len() == 1 {
+        return Ok(pairs);
+    }
+    for (view, own) in &views {
+        let writers = scop.elements(own.iter().copied().filter(|reference| reference.is_write()))?.domain()?;
+        let others = scop.elements(references.iter().copied().filter(|reference| reference.view != *view))?.domain()?;
+        let both = UnionMap::from_domain_and_range(writers, others)?;
+        pairs = pairs.union(both.copy()?.reverse()?)?.union(both)?;
+    }
+    Ok(pairs.intersect(order.get_map()?.lex_lt_union_map(order.get_map()?)?)?)
+}
+
+/// `Stmt[i, a] -> Stmt[i, b]`: the pairs that `#[independent]` declares free of conflicts in this array.
+///
+/// That leaves out single values and the region's own variables, since nothing verifies those.
+fn vouched_for(scop: &Scop<'_>, array: ArrayId, references: &[&Reference]) -> Result<UnionMap> {
+    let is_shadow = |statement: StmtId| {
+        crate::ir::any(
+            &scop.statements[statement].body,
+            &|inst| matches!(inst, crate::ir::Inst::Claim { shadow, .. } if shadow.array == array),
+        )
+    };
+    let is_captured_array = !scop.region.is_local(array) && !scop.region.extents_of(array).is_empty();
+    let statements: BTreeSet<StmtId> = references.iter().map(|reference| reference.statement).collect();
+    let vouched =
+        statements.into_iter().filter(|&at| scop.statements[at].independent && (is_captured_array || is_shadow(at)));
+    scop.isl.union(vouched.map(|statement| {
+        let counters = &scop.statements[statement].counters;
+        let outer = counter_list(&counters[..counters.len() - 1]);
+        let separator = if outer.is_empty() { "" } else { ", " };
+        scop.isl.map(&format!("{} -> S{}[{outer}{separator}other]", scop.tuple(statement), statement.raw()))
+    }))
+}
+
+/// `Stmt[i]`: all instances of these statements, and more.
+fn spaces(scop: &Scop<'_>, statements: &[StmtId]) -> Result<UnionSet> {
+    Ok(scop.domain(statements)?.universe()?)
+}

@@ -1,0 +1,63 @@
+//! How much work a call is, found without isl: small loops must never wait for the compiler.
+
+use crate::ir::{self, Atom, Inst, ParamId, Poly, Region};
+use crate::program::{Binary, Captures, Expr, Param, Values};
+use crate::symbolic::Tables;
+use offload_descriptor::IndexVec;
+
+/// What a loop whose length depends on data is taken for.
+const UNKNOWN_TRIPS: i128 = 16;
+
+#[derive(Clone, Debug)]
+pub struct Estimate {
+    params: IndexVec<ParamId, Param>,
+    operations: Expr,
+}
+
+impl Estimate {
+    pub(crate) fn new(region: &Region, tables: Tables) -> Self {
+        let mut operations = operations(&region.body, &tables);
+        let mut params = tables.params.list;
+        crate::program::prune(&mut params, &mut [&mut operations]);
+        Self { params, operations }
+    }
+
+    /// Scalar operations, loads and stores, with every loop taken at its longest and every branch as taken.
+    pub fn operations(&self, captures: &impl Captures) -> u64 {
+        let count = Values::new(&self.params, captures).and_then(|values| values.evaluate(&self.operations));
+        count.and_then(|count| u64::try_from(count).ok()).unwrap_or(u64::MAX)
+    }
+}
+
+fn operations(body: &[Inst], tables: &Tables) -> Expr {
+    let nested = body.iter().flat_map(|inst| inst.bodies().into_iter().map(move |inside| (inst, inside)));
+    nested.fold(Expr::Const(body.len() as i128), |sum, (inst, inside)| {
+        let trips = match inst {
+            Inst::For(repeat) if repeat.context.is_some() => {
+                let counter = &tables.counters[&repeat.counter];
+                Expr::binary(Binary::Max, extreme(&(counter.last.clone() - &counter.first + 1), true, tables), 0)
+            }
+            Inst::For(_) | Inst::Loop { .. } => UNKNOWN_TRIPS.into(),
+            _ => 1.into(),
+        };
+        sum + trips * operations(inside, tables)
+    })
+}
+
+/// A bound on an affine polynomial over all iterations.
+fn extreme(poly: &Poly, greatest: bool, tables: &Tables) -> Expr {
+    let (varying, invariant) = poly.split_invariant();
+    varying.terms().fold(Expr::from(&invariant), |sum, (monomial, coefficient): (&ir::Monomial, i128)| {
+        let greatest = greatest == (coefficient > 0);
+        let of = |part: &Poly| extreme(part, greatest, tables);
+        let bound = match &monomial[0] {
+            Atom::Counter(counter) if greatest => of(&tables.counters[counter].last),
+            Atom::Counter(counter) => of(&tables.counters[counter].first),
+            Atom::Floor(dividend, divisor) => Expr::binary(Binary::Floor, of(dividend), *divisor),
+            Atom::Min(x, y) => Expr::binary(Binary::Min, of(x), of(y)),
+            Atom::Max(x, y) => Expr::binary(Binary::Max, of(x), of(y)),
+            other => other.into(),
+        };
+        sum + bound * coefficient
+    })
+}

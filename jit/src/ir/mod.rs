@@ -1,0 +1,325 @@
+//! The one IR: structured control flow over scalar operations, each with named operands.
+//!
+//! Aggregates are gone. A variable holds one number, and each field of what a buffer holds is an array of its own.
+
+mod op;
+mod poly;
+mod scalar;
+
+pub use op::{Math, Op};
+pub use poly::{Atom, Condition, Monomial, Poly, gcd};
+pub use scalar::{Const, Scalar};
+
+use offload_descriptor::{CaptureId, Independence, IndexVec, Options, SpanId, ids};
+use serde::{Deserialize, Serialize};
+
+ids! {
+    /// A scalar variable or loop counter.
+    VarId,
+    /// A value that the host works out once for each call.
+    ParamId,
+    /// A piece of memory.
+    BufferId,
+    /// One scalar field of the elements of a buffer.
+    ArrayId,
+    /// One load or store.
+    AccessId,
+    /// The end of a block or loop.
+    LabelId,
+    /// The loops and conditions around a point of the program.
+    ContextId,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Region {
+    pub options: Options,
+    pub vars: IndexVec<VarId, Var>,
+    pub buffers: IndexVec<BufferId, Buffer>,
+    pub arrays: IndexVec<ArrayId, Array>,
+    pub body: Vec<Inst>,
+    pub label_count: usize,
+}
+
+#[derive(Clone, Debug)]
+pub struct Var {
+    /// Empty for an intermediate result.
+    pub name: String,
+    pub ty: Scalar,
+}
+
+/// Nested arrays of one element type, the outermost perhaps of run-time length.
+#[derive(Clone, Debug)]
+pub struct Buffer {
+    pub name: String,
+    pub storage: Storage,
+    /// Outermost first; none for a single element. Each is a `u64` that is the same throughout the region.
+    pub extents: Vec<Operand>,
+    pub element_bytes: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Storage {
+    /// The memory that the runtime binds to this capture.
+    Capture(CaptureId),
+    /// Never on the host. It is scoped as a variable is, and undefined until stored.
+    Local,
+}
+
+#[derive(Clone, Debug)]
+pub struct Array {
+    pub name: String,
+    pub buffer: BufferId,
+    pub ty: Scalar,
+    /// Bytes from the start of an element.
+    pub offset: u64,
+    /// Fixed arrays inside an element, outermost first. Their subscripts follow the buffer's.
+    pub inner: Vec<InnerDim>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct InnerDim {
+    pub length: u64,
+    pub stride_bytes: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Operand {
+    Const(Const),
+    Var(VarId),
+    /// The length of a captured slice, a `u64`.
+    Length(CaptureId),
+    /// This and the variants below come from the symbolic pass.
+    Param(ParamId),
+    /// The polynomial's value, wrapped to the type.
+    Index(Poly, Scalar),
+    Test(Condition),
+}
+
+impl Operand {
+    pub fn size(value: u64) -> Self {
+        Self::Const(Const::from_bits(Scalar::U64, value))
+    }
+}
+
+/// One scalar in memory. It does not check its subscripts as Rust would: [`Inst::Check`] does that.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Element {
+    pub array: ArrayId,
+    /// A `u64` for each of the buffer's extents, then for each inner dimension.
+    pub index: Vec<Operand>,
+    pub span: SpanId,
+    /// Set by the symbolic pass.
+    pub access: Option<AccessId>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Inst {
+    /// A variable may be set many times, and need not be declared: it belongs to the innermost loop body that
+    /// holds all its uses, and carries no value from one iteration of that loop to the next.
+    Set {
+        var: VarId,
+        op: Op,
+        args: Vec<Operand>,
+        checked: bool,
+        span: SpanId,
+    },
+    Load {
+        var: VarId,
+        from: Element,
+    },
+    Store {
+        to: Element,
+        value: Operand,
+    },
+    /// Where the plain loop panics unless `holds`. The device notes the failure and carries on.
+    Check {
+        holds: Operand,
+        kind: CheckKind,
+        span: SpanId,
+    },
+    /// Records in a `u64` shadow that iteration `owner` touches an element; `granted` is false on a conflict.
+    Claim {
+        granted: VarId,
+        shadow: Element,
+        owner: Operand,
+        writes: bool,
+    },
+    If {
+        condition: Operand,
+        then: Vec<Inst>,
+        otherwise: Vec<Inst>,
+    },
+    For(Box<For>),
+    /// Repeats until a `Break`.
+    Loop {
+        body: Vec<Inst>,
+    },
+    Block {
+        label: LabelId,
+        body: Vec<Inst>,
+    },
+    /// Goes on after the enclosing block with this label.
+    Break(LabelId),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum CheckKind {
+    Bounds,
+    Arithmetic,
+    /// `assert!`, `unwrap` and the like.
+    Assertion,
+    /// Not a panic: something that the lowering relies on, such as equal lengths.
+    Assumption,
+}
+
+/// Counts in steps of one. The bounds have the counter's type; the body sets neither them nor the counter.
+#[derive(Clone, Debug)]
+pub struct For {
+    pub counter: VarId,
+    pub start: Operand,
+    pub end: Operand,
+    pub inclusive: bool,
+    pub reversed: bool,
+    pub body: Vec<Inst>,
+    pub independence: Option<Independence>,
+    pub span: SpanId,
+    /// Set by the symbolic pass if the bounds are affine: the context of the body.
+    pub context: Option<ContextId>,
+}
+
+impl Region {
+    pub fn new_var(&mut self, name: &str, ty: Scalar) -> VarId {
+        self.vars.push(Var { name: name.into(), ty })
+    }
+
+    pub fn new_label(&mut self) -> LabelId {
+        self.label_count += 1;
+        LabelId::new(self.label_count - 1)
+    }
+
+    /// A local buffer of scalars, and its one array.
+    pub fn new_local_array(&mut self, name: &str, ty: Scalar, extents: Vec<Operand>) -> ArrayId {
+        let buffer = Buffer { name: name.into(), storage: Storage::Local, extents, element_bytes: ty.bytes() };
+        let buffer = self.buffers.push(buffer);
+        self.arrays.push(Array { name: name.into(), buffer, ty, offset: 0, inner: Vec::new() })
+    }
+
+    /// The extent that each subscript of the array must stay below.
+    pub fn extents_of(&self, array: ArrayId) -> Vec<Operand> {
+        let Array { buffer, inner, .. } = &self.arrays[array];
+        self.buffers[*buffer].extents.iter().cloned().chain(inner.iter().map(|dim| Operand::size(dim.length))).collect()
+    }
+
+    /// The number of scalars in the array, if the compiler knows it.
+    pub fn fixed_length(&self, array: ArrayId) -> Option<i128> {
+        self.extents_of(array).iter().try_fold(1, |length: i128, extent| match extent {
+            Operand::Const(extent) => length.checked_mul(extent.as_integer()),
+            _ => None,
+        })
+    }
+
+    pub fn is_local(&self, array: ArrayId) -> bool {
+        self.buffers[self.arrays[array].buffer].storage == Storage::Local
+    }
+}
+
+/// The accessors of `Inst`, once for `&` and once for `&mut`.
+macro_rules! accessors {
+    ($bodies:ident, $element:ident, $operands:ident, $walk:ident $(, $mutable:tt)?) => {
+        impl Inst {
+            /// The lists of instructions directly inside this one.
+            pub fn $bodies(&$($mutable)? self) -> Vec<&$($mutable)? Vec<Inst>> {
+                match self {
+                    Self::If { then, otherwise, .. } => vec![then, otherwise],
+                    Self::For(repeat) => vec![&$($mutable)? repeat.body],
+                    Self::Loop { body } | Self::Block { body, .. } => vec![body],
+                    _ => Vec::new(),
+                }
+            }
+
+            pub fn $element(&$($mutable)? self) -> Option<&$($mutable)? Element> {
+                match self {
+                    Self::Load { from: element, .. }
+                    | Self::Store { to: element, .. }
+                    | Self::Claim { shadow: element, .. } => Some(element),
+                    _ => None,
+                }
+            }
+
+            /// What this instruction itself reads, subscripts included.
+            pub fn $operands(&$($mutable)? self) -> Vec<&$($mutable)? Operand> {
+                match self {
+                    Self::Set { args: all, .. } | Self::Load { from: Element { index: all, .. }, .. } => {
+                        IntoIterator::into_iter(all).collect()
+                    }
+                    Self::Store { to: Element { index, .. }, value }
+                    | Self::Claim { shadow: Element { index, .. }, owner: value, .. } => {
+                        IntoIterator::into_iter(index).chain([value]).collect()
+                    }
+                    Self::Check { holds: only, .. } | Self::If { condition: only, .. } => vec![only],
+                    Self::For(repeat) => vec![&$($mutable)? repeat.start, &$($mutable)? repeat.end],
+                    Self::Loop { .. } | Self::Block { .. } | Self::Break(_) => Vec::new(),
+                }
+            }
+        }
+
+        /// Visits each instruction, then those inside it.
+        pub fn $walk(body: &$($mutable)? [Inst], visit: &mut dyn FnMut(&$($mutable)? Inst)) {
+            for inst in body {
+                visit(inst);
+                for inside in inst.$bodies() {
+                    $walk(inside, visit);
+                }
+            }
+        }
+    };
+}
+
+accessors!(bodies, element, operands, walk);
+accessors!(bodies_mut, element_mut, operands_mut, walk_mut, mut);
+
+impl Inst {
+    /// The variable that this instruction itself sets.
+    pub fn defines(&self) -> Option<VarId> {
+        match self {
+            Self::Set { var, .. } | Self::Load { var, .. } | Self::Claim { granted: var, .. } => Some(*var),
+            Self::For(repeat) => Some(repeat.counter),
+            _ => None,
+        }
+    }
+
+    /// The variables that this instruction itself reads.
+    pub fn reads(&self) -> impl Iterator<Item = VarId> {
+        self.operands().into_iter().filter_map(|operand| match operand {
+            Operand::Var(var) => Some(*var),
+            _ => None,
+        })
+    }
+
+    /// The element that this instruction itself writes.
+    pub fn written(&self) -> Option<&Element> {
+        self.element().filter(|_| !matches!(self, Self::Load { .. }))
+    }
+}
+
+/// What `pick` finds in any instruction, however deep.
+pub fn collect<Found, All: FromIterator<Found>, Some: IntoIterator<Item = Found>>(
+    body: &[Inst],
+    mut pick: impl FnMut(&Inst) -> Some,
+) -> All {
+    let mut found = Vec::new();
+    walk(body, &mut |inst| found.extend(pick(inst)));
+    found.into_iter().collect()
+}
+
+/// Whether any instruction, however deep, passes `test`.
+pub fn any(body: &[Inst], test: &dyn Fn(&Inst) -> bool) -> bool {
+    body.iter().any(|inst| test(inst) || inst.bodies().into_iter().any(|inside| any(inside, test)))
+}
+
+/// Whether a `Break` in `body` leaves it.
+pub fn breaks_out(body: &[Inst]) -> bool {
+    let own: Vec<LabelId> =
+        collect(body, |inst| if let Inst::Block { label, .. } = inst { Some(*label) } else { None });
+    any(body, &|inst| matches!(inst, Inst::Break(label) if !own.contains(label)))
+}

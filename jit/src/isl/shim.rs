@@ -1,0 +1,57 @@
+//! The part of `isl_ast_build` that isl-rs does not bind.
+#![allow(unsafe_code)]
+
+use crate::decline::{Decline, Result};
+use isl_rs::{ASTExpr, ASTNode, PwAff, Schedule, Set};
+
+// isl-rs holds pointers as integers. Each function takes ownership of its last argument.
+unsafe extern "C" {
+    fn isl_ast_build_from_context(context: usize) -> usize;
+    fn isl_ast_build_free(build: usize) -> usize;
+    fn isl_ast_build_node_from_schedule(build: usize, schedule: usize) -> usize;
+    fn isl_ast_build_expr_from_pw_aff(build: usize, function: usize) -> usize;
+    fn isl_ast_build_expr_from_set(build: usize, set: usize) -> usize;
+}
+
+/// Makes code that may assume a condition on the parameters.
+pub(super) struct AstBuild(usize);
+
+fn checked(pointer: usize) -> Result<usize> {
+    if pointer == 0 { Err(Decline::bug("isl could not build an AST")) } else { Ok(pointer) }
+}
+
+impl AstBuild {
+    pub(super) fn new(mut context: Set) -> Result<Self> {
+        context.do_not_free_on_drop();
+        // SAFETY: the set is live, and its wrapper has given it up.
+        checked(unsafe { isl_ast_build_from_context(context.ptr) }).map(Self)
+    }
+
+    pub(super) fn code(&self, mut schedule: Schedule) -> Result<ASTNode> {
+        schedule.do_not_free_on_drop();
+        // SAFETY: both are live, and the schedule's wrapper has given it up.
+        let ptr = checked(unsafe { isl_ast_build_node_from_schedule(self.0, schedule.ptr) })?;
+        Ok(ASTNode { ptr, should_free_on_drop: true })
+    }
+
+    pub(super) fn value(&self, mut function: PwAff) -> Result<ASTExpr> {
+        function.do_not_free_on_drop();
+        // SAFETY: both are live, and the function's wrapper has given it up.
+        let ptr = checked(unsafe { isl_ast_build_expr_from_pw_aff(self.0, function.ptr) })?;
+        Ok(ASTExpr { ptr, should_free_on_drop: true })
+    }
+
+    pub(super) fn test(&self, mut set: Set) -> Result<ASTExpr> {
+        set.do_not_free_on_drop();
+        // SAFETY: both are live, and the set's wrapper has given it up.
+        let ptr = checked(unsafe { isl_ast_build_expr_from_set(self.0, set.ptr) })?;
+        Ok(ASTExpr { ptr, should_free_on_drop: true })
+    }
+}
+
+impl Drop for AstBuild {
+    fn drop(&mut self) {
+        // SAFETY: this value owns the build.
+        unsafe { isl_ast_build_free(self.0) };
+    }
+}

@@ -1,0 +1,118 @@
+//! Schedule trees as plain data, which later stages can take apart without isl.
+
+use crate::decline::{Decline, Result};
+use crate::ir::Poly;
+use crate::isl::{self, Isl, UnionMap, UnionSet};
+use crate::program::Expr;
+use crate::scop::{Node, Scop, StmtId};
+use isl_rs::{MultiUnionPwAff, Schedule};
+use std::collections::BTreeMap;
+
+#[derive(Clone, Debug)]
+pub enum Tree {
+    Leaf(StmtId),
+    Sequence(Vec<Tree>),
+    /// Loops, outermost first.
+    Band(Vec<Member>, Box<Tree>),
+}
+
+/// One loop of a schedule.
+#[derive(Clone, Debug)]
+pub struct Member {
+    /// For each statement below, the loop's value as a function of the statement's counters.
+    pub rows: BTreeMap<StmtId, Poly>,
+    /// No dependence that the bands above leave open joins two values of this loop.
+    pub parallel: bool,
+}
+
+impl Tree {
+    /// The order as written, with no loop known to be parallel.
+    pub fn original(nodes: &[Node]) -> Self {
+        Self::sequence(nodes.iter().map(|node| match node {
+            Node::Statement(statement) => Self::Leaf(*statement),
+            Node::Loop { counter, reversed, body } => {
+                let row = Poly::counter(*counter) * if *reversed { -1 } else { 1 };
+                let rows = Node::statements(body).into_iter().map(|statement| (statement, row.clone())).collect();
+                Self::band(vec![Member { rows, parallel: false }], Self::original(body))
+            }
+        }))
+    }
+
+    /// Flattens nested sequences and drops empty ones.
+    pub fn sequence(children: impl IntoIterator<Item = Self>) -> Self {
+        let children: Vec<Self> = children.into_iter().flat_map(Self::into_parts).collect();
+        <[Self; 1]>::try_from(children).map_or_else(Self::Sequence, |[only]| only)
+    }
+
+    pub fn band(members: Vec<Member>, child: Self) -> Self {
+        if members.is_empty() || child.statements().is_empty() { child } else { Self::Band(members, child.into()) }
+    }
+
+    /// The children of a sequence; any other tree is its own only part.
+    pub fn into_parts(self) -> Vec<Self> {
+        if let Self::Sequence(children) = self { children } else { vec![self] }
+    }
+
+    pub fn statements(&self) -> Vec<StmtId> {
+        match self {
+            Self::Leaf(statement) => vec![*statement],
+            Self::Sequence(children) => children.iter().flat_map(Self::statements).collect(),
+            Self::Band(_, child) => child.statements(),
+        }
+    }
+
+    /// The rows of the loops around a statement, outermost first.
+    pub fn rows_of(&self, statement: StmtId) -> Vec<Poly> {
+        match self {
+            Self::Leaf(_) => Vec::new(),
+            Self::Sequence(children) => children.iter().flat_map(|child| child.rows_of(statement)).collect(),
+            Self::Band(members, child) => members
+                .iter()
+                .filter_map(|member| member.rows.get(&statement).cloned())
+                .chain(child.rows_of(statement))
+                .collect(),
+        }
+    }
+
+    /// `instances`: a subset of `Stmt[i]` for the statements of this tree. `tuple` spells a statement.
+    pub fn to_isl(&self, isl: &Isl, instances: &UnionSet, tuple: &dyn Fn(StmtId) -> String) -> Result<Schedule> {
+        Ok(match self {
+            Self::Leaf(statement) => {
+                let space = isl.set(&tuple(*statement))?.get_space()?;
+                Schedule::from_domain(UnionSet::from_set(instances.extract_set(space)?)?)?
+            }
+            Self::Sequence(children) => {
+                let mut children = children.iter().map(|child| child.to_isl(isl, instances, tuple));
+                let first = children.next().ok_or_else(|| Decline::bug("an empty schedule"))??;
+                children.try_fold(first, |all, child| Ok::<_, Decline>(all.sequence(child?)?))?
+            }
+            Self::Band(members, child) => {
+                let functions: Vec<String> = members.iter().map(|member| member.text(tuple)).collect();
+                let (child, functions) = (child.to_isl(isl, instances, tuple)?, isl.functions(&functions)?);
+                let functions = functions.align_params(child.get_domain()?.get_space()?)?;
+                child.align_params(functions.get_space()?.params()?)?.insert_partial_schedule(functions)?
+            }
+        })
+    }
+}
+
+impl Member {
+    fn text(&self, tuple: &dyn Fn(StmtId) -> String) -> String {
+        let rows = self.rows.iter().map(|(&statement, row)| format!("{} -> [({})]", tuple(statement), Expr::from(row)));
+        rows.collect::<Vec<_>>().join("; ")
+    }
+
+    /// `Stmt[i] -> [value]`.
+    pub fn function(&self, scop: &Scop<'_>) -> Result<MultiUnionPwAff> {
+        scop.isl.functions(&[self.text(&|statement| scop.tuple(statement))])
+    }
+
+    /// `Stmt[i] -> [values]` for these statements.
+    pub fn values(members: &[&Self], statements: &[StmtId], scop: &Scop<'_>) -> Result<UnionMap> {
+        let entry = |&statement: &StmtId| {
+            let values = isl::list(members.iter().map(|member| format!("({})", Expr::from(&member.rows[&statement]))));
+            format!("{} -> [{values}]", scop.tuple(statement))
+        };
+        scop.isl.map(&statements.iter().map(entry).collect::<Vec<_>>().join("; "))
+    }
+}

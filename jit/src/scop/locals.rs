@@ -1,0 +1,95 @@
+//! Variables and local arrays that pass values from one statement to another.
+//!
+//! Each becomes an array with a copy for every iteration of the loops around its uses, so reusing it never orders
+//! anything. Mapping shrinks it again, mostly to a register.
+
+use super::StmtId;
+use super::statements::Draft;
+use crate::ir::{self, ArrayId, Element, Inst, Operand, Region, VarId};
+use crate::symbolic::{Access, Tables};
+use offload_descriptor::{IndexVec, SpanId};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// A larger array inside one statement goes to global memory all the same.
+const MAX_PRIVATE_BYTES: i128 = 8192;
+
+/// Returns the loops over which each shared local array is expanded.
+pub fn share_between_statements(
+    region: &mut Region,
+    tables: &mut Tables,
+    drafts: &mut IndexVec<StmtId, Draft>,
+) -> BTreeMap<ArrayId, Vec<VarId>> {
+    let vars = users(drafts, |inst| inst.reads().chain(inst.defines()).collect());
+    for (var, statements) in vars.into_iter().filter(|(_, statements)| statements.len() > 1) {
+        let ir::Var { name, ty } = region.vars[var].clone();
+        let array = region.new_local_array(if name.is_empty() { "value" } else { &name }, ty, Vec::new());
+        statements.into_iter().for_each(|statement| pass_through_memory(var, array, &mut drafts[statement], tables));
+    }
+    let arrays = users(drafts, |inst| {
+        inst.element().map(|element| element.array).filter(|&array| region.is_local(array)).into_iter().collect()
+    });
+    let shared = arrays.into_iter().filter(|(array, statements)| statements.len() > 1 || !is_small(region, *array));
+    let common_loops = |statements: BTreeSet<StmtId>| {
+        let nests = statements.into_iter().map(|statement| drafts[statement].context.counters.clone());
+        nests
+            .reduce(|common, nest| common.into_iter().filter(|counter| nest.contains(counter)).collect())
+            .unwrap_or_default()
+    };
+    shared.map(|(array, statements)| (array, common_loops(statements))).collect()
+}
+
+fn users<Key: Ord>(
+    drafts: &IndexVec<StmtId, Draft>,
+    uses: impl Fn(&Inst) -> Vec<Key>,
+) -> BTreeMap<Key, BTreeSet<StmtId>> {
+    let mut users = BTreeMap::<Key, BTreeSet<StmtId>>::new();
+    for (statement, draft) in drafts.iter_enumerated() {
+        ir::walk(&draft.body, &mut |inst| {
+            uses(inst).into_iter().for_each(|key| drop(users.entry(key).or_default().insert(statement)))
+        });
+    }
+    users
+}
+
+fn is_small(region: &Region, array: ArrayId) -> bool {
+    region
+        .fixed_length(array)
+        .is_some_and(|length| length * i128::from(region.arrays[array].ty.bytes()) <= MAX_PRIVATE_BYTES)
+}
+
+/// Loads the variable before the statement unless that surely sets it first, and stores it after if that may.
+fn pass_through_memory(var: VarId, array: ArrayId, draft: &mut Draft, tables: &mut Tables) {
+    let (context, span) = (tables.contexts.push(draft.context.clone()), SpanId::new(0));
+    let mut element = || {
+        let access = tables.accesses.push(Access { array, subscripts: Vec::new(), context, checked: false, span });
+        Element { array, index: Vec::new(), span, access: Some(access) }
+    };
+    if ir::any(&draft.body, &|inst| inst.defines() == Some(var)) {
+        draft.body.push(Inst::Store { to: element(), value: Operand::Var(var) });
+    }
+    if first_use(&draft.body, var) != Some(Use::Set) {
+        draft.body.insert(0, Inst::Load { var, from: element() });
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Use {
+    /// On some path.
+    Read,
+    /// On every path.
+    Set,
+}
+
+fn first_use(body: &[Inst], var: VarId) -> Option<Use> {
+    let mut may_have_left = false;
+    body.iter().find_map(|inst| {
+        let inside: Vec<Option<Use>> = inst.bodies().into_iter().map(|inside| first_use(inside, var)).collect();
+        if inst.reads().any(|read| read == var) || inside.contains(&Some(Use::Read)) {
+            return Some(Use::Read);
+        }
+        let sets = inst.defines() == Some(var)
+            || (!matches!(inst, Inst::For(_)) && !inside.is_empty() && !inside.contains(&None));
+        may_have_left |= ir::breaks_out(std::slice::from_ref(inst));
+        (sets && !may_have_left).then_some(Use::Set)
+    })
+}

@@ -1,0 +1,211 @@
+//! The polyhedral model of a region: statements with their domains, their order, and the elements they touch.
+
+mod locals;
+mod references;
+mod rematerialise;
+mod statements;
+mod views;
+
+use crate::decline::Result;
+use crate::ir::{AccessId, ArrayId, Condition, Inst, Poly, Region, VarId};
+use crate::isl::{self, Isl, Set, UnionMap, UnionSet};
+use crate::program::{Expr, Symbol};
+use crate::symbolic::{Context, Tables};
+use offload_descriptor::{IndexVec, ids};
+use std::collections::BTreeMap;
+
+ids! {
+    /// A piece of a loop body that is scheduled as a whole.
+    StmtId,
+    /// One way to split an array's subscripts into dimensions.
+    ViewId,
+}
+
+pub struct Scop<'isl> {
+    pub isl: &'isl Isl,
+    /// Its body has moved into the statements.
+    pub region: Region,
+    pub tables: Tables,
+    pub statements: IndexVec<StmtId, Statement>,
+    /// The order as written. A statement that is not in it never runs.
+    pub order: Vec<Node>,
+    pub views: IndexVec<ViewId, View>,
+    /// Absent for an array that lives inside one statement.
+    pub references: BTreeMap<AccessId, Reference>,
+}
+
+pub struct Statement {
+    pub counters: Vec<VarId>,
+    /// `Stmt[counters]`: the instances that run.
+    pub domain: Set,
+    pub body: Vec<Inst>,
+    /// In the order of the body.
+    pub accesses: Vec<AccessId>,
+    /// The user vouches that instances which differ only in the last counter do not conflict.
+    pub independent: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Node {
+    Statement(StmtId),
+    Loop { counter: VarId, reversed: bool, body: Vec<Node> },
+}
+
+/// Two references meet in the same element only if their subscripts are equal, provided that they share a view.
+#[derive(Clone, Debug)]
+pub struct View {
+    pub array: ArrayId,
+    /// The loops for each iteration of which a local array has a copy. They come first among the subscripts.
+    pub expansion: Vec<VarId>,
+    pub dims: Vec<Dim>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Dim {
+    /// Which of the array's own subscripts this is a part of.
+    pub source: usize,
+    pub stride: Poly,
+}
+
+pub struct Reference {
+    pub statement: StmtId,
+    pub view: ViewId,
+    /// Affine, or unknown.
+    pub subscripts: Vec<Option<Poly>>,
+    pub kind: Kind,
+    /// `Stmt[i] -> View[x]`: the elements that an instance may touch.
+    pub elements: UnionMap,
+    /// `Stmt[i] -> View[x]`. For a read: less what the instance has written before. For a write: what it surely writes.
+    pub effect: UnionMap,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Read,
+    Write,
+}
+
+impl<'isl> Scop<'isl> {
+    pub fn new(isl: &'isl Isl, mut region: Region, mut tables: Tables) -> Result<Self> {
+        rematerialise::sink_into_loops(&mut region, &mut tables);
+        let (mut drafts, order) = statements::form(&mut region, &tables)?;
+        let expansions = locals::share_between_statements(&mut region, &mut tables, &mut drafts);
+        let (statements, views, references) = Default::default();
+        let mut scop = Self { isl, region, tables, statements, order, views, references };
+        for statements::Draft { context, body, independent } in drafts {
+            let tuple = tuple(scop.statements.next_idx(), &context.counters);
+            let domain = isl.set(&format!("{tuple} : {}", scop.constraints(&context)))?.coalesce()?;
+            scop.statements.push(Statement {
+                counters: context.counters,
+                domain,
+                body,
+                accesses: Vec::new(),
+                independent,
+            });
+        }
+        let placements = views::choose(&mut scop, &expansions)?;
+        for statement in scop.statements.indices() {
+            scop.add_references(statement, &placements)?;
+        }
+        Ok(scop)
+    }
+
+    /// What holds of a context's counters, in isl's syntax.
+    pub fn constraints(&self, context: &Context) -> String {
+        condition_text(&self.tables.constraints(context))
+    }
+
+    /// `S3[i0, i5]`.
+    pub fn tuple(&self, statement: StmtId) -> String {
+        tuple(statement, &self.statements[statement].counters)
+    }
+
+    pub fn live_statements(&self) -> Vec<StmtId> {
+        Node::statements(&self.order)
+    }
+
+    /// `Stmt[i]`: the instances of these statements.
+    pub fn domain(&self, statements: &[StmtId]) -> Result<UnionSet> {
+        let mut domains = statements.iter().map(|&statement| &self.statements[statement].domain);
+        domains.try_fold(self.isl.union_set("")?, |all, domain| Ok(all.union(UnionSet::from_set(domain.copy()?)?)?))
+    }
+
+    pub fn references_in(&self, statements: &[StmtId]) -> Vec<(AccessId, &Reference)> {
+        let accesses = statements.iter().flat_map(|&statement| &self.statements[statement].accesses);
+        accesses.map(|access| (*access, &self.references[access])).collect()
+    }
+
+    pub fn array_of(&self, reference: &Reference) -> ArrayId {
+        self.views[reference.view].array
+    }
+
+    /// The references of these statements, grouped by array.
+    pub fn references_by_array(&self, statements: &[StmtId]) -> BTreeMap<ArrayId, Vec<(AccessId, &Reference)>> {
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        for (access, reference) in self.references_in(statements) {
+            groups.entry(self.array_of(reference)).or_default().push((access, reference));
+        }
+        groups
+    }
+
+    /// `Stmt[i] -> View[x]`: what these references may touch.
+    pub fn elements<'a>(&self, references: impl IntoIterator<Item = &'a Reference>) -> Result<UnionMap> {
+        Ok(self.isl.union(references.into_iter().map(|reference| Ok(reference.elements.copy()?)))?.coalesce()?)
+    }
+
+    /// `Stmt[i] -> View[x]`: the [`Reference::effect`] of those that are of this kind.
+    pub fn effects<'a>(&self, references: impl IntoIterator<Item = &'a Reference>, kind: Kind) -> Result<UnionMap> {
+        let chosen = references.into_iter().filter(|reference| reference.kind == kind);
+        Ok(self.isl.union(chosen.map(|reference| Ok(reference.effect.copy()?)))?.coalesce()?)
+    }
+}
+
+impl Node {
+    pub fn statements(nodes: &[Self]) -> Vec<StmtId> {
+        let inside = |node: &Self| match node {
+            Self::Statement(statement) => vec![*statement],
+            Self::Loop { body, .. } => Self::statements(body),
+        };
+        nodes.iter().flat_map(inside).collect()
+    }
+
+    /// Drops the other statements, and the loops that are then empty.
+    pub fn retain(nodes: &mut Vec<Self>, keep: &dyn Fn(StmtId) -> bool) {
+        nodes.retain_mut(|node| match node {
+            Self::Statement(statement) => keep(*statement),
+            Self::Loop { body, .. } => {
+                Self::retain(body, keep);
+                !body.is_empty()
+            }
+        });
+    }
+}
+
+impl Reference {
+    pub fn is_write(&self) -> bool {
+        self.kind == Kind::Write
+    }
+
+    pub fn affine_subscripts(&self) -> Option<Vec<&Poly>> {
+        self.subscripts.iter().map(Option::as_ref).collect()
+    }
+}
+
+pub fn counter_list(counters: &[VarId]) -> String {
+    isl::list(counters.iter().map(|&counter| Symbol::Counter(counter)))
+}
+
+fn tuple(statement: StmtId, counters: &[VarId]) -> String {
+    format!("S{}[{}]", statement.raw(), counter_list(counters))
+}
+
+pub fn condition_text(condition: &Condition) -> String {
+    let joined = |parts: &[Condition], word: &str| parts.iter().map(condition_text).collect::<Vec<_>>().join(word);
+    match condition {
+        Condition::NonNegative(poly) => format!("{} >= 0", Expr::from(poly)),
+        Condition::All(parts) if parts.is_empty() => "true".into(),
+        Condition::Any(parts) if parts.is_empty() => "false".into(),
+        Condition::All(parts) => format!("({})", joined(parts, " and ")),
+        Condition::Any(parts) => format!("({})", joined(parts, " or ")),
+    }
+}

@@ -1,0 +1,275 @@
+//! Runs a region on symbols, to find what is invariant, what is affine and what cannot fail.
+//!
+//! Invariant values become parameters. A check that the host can make before the launch becomes a requirement and
+//! leaves the code; the others stay for the kernel.
+
+mod control;
+mod dead_code;
+mod interval;
+mod memory;
+mod operations;
+mod tables;
+
+pub use dead_code::remove_dead_code;
+pub use interval::Interval;
+pub use tables::{Access, Context, Counter, PARAM_LIMIT, Params, Requirement, Subscript, Tables};
+
+use crate::ir::{
+    self, BufferId, CheckKind, Condition, Const, ContextId, Inst, Operand, ParamId, Poly, Region, Scalar, VarId,
+};
+use crate::program::Source;
+use offload_descriptor::SpanId;
+use std::collections::{BTreeMap, BTreeSet};
+
+pub fn analyse(region: &mut Region) -> Tables {
+    let body = std::mem::take(&mut region.body);
+    let mut assigned = BTreeSet::new();
+    let mut tables = Tables::default();
+    let context = tables.contexts.push(Context { counters: Vec::new(), condition: Condition::TRUE, exact: true });
+    let mut evaluator = Evaluator {
+        mutable: ir::collect(&body, |inst| inst.defines().filter(|&var| !assigned.insert(var))),
+        written: ir::collect(&body, |inst| inst.written().map(|element| region.arrays[element.array].buffer)),
+        region,
+        tables,
+        fixed: BTreeMap::new(),
+        state: State { context, current: BTreeMap::new(), reachable: true },
+        facts: vec![BTreeMap::new()],
+        code: Vec::new(),
+    };
+    evaluator.instructions(body);
+    for buffer in evaluator.region.buffers.indices() {
+        let extents = evaluator.region.buffers[buffer].extents.clone();
+        evaluator.region.buffers[buffer].extents =
+            extents.iter().map(|extent| evaluator.value(extent).operand).collect();
+    }
+    let Evaluator { tables, code, .. } = evaluator;
+    region.body = code;
+    remove_dead_code(region);
+    tables
+}
+
+struct Evaluator<'a> {
+    region: &'a mut Region,
+    tables: Tables,
+    /// Variables that are set in more than one place.
+    mutable: BTreeSet<VarId>,
+    written: BTreeSet<BufferId>,
+    /// The values of the other variables.
+    fixed: BTreeMap<VarId, Value>,
+    state: State,
+    /// For each enclosing body: `poly + constant >= 0`, as the least constant for each poly without one.
+    facts: Vec<BTreeMap<Poly, i128>>,
+    code: Vec<Inst>,
+}
+
+/// What differs between two branches.
+#[derive(Clone)]
+struct State {
+    context: ContextId,
+    /// The mutable variables whose values are known.
+    current: BTreeMap<VarId, Value>,
+    reachable: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Value {
+    ty: Scalar,
+    /// How a kernel gets it.
+    operand: Operand,
+    /// How the host gets it, if it is invariant.
+    host: Option<ParamId>,
+    range: Interval,
+    form: Option<Form>,
+    truth: Truth,
+}
+
+/// An integer as a polynomial.
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Form {
+    subscript: Subscript,
+    /// Otherwise the two are only equal after wrapping to the value's type.
+    exact: bool,
+}
+
+/// What follows from a `bool`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Truth {
+    when_true: Condition,
+    when_false: Condition,
+    /// The value is true exactly when `when_true` holds.
+    exact: bool,
+    /// Polynomials, affine or not, that make it true if none is negative.
+    sufficient: Option<Vec<Poly>>,
+}
+
+impl Truth {
+    const UNKNOWN: Self =
+        Self { when_true: Condition::TRUE, when_false: Condition::TRUE, exact: false, sufficient: None };
+
+    fn exactly(condition: Condition) -> Self {
+        Self { when_false: condition.negated(), when_true: condition, exact: true, sufficient: None }
+    }
+}
+
+impl Form {
+    fn exactly(poly: Poly) -> Self {
+        Self { subscript: Subscript { poly, strides: BTreeSet::new() }, exact: true }
+    }
+}
+
+impl Value {
+    fn unknown(var: VarId, ty: Scalar) -> Self {
+        Self { ty, operand: Operand::Var(var), host: None, range: Interval::of(ty), form: None, truth: Truth::UNKNOWN }
+    }
+
+    fn exact_poly(&self) -> Option<&Poly> {
+        self.form.as_ref().filter(|form| form.exact).map(|form| &form.subscript.poly)
+    }
+
+    fn as_constant(&self) -> Option<Const> {
+        if let Operand::Const(value) = self.operand { Some(value) } else { None }
+    }
+}
+
+impl Evaluator<'_> {
+    fn instructions(&mut self, body: Vec<Inst>) {
+        for inst in body {
+            if !self.state.reachable {
+                break;
+            }
+            match inst {
+                Inst::Set { var, op, args, checked, span } => self.set(var, op, &args, checked, span),
+                Inst::Load { var, from } => self.load(var, from),
+                Inst::Store { to, value } => {
+                    let (to, value) = (self.element(to), self.value(&value).operand);
+                    self.code.push(Inst::Store { to, value });
+                }
+                Inst::Claim { granted, shadow, owner, writes } => {
+                    let (shadow, owner) = (self.element(shadow), self.value(&owner).operand);
+                    self.code.push(Inst::Claim { granted, shadow, owner, writes });
+                }
+                Inst::Check { holds, kind, span } => {
+                    let holds = self.value(&holds);
+                    self.check(&holds, kind, span);
+                }
+                Inst::If { condition, then, otherwise } => self.branch(&condition, then, otherwise),
+                Inst::For(repeat) => self.for_loop(*repeat),
+                Inst::Loop { body } => self.endless_loop(body),
+                Inst::Block { label, body } => self.block(label, body),
+                Inst::Break(_) => {
+                    self.code.push(inst);
+                    self.state.reachable = false;
+                }
+            }
+        }
+    }
+
+    fn value(&mut self, operand: &Operand) -> Value {
+        match *operand {
+            Operand::Const(value) => self.constant(value),
+            Operand::Length(capture) => {
+                let param = self.tables.params.intern(Scalar::U64, Source::Length(capture));
+                self.invariant(param)
+            }
+            Operand::Var(var) => {
+                let known = self.fixed.get(&var).or_else(|| self.state.current.get(&var)).cloned();
+                let mut value = known.unwrap_or_else(|| Value::unknown(var, self.region.vars[var].ty));
+                if let Some(form) = value.form.as_mut().filter(|form| !form.exact) {
+                    form.exact = in_type(&form.subscript.poly, value.ty).iter().all(|poly| self.proves(poly));
+                }
+                value
+            }
+            Operand::Param(_) | Operand::Index(..) | Operand::Test(_) => unreachable!("the symbolic pass runs once"),
+        }
+    }
+
+    fn constant(&mut self, value: Const) -> Value {
+        let param = self.tables.params.constant(value);
+        let truth = Truth::exactly(Condition::constant(value.bits() != 0));
+        let form = value.ty.is_integer().then(|| Form::exactly(value.as_integer().into()));
+        Value { operand: Operand::Const(value), form, truth, ..self.invariant(param) }
+    }
+
+    fn invariant(&self, param: ParamId) -> Value {
+        let ty = self.tables.params.list[param].ty;
+        Value {
+            ty,
+            operand: Operand::Param(param),
+            host: Some(param),
+            range: self.tables.params.ranges[param],
+            form: ty.is_integer().then(|| Form::exactly(Poly::param(param))),
+            truth: match ty {
+                Scalar::Bool => Truth::exactly(Condition::NonNegative(Poly::param(param) - 1)),
+                _ => Truth::UNKNOWN,
+            },
+        }
+    }
+
+    /// Records what `var` holds from here on.
+    fn define(&mut self, var: VarId, value: Value) {
+        if let Some(param) = value.host.filter(|&param| self.tables.params.names[param].is_empty()) {
+            self.tables.params.names[param].clone_from(&self.region.vars[var].name);
+        }
+        if self.mutable.contains(&var) { &mut self.state.current } else { &mut self.fixed }.insert(var, value);
+    }
+
+    fn context(&self) -> &Context {
+        &self.tables.contexts[self.state.context]
+    }
+
+    /// Whether `poly >= 0` here, given that the requirements so far hold.
+    fn proves(&self, poly: &Poly) -> bool {
+        let constant = poly.constant_term();
+        let rest = poly.clone() - constant;
+        self.facts.iter().any(|facts| facts.get(&rest).is_some_and(|&known| known <= constant))
+            || self.tables.range(poly).low >= 0
+    }
+
+    fn learn(&mut self, poly: &Poly) {
+        let constant = poly.constant_term();
+        if let Some(facts) = self.facts.last_mut() {
+            let known = facts.entry(poly.clone() - constant).or_insert(constant);
+            *known = constant.min(*known);
+        }
+    }
+
+    /// Makes sure that none of `polys` is negative here, if that can be done before the launch.
+    fn require(&mut self, polys: &[Poly], kind: CheckKind, span: SpanId) -> bool {
+        let open: Vec<&Poly> = polys.iter().filter(|poly| !self.proves(poly)).collect();
+        if !open.iter().all(|poly| self.context().exact && poly.is_linear_in_counters()) {
+            return false;
+        }
+        for poly in open {
+            self.tables.requirements.push(Requirement { context: self.state.context, poly: poly.clone(), kind, span });
+            self.learn(poly);
+        }
+        true
+    }
+
+    fn check(&mut self, holds: &Value, kind: CheckKind, span: SpanId) {
+        if holds.truth.sufficient.as_ref().is_some_and(|polys| self.require(polys, kind, span)) {
+            return;
+        }
+        if holds.truth.when_false == Condition::FALSE {
+            return;
+        }
+        if holds.truth.exact && self.context().exact {
+            let failing = self.narrowed(&holds.truth.when_false, true);
+            self.tables.requirements.push(Requirement { context: failing, poly: (-1).into(), kind, span });
+        } else {
+            self.code.push(Inst::Check { holds: holds.operand.clone(), kind, span });
+        }
+    }
+
+    /// The current context under one more condition.
+    fn narrowed(&mut self, condition: &Condition, exact: bool) -> ContextId {
+        let Context { counters, condition: before, exact: was_exact } = self.context().clone();
+        let context = Context { counters, condition: before.and(condition.clone()), exact: was_exact && exact };
+        if context == *self.context() { self.state.context } else { self.tables.contexts.push(context) }
+    }
+}
+
+/// Two polynomials that are not negative exactly if `poly` fits `ty`.
+fn in_type(poly: &Poly, ty: Scalar) -> [Poly; 2] {
+    [poly.clone() - ty.least(), -poly.clone() + ty.greatest()]
+}

@@ -1,0 +1,158 @@
+//! What the symbolic pass finds out about a region, beside rewriting it.
+
+use super::Interval;
+use crate::ir::{AccessId, ArrayId, Atom, CheckKind, Condition, Const, ContextId, ParamId, Poly, Scalar, VarId};
+use crate::program::{Param, Source};
+use offload_descriptor::{IndexVec, SpanId};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// A guard keeps each parameter in a loop bound, subscript or affine condition within this distance of zero.
+pub const PARAM_LIMIT: i128 = 1 << 40;
+/// With that, an affine expression stays within this distance, and kernels can compute it in 64 bits.
+const AFFINE_LIMIT: i128 = 1 << 58;
+
+#[derive(Clone, Debug, Default)]
+pub struct Tables {
+    pub params: Params,
+    pub contexts: IndexVec<ContextId, Context>,
+    pub accesses: IndexVec<AccessId, Access>,
+    pub requirements: Vec<Requirement>,
+    pub counters: BTreeMap<VarId, Counter>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Params {
+    pub list: IndexVec<ParamId, Param>,
+    /// The user's name for a parameter, or nothing.
+    pub names: IndexVec<ParamId, String>,
+    ids: BTreeMap<Param, ParamId>,
+    pub(super) ranges: IndexVec<ParamId, Interval>,
+}
+
+/// A loop with affine bounds, both of which belong to it.
+#[derive(Clone, Debug)]
+pub struct Counter {
+    pub first: Poly,
+    pub last: Poly,
+    pub(super) range: Interval,
+    pub(super) magnitude: i128,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Context {
+    /// Outermost first.
+    pub counters: Vec<VarId>,
+    pub condition: Condition,
+    /// Whether the code runs for all such counters, rather than for some that the data picks.
+    pub exact: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Access {
+    pub array: ArrayId,
+    /// One for each of the array's extents; `None` where it depends on data.
+    pub subscripts: Vec<Option<Subscript>>,
+    pub context: ContextId,
+    /// No guard shows it to be in range, so the kernel must test that.
+    pub checked: bool,
+    pub span: SpanId,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Subscript {
+    pub poly: Poly,
+    /// What the source multiplied counters by on the way, which expanding the polynomial hides.
+    pub strides: BTreeSet<Poly>,
+}
+
+/// The region may leave the host only if `poly` is not negative anywhere in `context`.
+#[derive(Clone, Debug)]
+pub struct Requirement {
+    pub context: ContextId,
+    pub poly: Poly,
+    pub kind: CheckKind,
+    pub span: SpanId,
+}
+
+impl Params {
+    /// Equal parameters are one.
+    pub fn intern(&mut self, ty: Scalar, source: Source) -> ParamId {
+        let range = match source {
+            Source::Const(value) if !ty.is_float() => Interval::exactly(value.as_integer()),
+            Source::Expr(_) => Interval::ANY,
+            _ => Interval::of(ty),
+        };
+        *self.ids.entry(Param { ty, source }).or_insert_with_key(|param| {
+            self.names.push(String::new());
+            self.ranges.push(range);
+            self.list.push(param.clone())
+        })
+    }
+
+    pub(super) fn constant(&mut self, value: Const) -> ParamId {
+        self.intern(value.ty, Source::Const(value))
+    }
+}
+
+impl Tables {
+    /// `poly` as isl can take it, with a new parameter for each product of parameters.
+    pub fn affine(&mut self, poly: &Poly) -> Option<Poly> {
+        let (varying, _) = poly.split_invariant();
+        if varying.degree() > 1 || !poly.is_linear_in_counters() {
+            return None;
+        }
+        let (products, mut sum) = poly.partition(|monomial, _| monomial.len() > 1);
+        for (monomial, coefficient) in products.terms() {
+            let product = Source::Expr((&Poly::term(monomial.clone(), 1)).into());
+            sum = sum + Poly::param(self.params.intern(Scalar::I64, product)) * coefficient;
+        }
+        (self.magnitude(&sum) <= AFFINE_LIMIT).then_some(sum)
+    }
+
+    /// A bound on every partial sum of an affine polynomial.
+    pub(super) fn magnitude(&self, poly: &Poly) -> i128 {
+        let of_atom = |atom: &Atom| match atom {
+            Atom::Counter(counter) => self.counters[counter].magnitude,
+            Atom::Param(_) => PARAM_LIMIT,
+            Atom::Floor(dividend, divisor) => self.magnitude(dividend) / divisor + 1,
+            Atom::Min(x, y) | Atom::Max(x, y) | Atom::Quotient(x, y) => self.magnitude(x).max(self.magnitude(y)),
+        };
+        let of_term = |(monomial, coefficient): (&Vec<Atom>, i128)| {
+            monomial.iter().map(of_atom).fold(coefficient.saturating_abs(), i128::saturating_mul)
+        };
+        poly.terms().map(of_term).fold(0, i128::saturating_add)
+    }
+
+    pub fn range(&self, poly: &Poly) -> Interval {
+        let of_atom = |atom: &Atom| match atom {
+            Atom::Counter(counter) => self.counters[counter].range,
+            Atom::Param(param) => self.params.ranges[*param],
+            Atom::Floor(dividend, divisor) => {
+                self.range(dividend).combine(Interval::exactly(*divisor), i128::div_euclid)
+            }
+            Atom::Min(x, y) => self.range(x).combine(self.range(y), i128::min),
+            Atom::Max(x, y) => self.range(x).combine(self.range(y), i128::max),
+            Atom::Quotient(..) => Interval::ANY,
+        };
+        let of_term = |(monomial, coefficient): (&Vec<Atom>, i128)| {
+            monomial.iter().map(of_atom).fold(Interval::exactly(coefficient), |x, y| x.combine(y, i128::saturating_mul))
+        };
+        poly.terms().map(of_term).fold(Interval::exactly(0), |x, y| x.combine(y, i128::saturating_add))
+    }
+
+    /// All that is known of the counters in a context.
+    pub fn constraints(&self, context: &Context) -> Condition {
+        let bounds = context.counters.iter().flat_map(|&counter| {
+            let Counter { first, last, .. } = &self.counters[&counter];
+            [Poly::counter(counter) - first, last.clone() - Poly::counter(counter)].map(Condition::NonNegative)
+        });
+        Condition::All(bounds.collect()).and(context.condition.clone())
+    }
+
+    /// Whether the counters of a context run over a box, if they run at all.
+    pub fn is_rectangular(&self, context: &Context) -> bool {
+        let bounds =
+            context.counters.iter().flat_map(|counter| [&self.counters[counter].first, &self.counters[counter].last]);
+        bounds.chain(context.condition.polys()).all(Poly::is_invariant)
+    }
+}
