@@ -1,9 +1,20 @@
 //! Runs ordinary Rust loops as CUDA kernels, with the same bits and the same panics.
 
+mod bind;
 mod cache;
+#[allow(missing_docs, reason = "only expansions use it")]
+mod call;
+#[allow(missing_docs, reason = "only expansions use it")]
 mod capture;
+mod compiler;
+mod cuda;
 mod driver;
 mod nvrtc;
+mod reason;
+mod report;
+mod settings;
+#[allow(missing_docs, reason = "only expansions use it")]
+mod site;
 
 pub use offload_macros::Element;
 
@@ -18,7 +29,9 @@ macro_rules! offload {
 /// What the macros' expansions use. It is not part of the library's interface.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::call::{Call, Ran, never};
     pub use crate::capture::*;
+    pub use crate::site::{Site, Types, types};
     pub use offload_jit::Type;
     pub use offload_macros::region;
 }

@@ -1,3 +1,88 @@
 //! Compiled regions and modules, kept between calls and between processes.
 
 pub(crate) mod disk;
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use once_cell::sync::OnceCell;
+use parking_lot::Mutex;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::report::log;
+use crate::settings::Settings;
+use disk::{DiskCache, DiskCacheError, EntryKind};
+
+/// A hash of everything that an entry depends on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Key([u8; 32]);
+
+impl Key {
+    pub(crate) fn of(parts: &impl Serialize) -> Self {
+        Self(blake3::hash(&offload_descriptor::encode(&(env!("CARGO_PKG_VERSION"), parts))).into())
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        blake3::Hash::from_bytes(self.0).fmt(out)
+    }
+}
+
+/// Where a call found what it needed, nearest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Origin {
+    Memory,
+    Disk,
+    Miss,
+}
+
+impl Origin {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Memory => "memory",
+            Self::Disk => "disk",
+            Self::Miss => "miss",
+        }
+    }
+}
+
+/// Makes each value once. Threads wait only for the key that they want.
+pub(crate) struct MemoryCache<T>(Mutex<BTreeMap<Key, Arc<OnceCell<T>>>>);
+
+impl<T: Clone> MemoryCache<T> {
+    pub(crate) const fn new() -> Self {
+        Self(Mutex::new(BTreeMap::new()))
+    }
+
+    /// A failure is not kept.
+    pub(crate) fn get_or_try<E>(&self, key: Key, make: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
+        let cell = Arc::clone(self.0.lock().entry(key).or_default());
+        cell.get_or_try_init(make).cloned()
+    }
+}
+
+pub(crate) fn load<T: DeserializeOwned>(kind: EntryKind, key: Key) -> Option<T> {
+    offload_descriptor::decode(&on_disk()?.get(kind, &key.0)?)
+}
+
+/// A failure costs the next process a compile, and nothing else.
+pub(crate) fn store(kind: EntryKind, key: Key, entry: &impl Serialize) {
+    if let Some(Err(error)) = on_disk().map(|cache| cache.put(kind, &key.0, &offload_descriptor::encode(entry))) {
+        warn_once(&error);
+    }
+}
+
+fn on_disk() -> Option<&'static DiskCache> {
+    static CACHE: OnceCell<Option<DiskCache>> = OnceCell::new();
+    CACHE.get_or_init(|| DiskCache::open(Settings::current().cache_dir.clone()?).inspect_err(warn_once).ok()).as_ref()
+}
+
+fn warn_once(error: &DiskCacheError) {
+    static WARNED: OnceCell<()> = OnceCell::new();
+    if WARNED.set(()).is_ok() {
+        log::warn(format_args!("{error}"));
+    }
+}

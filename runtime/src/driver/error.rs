@@ -57,6 +57,11 @@ impl DriverError {
         matches!(self, Self::Call { status: status::OUT_OF_MEMORY, .. })
     }
 
+    /// Whether the driver cannot use a module that another driver might.
+    pub(crate) fn refuses_image(&self) -> bool {
+        matches!(self, Self::Call { status: 200 | 209 | 218 | 221 | 222, .. })
+    }
+
     pub(super) fn from_status(call: &'static str, status: u32) -> Self {
         match status {
             status::STUB_LIBRARY => Self::Stub,

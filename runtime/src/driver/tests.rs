@@ -33,7 +33,7 @@ fn load_affine_kernel(driver: &dyn Driver) -> (ModuleHandle, FunctionHandle) {
     }"#;
     let DeviceInfo { driver_version, compute_capability, .. } = *driver.info();
     let nvrtc = Nvrtc::load(driver_version, compute_capability).unwrap();
-    let compiled = nvrtc.compile(source, &nvrtc.flags(compute_capability)).unwrap();
+    let compiled = nvrtc.compile(source, &nvrtc.flags(compute_capability, false)).unwrap();
     let module = driver.load(&compiled.cubin).or_else(|_| driver.load(&compiled.ptx)).unwrap();
     (module, driver.function(module, "affine").unwrap())
 }

@@ -8,6 +8,8 @@ mod tests;
 use std::ffi::CString;
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
+
 use api::{Api, Output};
 use search::{Place, Search};
 
@@ -17,13 +19,15 @@ const MAJORS: [(u32, (u32, u32)); 2] = [(13, (7, 5)), (12, (5, 0))];
 /// The first NVRTC with a cache of its own, for which it would open the driver. Older ones reject `--no-cache`.
 const FIRST_WITH_CACHE: (u32, u32) = (12, 9);
 
+pub(crate) const FIXED_FLAGS: [&str; 4] = ["--prec-div=true", "--prec-sqrt=true", "--ftz=false", "--device-int128"];
+
 /// A loaded NVRTC. It is never unloaded, and threads may compile with it at once.
 pub(crate) struct Nvrtc {
     api: Api,
     version: (u32, u32),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Compiled {
     pub(crate) cubin: Vec<u8>,
     /// Ends with a NUL.
@@ -100,11 +104,10 @@ impl Nvrtc {
         self.version
     }
 
-    /// The flags under which floating-point arithmetic rounds as Rust's does.
-    pub(crate) fn flags(&self, compute_capability: (u32, u32)) -> Vec<String> {
-        let mut flags = vec![format!("-arch=sm_{}", architecture(compute_capability))];
-        let fixed = ["--fmad=false", "--prec-div=true", "--prec-sqrt=true", "--ftz=false", "--device-int128"];
-        flags.extend(fixed.map(String::from));
+    /// Unless `may_fuse`, floating-point arithmetic rounds as Rust's does.
+    pub(crate) fn flags(&self, compute_capability: (u32, u32), may_fuse: bool) -> Vec<String> {
+        let mut flags = vec![format!("-arch=sm_{}", architecture(compute_capability)), format!("--fmad={may_fuse}")];
+        flags.extend(FIXED_FLAGS.map(String::from));
         if self.version >= FIRST_WITH_CACHE {
             flags.push("--no-cache".into());
         }

@@ -28,7 +28,7 @@ fn compiles_exact_arithmetic_to_cubin_and_ptx() {
         wide[0] *= wide[1];
     }"#;
     let nvrtc = nvrtc();
-    let compiled = nvrtc.compile(source, &nvrtc.flags(HOPPER)).unwrap();
+    let compiled = nvrtc.compile(source, &nvrtc.flags(HOPPER, false)).unwrap();
     assert!(compiled.cubin.starts_with(b"\x7fELF"));
     assert_eq!(compiled.log, "");
     let ptx = std::ffi::CStr::from_bytes_with_nul(&compiled.ptx).unwrap().to_str().unwrap();
@@ -41,7 +41,7 @@ fn compiles_exact_arithmetic_to_cubin_and_ptx() {
 #[test]
 fn bad_source_is_an_error_with_the_log() {
     let nvrtc = nvrtc();
-    let error = nvrtc.compile("__global__ void broken() { undeclared = 1; }", &nvrtc.flags(HOPPER)).unwrap_err();
+    let error = nvrtc.compile("__global__ void broken() { undeclared = 1; }", &nvrtc.flags(HOPPER, false)).unwrap_err();
     assert!(matches!(&error, NvrtcError::Rejected { log, .. } if log.contains("undeclared")), "{error}");
     assert_eq!(nvrtc.compile("\0", &[]).unwrap_err(), NvrtcError::Nul);
 }

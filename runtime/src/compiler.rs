@@ -1,0 +1,31 @@
+//! The one boundary at which the compiler is called, and its panics are caught.
+
+use std::thread;
+
+use crate::reason::Reason;
+
+/// The compiler's recursion follows the nesting of the region. Only the pages that it touches cost memory.
+const STACK_BYTES: usize = 256 << 20;
+
+/// Runs `work` on a thread with a large stack, and waits for it.
+pub(crate) fn isolated<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T, Reason> {
+    thread::scope(|scope| {
+        let builder = thread::Builder::new().name("offload-compiler".into()).stack_size(STACK_BYTES);
+        let worker = builder.spawn_scoped(scope, work).map_err(|error| Reason::NoThread(error.kind()))?;
+        worker.join().map_err(|panic| {
+            let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+            Reason::bug(format!("the compiler panicked: {}", text.unwrap_or("no message")))
+        })
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_becomes_a_reason() {
+        let reason = isolated(|| panic!("broken invariant")).map(|()| ()).unwrap_err();
+        assert_eq!(reason.to_string(), "bug in offload: the compiler panicked: broken invariant");
+    }
+}

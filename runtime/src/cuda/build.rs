@@ -1,0 +1,135 @@
+//! From a region to a program, and from a program to a module's image, through the disk cache. It needs no GPU.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use offload_jit::{Decline, Program, SOURCE_HASH};
+use once_cell::sync::OnceCell;
+use serde::{Deserialize, Serialize};
+
+use crate::cache::disk::EntryKind;
+use crate::cache::{self, Key, MemoryCache, Origin};
+use crate::compiler;
+use crate::driver::DeviceInfo;
+use crate::nvrtc::{Compiled, FIXED_FLAGS, Nvrtc, NvrtcError};
+use crate::reason::Reason;
+use crate::report::Record;
+use crate::report::dump::Dump;
+use crate::site::Region;
+
+/// What kernels are made for.
+pub(crate) struct Architecture {
+    capability: (u32, u32),
+    limits: offload_jit::Target,
+    driver_version: u32,
+}
+
+impl Architecture {
+    pub(crate) fn of(device: &DeviceInfo) -> Self {
+        let limits = offload_jit::Target { shared_memory: device.max_shared_per_block, max_grid: device.max_grid };
+        Self { capability: device.compute_capability, limits, driver_version: device.driver_version }
+    }
+
+    fn nvrtc(&self) -> Result<&'static Nvrtc, NvrtcError> {
+        static NVRTC: OnceCell<Result<Nvrtc, NvrtcError>> = OnceCell::new();
+        NVRTC.get_or_init(|| Nvrtc::load(self.driver_version, self.capability)).as_ref().map_err(NvrtcError::clone)
+    }
+}
+
+/// A program, and the name of its module.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Analysed {
+    pub(crate) program: Arc<Program>,
+    pub(crate) schedule_hash: Key,
+}
+
+/// What a region key finds. A refusal is kept too.
+type RegionEntry = Result<Analysed, Decline>;
+
+#[derive(Serialize, Deserialize)]
+struct ModuleEntry {
+    source: String,
+    image: Compiled,
+}
+
+/// The making of one region for one architecture.
+pub(crate) struct Build<'a> {
+    region: &'a Region,
+    architecture: &'a Architecture,
+    region_key: Key,
+    dump: Option<Dump>,
+}
+
+impl<'a> Build<'a> {
+    pub(crate) fn new(region: &'a Region, architecture: &'a Architecture) -> Self {
+        let Architecture { capability, limits, .. } = architecture;
+        let region_key = Key::of(&(SOURCE_HASH, &region.typed, limits, capability, FIXED_FLAGS));
+        Self { region, architecture, region_key, dump: Dump::new(region.site, region_key) }
+    }
+
+    pub(crate) fn program(&self, record: &mut Record) -> Result<Analysed, Reason> {
+        static PROGRAMS: MemoryCache<RegionEntry> = MemoryCache::new();
+        // Only the compiler can write a dump, so no cache will do.
+        if self.dump.is_some() {
+            return Ok(self.analyse(record)??);
+        }
+        let entry = PROGRAMS.get_or_try(self.region_key, || match cache::load(EntryKind::Region, self.region_key) {
+            Some(entry) => {
+                record.fetched_from(Origin::Disk);
+                Ok(entry)
+            }
+            None => self.analyse(record),
+        });
+        Ok(entry??)
+    }
+
+    fn analyse(&self, record: &mut Record) -> Result<RegionEntry, Reason> {
+        // First, since an analysis is of no use without it.
+        let nvrtc = self.architecture.nvrtc()?;
+        record.fetched_from(Origin::Miss);
+        let started = Instant::now();
+        let program = compiler::isolated(|| {
+            let mut write = self.dump.as_ref().map(|dump| |name: &str, text: String| dump.write(name, text.as_bytes()));
+            let write = write.as_mut().map(|write| write as offload_jit::Dump);
+            offload_jit::compile(&self.region.typed, &self.architecture.limits, write)
+        });
+        record.analysis = started.elapsed();
+        let entry = program?.map(|program| self.named(program.into(), nvrtc));
+        cache::store(EntryKind::Region, self.region_key, &entry);
+        Ok(entry)
+    }
+
+    fn named(&self, program: Arc<Program>, nvrtc: &Nvrtc) -> Analysed {
+        let flags = nvrtc.flags(self.architecture.capability, program.may_fuse);
+        Analysed { schedule_hash: Key::of(&(&program.source, flags, nvrtc.version())), program }
+    }
+
+    pub(crate) fn stored_image(&self, analysed: &Analysed, record: &mut Record) -> Option<Compiled> {
+        let entry: ModuleEntry = cache::load(EntryKind::Module, analysed.schedule_hash)?;
+        record.fetched_from(Origin::Disk);
+        (entry.source == analysed.program.source).then_some(entry.image)
+    }
+
+    pub(crate) fn compile_image(&self, analysed: &Analysed, record: &mut Record) -> Result<Compiled, Reason> {
+        let (nvrtc, program) = (self.architecture.nvrtc()?, &analysed.program);
+        record.fetched_from(Origin::Miss);
+        let started = Instant::now();
+        let flags = nvrtc.flags(self.architecture.capability, program.may_fuse);
+        let image = compiler::isolated(|| nvrtc.compile(&program.source, &flags));
+        record.compile = started.elapsed();
+        let entry = ModuleEntry { source: program.source.clone(), image: image?? };
+        // The region's entry may come from a process with another NVRTC.
+        let renamed = self.named(Arc::clone(program), nvrtc);
+        cache::store(EntryKind::Module, renamed.schedule_hash, &entry);
+        if renamed.schedule_hash != analysed.schedule_hash {
+            cache::store(EntryKind::Region, self.region_key, &RegionEntry::Ok(renamed));
+        }
+        Ok(entry.image)
+    }
+
+    pub(crate) fn dump_ptx(&self, ptx: &[u8]) {
+        if let Some(dump) = &self.dump {
+            dump.write("kernels.ptx", ptx.strip_suffix(&[0]).unwrap_or(ptx));
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! Puts a region's kernels on the GPU.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use offload_descriptor::{CaptureId, IndexVec};
+use offload_jit::Program;
+use offload_jit::program::{KernelId, Memory, Source};
+
+use super::build::{Analysed, Architecture, Build};
+use super::gpu::Gpu;
+use crate::cache::{Key, MemoryCache};
+use crate::driver::{DriverError, FunctionHandle, ModuleHandle};
+use crate::nvrtc::Compiled;
+use crate::reason::Reason;
+use crate::report::{Record, log};
+use crate::settings::{Settings, Target};
+use crate::site::Region;
+
+/// A program whose kernels can be launched.
+#[derive(Debug)]
+pub(crate) struct Executable {
+    pub(super) program: Arc<Program>,
+    pub(super) schedule_hash: Key,
+    pub(super) functions: IndexVec<KernelId, FunctionHandle>,
+    /// The captures whose data the host or the device touches.
+    pub(super) touched: BTreeSet<CaptureId>,
+}
+
+struct Module {
+    handle: ModuleHandle,
+    ptx: Vec<u8>,
+}
+
+impl Executable {
+    pub(super) fn new(region: &Region, gpu: &'static Gpu, record: &mut Record) -> Result<Self, Reason> {
+        static MODULES: MemoryCache<Arc<Module>> = MemoryCache::new();
+        let architecture = Architecture::of(gpu.info());
+        let build = Build::new(region, &architecture);
+        let analysed = build.program(record)?;
+        log::kernels(region.site, &analysed.program);
+        if Settings::current().target == Target::Auto && !analysed.program.is_parallel() {
+            return Err(Reason::NotParallel);
+        }
+        let module =
+            MODULES.get_or_try(analysed.schedule_hash, || module(&build, &analysed, gpu, record).map(Arc::new))?;
+        build.dump_ptx(&module.ptx);
+
+        let Analysed { program, schedule_hash } = analysed;
+        let driver = gpu.enter()?;
+        let functions = program.kernels.iter().map(|kernel| driver.function(module.handle, &kernel.name));
+        Ok(Self { functions: functions.collect::<Result<_, _>>()?, touched: touched(&program), program, schedule_hash })
+    }
+}
+
+fn module(build: &Build, analysed: &Analysed, gpu: &'static Gpu, record: &mut Record) -> Result<Module, Reason> {
+    if let Some(image) = build.stored_image(analysed, record) {
+        match load(image, gpu) {
+            // A machine with a newer driver may have filled the cache.
+            Err(error) if error.refuses_image() => {}
+            other => return Ok(other?),
+        }
+    }
+    Ok(load(build.compile_image(analysed, record)?, gpu)?)
+}
+
+fn load(Compiled { cubin, ptx, .. }: Compiled, gpu: &'static Gpu) -> Result<Module, DriverError> {
+    let driver = gpu.enter()?;
+    Ok(Module { handle: driver.load(&cubin).or_else(|_| driver.load(&ptx))?, ptx })
+}
+
+fn touched(program: &Program) -> BTreeSet<CaptureId> {
+    let on_device = program.memories.iter().filter_map(|memory| match memory {
+        Memory::Capture { capture, .. } => Some(*capture),
+        Memory::Scratch { .. } => None,
+    });
+    let on_host = program.params.iter().filter_map(|param| match param.source {
+        Source::Load { capture, .. } => Some(capture),
+        _ => None,
+    });
+    on_device.chain(on_host).collect()
+}

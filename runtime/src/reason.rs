@@ -1,0 +1,63 @@
+//! Why a call runs as written.
+
+use offload_descriptor::SpanId;
+use offload_jit::program::Objection;
+use offload_jit::{Cause, Decline};
+
+use crate::driver::DriverError;
+use crate::nvrtc::NvrtcError;
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub(crate) enum Reason {
+    #[error("the target is set to `plain`")]
+    Asked,
+    #[error("this version of offload has no `cpu` target")]
+    NoCpuTarget,
+    #[error("about {operations} operations are too few to repay a launch; OFFLOAD_TARGET=cuda overrides this")]
+    TooSmall { operations: u64 },
+    #[error("no loop of the region is parallel: each iteration depends on an earlier one")]
+    NotParallel,
+    #[error("`{0}` is reached through a `Deref` that may have effects; borrow it in a `let` before the region")]
+    BehindDeref(String),
+    #[error("a macro has put two variables of one name into the region; rename one of them")]
+    Hygiene,
+    #[error(transparent)]
+    Declined(#[from] Decline),
+    #[error("{0}")]
+    Guard(Objection, Option<SpanId>),
+    #[error("the region may write to `{0}`, but holds only a shared borrow of it")]
+    NotExclusive(String),
+    #[error("the region writes to `{0}`, which shares memory with `{1}`; use one name for both")]
+    Overlap(String, String),
+    #[error(
+        "a check failed on the device (an index, an overflow, a division or an assertion), \
+         so the loop ran again as written"
+    )]
+    CheckFailed,
+    #[error("no thread could be started for the compiler ({0})")]
+    NoThread(std::io::ErrorKind),
+    #[error(transparent)]
+    Driver(#[from] DriverError),
+    #[error(transparent)]
+    Nvrtc(#[from] NvrtcError),
+}
+
+impl Reason {
+    pub(crate) const TOO_LARGE: Self = Self::Guard(Objection::TooLarge, None);
+
+    pub(crate) fn bug(what: impl Into<String>) -> Self {
+        Decline::bug(what).into()
+    }
+
+    pub(crate) fn unsupported(what: String, span: SpanId) -> Self {
+        Decline { cause: Cause::Unsupported(what), span: Some(span) }.into()
+    }
+
+    /// The piece of the region that is to blame.
+    pub(crate) fn span(&self) -> Option<SpanId> {
+        match self {
+            Self::Declined(Decline { span, .. }) | Self::Guard(_, span) => *span,
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,28 @@
+//! `OFFLOAD_DUMP`: every stage's output as files.
+
+use std::fs;
+use std::path::PathBuf;
+
+use super::log;
+use crate::cache::Key;
+use crate::settings::Settings;
+use crate::site::Site;
+
+/// The folder of one site with one set of types.
+pub(crate) struct Dump(PathBuf);
+
+impl Dump {
+    /// `None` unless dumps are asked for.
+    pub(crate) fn new(site: &Site, region_key: Key) -> Option<Self> {
+        let root = Settings::current().dump.as_ref()?;
+        let site = site.to_string();
+        let name = site.rsplit('/').next().unwrap_or_default().replace(':', "-");
+        Some(Self(root.join(format!("{name}-{:.8}", region_key.to_string()))))
+    }
+
+    pub(crate) fn write(&self, name: &str, contents: &[u8]) {
+        if let Err(error) = fs::create_dir_all(&self.0).and_then(|()| fs::write(self.0.join(name), contents)) {
+            log::warn(format_args!("cannot write {name} to {}: {error}", self.0.display()));
+        }
+    }
+}

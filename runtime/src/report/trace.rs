@@ -1,0 +1,63 @@
+//! `OFFLOAD_TRACE`: one JSON line for each call.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::Path;
+
+use once_cell::race::OnceBox;
+use serde::Serialize;
+
+use super::{Record, log, milliseconds};
+use crate::cache::Origin;
+use crate::reason::Reason;
+use crate::settings::Target;
+use crate::site::Site;
+
+#[derive(Serialize)]
+struct Line {
+    site: String,
+    target: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    device: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cache: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    schedule_hash: Option<String>,
+    launches: u64,
+    bytes_to_device: u64,
+    bytes_to_host: u64,
+    analysis_ms: f64,
+    compile_ms: f64,
+    run_ms: f64,
+}
+
+pub(super) fn append(path: &Path, site: &Site, record: &Record, outcome: Result<Target, &Reason>) {
+    static FILE: OnceBox<Option<File>> = OnceBox::new();
+    let Some(mut file) = FILE.get_or_init(|| open(path).into()).as_ref() else { return };
+    let line = Line {
+        site: site.to_string(),
+        target: outcome.unwrap_or(Target::Plain).name(),
+        device: record.device,
+        reason: outcome.err().map(|reason| site.explain(reason)),
+        cache: record.cache.map(Origin::name),
+        schedule_hash: record.schedule_hash.map(|hash| hash.to_string()),
+        launches: record.launches,
+        bytes_to_device: record.bytes_to_device,
+        bytes_to_host: record.bytes_to_host,
+        analysis_ms: milliseconds(record.analysis),
+        compile_ms: milliseconds(record.compile),
+        run_ms: milliseconds(record.run),
+    };
+    if let Ok(mut text) = serde_json::to_vec(&line) {
+        text.push(b'\n');
+        // One write, so that the lines of threads and processes do not mix. A full disk loses only the line.
+        let _ = file.write_all(&text);
+    }
+}
+
+fn open(path: &Path) -> Option<File> {
+    let file = File::options().append(true).create(true).open(path);
+    file.inspect_err(|error| log::warn(format_args!("cannot write the trace to {}: {error}", path.display()))).ok()
+}

@@ -1,0 +1,150 @@
+//! A place in the user's source where `offload!` stands, and what is known of it for each set of types.
+
+use std::any::TypeId;
+use std::fmt;
+
+use offload_descriptor::{Descriptor, Position, decode};
+use offload_jit::{Estimate, Type, TypedRegion};
+use once_cell::race::OnceBox;
+use once_cell::sync::OnceCell;
+
+use crate::bind::Layouts;
+use crate::call::Call;
+use crate::compiler;
+use crate::cuda::Executable;
+use crate::reason::Reason;
+use crate::report::{self, Record};
+use crate::settings::{Settings, Target};
+
+/// The static that each expansion declares. All instances of a generic function share it.
+#[derive(Debug)]
+pub struct Site {
+    file: &'static str,
+    line: u32,
+    descriptor: &'static [u8],
+    positions: &'static [u8],
+    /// A list that only grows. No thread waits for another here, so a forked child cannot hang.
+    instances: OnceBox<Instance>,
+}
+
+#[derive(Debug)]
+struct Instance {
+    key: TypeId,
+    region: Result<Region, Reason>,
+    next: OnceBox<Instance>,
+}
+
+/// A site with one set of types, which the compiler may take.
+#[derive(Debug)]
+pub(crate) struct Region {
+    pub(crate) site: &'static Site,
+    pub(crate) typed: TypedRegion,
+    pub(crate) layouts: Layouts,
+    pub(crate) estimate: Estimate,
+    pub(crate) on_cuda: OnceCell<Result<Executable, Reason>>,
+}
+
+/// What rustc inferred for one instance of a site.
+#[derive(Debug, Default)]
+pub struct Types {
+    captures: Vec<Option<Type>>,
+    slots: Vec<Type>,
+    hygiene_holds: bool,
+}
+
+/// A capture is `None` if its path goes through a `Deref` of the user's.
+pub fn types(captures: &[Option<Type>], slots: &[Type], hygiene_holds: bool) -> Types {
+    Types { captures: captures.to_vec(), slots: slots.to_vec(), hygiene_holds }
+}
+
+impl Site {
+    pub const fn new(file: &'static str, line: u32, descriptor: &'static [u8], positions: &'static [u8]) -> Self {
+        Self { file, line, descriptor, positions, instances: OnceBox::new() }
+    }
+
+    /// A call of a region whose syntax the macro could not translate.
+    #[inline]
+    pub fn stay_plain(&'static self) {
+        if Settings::current().reports() {
+            self.enter(|| (), Types::default);
+        }
+    }
+
+    /// Starts a call. After `None`, no capture may be evaluated early.
+    ///
+    /// The type of `Key` tells the instances of a generic function apart.
+    #[inline]
+    pub fn enter<Key>(&'static self, _: Key, types: impl Fn() -> Types) -> Option<Call> {
+        let settings = Settings::current();
+        let reason = match settings.target {
+            Target::Plain => &Reason::Asked,
+            Target::Cpu => &Reason::NoCpuTarget,
+            Target::Auto | Target::Cuda => match &self.instance(typeid::of::<Key>(), &types).region {
+                Ok(region) => return Some(Call::new(region, settings)),
+                Err(reason) => reason,
+            },
+        };
+        if settings.reports() {
+            report::call(self, &Record::default(), Err(reason));
+        }
+        None
+    }
+
+    #[inline]
+    fn instance(&'static self, key: TypeId, types: &dyn Fn() -> Types) -> &'static Instance {
+        let mut link = &self.instances;
+        loop {
+            let instance = link.get().unwrap_or_else(|| self.append(link, key, types));
+            if instance.key == key {
+                return instance;
+            }
+            link = &instance.next;
+        }
+    }
+
+    /// Returns another instance if another thread fills the link first.
+    #[cold]
+    fn append(
+        &'static self,
+        link: &'static OnceBox<Instance>,
+        key: TypeId,
+        types: &dyn Fn() -> Types,
+    ) -> &'static Instance {
+        link.get_or_init(|| {
+            let types = types();
+            let region = compiler::isolated(|| self.region(types)).and_then(|region| region);
+            Instance { key, region, next: OnceBox::new() }.into()
+        })
+    }
+
+    fn region(&'static self, types: Types) -> Result<Region, Reason> {
+        let region = match decode(self.descriptor).ok_or_else(|| Reason::bug("a descriptor cannot be read"))? {
+            Descriptor::Region(region) => region,
+            Descriptor::Unsupported { what, span } => return Err(Reason::unsupported(what, span)),
+        };
+        if !types.hygiene_holds {
+            return Err(Reason::Hygiene);
+        }
+        let named = types.captures.into_iter().zip(&region.captures);
+        let captures = named.map(|(ty, name)| ty.ok_or_else(|| Reason::BehindDeref(name.clone())));
+        let typed = TypedRegion { captures: captures.collect::<Result<_, _>>()?, slots: types.slots.into(), region };
+        let estimate = offload_jit::estimate(&typed)?;
+        Ok(Region { site: self, layouts: Layouts::new(&typed), typed, estimate, on_cuda: OnceCell::new() })
+    }
+
+    /// The reason, after the place in the user's source that it is about.
+    pub(crate) fn explain(&self, reason: &Reason) -> String {
+        let position =
+            |span: offload_descriptor::SpanId| decode::<Vec<Position>>(self.positions)?.get(span.index()).copied();
+        match reason.span().and_then(position) {
+            Some(Position { line, column }) => format!("{}:{line}:{column}: {reason}", self.file),
+            None => format!("{self}: {reason}"),
+        }
+    }
+}
+
+impl fmt::Display for Site {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}:{}", self.file, self.line)
+    }
+}
