@@ -4,14 +4,21 @@
 #![deny(unsafe_code)]
 #![allow(missing_docs, reason = "only offload's runtime uses this crate")]
 
+mod ast;
+mod bounds;
+mod codegen;
 mod decline;
 mod dependences;
+mod dump;
 mod estimate;
 mod input;
 mod ir;
 mod isl;
 mod lower;
+mod mapping;
+mod pipeline;
 pub mod program;
+mod promotion;
 mod schedule;
 mod scop;
 mod symbolic;
@@ -36,13 +43,6 @@ pub fn estimate(input: &TypedRegion) -> Result<Estimate, Decline> {
 }
 
 /// Recursion follows the nesting of the region, so this needs a large stack.
-pub fn compile(input: &TypedRegion, _target: &Target, _dump: Option<Dump<'_>>) -> Result<Program, Decline> {
-    let mut region = lower::lower(input)?;
-    let tables = symbolic::analyse(&mut region);
-    let isl = isl::Isl::new()?;
-    let mut scop = scop::Scop::new(&isl, region, tables)?;
-    let dependences = dependences::analyse(&mut scop)?.all()?;
-    let tree = schedule::compute(&scop, &dependences)?;
-    schedule::verify(&scop, &tree, &dependences)?;
-    Err(Cause::TooComplex.into())
+pub fn compile(input: &TypedRegion, target: &Target, dump: Option<Dump<'_>>) -> Result<Program, Decline> {
+    pipeline::compile(input, target, dump)
 }

@@ -53,7 +53,7 @@ pub fn remove_iterations(scop: &mut Scop<'_>, flows: &Dataflows) -> Result<bool>
     Ok(changed)
 }
 
-/// Whether a statement may panic or hang, or may write what another view reads.
+/// Whether a statement may panic or hang, or may write what a claim or another view reads.
 fn must_run(scop: &Scop<'_>, statement: StmtId) -> bool {
     let may_fail = |inst: &Inst| {
         matches!(inst, Inst::Set { checked: true, .. } | Inst::Check { .. } | Inst::Loop { .. })
@@ -62,8 +62,9 @@ fn must_run(scop: &Scop<'_>, statement: StmtId) -> bool {
                 .and_then(|element| element.access)
                 .is_some_and(|access| scop.tables.accesses[access].checked)
     };
-    let has_other_views = |array| scop.views.iter().filter(|view| view.array == array).count() > 1;
+    let has_hidden_readers =
+        |array| scop.shadows.contains(&array) || scop.views.iter().filter(|view| view.array == array).count() > 1;
     let references = scop.references_in(&[statement]);
     ir::any(&scop.statements[statement].body, &may_fail)
-        || references.iter().any(|(_, reference)| reference.is_write() && has_other_views(scop.array_of(reference)))
+        || references.iter().any(|(_, reference)| reference.is_write() && has_hidden_readers(scop.array_of(reference)))
 }

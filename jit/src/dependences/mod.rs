@@ -151,16 +151,11 @@ fn between_views(scop: &Scop<'_>, references: &[&Reference], order: &Schedule) -
 ///
 /// That leaves out single values and the region's own variables, since nothing verifies those.
 fn vouched_for(scop: &Scop<'_>, array: ArrayId, references: &[&Reference]) -> Result<UnionMap> {
-    let is_shadow = |statement: StmtId| {
-        crate::ir::any(
-            &scop.statements[statement].body,
-            &|inst| matches!(inst, crate::ir::Inst::Claim { shadow, .. } if shadow.array == array),
-        )
-    };
     let is_captured_array = !scop.region.is_local(array) && !scop.region.extents_of(array).is_empty();
     let statements: BTreeSet<StmtId> = references.iter().map(|reference| reference.statement).collect();
-    let vouched =
-        statements.into_iter().filter(|&at| scop.statements[at].independent && (is_captured_array || is_shadow(at)));
+    let vouched = statements
+        .into_iter()
+        .filter(|&at| scop.statements[at].independent && (is_captured_array || scop.shadows.contains(&array)));
     scop.isl.union(vouched.map(|statement| {
         let counters = &scop.statements[statement].counters;
         let outer = counter_list(&counters[..counters.len() - 1]);

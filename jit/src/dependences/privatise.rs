@@ -197,7 +197,7 @@ fn add_copy_back(
     let model: AccessId = scop.statements[nest.users[0]].accesses[0];
     let mut element = |view: ViewId, kind: Kind| -> Result<Element> {
         let View { array, expansion, .. } = scop.views[view].clone();
-        let access = scop.tables.accesses.push(Access { array, checked: false, ..scop.tables.accesses[model].clone() });
+        let access = scop.tables.accesses.push(Access { checked: false, ..scop.tables.accesses[model].clone() });
         let subscripts = expansion.iter().chain(&cells).map(|&counter| Some(Poly::counter(counter))).collect();
         let location = (view, subscripts);
         let elements = scop.relation(statement, &location, &[], "true")?;

@@ -1,8 +1,9 @@
 //! The host's loops and launches.
 
-use super::{Expr, KernelId, MemoryId, Program, Values};
+use super::{Expr, KernelId, MemoryId, Program, Symbol, Values};
 use crate::ir::ParamId;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 
 /// A launch takes about as long as one block needs for this many simple iterations.
@@ -82,6 +83,22 @@ pub enum Arg {
     Flag,
 }
 
+impl Code {
+    pub(crate) fn collect_params(&self, params: &mut BTreeSet<ParamId>) {
+        let (exprs, inside): (Vec<&Expr>, Vec<&Self>) = match self {
+            Self::For { first, condition, body, .. } => (vec![first, condition], body.iter().collect()),
+            Self::If { condition, then, otherwise } => (vec![condition], then.iter().chain(otherwise).collect()),
+            Self::Call { args, .. } => (args.iter().collect(), Vec::new()),
+        };
+        for expr in exprs {
+            expr.for_each_symbol(&mut |symbol| {
+                params.extend(if let Symbol::Param(param) = symbol { Some(param) } else { None })
+            });
+        }
+        inside.into_iter().for_each(|code| code.collect_params(params));
+    }
+}
+
 impl Program {
     /// Calls `launch` for each launch in turn, until it breaks. The guards must hold.
     pub fn for_each_launch<Stop>(
@@ -111,7 +128,8 @@ impl Program {
             ControlFlow::Continue(())
         });
         let threads = ((widest.min(self.kernels[whole].block[0].into()) + WARP - 1) / WARP * WARP) as u32;
-        (launches > 1 && work <= launches * ITERATIONS_PER_LAUNCH).then_some((whole, threads))
+        (launches > 1 && widest <= i32::MAX.into() && work <= launches * ITERATIONS_PER_LAUNCH)
+            .then_some((whole, threads))
     }
 
     fn launch(&self, id: KernelId, call: &[i128], values: &Values) -> Launch {

@@ -9,18 +9,18 @@ use isl_rs::{MultiUnionPwAff, Schedule};
 use std::collections::BTreeMap;
 
 #[derive(Clone, Debug)]
-pub enum Tree {
-    Leaf(StmtId),
-    Sequence(Vec<Tree>),
+pub enum Tree<Id = StmtId> {
+    Leaf(Id),
+    Sequence(Vec<Tree<Id>>),
     /// Loops, outermost first.
-    Band(Vec<Member>, Box<Tree>),
+    Band(Vec<Member<Id>>, Box<Tree<Id>>),
 }
 
 /// One loop of a schedule.
 #[derive(Clone, Debug)]
-pub struct Member {
+pub struct Member<Id = StmtId> {
     /// For each statement below, the loop's value as a function of the statement's counters.
-    pub rows: BTreeMap<StmtId, Poly>,
+    pub rows: BTreeMap<Id, Poly>,
     /// No dependence that the bands above leave open joins two values of this loop.
     pub parallel: bool,
 }
@@ -37,14 +37,16 @@ impl Tree {
             }
         }))
     }
+}
 
+impl<Id: Copy + Ord> Tree<Id> {
     /// Flattens nested sequences and drops empty ones.
     pub fn sequence(children: impl IntoIterator<Item = Self>) -> Self {
         let children: Vec<Self> = children.into_iter().flat_map(Self::into_parts).collect();
         <[Self; 1]>::try_from(children).map_or_else(Self::Sequence, |[only]| only)
     }
 
-    pub fn band(members: Vec<Member>, child: Self) -> Self {
+    pub fn band(members: Vec<Member<Id>>, child: Self) -> Self {
         if members.is_empty() || child.statements().is_empty() { child } else { Self::Band(members, child.into()) }
     }
 
@@ -53,7 +55,7 @@ impl Tree {
         if let Self::Sequence(children) = self { children } else { vec![self] }
     }
 
-    pub fn statements(&self) -> Vec<StmtId> {
+    pub fn statements(&self) -> Vec<Id> {
         match self {
             Self::Leaf(statement) => vec![*statement],
             Self::Sequence(children) => children.iter().flat_map(Self::statements).collect(),
@@ -62,7 +64,7 @@ impl Tree {
     }
 
     /// The rows of the loops around a statement, outermost first.
-    pub fn rows_of(&self, statement: StmtId) -> Vec<Poly> {
+    pub fn rows_of(&self, statement: Id) -> Vec<Poly> {
         match self {
             Self::Leaf(_) => Vec::new(),
             Self::Sequence(children) => children.iter().flat_map(|child| child.rows_of(statement)).collect(),
@@ -75,7 +77,7 @@ impl Tree {
     }
 
     /// `instances`: a subset of `Stmt[i]` for the statements of this tree. `tuple` spells a statement.
-    pub fn to_isl(&self, isl: &Isl, instances: &UnionSet, tuple: &dyn Fn(StmtId) -> String) -> Result<Schedule> {
+    pub fn to_isl(&self, isl: &Isl, instances: &UnionSet, tuple: &dyn Fn(Id) -> String) -> Result<Schedule> {
         Ok(match self {
             Self::Leaf(statement) => {
                 let space = isl.set(&tuple(*statement))?.get_space()?;
@@ -96,12 +98,14 @@ impl Tree {
     }
 }
 
-impl Member {
-    fn text(&self, tuple: &dyn Fn(StmtId) -> String) -> String {
+impl<Id: Copy> Member<Id> {
+    fn text(&self, tuple: &dyn Fn(Id) -> String) -> String {
         let rows = self.rows.iter().map(|(&statement, row)| format!("{} -> [({})]", tuple(statement), Expr::from(row)));
         rows.collect::<Vec<_>>().join("; ")
     }
+}
 
+impl Member {
     /// `Stmt[i] -> [value]`.
     pub fn function(&self, scop: &Scop<'_>) -> Result<MultiUnionPwAff> {
         scop.isl.functions(&[self.text(&|statement| scop.tuple(statement))])

@@ -45,7 +45,7 @@ fn users<Key: Ord>(
     let mut users = BTreeMap::<Key, BTreeSet<StmtId>>::new();
     for (statement, draft) in drafts.iter_enumerated() {
         ir::walk(&draft.body, &mut |inst| {
-            uses(inst).into_iter().for_each(|key| drop(users.entry(key).or_default().insert(statement)))
+            uses(inst).into_iter().for_each(|key| _ = users.entry(key).or_default().insert(statement))
         });
     }
     users
@@ -61,7 +61,7 @@ fn is_small(region: &Region, array: ArrayId) -> bool {
 fn pass_through_memory(var: VarId, array: ArrayId, draft: &mut Draft, tables: &mut Tables) {
     let (context, span) = (tables.contexts.push(draft.context.clone()), SpanId::new(0));
     let mut element = || {
-        let access = tables.accesses.push(Access { array, subscripts: Vec::new(), context, checked: false, span });
+        let access = tables.accesses.push(Access { subscripts: Vec::new(), context, checked: false, span });
         Element { array, index: Vec::new(), span, access: Some(access) }
     };
     if ir::any(&draft.body, &|inst| inst.defines() == Some(var)) {

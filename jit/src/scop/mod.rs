@@ -7,12 +7,12 @@ mod statements;
 mod views;
 
 use crate::decline::Result;
-use crate::ir::{AccessId, ArrayId, Condition, Inst, Poly, Region, VarId};
+use crate::ir::{self, AccessId, ArrayId, Condition, Inst, Poly, Region, VarId};
 use crate::isl::{self, Isl, Set, UnionMap, UnionSet};
 use crate::program::{Expr, Symbol};
 use crate::symbolic::{Context, Tables};
 use offload_descriptor::{IndexVec, ids};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 ids! {
     /// A piece of a loop body that is scheduled as a whole.
@@ -32,6 +32,8 @@ pub struct Scop<'isl> {
     pub views: IndexVec<ViewId, View>,
     /// Absent for an array that lives inside one statement.
     pub references: BTreeMap<AccessId, Reference>,
+    /// The arrays in which iterations of independent loops make their claims.
+    pub shadows: BTreeSet<ArrayId>,
 }
 
 pub struct Statement {
@@ -90,8 +92,10 @@ impl<'isl> Scop<'isl> {
         rematerialise::sink_into_loops(&mut region, &mut tables);
         let (mut drafts, order) = statements::form(&mut region, &tables)?;
         let expansions = locals::share_between_statements(&mut region, &mut tables, &mut drafts);
+        let claimed = |inst: &Inst| if let Inst::Claim { shadow, .. } = inst { Some(shadow.array) } else { None };
+        let shadows = drafts.iter().flat_map(|draft| ir::collect::<_, Vec<_>, _>(&draft.body, claimed)).collect();
         let (statements, views, references) = Default::default();
-        let mut scop = Self { isl, region, tables, statements, order, views, references };
+        let mut scop = Self { isl, region, tables, statements, order, views, references, shadows };
         for statements::Draft { context, body, independent } in drafts {
             let tuple = tuple(scop.statements.next_idx(), &context.counters);
             let domain = isl.set(&format!("{tuple} : {}", scop.constraints(&context)))?.coalesce()?;

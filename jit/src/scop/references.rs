@@ -27,7 +27,9 @@ impl Scop<'_> {
             let location @ (view, subscripts) = &placements[&access];
             let context = &self.tables.contexts[self.tables.accesses[access].context];
             let inner: Vec<VarId> = context.counters.iter().copied().filter(|counter| !own.contains(counter)).collect();
-            let is_exact = context.exact && subscripts.iter().all(Option::is_some);
+            let is_exact = !self.shadows.contains(&self.views[*view].array)
+                && context.exact
+                && subscripts.iter().all(Option::is_some);
             let elements = self.relation(statement, location, &inner, &self.constraints(context))?;
             let effect = match kind {
                 Kind::Write if is_exact => {
@@ -87,11 +89,9 @@ fn follow_writes(
         let placed = inst.element().and_then(|element| placements.get_key_value(&element.access?));
         match (inst, placed) {
             (Inst::Store { .. }, Some((_, location))) if location.1.iter().all(Option::is_some) => {
-                drop(written.insert(location.clone()))
+                _ = written.insert(location.clone())
             }
-            (Inst::Load { .. }, Some((&access, location))) if written.contains(location) => {
-                drop(covered.insert(access))
-            }
+            (Inst::Load { .. }, Some((&access, location))) if written.contains(location) => _ = covered.insert(access),
             (Inst::If { then, otherwise, .. }, _) => {
                 let mut in_otherwise = written.clone();
                 follow_writes(then, placements, written, covered);

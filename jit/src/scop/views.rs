@@ -149,7 +149,7 @@ fn is_negative(scop: &mut Scop<'_>, access: AccessId, poly: &Poly) -> Result<boo
 fn params_in(poly: &Poly, tables: &Tables) -> BTreeSet<ParamId> {
     let mut params = BTreeSet::new();
     poly.for_each_atom(&mut |atom| match atom {
-        Atom::Param(param) => drop(params.insert(*param)),
+        Atom::Param(param) => _ = params.insert(*param),
         Atom::Counter(counter) => {
             let counter = &tables.counters[counter];
             params.extend([&counter.first, &counter.last].into_iter().flat_map(|bound| params_in(bound, tables)));

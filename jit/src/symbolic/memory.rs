@@ -55,7 +55,7 @@ impl Evaluator<'_> {
 
     pub(super) fn element(&mut self, element: Element) -> Element {
         let Element { array, index, span, .. } = element;
-        let mut access = Access { array, subscripts: Vec::new(), context: self.state.context, checked: false, span };
+        let mut access = Access { subscripts: Vec::new(), context: self.state.context, checked: false, span };
         let mut operands = Vec::new();
         for (at, extent) in index.iter().zip(self.region.extents_of(array)) {
             let (at, extent) = (self.value(at), self.value(&extent));

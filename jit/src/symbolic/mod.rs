@@ -12,7 +12,7 @@ mod tables;
 
 pub use dead_code::remove_dead_code;
 pub use interval::Interval;
-pub use tables::{Access, Context, Counter, PARAM_LIMIT, Params, Requirement, Subscript, Tables};
+pub use tables::{Access, Context, Counter, PARAM_LIMIT, Requirement, Subscript, Tables};
 
 use crate::ir::{
     self, BufferId, CheckKind, Condition, Const, ContextId, Inst, Operand, ParamId, Poly, Region, Scalar, VarId,

@@ -1,7 +1,7 @@
 //! What the symbolic pass finds out about a region, beside rewriting it.
 
 use super::Interval;
-use crate::ir::{AccessId, ArrayId, Atom, CheckKind, Condition, Const, ContextId, ParamId, Poly, Scalar, VarId};
+use crate::ir::{AccessId, Atom, CheckKind, Condition, Const, ContextId, ParamId, Poly, Scalar, VarId};
 use crate::program::{Param, Source};
 use offload_descriptor::{IndexVec, SpanId};
 use std::collections::{BTreeMap, BTreeSet};
@@ -49,7 +49,6 @@ pub struct Context {
 
 #[derive(Clone, Debug)]
 pub struct Access {
-    pub array: ArrayId,
     /// One for each of the array's extents; `None` where it depends on data.
     pub subscripts: Vec<Option<Subscript>>,
     pub context: ContextId,

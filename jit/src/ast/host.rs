@@ -1,0 +1,70 @@
+//! The host's loops around the launches.
+
+use super::values_of;
+use crate::decline::Result;
+use crate::ir::VarId;
+use crate::isl::{self, Set, UnionSet};
+use crate::mapping::{Kernel, Mapping, Part};
+use crate::program::{Code, Expr, KernelId, Symbol};
+use crate::schedule::{Member, Tree};
+use crate::scop::{Scop, counter_list};
+
+pub struct HostStage {
+    pub code: Vec<Code>,
+    pub kernels: Vec<KernelId>,
+    pub is_loop: bool,
+}
+
+pub fn stages(scop: &Scop<'_>, mapping: &Mapping) -> Result<Vec<HostStage>> {
+    let tuple = |id: KernelId| {
+        let counters: Vec<VarId> = (0..mapping.kernels[id].host.len()).map(VarId::new).collect();
+        format!("K{}[{}]", id.raw(), counter_list(&counters))
+    };
+    let mut stages = Vec::new();
+    for tree in mapping.host.clone().into_parts() {
+        let (kernels, mut domain) = (tree.statements(), scop.isl.union_set("")?);
+        let mut ranges = Vec::new();
+        for &id in &kernels {
+            domain = domain.union(UnionSet::from_set(
+                launches(scop, &mapping.kernels[id])?.set_tuple_name(&format!("K{}", id.raw()))?,
+            )?)?;
+            ranges.push((id, axis_ranges(scop, &mapping.kernels[id])?));
+        }
+        let mut code = scop.isl.code(tree.to_isl(scop.isl, &domain, &tuple)?, &scop.isl.set(" : ")?)?;
+        add_ranges(&mut code, &ranges);
+        stages.push(HostStage { code, kernels, is_loop: matches!(tree, Tree::Band(..)) });
+    }
+    Ok(stages)
+}
+
+/// `[host values]`: the launches that have any instance.
+fn launches(scop: &Scop<'_>, kernel: &Kernel) -> Result<Set> {
+    let host: Vec<&Member> = kernel.host.iter().collect();
+    let values = scop.domain(&kernel.statements)?.apply(Member::values(&host, &kernel.statements, scop)?)?;
+    let space = scop.isl.set(&format!("[{}]", isl::list((0..host.len()).map(|dim| format!("x{dim}")))))?.get_space()?;
+    Ok(values.extract_set(space)?.coalesce()?)
+}
+
+/// The first and last value of each axis.
+fn axis_ranges(scop: &Scop<'_>, kernel: &Kernel) -> Result<Vec<Expr>> {
+    let range =
+        |member: &Member| scop.isl.range(&values_of(scop, kernel, &kernel.statements, Part::Launch, member)?, 0);
+    Ok(kernel.axes.iter().map(|axis| range(&axis.member)).collect::<Result<Vec<_>>>()?.concat())
+}
+
+fn add_ranges(code: &mut [Code], ranges: &[(KernelId, Vec<Expr>)]) {
+    for step in code {
+        match step {
+            Code::For { body, .. } => add_ranges(body, ranges),
+            Code::If { then, otherwise, .. } => [then, otherwise].into_iter().for_each(|body| add_ranges(body, ranges)),
+            Code::Call { callee, args } => {
+                let host_value = |symbol: Symbol| {
+                    if let Symbol::Host(depth) = symbol { Some(args[depth as usize].clone()) } else { None }
+                };
+                let own = ranges.iter().filter(|(id, _)| id.index() == *callee).flat_map(|(_, ends)| ends);
+                let ends: Vec<Expr> = own.map(|end| end.substituted(&host_value)).collect();
+                args.splice(..0, ends);
+            }
+        }
+    }
+}

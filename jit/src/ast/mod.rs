@@ -1,0 +1,111 @@
+//! Has isl generate the host's loops and each thread's code.
+//!
+//! Loops over tiles, threads and copies are boxes, which the printer writes by itself: they would take most of isl's time.
+
+mod host;
+
+pub use host::{HostStage, stages};
+
+use crate::decline::Result;
+use crate::isl::{self, Set};
+use crate::mapping::{Kernel, Part, outer_loop};
+use crate::program::{Code, Expr, Symbol};
+use crate::promotion::{Promotion, Tile};
+use crate::schedule::{Member, Tree};
+use crate::scop::Scop;
+
+pub struct KernelAst {
+    /// Whether a point within the axes' ranges may have any instance.
+    pub has_work: Expr,
+    /// For each promoted register.
+    pub registers: Vec<Copies>,
+    pub phases: Vec<PhaseAst>,
+}
+
+/// When an element is loaded, and when it is stored.
+pub struct Copies {
+    pub load: Expr,
+    pub store: Expr,
+}
+
+pub struct PhaseAst {
+    /// What a point runs, within a chunk if there are any.
+    pub code: Vec<Code>,
+    pub chunks: Option<Chunks>,
+    /// For each tile.
+    pub tiles: Vec<Copies>,
+}
+
+pub struct Chunks {
+    /// Whether the block has any instance of the phase.
+    pub any: Expr,
+    /// The first and last value of the outer loop in the block.
+    pub range: [Expr; 2],
+    /// What a point runs in all, for a kernel that may be run without its tiles.
+    pub whole: Option<Vec<Code>>,
+}
+
+/// A convex set around `set`: in a context, more pieces cost more than they tell.
+fn hull(set: Set) -> Result<Set> {
+    Ok(Set::from_basic_set(set.coalesce()?.remove_divs()?.simple_hull()?)?.remove_redundancies()?)
+}
+
+pub fn kernel(scop: &Scop<'_>, kernel: &Kernel, promotion: &Promotion) -> Result<KernelAst> {
+    let isl = scop.isl;
+    let all_points = kernel.instances(scop, &kernel.statements, Part::Point, None)?.params()?;
+    let points = hull(all_points.copy()?)?;
+    let launches = hull(isl::without_params(all_points, |symbol| matches!(symbol, Symbol::Point(_)))?)?;
+    let points = points.intersect(launches.copy()?)?;
+    let code = |phase: &Tree, chunked: Option<&Member>| {
+        let instances = kernel.instances(scop, &phase.statements(), Part::Point, chunked)?;
+        isl.code(phase.to_isl(isl, &instances, &|statement| scop.tuple(statement))?, &points)
+    };
+    let mut phases = Vec::new();
+    for (phase, tiles) in kernel.phases.iter().zip(&promotion.tiles) {
+        let chunked = outer_loop(phase).filter(|_| !tiles.is_empty());
+        let chunks = chunked.map(|outer| -> Result<Chunks> {
+            let values = values_of(scop, kernel, &phase.statements(), Part::Block, outer)?;
+            let whole = (!kernel.host.is_empty()).then(|| code(phase, None)).transpose()?;
+            Ok(Chunks {
+                any: isl.test(values.copy()?.params()?, &launches)?,
+                range: isl.range(&values.gist_params(launches.copy()?)?, 0)?,
+                whole,
+            })
+        });
+        let tiles = tiles.iter().map(|tile| copies(scop, tile, &launches)).collect::<Result<_>>()?;
+        phases.push(PhaseAst { code: code(phase, chunked)?, chunks: chunks.transpose()?, tiles });
+    }
+    let registers = promotion.registers.iter().map(|register| {
+        Ok(Copies {
+            load: isl.test(register.loaded.copy()?, &points)?,
+            store: isl.test(register.stored.copy()?, &points)?,
+        })
+    });
+    Ok(KernelAst {
+        has_work: isl.test(points.copy()?, &launches)?,
+        registers: registers.collect::<Result<_>>()?,
+        phases,
+    })
+}
+
+/// `[value]`: what one loop takes in a part of a launch.
+fn values_of(
+    scop: &Scop<'_>,
+    kernel: &Kernel,
+    statements: &[crate::scop::StmtId],
+    part: Part,
+    member: &Member,
+) -> Result<Set> {
+    let values = kernel.instances(scop, statements, part, None)?.apply(Member::values(&[member], statements, scop)?)?;
+    Ok(values.extract_set(scop.isl.set("[x]")?.get_space()?)?.remove_divs()?.coalesce()?)
+}
+
+fn copies(scop: &Scop<'_>, tile: &Tile, launches: &Set) -> Result<Copies> {
+    let unstrided = (0..).zip(&tile.dims).filter(|(_, dim)| dim.step == 1);
+    let inside = unstrided.map(|(at, dim)| format!(" and 0 <= {} - {} < {}", Symbol::Cell(at), dim.first, dim.size));
+    let context = scop.isl.set(&format!(": true{}", inside.collect::<String>()))?.intersect(launches.copy()?)?;
+    Ok(Copies {
+        load: scop.isl.test(tile.loaded.copy()?, &context)?,
+        store: scop.isl.test(tile.stored.copy()?, &context)?,
+    })
+}

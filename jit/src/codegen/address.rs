@@ -1,0 +1,124 @@
+//! Names an element wherever it lives.
+
+use super::printer::{Printer, Promoted};
+use crate::bounds;
+use crate::ir::{ArrayId, BufferId, Element};
+use crate::program::{Argument, Binary, Expr, MemoryId, Symbol};
+use crate::promotion::{Home, Layout, Tile};
+use crate::scop::{Scop, ViewId};
+
+/// Whether the elements of a buffer are plain scalars, so that its pointer can have their type.
+pub fn is_scalar_buffer(scop: &Scop<'_>, buffer: BufferId) -> bool {
+    let mut arrays = scop.region.arrays.iter().filter(|array| array.buffer == buffer);
+    arrays.all(|array| array.inner.is_empty() && array.ty.bytes() == scop.region.buffers[buffer].element_bytes)
+}
+
+impl Printer<'_, '_> {
+    /// The element that a load or store names, and the test that must pass before it is touched.
+    pub(super) fn element(
+        &mut self,
+        element: &Element,
+        operand: &mut dyn FnMut(&mut Self, usize) -> String,
+    ) -> (String, Option<String>) {
+        let scop = self.scop;
+        let access = element.access.map(|access| &scop.tables.accesses[access]);
+        let reference = element.access.and_then(|access| scop.references.get(&access));
+        let checked = access.is_some_and(|access| access.checked);
+        if let Some((reference, subscripts)) =
+            reference.and_then(|at| Some((at, at.affine_subscripts()?))).filter(|_| !checked)
+        {
+            let subscripts: Vec<Expr> = subscripts.into_iter().map(Expr::from).collect();
+            let place = match element.access.and_then(|access| self.promoted.get(&access)).cloned() {
+                Some(Promoted::Register(name)) => format!("{name}{}", self.point),
+                Some(Promoted::Tile(name, tile)) => format!("{name}[{}]", self.index(&offset_in(tile, &subscripts))),
+                None => self.in_view(reference.view, &subscripts),
+            };
+            return (place, None);
+        }
+        // The subscripts depend on data or may be out of range, so each gets a name.
+        let (mut cells, mut tests) = (Vec::new(), Vec::new());
+        for (dim, extent) in scop.region.extents_of(element.array).iter().enumerate() {
+            let value = match access.and_then(|access| access.subscripts[dim].as_ref()) {
+                Some(subscript) => self.wrapped(&subscript.poly),
+                None => operand(self, dim),
+            };
+            let cell = Symbol::Cell(self.label_count as u32);
+            self.label_count += 1;
+            self.out.line(format!("const i64 {cell} = {value};"));
+            tests.push(format!("(u64){cell} < {}", self.index_atom(&bounds::extent(extent))));
+            cells.push(cell.into());
+        }
+        let expansion = reference.map_or(&[][..], |reference| &scop.views[reference.view].expansion);
+        let copies: Vec<Expr> = expansion.iter().map(|&counter| Symbol::Counter(counter).into()).collect();
+        (self.at_home(element.array, &copies, &cells), checked.then(|| tests.join(" && ")))
+    }
+
+    /// The element with these subscripts of a view, in the array's home.
+    pub(super) fn in_view(&mut self, view: ViewId, subscripts: &[Expr]) -> String {
+        let view = &self.scop.views[view];
+        let (copies, parts) = subscripts.split_at(view.expansion.len());
+        let mut cells = vec![Expr::Const(0); self.scop.region.extents_of(view.array).len()];
+        for (dim, part) in view.dims.iter().zip(parts) {
+            cells[dim.source] = cells[dim.source].clone() + part.clone() * &dim.stride;
+        }
+        self.at_home(view.array, copies, &cells)
+    }
+
+    fn at_home(&mut self, id: ArrayId, copies: &[Expr], cells: &[Expr]) -> String {
+        let (region, homes) = (&self.scop.region, self.unit.homes);
+        let (array, extents) = (&region.arrays[id], region.extents_of(id));
+        let flat = |start: Expr, dims: usize| {
+            cells
+                .iter()
+                .zip(&extents)
+                .take(dims)
+                .fold(start, |flat, (cell, extent)| flat * bounds::extent(extent) + cell.clone())
+        };
+        let in_layout = |layout: &Layout| {
+            let kept = copies.iter().zip(&layout.copies).filter_map(|(at, range)| Some((at, range.clone()?)));
+            let copy = kept.fold(Expr::Const(0), |flat, (at, [first, count])| flat * count + (at.clone() - first));
+            flat(copy, if layout.whole { cells.len() } else { 0 })
+        };
+        let (name, offset) = match homes.of.get(&id) {
+            None => (self.unit.array(id), flat(0.into(), cells.len())),
+            Some(Home::Private { layout, .. }) => (format!("{}{}", self.unit.array(id), self.point), in_layout(layout)),
+            Some(Home::Global(memory, layout)) => (self.memory(*memory), in_layout(layout)),
+            Some(Home::Captured(memory)) if is_scalar_buffer(self.scop, array.buffer) => {
+                (self.memory(*memory), flat(0.into(), cells.len()))
+            }
+            Some(Home::Captured(memory)) => {
+                let (buffer, size) = (&region.buffers[array.buffer], array.ty.bytes());
+                let scalars = |bytes: u64| i128::from(bytes / size);
+                let start =
+                    flat(0.into(), buffer.extents.len()) * scalars(buffer.element_bytes) + scalars(array.offset);
+                let inner = cells[buffer.extents.len()..].iter().zip(&array.inner);
+                let offset = inner.fold(start, |offset, (cell, dim)| offset + cell.clone() * scalars(dim.stride_bytes));
+                (format!("(({}*){})", array.ty, self.memory(*memory)), offset)
+            }
+        };
+        format!("{name}[{}]", self.index(&offset))
+    }
+
+    fn memory(&mut self, memory: MemoryId) -> String {
+        self.arguments.insert(Argument::Memory(memory));
+        self.unit.memory(memory).0
+    }
+}
+
+/// Where a tile keeps the element with these subscripts.
+pub fn offset_in(tile: &Tile, subscripts: &[Expr]) -> Expr {
+    let along = tile
+        .dims
+        .iter()
+        .zip(subscripts)
+        .map(|(dim, at)| Expr::binary(Binary::Div, at.clone() - dim.first.clone(), dim.step));
+    offset_of(tile, along)
+}
+
+/// Where a tile keeps the element at these positions along its dimensions.
+pub fn offset_of(tile: &Tile, positions: impl Iterator<Item = Expr>) -> Expr {
+    tile.dims.iter().zip(positions).enumerate().fold(0.into(), |offset: Expr, (at, (dim, position))| match dim.size {
+        1 => offset,
+        size => offset * (size + if at + 1 == tile.dims.len() { tile.padding } else { 0 }) + position,
+    })
+}

@@ -1,0 +1,224 @@
+//! Prints the body of a kernel: the loops over a grid's tiles and a thread's points, shared tiles, and barriers.
+
+use super::Compiled;
+use super::address::offset_of;
+use super::printer::{Printer, Promoted};
+use crate::ast::PhaseAst;
+use crate::program::{Argument, Code, Expr, Symbol};
+use crate::promotion::Tile;
+
+const AXES: [char; 3] = ['x', 'y', 'z'];
+
+/// The name of each value that a launch passes, in order.
+pub fn call_names(kernel: &Compiled<'_>) -> Vec<String> {
+    let ends = (0..kernel.mapped.axes.len()).flat_map(|axis| [format!("first{axis}"), format!("last{axis}")]);
+    ends.chain((0..kernel.mapped.host.len() as u32).map(|depth| Symbol::Host(depth).to_string())).collect()
+}
+
+impl<'a> Printer<'a, '_> {
+    pub(super) fn kernel(&mut self, kernel: &'a Compiled<'a>) {
+        self.arguments.extend((0..call_names(kernel).len()).map(Argument::OfCall));
+        let tiles: Vec<&'a Tile> = kernel.promotion.tiles.iter().flatten().collect();
+        for (number, &tile) in tiles.iter().enumerate() {
+            let array = &self.scop.region.arrays[self.scop.views[tile.view].array];
+            let name = self.unit.name(&array.name, 's', number);
+            self.out.line(format!("__shared__ {} {name}[{}];", array.ty, tile.length()));
+            self.promoted.extend(tile.accesses.iter().map(|&access| (access, Promoted::Tile(name.clone(), tile))));
+        }
+        for (at, axis) in kernel.mapped.axes.iter().enumerate().rev() {
+            let (letter, tile) = (AXES[at], axis.tile);
+            self.out.open(format!("for (idx o{at} = first{at} + (idx)blockIdx.{letter} * {tile}; o{at} <= last{at}; o{at} += (idx)gridDim.{letter} * {tile})"));
+        }
+        if tiles.is_empty() {
+            self.each_point(kernel, Some(in_range(kernel)), &mut |this| this.whole_point(kernel));
+        } else {
+            self.tile_of_points(kernel);
+        }
+        kernel.mapped.axes.iter().for_each(|_| self.out.close());
+    }
+
+    /// Runs `body` for each of a thread's points that passes `test`, with the point as `Symbol::Point` and its number as `r`.
+    fn each_point(&mut self, kernel: &Compiled<'a>, test: Option<String>, body: &mut dyn FnMut(&mut Self)) {
+        let count = kernel.mapped.points_per_thread();
+        if count > 1 {
+            self.out.line(if self.point.is_empty() { "#pragma unroll 1" } else { "#pragma unroll" });
+            self.out.open(format!("for (idx r = 0; r < {count}; ++r)"));
+        } else {
+            self.out.open("");
+        }
+        let mut inner_points = 1;
+        for (at, (axis, repeats)) in kernel.mapped.axes.iter().zip(kernel.mapped.repeats()).enumerate() {
+            let repeat = if repeats > 1 {
+                format!(" + r / {inner_points} % {repeats} * {}", axis.threads)
+            } else {
+                String::new()
+            };
+            self.out.line(format!("const idx t{at} = o{at} + (idx)threadIdx.{}{repeat};", AXES[at]));
+            inner_points *= u64::from(repeats);
+        }
+        let test = test.filter(|test| !test.is_empty());
+        test.iter().for_each(|test| self.out.open(format!("if ({test})")));
+        body(self);
+        test.iter().for_each(|_| self.out.close());
+        self.out.close();
+    }
+
+    /// One tile of a kernel that uses shared memory. Every thread reaches every barrier, whether or not it has points.
+    fn tile_of_points(&mut self, kernel: &'a Compiled<'a>) {
+        let count = kernel.mapped.points_per_thread();
+        let copies = if count > 1 { format!("[{count}]") } else { String::new() };
+        self.point = if count > 1 { "[r]" } else { "" };
+        let active = format!("active{}", self.point);
+        self.out.line(format!("bool active{copies}, all_active = true;"));
+        self.each_point(kernel, None, &mut |this| {
+            let line = format!("{active} = {} && {};", in_range(kernel), this.index_atom(&kernel.ast.has_work));
+            this.out.line(line);
+            this.out.line(format!("all_active &= {active};"));
+        });
+        self.declare_private(kernel, &copies);
+        let has_registers = !kernel.promotion.registers.is_empty();
+        if has_registers {
+            self.each_point(kernel, Some(active.clone()), &mut |this| this.load_registers(kernel));
+        }
+        for (number, (phase, tiles)) in kernel.ast.phases.iter().zip(&kernel.promotion.tiles).enumerate() {
+            self.phase(kernel, phase, tiles, number + 1 == kernel.ast.phases.len());
+        }
+        if has_registers {
+            self.each_point(kernel, Some(active), &mut |this| this.store_registers(kernel));
+        }
+    }
+
+    fn phase(&mut self, kernel: &'a Compiled<'a>, phase: &PhaseAst, tiles: &'a [Tile], is_last: bool) {
+        let is_loaded = phase.tiles.iter().any(|copies| copies.load != Expr::Const(0));
+        let is_stored = phase.tiles.iter().any(|copies| copies.store != Expr::Const(0));
+        if is_loaded && tiles.iter().any(|tile| tile.follows_writes) {
+            self.out.line("__syncthreads();");
+        }
+        let once = |this: &mut Self| {
+            tiles.iter().zip(&phase.tiles).for_each(|(tile, copies)| this.copy(kernel, tile, &copies.load, true));
+            if is_loaded {
+                this.out.line("__syncthreads();");
+            }
+            this.points_together(kernel, &phase.code);
+            if is_stored {
+                this.out.line("__syncthreads();");
+            }
+            tiles.iter().zip(&phase.tiles).for_each(|(tile, copies)| this.copy(kernel, tile, &copies.store, false));
+        };
+        let Some(chunks) = &phase.chunks else {
+            once(self);
+            // The tiles are filled again only if the grid is too small to give each block one tile of points.
+            let again =
+                kernel.mapped.axes.iter().zip(AXES).enumerate().map(|(at, (axis, letter))| {
+                    format!("(idx)gridDim.{letter} * {} <= last{at} - first{at}", axis.tile)
+                });
+            if is_stored && !is_last {
+                self.out.line("__syncthreads();");
+            } else if !tiles.is_empty() {
+                self.out.line(format!("if ({}) __syncthreads();", again.collect::<Vec<_>>().join(" || ")));
+            }
+            return;
+        };
+        self.when(&chunks.any, |this| {
+            let [first, last] = chunks.range.each_ref().map(|end| this.index(end));
+            this.out.open(format!("for (idx k = {first}, last = {last}; k <= last; k += {})", kernel.mapped.chunk));
+            once(this);
+            this.out.line("__syncthreads();");
+            this.out.close();
+        });
+    }
+
+    /// Runs a thread's points in step as far as their control flow is the same, so that they share their loads.
+    fn points_together(&mut self, kernel: &Compiled<'a>, code: &[Code]) {
+        let active = format!("active{}", self.point);
+        let has_loops = code.iter().any(|step| !matches!(step, Code::Call { .. }));
+        if self.point.is_empty() || !has_loops {
+            return self.each_point(kernel, Some(active), &mut |this| this.thread_code(code));
+        }
+        let varies = |expr: &Expr| expr.mentions(|symbol| matches!(symbol, Symbol::Point(_)));
+        let differs = |step: &Code| match step {
+            Code::For { first, condition, .. } => varies(first) || varies(condition),
+            Code::If { condition, .. } => varies(condition),
+            Code::Call { .. } => true,
+        };
+        self.out.open("if (all_active)");
+        for test in [None, Some(active)] {
+            self.code(code, &differs, &mut |this, step| {
+                this.each_point(kernel, test.clone(), &mut |this| this.thread_code(std::slice::from_ref(step)))
+            });
+            if test.is_none() { self.out.otherwise() } else { self.out.close() }
+        }
+    }
+
+    /// The block's threads take the elements of a tile in turn, row by row.
+    fn copy(&mut self, kernel: &Compiled<'a>, tile: &Tile, wanted: &Expr, loading: bool) {
+        let Some(Promoted::Tile(name, _)) =
+            self.promoted.get(&tile.accesses[0]).cloned().filter(|_| *wanted != Expr::Const(0))
+        else {
+            return;
+        };
+        let (threads, volume) =
+            (i128::from(kernel.mapped.threads()), tile.dims.iter().map(|dim| dim.size).product::<i128>());
+        let thread = kernel.mapped.axes.iter().zip(AXES).rev().fold(String::new(), |outer, (axis, letter)| match outer
+            .is_empty()
+        {
+            true => format!("threadIdx.{letter}"),
+            false => format!("threadIdx.{letter} + {} * ({outer})", axis.threads),
+        });
+        self.out.line(format!("#pragma unroll {}", ((volume + threads - 1) / threads).min(8)));
+        self.out.open(format!("for (u32 round = 0; round < {volume}; round += {threads})"));
+        self.out.line(format!("const u32 at = round + {thread};"));
+        if volume % threads != 0 {
+            self.out.line(format!("if (at >= {volume}) break;"));
+        }
+        let (mut inner, count) = (volume, tile.dims.len() as u32);
+        for (at, dim) in (0..).zip(&tile.dims) {
+            inner /= dim.size;
+            let (position, cell) = (Symbol::Cell(count + at), Symbol::Cell(at));
+            let subscript = self.index(&(dim.first.clone() + Expr::from(position) * dim.step));
+            self.out.line(format!("const idx {position} = at / {inner} % {}, {cell} = {subscript};", dim.size));
+        }
+        self.when(wanted, |this| {
+            let own = format!("{name}[{}]", this.index(&offset_of(tile, (count..).map(|at| Symbol::Cell(at).into()))));
+            let home = this.in_view(tile.view, &(0..count).map(|at| Symbol::Cell(at).into()).collect::<Vec<_>>());
+            this.out.line(if loading { format!("{own} = {home};") } else { format!("{home} = {own};") });
+        });
+        self.out.close();
+    }
+
+    /// Runs a host loop and all its launches in one block, with a barrier in the place of each launch's end.
+    pub(super) fn in_one_block(&mut self, code: &[Code], kernels: &'a [Compiled<'a>]) {
+        self.code(code, &|_| false, &mut |this, call| {
+            let Code::Call { callee, args } = call else { return };
+            let kernel = &kernels[*callee];
+            this.out.open("");
+            for (name, value) in call_names(kernel).iter().zip(args) {
+                let line = format!("const idx {name} = {};", this.index(value));
+                this.out.line(line);
+            }
+            let extents: Vec<String> =
+                (0..kernel.mapped.axes.len()).map(|at| format!("(u32)(last{at} - first{at} + 1)")).collect();
+            let count = if extents.is_empty() { "1".into() } else { extents.join(" * ") };
+            this.out.open(format!("for (u32 point = threadIdx.x; point < {count}; point += blockDim.x)"));
+            let mut position = "point".to_owned();
+            for (at, extent) in extents.iter().enumerate() {
+                let wrap = if at + 1 < extents.len() { format!(" % {extent}") } else { String::new() };
+                this.out.line(format!("const idx t{at} = first{at} + (idx)({position}{wrap});"));
+                position += &format!(" / {extent}");
+            }
+            this.whole_point(kernel);
+            this.out.close();
+            this.out.close();
+            this.out.line("__syncthreads();");
+        });
+    }
+}
+
+/// Whether a point lies in the launch and in its block's tile.
+fn in_range(kernel: &Compiled<'_>) -> String {
+    let tests = kernel.mapped.axes.iter().enumerate().map(|(at, axis)| match axis.tile % axis.threads {
+        0 => format!("t{at} <= last{at}"),
+        _ => format!("t{at} <= last{at} && t{at} - o{at} < {}", axis.tile),
+    });
+    tests.collect::<Vec<_>>().join(" && ")
+}

@@ -1,0 +1,151 @@
+//! Prints CUDA C that needs no headers.
+
+mod address;
+mod kernel;
+mod operations;
+mod point;
+mod printer;
+mod statement;
+mod writer;
+
+use crate::ast::{HostStage, KernelAst};
+use crate::decline::{Decline, Result};
+use crate::ir::ParamId;
+use crate::program::{Argument, Kernel, KernelId, MemoryId, Stage};
+use crate::promotion::{Home, Homes, Promotion};
+use crate::scop::Scop;
+use crate::{isl, mapping};
+use offload_descriptor::IndexVec;
+use printer::{Printer, Unit};
+use std::collections::BTreeSet;
+
+/// Older GPUs take 4 KB of arguments.
+const MAX_ARGUMENTS: usize = 500;
+const ONE_BLOCK_THREADS: u32 = 1024;
+
+/// All that the earlier stages found out about one kernel.
+pub struct Compiled<'a> {
+    pub mapped: &'a mapping::Kernel,
+    pub promotion: Promotion,
+    pub ast: KernelAst,
+}
+
+pub struct Printed {
+    pub source: String,
+    pub kernels: IndexVec<KernelId, Kernel>,
+    pub plan: Vec<Stage>,
+    pub index_params: BTreeSet<ParamId>,
+}
+
+/// `readable`: with the user's names.
+pub fn print<'a>(
+    scop: &'a Scop<'a>,
+    homes: &'a Homes,
+    compiled: &'a [Compiled<'a>],
+    stages: &[HostStage],
+    readable: bool,
+) -> Result<Printed> {
+    let mut unit = Unit { scop, homes, readable, helpers: Default::default(), index_params: BTreeSet::new() };
+    let (mut functions, mut kernels, mut plan) = (String::new(), IndexVec::new(), Vec::new());
+    for (number, kernel) in compiled.iter().enumerate() {
+        let (mut block, mut max_grid) = ([1; 3], [1; 3]);
+        kernel
+            .mapped
+            .axes
+            .iter()
+            .enumerate()
+            .for_each(|(at, axis)| (block[at], max_grid[at]) = (axis.threads, axis.max_blocks));
+        let mut printer = Printer::new(&mut unit);
+        printer.kernel(kernel);
+        let description = Kernel {
+            name: format!("kernel{number}"),
+            arguments: Vec::new(),
+            tile: kernel.mapped.axes.iter().map(|axis| axis.tile).collect(),
+            block,
+            max_grid,
+            shared_bytes: kernel.promotion.tiles.iter().flatten().map(|tile| tile.bytes(scop) as u32).sum(),
+            has_loops: kernel.mapped.phases.iter().any(|phase| mapping::outer_loop(phase).is_some()),
+        };
+        kernels.push(printer.finish(description, &kernel::call_names(kernel), &mut functions)?);
+    }
+    for (number, stage) in stages.iter().enumerate() {
+        let mut in_one_block = None;
+        if stage.is_loop && !stage.kernels.iter().any(|id| compiled[id.index()].mapped.has_set_sizes) {
+            let mut printer = Printer::new(&mut unit);
+            printer.in_one_block(&stage.code, compiled);
+            let (name, block) = (format!("stage{number}_in_one_block"), [ONE_BLOCK_THREADS, 1, 1]);
+            let description = Kernel {
+                name,
+                arguments: Vec::new(),
+                tile: Vec::new(),
+                block,
+                max_grid: [1; 3],
+                shared_bytes: 0,
+                has_loops: true,
+            };
+            in_one_block = Some(kernels.push(printer.finish(description, &[], &mut functions)?));
+        }
+        plan.push(Stage { code: stage.code.clone(), in_one_block });
+    }
+    let source = format!(
+        "{}typedef i64 idx;\n#define HELPER static __device__ __forceinline__\n{}{functions}",
+        operations::TYPES,
+        unit.helpers.text
+    );
+    Ok(Printed { source, kernels, plan, index_params: unit.index_params })
+}
+
+impl Unit<'_> {
+    /// The name of a pointer argument, and the type that it points to.
+    fn memory(&self, memory: MemoryId) -> (String, String) {
+        let found = self
+            .homes
+            .of
+            .iter()
+            .find(|(_, home)| matches!(home, Home::Captured(at) | Home::Global(at, _) if *at == memory));
+        let Some((&id, home)) = found else { unreachable!("a memory is printed only as the home of an array") };
+        let array = &self.scop.region.arrays[id];
+        let is_typed = matches!(home, Home::Global(..)) || address::is_scalar_buffer(self.scop, array.buffer);
+        let name = self.name(&self.scop.region.buffers[array.buffer].name, 'm', memory.index());
+        (name, if is_typed { array.ty.to_string() } else { "char".into() })
+    }
+}
+
+impl Printer<'_, '_> {
+    /// Appends the function to `source`, and completes its description.
+    fn finish(self, mut kernel: Kernel, call_names: &[String], source: &mut String) -> Result<Kernel> {
+        if self.arguments.len() > MAX_ARGUMENTS {
+            return Err(Decline::limit("arrays and values in one loop nest", MAX_ARGUMENTS));
+        }
+        let is_written = |memory: MemoryId| {
+            self.written.iter().any(|array| matches!(self.unit.homes.of.get(array), Some(Home::Captured(at) | Home::Global(at, _)) if *at == memory))
+        };
+        let parameters = self.arguments.iter().map(|&argument| match argument {
+            Argument::OfCall(at) => format!("idx {}", call_names[at]),
+            Argument::Param(param) => format!("{} {}", self.scop.tables.params.list[param].ty, self.unit.param(param)),
+            Argument::Memory(memory) => {
+                let (name, ty) = self.unit.memory(memory);
+                // A restricted pointer would let the compiler keep a value across a barrier.
+                if is_written(memory) && self.out.text.contains("__syncthreads") {
+                    format!("{ty}* {name}")
+                } else {
+                    format!("{}{ty}* __restrict__ {name}", if is_written(memory) { "" } else { "const " })
+                }
+            }
+            Argument::Flag => "u32* flag".into(),
+        });
+        let threads: u32 = kernel.block.iter().product();
+        *source += &format!(
+            "\nextern \"C\" __global__ void __launch_bounds__({threads}) {}({}) {{\n",
+            kernel.name,
+            isl::list(parameters)
+        );
+        let (start, end) = match self.arguments.contains(&Argument::Flag) {
+            true => ("    bool failed = false;\n", "    if (failed) atomicOr(flag, 1u);\n"),
+            false => ("", ""),
+        };
+        source.extend([start, &self.out.text, end, "}\n"]);
+        kernel.arguments = self.arguments.into_iter().collect();
+        Ok(kernel)
+    }
+}

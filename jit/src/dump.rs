@@ -1,0 +1,156 @@
+//! Each stage's output as text, for people. Only here does isl's notation reach them.
+
+use crate::codegen::Compiled;
+use crate::decline::Result;
+use crate::dependences::Dependences;
+use crate::isl::{self, UnionMap};
+use crate::program::{Expr, Source, Symbol};
+use crate::promotion::{Home, Homes};
+use crate::schedule::{Member, Tree};
+use crate::scop::Scop;
+
+/// isl's text with the user's names for counters and parameters, and without the list of parameters.
+fn named(scop: &Scop<'_>, text: &str) -> String {
+    let text = if text.starts_with('[') { text.split_once("] -> ").map_or(text, |(_, rest)| rest) } else { text };
+    let word = |piece: &str| {
+        let word = piece.trim_end_matches(|letter: char| !letter.is_ascii_alphanumeric());
+        let (digits, symbol) = word.split_at(word.find(|letter: char| !letter.is_ascii_digit()).unwrap_or(0));
+        let name = match Symbol::named(symbol) {
+            Some(Symbol::Param(param)) => scop.tables.params.names.get(param),
+            Some(Symbol::Counter(counter)) if scop.tables.counters.contains_key(&counter) => {
+                Some(&scop.region.vars[counter].name)
+            }
+            _ => None,
+        };
+        name.filter(|name| !name.is_empty())
+            .map_or(piece.into(), |name| format!("{digits}{name}{}", &piece[word.len()..]))
+    };
+    text.split_inclusive(|letter: char| !letter.is_ascii_alphanumeric()).map(word).collect()
+}
+
+/// One line for each pair of statements, in a fixed order.
+fn relation(scop: &Scop<'_>, title: &str, relation: &UnionMap) -> Result<String> {
+    let maps = relation.copy()?.coalesce()?.get_map_list()?;
+    let mut lines = (0..maps.size()?)
+        .map(|at| Ok(format!("  {}\n", named(scop, maps.get_at(at)?.to_str()?))))
+        .collect::<Result<Vec<_>>>()?;
+    lines.sort();
+    Ok(format!("{title}:\n{}", lines.concat()))
+}
+
+pub fn scop(scop: &Scop<'_>) -> Result<String> {
+    let mut text = String::new();
+    for statement in scop.live_statements() {
+        text += &format!("{}\n", named(scop, scop.statements[statement].domain.to_str()?));
+        for (access, reference) in scop.references_in(&[statement]) {
+            let kind = match () {
+                _ if !reference.is_write() => "reads",
+                _ if reference.elements.is_subset(&reference.effect)? => "writes",
+                _ => "may write",
+            };
+            let subscripts = reference.subscripts.iter().map(|at| {
+                at.as_ref().map_or("[?]".into(), |at| format!("[{}]", named(scop, &Expr::from(at).to_string())))
+            });
+            let checked = if scop.tables.accesses[access].checked { ", checked" } else { "" };
+            text += &format!(
+                "  {kind} {}{}{checked}\n",
+                scop.region.arrays[scop.array_of(reference)].name,
+                subscripts.collect::<String>()
+            );
+        }
+    }
+    for view in scop.views.iter().filter(|view| !view.dims.is_empty()) {
+        let strides = isl::list(view.dims.iter().map(|dim| named(scop, &Expr::from(&dim.stride).to_string())));
+        text += &format!("strides of {}: {strides}\n", scop.region.arrays[view.array].name);
+    }
+    let mentioned = text.clone();
+    for (id, param) in
+        scop.tables.params.list.iter_enumerated().filter(|(id, _)| scop.tables.params.names[*id].is_empty())
+    {
+        if mentioned
+            .split(|letter: char| !letter.is_ascii_alphanumeric())
+            .any(|word| word.ends_with(&Symbol::Param(id).to_string()))
+        {
+            text += &match &param.source {
+                Source::Expr(expr) => format!("{} = {}\n", Symbol::Param(id), named(scop, &expr.to_string())),
+                other => format!("{} = {other:?}\n", Symbol::Param(id)),
+            };
+        }
+    }
+    Ok(text)
+}
+
+pub fn dependences(scop: &Scop<'_>, dependences: &Dependences) -> Result<String> {
+    let kinds = [("flow", &dependences.flow), ("false", &dependences.false_), ("forced", &dependences.forced)];
+    kinds.into_iter().map(|(title, pairs)| relation(scop, title, pairs)).collect()
+}
+
+/// Privatisation may have added statements since the first dump, so they are shown again.
+pub fn constraints(scop: &Scop<'_>, all: &UnionMap) -> Result<String> {
+    Ok(self::scop(scop)? + &relation(scop, "validity, coincidence and proximity", all)?)
+}
+
+fn member(scop: &Scop<'_>, member: &Member, statements: &[crate::scop::StmtId]) -> String {
+    let rows = member.rows.iter().filter(|(statement, _)| statements.contains(statement));
+    isl::list(
+        rows.map(|(statement, row)| format!("S{}: {}", statement.raw(), named(scop, &Expr::from(row).to_string()))),
+    )
+}
+
+pub fn tree(scop: &Scop<'_>, tree: &Tree, depth: usize) -> String {
+    let indent = |depth: usize| "  ".repeat(depth);
+    match tree {
+        Tree::Leaf(statement) => format!("{}S{}\n", indent(depth), statement.raw()),
+        Tree::Sequence(children) => children.iter().map(|child| self::tree(scop, child, depth)).collect(),
+        Tree::Band(members, child) => {
+            let line = |(at, each): (usize, &Member)| {
+                format!(
+                    "{}{} {}\n",
+                    indent(depth + at),
+                    if each.parallel { "parallel" } else { "for" },
+                    member(scop, each, &child.statements())
+                )
+            };
+            members.iter().enumerate().map(line).collect::<String>() + &self::tree(scop, child, depth + members.len())
+        }
+    }
+}
+
+pub fn mapped(scop: &Scop<'_>, homes: &Homes, kernels: &[Compiled<'_>]) -> String {
+    let name = |view: crate::scop::ViewId| &scop.region.arrays[scop.views[view].array].name;
+    let mut text = String::new();
+    for (number, Compiled { mapped, promotion, .. }) in kernels.iter().enumerate() {
+        text += &format!("kernel {number}\n");
+        mapped
+            .host
+            .iter()
+            .for_each(|each| text += &format!("  host loop {}\n", member(scop, each, &mapped.statements)));
+        for (axis, letter) in mapped.axes.iter().zip(['x', 'y', 'z']) {
+            text += &format!(
+                "  {letter} (tile {}, {} threads) {}\n",
+                axis.tile,
+                axis.threads,
+                member(scop, &axis.member, &mapped.statements)
+            );
+        }
+        promotion.registers.iter().for_each(|register| text += &format!("  register {}\n", name(register.view)));
+        for (phase, tiles) in mapped.phases.iter().zip(&promotion.tiles) {
+            for tile in tiles {
+                let sizes: String = tile.dims.iter().map(|dim| format!("[{}]", dim.size)).collect();
+                text +=
+                    &format!("  shared {}{sizes}{}\n", name(tile.view), if tile.padding > 0 { ", padded" } else { "" });
+            }
+            text += &tree(scop, phase, 1);
+        }
+    }
+    for (&array, home) in &homes.of {
+        match home {
+            Home::Captured(_) => {}
+            Home::Global(..) => text += &format!("local {} in global memory\n", scop.region.arrays[array].name),
+            Home::Private { length, .. } => {
+                text += &format!("local {} in each thread, {length} long\n", scop.region.arrays[array].name)
+            }
+        }
+    }
+    text
+}

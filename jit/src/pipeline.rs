@@ -1,0 +1,90 @@
+//! The stages, in order.
+
+use crate::bounds::{Bounds, Extremes};
+use crate::codegen::{self, Compiled};
+use crate::decline::{Cause, Decline, Result};
+use crate::isl::{Isl, UnionMap};
+use crate::program::{Binary, Expr, Guard, Objection, Program, Test};
+use crate::schedule::{self, Tree};
+use crate::scop::Scop;
+use crate::symbolic::{self, PARAM_LIMIT};
+use crate::{Dump, Target, TypedRegion, ast, dependences, dump, lower, mapping, promotion};
+
+/// Limits on isl's operations for each step; a million take about a second.
+const MODEL_LIMIT: u64 = 1_500_000;
+const SCHEDULE_LIMIT: u64 = 600_000;
+const KERNELS_LIMIT: u64 = 1_500_000;
+
+struct Dumps<'a>(Option<Dump<'a>>);
+
+impl Dumps<'_> {
+    fn add(&mut self, name: &str, text: impl FnOnce() -> Result<String>) -> Result<()> {
+        if let Some(dump) = &mut self.0 {
+            dump(name, text()?);
+        }
+        Ok(())
+    }
+}
+
+pub fn compile(input: &TypedRegion, target: &Target, dump: Option<Dump<'_>>) -> Result<Program> {
+    let mut dumps = Dumps(dump);
+    let mut region = lower::lower(input)?;
+    let tables = symbolic::analyse(&mut region);
+    let (isl, mut extremes) = (Isl::new()?, Extremes::default());
+    let mut scop = isl.limited(MODEL_LIMIT, || Scop::new(&isl, region, tables))?;
+    dumps.add("1-scop.txt", || dump::scop(&scop))?;
+    let (bounds, dependences, all) = isl.limited(MODEL_LIMIT, || {
+        let bounds = Bounds::new(&mut scop, &mut extremes)?;
+        let dependences = dependences::analyse(&mut scop)?;
+        let all = dependences.all()?;
+        Ok((bounds, dependences, all))
+    })?;
+    dumps.add("2-dependences.txt", || dump::dependences(&scop, &dependences))?;
+    dumps.add("3-constraints.txt", || dump::constraints(&scop, &all))?;
+    let (guards, captured) = bounds.captured(&scop, &dependences.live_in);
+
+    let mut attempt = |reorder: bool| -> Result<Program> {
+        let tree = isl.limited(SCHEDULE_LIMIT, || {
+            if reorder { schedule::compute(&scop, &all) } else { schedule::keep_order(&scop, &all) }
+        })?;
+        verify(&scop, &tree, &all)?;
+        dumps.add("4-schedule.txt", || Ok(dump::tree(&scop, &tree, 0)))?;
+        let mapping = mapping::map(&scop, tree, target)?;
+        verify(&scop, &mapping.as_schedule(), &all)?;
+        let (homes, kernels, stages) = isl.limited(KERNELS_LIMIT, || {
+            let homes = promotion::homes(&mut scop, &mut extremes, &mapping, captured.clone(), &dependences.live_in)?;
+            let kernels = mapping.kernels.iter().map(|mapped| {
+                let promotion = promotion::promote(&scop, mapped, &homes)?;
+                Ok(Compiled { ast: ast::kernel(&scop, mapped, &promotion)?, mapped, promotion })
+            });
+            let kernels = kernels.collect::<Result<Vec<_>>>()?;
+            Ok((homes, kernels, ast::stages(&scop, &mapping)?))
+        })?;
+        dumps.add("5-mapped.txt", || Ok(dump::mapped(&scop, &homes, &kernels)))?;
+        dumps.add("6-kernels.cu", || Ok(codegen::print(&scop, &homes, &kernels, &stages, true)?.source))?;
+        let codegen::Printed { source, kernels, plan, mut index_params } =
+            codegen::print(&scop, &homes, &kernels, &stages, false)?;
+        plan.iter().flat_map(|stage| &stage.code).for_each(|code| code.collect_params(&mut index_params));
+        let guards =
+            guards.iter().cloned().chain(index_params.into_iter().map(|param| is_small(param.into()))).collect();
+        let (params, may_fuse) = (scop.tables.params.list.clone(), scop.region.options.reassociate);
+        Ok(Program { params, guards, memories: homes.memories, kernels, plan, source, may_fuse })
+    };
+    if input.region.options.original_order {
+        return attempt(false);
+    }
+    match attempt(true) {
+        Err(Decline { cause: Cause::TooComplex, .. }) => attempt(false),
+        outcome => outcome,
+    }
+}
+
+/// Tests run it after each step that makes or changes a schedule, so that the guilty step is the one that fails.
+fn verify(scop: &Scop<'_>, tree: &Tree, dependences: &UnionMap) -> Result<()> {
+    if cfg!(debug_assertions) { schedule::verify(scop, tree, dependences) } else { Ok(()) }
+}
+
+fn is_small(value: Expr) -> Guard {
+    let magnitude = Expr::binary(Binary::Max, value.clone(), Expr::Const(0) - value);
+    Guard { test: Test::Holds(magnitude.at_most(PARAM_LIMIT)), objection: Objection::TooLarge, span: None }
+}

@@ -1,0 +1,105 @@
+//! Decides where data lives while a kernel runs: in registers, in shared memory, or in global memory.
+
+mod groups;
+mod homes;
+mod registers;
+mod shared;
+
+pub use homes::{Home, Homes, Layout, homes};
+
+use crate::decline::Result;
+use crate::dependences;
+use crate::ir::AccessId;
+use crate::isl::{self, Set, UnionMap, UnionSet};
+use crate::mapping::Kernel;
+use crate::program::Expr;
+use crate::scop::{Kind, Reference, Scop, ViewId};
+use isl_rs::UnionAccessInfo;
+
+pub struct Promotion {
+    pub registers: Vec<Register>,
+    /// For each phase.
+    pub tiles: Vec<Vec<Tile>>,
+}
+
+/// The one element that some references touch for a point, and that no other point touches.
+pub struct Register {
+    pub view: ViewId,
+    pub accesses: Vec<AccessId>,
+    pub subscripts: Vec<Expr>,
+    /// The points that read it before they write it.
+    pub loaded: Set,
+    pub stored: Set,
+}
+
+/// A box of elements in shared memory, for one block and one chunk.
+pub struct Tile {
+    pub view: ViewId,
+    pub accesses: Vec<AccessId>,
+    pub dims: Vec<TileDim>,
+    /// Unused elements at the end of each row, which keep a column out of one bank.
+    pub padding: i128,
+    /// With `Symbol::Cell` as the subscripts: the elements that are read before they are written.
+    pub loaded: Set,
+    pub stored: Set,
+    /// An earlier phase may have written what is loaded.
+    pub follows_writes: bool,
+}
+
+/// Holds the subscripts `first + step * n` for `n` below `size`.
+#[derive(Clone)]
+pub struct TileDim {
+    pub first: Expr,
+    pub step: i128,
+    pub size: i128,
+}
+
+impl Tile {
+    pub fn length(&self) -> i128 {
+        let rows: i128 = self.dims.iter().rev().skip(1).map(|dim| dim.size).product();
+        rows * self.dims.last().map_or(1, |dim| dim.size + self.padding)
+    }
+
+    pub fn bytes(&self, scop: &Scop<'_>) -> i128 {
+        // Rounded up to what alignment may add.
+        (self.length() * i128::from(scop.region.arrays[scop.views[self.view].array].ty.bytes()) + 15) / 16 * 16
+    }
+}
+
+pub fn promote(scop: &Scop<'_>, kernel: &Kernel, homes: &Homes) -> Result<Promotion> {
+    let mut groups = groups::of_kernel(scop, kernel, homes)?;
+    let registers = registers::take(scop, kernel, &mut groups)?;
+    Ok(Promotion { registers, tiles: shared::tiles(scop, kernel, &groups)? })
+}
+
+/// `View[x]`, for some instances: all that the references touch, what must be loaded for them, and what they may write.
+struct Footprints {
+    touched: Set,
+    loaded: Set,
+    stored: Set,
+}
+
+/// `View[x]`: what the references touch in these instances, if anything.
+fn touched(scop: &Scop<'_>, references: &[&Reference], instances: &UnionSet) -> Result<Option<Set>> {
+    let elements = scop.elements(references.iter().copied())?.intersect_domain(instances.copy()?)?.range()?;
+    Ok(isl::parts(&elements.coalesce()?)?.pop())
+}
+
+impl Footprints {
+    fn new(scop: &Scop<'_>, references: &[&Reference], instances: &UnionSet, touched: Set) -> Result<Self> {
+        let here = |relation: UnionMap| relation.intersect_domain(instances.copy()?);
+        let as_set = |relation: UnionMap| relation.range()?.extract_set(touched.get_space()?)?.coalesce();
+        if !references.iter().any(|reference| reference.is_write()) {
+            return Ok(Self { loaded: touched.copy()?, stored: Set::empty(touched.get_space()?)?, touched });
+        }
+        let writes = here(scop.elements(references.iter().copied().filter(|reference| reference.is_write()))?)?;
+        let sure = here(scop.effects(references.iter().copied(), Kind::Write)?)?;
+        let reads = here(scop.effects(references.iter().copied(), Kind::Read)?)?;
+        let info = UnionAccessInfo::from_sink(reads)?.set_must_source(sure.copy()?)?;
+        let exposed =
+            info.set_schedule(dependences::order_of(scop, references)?)?.compute_flow()?.get_may_no_source()?;
+        // What is stored although the data may keep it from being written must be loaded first.
+        let unsure = writes.copy()?.subtract(sure)?;
+        Ok(Self { loaded: as_set(exposed.union(unsure)?)?, stored: as_set(writes)?, touched })
+    }
+}
