@@ -1,6 +1,6 @@
 //! Turns isl's sets, functions and schedules into expressions and code.
 
-use super::shim::AstBuild;
+use super::shim::{AstBuild, node_type};
 use super::{Isl, Set, integer, number_in};
 use crate::decline::{Decline, Result};
 use crate::program::{Binary, Code, Expr, Symbol};
@@ -41,7 +41,7 @@ impl Isl {
 }
 
 fn code(node: &ASTNode) -> Result<Vec<Code>> {
-    Ok(vec![match node.get_type()? {
+    Ok(vec![match node_type(node) {
         ASTNodeType::Block => {
             let (children, mut all) = (node.block_get_children()?, Vec::new());
             for at in 0..children.size()? {

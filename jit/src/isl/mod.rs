@@ -18,8 +18,9 @@ pub struct Isl {
 }
 
 impl From<LibISLError> for Decline {
+    #[track_caller]
     fn from(error: LibISLError) -> Self {
-        Self::bug(format!("isl failed with {error}"))
+        Self::bug(format!("isl failed with {error} at {}", std::panic::Location::caller()))
     }
 }
 
@@ -50,33 +51,34 @@ impl Isl {
 
     /// `{ body }`.
     pub fn set(&self, body: &str) -> Result<Set> {
-        Ok(Set::read_from_str(&self.context, &with_params(body, &format!("{{ {body} }}")))?)
+        self.read(Set::read_from_str, &format!("{{ {body} }}"))
     }
 
     pub fn union_set(&self, body: &str) -> Result<UnionSet> {
-        Ok(UnionSet::read_from_str(&self.context, &with_params(body, &format!("{{ {body} }}")))?)
+        self.read(UnionSet::read_from_str, &format!("{{ {body} }}"))
     }
 
     pub fn map(&self, body: &str) -> Result<UnionMap> {
-        Ok(UnionMap::read_from_str(&self.context, &with_params(body, &format!("{{ {body} }}")))?)
+        self.read(UnionMap::read_from_str, &format!("{{ {body} }}"))
     }
 
     /// One function for each of `bodies`.
     pub fn functions(&self, bodies: &[String]) -> Result<MultiUnionPwAff> {
         let list = bodies.iter().map(|body| format!("{{ {body} }}")).collect::<Vec<_>>().join(", ");
-        Ok(MultiUnionPwAff::read_from_str(&self.context, &with_params(&list, &format!("[{list}]")))?)
+        self.read(MultiUnionPwAff::read_from_str, &format!("[{list}]"))
+    }
+
+    fn read<T>(&self, parse: fn(&Context, &str) -> Result<T, LibISLError>, object: &str) -> Result<T> {
+        let words = object.split(|letter: char| !letter.is_ascii_alphanumeric());
+        let params: BTreeSet<Symbol> =
+            words.filter_map(Symbol::named).filter(|symbol| !matches!(symbol, Symbol::Counter(_))).collect();
+        let text = if params.is_empty() { object.into() } else { format!("[{}] -> {object}", list(params)) };
+        parse(&self.context, &text).map_err(|error| Decline::bug(format!("isl failed with {error} in {text}")))
     }
 
     pub fn union(&self, maps: impl IntoIterator<Item = Result<UnionMap>>) -> Result<UnionMap> {
         maps.into_iter().try_fold(UnionMap::empty_ctx(&self.context)?, |all, map| Ok(all.union(map?)?))
     }
-}
-
-fn with_params(body: &str, object: &str) -> String {
-    let words = body.split(|letter: char| !letter.is_ascii_alphanumeric());
-    let params: BTreeSet<Symbol> =
-        words.filter_map(Symbol::named).filter(|symbol| !matches!(symbol, Symbol::Counter(_))).collect();
-    format!("[{}] -> {object}", list(params))
 }
 
 pub fn list<Item: ToString>(items: impl IntoIterator<Item = Item>) -> String {

@@ -1,16 +1,26 @@
-//! The part of `isl_ast_build` that isl-rs does not bind.
+//! What isl-rs does not bind, or binds wrongly.
 #![allow(unsafe_code)]
 
 use crate::decline::{Decline, Result};
-use isl_rs::{ASTExpr, ASTNode, PwAff, Schedule, Set};
+use isl_rs::{ASTExpr, ASTNode, ASTNodeType, PwAff, Schedule, Set};
 
-// isl-rs holds pointers as integers. Each function takes ownership of its last argument.
+// isl-rs holds pointers as integers. Each function of a build takes ownership of its last argument.
 unsafe extern "C" {
     fn isl_ast_build_from_context(context: usize) -> usize;
+    fn isl_ast_node_get_type(node: usize) -> i32;
     fn isl_ast_build_free(build: usize) -> usize;
     fn isl_ast_build_node_from_schedule(build: usize, schedule: usize) -> usize;
     fn isl_ast_build_expr_from_pw_aff(build: usize, function: usize) -> usize;
     fn isl_ast_build_expr_from_set(build: usize, set: usize) -> usize;
+}
+
+/// isl numbers these from one, and isl-rs from zero.
+pub(super) fn node_type(node: &ASTNode) -> ASTNodeType {
+    // SAFETY: the node is live, and is only read.
+    match unsafe { isl_ast_node_get_type(node.ptr) } {
+        number @ 1..=5 => ASTNodeType::from_i32(number - 1),
+        _ => ASTNodeType::Error,
+    }
 }
 
 /// Makes code that may assume a condition on the parameters.

@@ -277,6 +277,7 @@ impl fmt::Display for Expr {
             Binary::Floor => return write!(out, "floor(({left})/{right})"),
             Binary::Min => return write!(out, "min({left}, {right})"),
             Binary::Max => return write!(out, "max({left}, {right})"),
+            Binary::Mul if matches!(**right, Self::Const(_)) => return write!(out, "{right}*({left})"),
             Binary::Mul => return write!(out, "{left}*({right})"),
             Binary::Add => "+",
             Binary::Sub => "-",
