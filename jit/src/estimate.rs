@@ -1,9 +1,9 @@
 //! How much work a call is, found without isl: small loops must never wait for the compiler.
 
-use crate::ir::{self, Atom, Inst, ParamId, Poly, Region};
+use crate::ir::{self, Atom, Inst, ParamId, Poly, Region, Storage};
 use crate::program::{Binary, Captures, Expr, Param, Values};
 use crate::symbolic::Tables;
-use offload_descriptor::IndexVec;
+use offload_descriptor::{CaptureId, IndexVec};
 
 /// What a loop whose length depends on data is taken for.
 const UNKNOWN_TRIPS: i128 = 16;
@@ -12,6 +12,7 @@ const UNKNOWN_TRIPS: i128 = 16;
 pub struct Estimate {
     params: IndexVec<ParamId, Param>,
     operations: Expr,
+    captures: Vec<CaptureId>,
 }
 
 impl Estimate {
@@ -19,7 +20,21 @@ impl Estimate {
         let mut operations = operations(&region.body, &tables);
         let mut params = tables.params.list;
         crate::program::prune(&mut params, &mut [&mut operations]);
-        Self { params, operations }
+        let captures = region.buffers.iter().filter_map(|buffer| match buffer.storage {
+            Storage::Capture(capture) => Some(capture),
+            Storage::Local => None,
+        });
+        Self { params, operations, captures: captures.collect() }
+    }
+
+    /// All that the count depends on.
+    pub fn params(&self) -> impl Iterator<Item = &Param> {
+        self.params.iter()
+    }
+
+    /// The captures that the region uses.
+    pub fn captures(&self) -> &[CaptureId] {
+        &self.captures
     }
 
     /// Scalar operations, loads and stores, with every loop taken at its longest and every branch as taken.

@@ -3,6 +3,7 @@
 //! A capture is followed to its data only when the compiler's output names it. The lowering has then seen its type,
 //! and has declined an assignment to a pointer, so the zeroed room of an output is never taken for one.
 
+use std::cell::Cell;
 use std::ops::Range;
 use std::ptr;
 
@@ -11,6 +12,8 @@ use offload_jit::program::{Captures, Rows};
 use offload_jit::{Const, Scalar, Type, TypedRegion};
 
 use crate::capture::Unbound;
+use crate::driver::DriverError;
+use crate::resident::Mirror;
 
 /// For each capture that leads to plain data: the bytes of one element of its slice, or else of the whole.
 #[derive(Debug)]
@@ -33,6 +36,8 @@ impl Layouts {
 pub(crate) struct Bound<'call> {
     captures: &'call [Unbound],
     layouts: &'call Layouts,
+    /// Why a value could not be fetched from a resident array.
+    unreadable: Cell<Option<Box<DriverError>>>,
 }
 
 impl<'call> Bound<'call> {
@@ -40,7 +45,12 @@ impl<'call> Bound<'call> {
     /// The captures must have the types that `layouts` was made from, and be borrowed for `'call`.
     #[inline]
     pub(crate) unsafe fn new(captures: &'call [Unbound], layouts: &'call Layouts) -> Self {
-        Self { captures, layouts }
+        Self { captures, layouts, unreadable: Cell::new(None) }
+    }
+
+    /// Fails if a value that was asked for is not what the loop would read.
+    pub(crate) fn check_reads(&self) -> Result<(), DriverError> {
+        self.unreadable.take().map_or(Ok(()), |error| Err(*error))
     }
 
     /// `None` if the capture does not lead to plain data.
@@ -49,7 +59,10 @@ impl<'call> Bound<'call> {
         let (unbound, unit_bytes) = (self.captures.get(capture.index())?, (*self.layouts.0.get(capture)?)?);
         // SAFETY: `new` was promised that the capture is live, and the module's note covers outputs.
         let binding = unsafe { unbound.bind() };
+        // SAFETY: the mirror is part of the capture.
+        let mirror = binding.mirror.map(|mirror| unsafe { mirror.as_ref() });
         Some(HostMemory {
+            mirror,
             unbound,
             address: binding.address,
             length: binding.length,
@@ -66,7 +79,12 @@ impl Captures for Bound<'_> {
 
     #[inline]
     fn read(&self, capture: CaptureId, byte: u64, ty: Scalar) -> Option<Const> {
-        self.memory(capture)?.read(byte, ty)
+        let memory = self.memory(capture)?;
+        if let Some(mirror) = memory.mirror {
+            let bytes = byte as usize..(byte as usize).saturating_add(ty.bytes() as usize);
+            mirror.try_fetch(bytes).map_err(|error| self.unreadable.set(Some(error.into()))).ok()?;
+        }
+        memory.read(byte, ty)
     }
 }
 
@@ -74,6 +92,8 @@ impl Captures for Bound<'_> {
 #[derive(Clone, Copy)]
 pub(crate) struct HostMemory<'call> {
     unbound: &'call Unbound,
+    /// Of a resident array. The host's bytes may then be out of date, and only the mirror may change them.
+    pub(crate) mirror: Option<&'call Mirror>,
     address: *mut u8,
     length: usize,
     bytes: usize,
@@ -110,10 +130,9 @@ impl HostMemory<'_> {
 
     /// The address of the first row, if all of them lie inside the capture.
     #[inline]
-    pub(crate) fn start_of(&self, rows: Rows) -> Option<*const u8> {
+    pub(crate) fn start_of(&self, rows: Rows) -> Option<*mut u8> {
         let last = rows.count.saturating_sub(1).checked_mul(rows.pitch)?.checked_add(rows.offset)?;
-        (last.checked_add(rows.width)? <= self.bytes as u64)
-            .then(|| self.address.wrapping_add(rows.offset as usize).cast_const())
+        (last.checked_add(rows.width)? <= self.bytes as u64).then(|| self.address.wrapping_add(rows.offset as usize))
     }
 
     /// Overwrites the rows with `packed`, which holds them without gaps.

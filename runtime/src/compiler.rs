@@ -1,5 +1,7 @@
 //! The one boundary at which the compiler is called, and its panics are caught.
 
+use std::any::Any;
+use std::panic::{self, AssertUnwindSafe};
 use std::thread;
 
 use crate::reason::Reason;
@@ -12,11 +14,18 @@ pub(crate) fn isolated<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T, Re
     thread::scope(|scope| {
         let builder = thread::Builder::new().name("offload-compiler".into()).stack_size(STACK_BYTES);
         let worker = builder.spawn_scoped(scope, work).map_err(|error| Reason::NoThread(error.kind()))?;
-        worker.join().map_err(|panic| {
-            let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-            Reason::bug(format!("the compiler panicked: {}", text.unwrap_or("no message")))
-        })
+        worker.join().map_err(bug)
     })
+}
+
+/// For the compiler's functions that a call evaluates, which are too brief for a thread. They change nothing.
+pub(crate) fn in_place<T>(work: impl FnOnce() -> T) -> Result<T, Reason> {
+    panic::catch_unwind(AssertUnwindSafe(work)).map_err(bug)
+}
+
+fn bug(panic: Box<dyn Any + Send>) -> Reason {
+    let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+    Reason::bug(format!("the compiler panicked: {}", text.unwrap_or("no message")))
 }
 
 #[cfg(test)]

@@ -6,17 +6,27 @@ mod cache;
 mod call;
 #[allow(missing_docs, reason = "only expansions use it")]
 mod capture;
+mod choice;
 mod compiler;
 mod cuda;
 mod driver;
 mod nvrtc;
 mod reason;
 mod report;
+mod resident;
 mod settings;
 #[allow(missing_docs, reason = "only expansions use it")]
 mod site;
+mod warm_up;
 
+#[cfg(feature = "cust")]
+pub use driver::with_stream;
 pub use offload_macros::Element;
+#[cfg(feature = "cust")]
+pub use resident::DeviceError;
+pub use resident::Resident;
+pub use settings::{Settings, SettingsError, Target};
+pub use warm_up::{WarmUp, WarmUpError, warm_up, warm_up_for};
 
 /// Runs a block of loops on the GPU where that pays, and as written otherwise.
 #[macro_export]

@@ -1,5 +1,7 @@
 //! Why a call runs as written.
 
+use std::time::Duration;
+
 use offload_descriptor::SpanId;
 use offload_jit::program::Objection;
 use offload_jit::{Cause, Decline};
@@ -15,6 +17,20 @@ pub(crate) enum Reason {
     NoCpuTarget,
     #[error("about {operations} operations are too few to repay a launch; OFFLOAD_TARGET=cuda overrides this")]
     TooSmall { operations: u64 },
+    #[error(
+        "about {operations} operations are too few to repay starting the GPU and compiling, until the region has \
+         been called more often; `offload::warm_up` or OFFLOAD_TARGET=cuda overrides this"
+    )]
+    NotYetWorthCompiling { operations: u64 },
+    #[error("the region is being compiled in the background; `offload::warm_up` does that ahead of use")]
+    Compiling,
+    #[error(
+        "the GPU would take about {cuda:.1?} and the loop as written {plain:.1?}; data that stays in an \
+         `offload::Resident` need not be copied, and OFFLOAD_TARGET=cuda overrides this"
+    )]
+    Slower { cuda: Duration, plain: Duration },
+    #[error("the region's last calls on the GPU all had to be run again as written, so it is tried less often")]
+    KeepsReplaying,
     #[error("no loop of the region is parallel: each iteration depends on an earlier one")]
     NotParallel,
     #[error("`{0}` is reached through a `Deref` that may have effects; borrow it in a `let` before the region")]
@@ -51,6 +67,21 @@ impl Reason {
 
     pub(crate) fn unsupported(what: String, span: SpanId) -> Self {
         Decline { cause: Cause::Unsupported(what), span: Some(span) }.into()
+    }
+
+    /// Whether staying plain was the wish of the user or of the cost model.
+    pub(crate) fn is_a_choice(&self) -> bool {
+        use Reason::*;
+        matches!(self, Asked | TooSmall { .. } | NotYetWorthCompiling { .. } | Compiling | Slower { .. })
+    }
+
+    /// Whether something is wrong with the machine or with offload, and not with the region.
+    pub(crate) fn is_a_fault(&self) -> bool {
+        match self {
+            Self::Driver(error) => !matches!(error, DriverError::Forked | DriverError::Exiting),
+            Self::Nvrtc(_) | Self::NoThread(_) | Self::Declined(Decline { cause: Cause::Bug(_), .. }) => true,
+            _ => false,
+        }
     }
 
     /// The piece of the region that is to blame.

@@ -2,19 +2,23 @@
 
 use std::any::TypeId;
 use std::fmt;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use offload_descriptor::{Descriptor, Position, decode};
 use offload_jit::{Estimate, Type, TypedRegion};
-use once_cell::race::OnceBox;
+use once_cell::race::{OnceBool, OnceBox};
 use once_cell::sync::OnceCell;
 
 use crate::bind::Layouts;
 use crate::call::Call;
+use crate::choice::Chooser;
 use crate::compiler;
 use crate::cuda::Executable;
+use crate::driver::process;
 use crate::reason::Reason;
-use crate::report::{self, Record};
-use crate::settings::{Settings, Target};
+use crate::report::{self, Record, log};
+use crate::settings::{Config, Target};
+use crate::warm_up;
 
 /// The static that each expansion declares. All instances of a generic function share it.
 #[derive(Debug)]
@@ -42,6 +46,23 @@ pub(crate) struct Region {
     pub(crate) layouts: Layouts,
     pub(crate) estimate: Estimate,
     pub(crate) on_cuda: OnceCell<Result<Executable, Reason>>,
+    pub(crate) chooser: Chooser,
+    /// Whether some capture is a resident array. The first call finds out.
+    pub(crate) has_residents: OnceBool,
+    warned: AtomicBool,
+}
+
+impl Region {
+    /// One thread of a GPU is slower than the host, but may be quicker than fetching the data.
+    pub(crate) fn may_run_serially(&self) -> bool {
+        Config::current().target != Target::Auto || self.has_residents.get() == Some(true)
+    }
+
+    pub(crate) fn warn_once(&self, reason: &Reason) {
+        if reason.is_a_fault() && !self.warned.swap(true, Ordering::Relaxed) {
+            log::fault(self.site, reason);
+        }
+    }
 }
 
 /// What rustc inferred for one instance of a site.
@@ -65,7 +86,7 @@ impl Site {
     /// A call of a region whose syntax the macro could not translate.
     #[inline]
     pub fn stay_plain(&'static self) {
-        if Settings::current().reports() {
+        if Config::current().is_watched() || warm_up::is_active() {
             self.enter(|| (), Types::default);
         }
     }
@@ -75,19 +96,25 @@ impl Site {
     /// The type of `Key` tells the instances of a generic function apart.
     #[inline]
     pub fn enter<Key>(&'static self, _: Key, types: impl Fn() -> Types) -> Option<Call> {
-        let settings = Settings::current();
-        let reason = match settings.target {
+        let config = Config::current();
+        let reason = match config.target {
             Target::Plain => &Reason::Asked,
             Target::Cpu => &Reason::NoCpuTarget,
             Target::Auto | Target::Cuda => match &self.instance(typeid::of::<Key>(), &types).region {
-                Ok(region) => return Some(Call::new(region, settings)),
+                Ok(region) => return Some(Call::new(region, config)),
                 Err(reason) => reason,
             },
         };
-        if settings.reports() {
-            report::call(self, &Record::default(), Err(reason));
+        if config.is_watched() || warm_up::is_active() {
+            self.report_refusal(reason);
         }
         None
+    }
+
+    #[cold]
+    fn report_refusal(&self, reason: &Reason) {
+        warm_up::refused(self, reason);
+        report::call(self, &Record::default(), Err(reason));
     }
 
     #[inline]
@@ -111,8 +138,12 @@ impl Site {
         types: &dyn Fn() -> Types,
     ) -> &'static Instance {
         link.get_or_init(|| {
+            process::notice_main_thread();
             let types = types();
             let region = compiler::isolated(|| self.region(types)).and_then(|region| region);
+            if let Some(fault) = region.as_ref().err().filter(|reason| reason.is_a_fault()) {
+                log::fault(self, fault);
+            }
             Instance { key, region, next: OnceBox::new() }.into()
         })
     }
@@ -129,7 +160,17 @@ impl Site {
         let captures = named.map(|(ty, name)| ty.ok_or_else(|| Reason::BehindDeref(name.clone())));
         let typed = TypedRegion { captures: captures.collect::<Result<_, _>>()?, slots: types.slots.into(), region };
         let estimate = offload_jit::estimate(&typed)?;
-        Ok(Region { site: self, layouts: Layouts::new(&typed), typed, estimate, on_cuda: OnceCell::new() })
+        let (layouts, chooser) = (Layouts::new(&typed), Chooser::new(&estimate));
+        Ok(Region {
+            site: self,
+            layouts,
+            typed,
+            estimate,
+            on_cuda: OnceCell::new(),
+            chooser,
+            has_residents: OnceBool::new(),
+            warned: AtomicBool::new(false),
+        })
     }
 
     /// The reason, after the place in the user's source that it is about.

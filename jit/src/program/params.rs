@@ -38,7 +38,7 @@ pub trait Captures {
 }
 
 /// The parameters of one call: integers by value, floats by their bits.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Values(IndexVec<ParamId, i128>);
 
 impl Values {

@@ -63,20 +63,20 @@ fn offloaded(options: Options, translation: Translation) -> TokenStream {
         parts.add(id.index(), capture);
     }
     let Parts { declarations, types, bindings, write_backs, value, probes } = parts;
-    let (call, bound) = (hidden("call", 0), hidden("bound", 0));
+    let (call, bound, stopwatch) = (hidden("call", 0), hidden("bound", 0), hidden("stopwatch", 0));
     quote! {
         #(let #slots = __offload::Slot::new();)*
         #(#declarations)*
         match match __offload::Site::enter(#site, || (), || __offload::types(
             &[#(#types),*], &[#(#slot_types),*], #hygiene_holds,
         )) {
-            ::core::option::Option::None => __offload::Ran::No,
+            ::core::option::Option::None => __offload::Ran::UNTIMED,
             ::core::option::Option::Some(#call) => match [#(#bindings),*] {
                 // SAFETY: the descriptor, the types and the bindings come from one translation.
                 #bound => unsafe { #call.run(&#bound) },
             },
         } {
-            __offload::Ran::No => #marked,
+            __offload::Ran::No(#stopwatch) => #marked,
             __offload::Ran::Yes => { #(#write_backs)* #value }
             // Last, so that the user's code has fixed the types; unreachable, so that nothing is borrowed.
             #[allow(unreachable_code)]

@@ -7,11 +7,16 @@ use std::fs::{self, DirBuilder, File, Metadata};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use tempfile::NamedTempFile;
 
 const MAGIC: &[u8] = b"offload\0";
 const FORMAT_VERSION: u32 = 1;
+
+/// A temporary file of this age was left by a process that died while writing.
+const ABANDONED_AFTER: Duration = Duration::from_secs(3600);
+const TEMPORARY_PREFIX: &str = ".tmp";
 
 /// The platform's cache folder, plus `offload`.
 pub(crate) fn default_dir() -> Option<PathBuf> {
@@ -49,17 +54,18 @@ pub(crate) enum DiskCacheError {
 pub(crate) struct DiskCache {
     /// The subfolder of this format's version.
     entries: PathBuf,
+    limit_bytes: u64,
 }
 
 impl DiskCache {
     /// Opens the cache in `dir`, which is made if need be.
-    pub(crate) fn open(dir: PathBuf) -> Result<Self, DiskCacheError> {
+    pub(crate) fn open(dir: PathBuf, limit_bytes: u64) -> Result<Self, DiskCacheError> {
         // The application may change its working folder later.
         let dir = std::path::absolute(&dir).map_err(io_error(&dir))?;
         let entries = dir.join(format!("v{FORMAT_VERSION}"));
         make_private_folder(&dir)?;
         make_private_folder(&entries)?;
-        Ok(Self { entries })
+        Ok(Self { entries, limit_bytes })
     }
 
     /// The payload, unless the entry is absent, damaged or not ours.
@@ -71,6 +77,8 @@ impl DiskCache {
         let mut entry = Vec::new();
         file.read_to_end(&mut entry).ok()?;
         let (checksum, payload) = entry.strip_prefix(&*header(kind, key))?.split_first_chunk::<32>()?;
+        // The time of change serves as the time of last use. A read-only cache works without it.
+        let _ = file.set_modified(SystemTime::now());
         (blake3::hash(payload) == *checksum).then(|| payload.to_vec())
     }
 
@@ -79,12 +87,44 @@ impl DiskCache {
         // The user may have cleared the cache since it was opened.
         make_private_folder(&self.entries)?;
         let write = || {
-            let mut file = NamedTempFile::new_in(&self.entries)?;
+            let mut file = NamedTempFile::with_prefix_in(TEMPORARY_PREFIX, &self.entries)?;
             file.write_all(&[&header(kind, key), &blake3::hash(payload).as_bytes()[..], payload].concat())?;
+            // As exact a time as `get` sets: the file system's own clock is coarser.
+            file.as_file().set_modified(SystemTime::now())?;
             file.persist(self.path(kind, key))?;
-            Ok(())
+            self.evict()
         };
         write().map_err(io_error(&self.entries))
+    }
+
+    /// Removes the least recently used entries until the rest fit the limit. Other processes may be doing the same.
+    fn evict(&self) -> io::Result<()> {
+        let mut entries = Vec::new();
+        for file in fs::read_dir(&self.entries)?.flatten() {
+            let Ok((used, bytes)) = file.metadata().and_then(|data| Ok((data.modified()?, data.len()))) else {
+                continue;
+            };
+            let path = file.path();
+            if path
+                .extension()
+                .is_some_and(|end| [EntryKind::Region, EntryKind::Module].iter().any(|kind| end == kind.name()))
+            {
+                entries.push((used, bytes, path));
+            } else if file.file_name().as_encoded_bytes().starts_with(TEMPORARY_PREFIX.as_bytes())
+                && used.elapsed().is_ok_and(|age| age > ABANDONED_AFTER)
+            {
+                let _ = fs::remove_file(path);
+            }
+        }
+        entries.sort();
+        let mut kept = 0;
+        for (_, bytes, path) in entries.into_iter().rev() {
+            kept += bytes;
+            if kept > self.limit_bytes {
+                let _ = fs::remove_file(path);
+            }
+        }
+        Ok(())
     }
 
     fn path(&self, kind: EntryKind, key: &[u8; 32]) -> PathBuf {
@@ -130,7 +170,7 @@ mod tests {
 
     fn filled_cache() -> (TempDir, DiskCache) {
         let scratch = tempfile::tempdir().unwrap();
-        let cache = DiskCache::open(scratch.path().join("cache")).unwrap();
+        let cache = DiskCache::open(scratch.path().join("cache"), u64::MAX).unwrap();
         cache.put(Region, KEY, b"payload").unwrap();
         (scratch, cache)
     }
@@ -138,7 +178,7 @@ mod tests {
     #[test]
     fn entries_outlive_the_handle_and_are_found_by_kind_and_key() {
         let (scratch, _) = filled_cache();
-        let cache = DiskCache::open(scratch.path().join("cache")).unwrap();
+        let cache = DiskCache::open(scratch.path().join("cache"), u64::MAX).unwrap();
         assert_eq!(cache.get(Region, KEY).unwrap(), b"payload");
         assert_eq!(cache.get(Module, KEY), None);
         assert_eq!(cache.get(Region, OTHER_KEY), None);
@@ -195,14 +235,14 @@ mod tests {
         let dir = scratch.path().join("cache");
         for mode in [0o770, 0o707] {
             fs::set_permissions(&dir, Permissions::from_mode(mode)).unwrap();
-            assert!(matches!(DiskCache::open(dir.clone()), Err(DiskCacheError::Shared { .. })));
+            assert!(matches!(DiskCache::open(dir.clone(), 0), Err(DiskCacheError::Shared { .. })));
         }
     }
 
     #[test]
     fn file_in_place_of_the_folder_is_an_error() {
         let file = NamedTempFile::new().unwrap();
-        assert!(matches!(DiskCache::open(file.path().to_owned()), Err(DiskCacheError::Io { .. })));
+        assert!(matches!(DiskCache::open(file.path().to_owned(), 0), Err(DiskCacheError::Io { .. })));
     }
 
     #[test]
@@ -220,6 +260,31 @@ mod tests {
             }
         });
         assert_eq!(fs::read_dir(&cache.entries).unwrap().count(), 1, "temporary files were left behind");
+    }
+
+    #[test]
+    fn least_recently_used_entry_goes_first() {
+        let scratch = tempfile::tempdir().unwrap();
+        let cache = DiskCache::open(scratch.path().join("cache"), 2500).unwrap();
+        cache.put(Region, KEY, &[1; 1000]).unwrap();
+        cache.put(Module, KEY, &[2; 1000]).unwrap();
+        cache.get(Region, KEY).unwrap();
+        cache.put(Region, OTHER_KEY, &[3; 1000]).unwrap();
+        let kept =
+            [(Region, KEY), (Module, KEY), (Region, OTHER_KEY)].map(|(kind, key)| cache.get(kind, key).is_some());
+        assert_eq!(kept, [true, false, true]);
+    }
+
+    #[test]
+    fn only_old_temporary_files_are_swept() {
+        let (_scratch, cache) = filled_cache();
+        let files = [(".tmpOld", 2), (".tmpNew", 0), ("notes.txt", 2)].map(|(name, age)| {
+            let path = cache.entries.join(name);
+            File::create(&path).unwrap().set_modified(SystemTime::now() - age * ABANDONED_AFTER).unwrap();
+            path
+        });
+        cache.put(Module, KEY, b"").unwrap();
+        assert_eq!(files.map(|path| path.exists()), [false, true, true]);
     }
 
     #[test]

@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::report::log;
-use crate::settings::Settings;
+use crate::settings::Config;
 use disk::{DiskCache, DiskCacheError, EntryKind};
 
 /// A hash of everything that an entry depends on.
@@ -75,9 +75,15 @@ pub(crate) fn store(kind: EntryKind, key: Key, entry: &impl Serialize) {
     }
 }
 
+pub(crate) fn has_disk() -> bool {
+    on_disk().is_some()
+}
+
 fn on_disk() -> Option<&'static DiskCache> {
-    static CACHE: OnceCell<Option<DiskCache>> = OnceCell::new();
-    CACHE.get_or_init(|| DiskCache::open(Settings::current().cache_dir.clone()?).inspect_err(warn_once).ok()).as_ref()
+    static CACHE: OnceCell<Result<DiskCache, DiskCacheError>> = OnceCell::new();
+    let Config { cache_dir, cache_limit, .. } = Config::current();
+    let dir = cache_dir.as_ref()?;
+    CACHE.get_or_init(|| DiskCache::open(dir.clone(), *cache_limit)).as_ref().inspect_err(|error| warn_once(error)).ok()
 }
 
 fn warn_once(error: &DiskCacheError) {

@@ -7,5 +7,5 @@ mod slot;
 
 pub use pointer::{Exclusive, Output, PassedMut, PassedRef, Unbound, exclusive, shared};
 pub use probe::{Gate, owner};
-pub use shape::{Binding, Full, Leaf, Shape, field, record};
+pub use shape::{Binding, Full, Leaf, Level, Shape, field, record};
 pub use slot::{Captured, Slot, mark, mark_ref};

@@ -1,9 +1,11 @@
 //! Describes Rust's types to the compiler, and finds the data behind pointers.
 
+use crate::resident::Mirror;
 use offload_jit::{Field, Record, Scalar, Type};
 use std::any::{TypeId, type_name};
 use std::cell::{Ref, RefMut};
 use std::mem::{needs_drop, offset_of};
+use std::ptr::NonNull;
 use std::rc::Rc;
 use std::sync::{Arc, MutexGuard, RwLockReadGuard, RwLockWriteGuard};
 
@@ -13,6 +15,8 @@ pub struct Binding {
     pub(crate) address: *mut u8,
     /// The elements of a slice; 1 for anything else.
     pub(crate) length: usize,
+    /// Of a resident array, whose memory at `address` may be out of date.
+    pub(crate) mirror: Option<NonNull<Mirror>>,
 }
 
 /// A type whose layout is known, as far down as the level `L` looks.
@@ -26,7 +30,7 @@ pub unsafe trait Shape<L> {
     /// `this` must point to a live value, unless `describe` names no pointer. It may be written through only if
     /// `exclusive`, in which case the result may be too wherever Rust would allow.
     unsafe fn locate(this: *mut Self, _exclusive: bool) -> Binding {
-        Binding { address: this.cast(), length: 1 }
+        Binding { address: this.cast(), length: 1, mirror: None }
     }
 }
 
@@ -102,7 +106,7 @@ unsafe impl<L: Level, T: Shape<L::Inner>> Shape<L> for [T] {
     }
 
     unsafe fn locate(this: *mut Self, _exclusive: bool) -> Binding {
-        Binding { address: this.cast(), length: this.len() }
+        Binding { address: this.cast(), length: this.len(), mirror: None }
     }
 }
 
@@ -116,7 +120,7 @@ unsafe impl<L: Level, T: Shape<L::Inner>> Shape<L> for Vec<T> {
         // SAFETY: the vector is live, and is borrowed mutably only where the caller allows.
         unsafe {
             let data = if exclusive { (*this).as_mut_ptr() } else { (*this).as_ptr().cast_mut() };
-            Binding { address: data.cast(), length: (*this).len() }
+            Binding { address: data.cast(), length: (*this).len(), mirror: None }
         }
     }
 }

@@ -4,20 +4,20 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use offload_jit::{Decline, Program, SOURCE_HASH};
-use once_cell::sync::OnceCell;
 use serde::{Deserialize, Serialize};
 
 use crate::cache::disk::EntryKind;
 use crate::cache::{self, Key, MemoryCache, Origin};
 use crate::compiler;
-use crate::driver::DeviceInfo;
-use crate::nvrtc::{Compiled, FIXED_FLAGS, Nvrtc, NvrtcError};
+use crate::driver::{DeviceInfo, process};
+use crate::nvrtc::{Compiled, FIXED_FLAGS, NEWEST_DRIVER, Nvrtc, NvrtcError};
 use crate::reason::Reason;
 use crate::report::Record;
 use crate::report::dump::Dump;
 use crate::site::Region;
 
 /// What kernels are made for.
+#[derive(Debug)]
 pub(crate) struct Architecture {
     capability: (u32, u32),
     limits: offload_jit::Target,
@@ -30,9 +30,17 @@ impl Architecture {
         Self { capability: device.compute_capability, limits, driver_version: device.driver_version }
     }
 
-    fn nvrtc(&self) -> Result<&'static Nvrtc, NvrtcError> {
-        static NVRTC: OnceCell<Result<Nvrtc, NvrtcError>> = OnceCell::new();
-        NVRTC.get_or_init(|| Nvrtc::load(self.driver_version, self.capability)).as_ref().map_err(NvrtcError::clone)
+    /// From a name such as `sm_90`. The limits are those of every GPU that CUDA 12 supports.
+    pub(crate) fn named(name: &str) -> Option<Self> {
+        let number: u32 = name.trim().to_ascii_lowercase().strip_prefix("sm_")?.parse().ok()?;
+        let limits = offload_jit::Target { shared_memory: 48 << 10, max_grid: [i32::MAX as u32, 65535, 65535] };
+        Some(Self { capability: (number / 10, number % 10), limits, driver_version: NEWEST_DRIVER })
+    }
+
+    fn nvrtc(&self) -> Result<Arc<Nvrtc>, Reason> {
+        static LOADED: MemoryCache<Result<Arc<Nvrtc>, NvrtcError>> = MemoryCache::new();
+        let load = || process::before_exit(|| Nvrtc::load(self.driver_version, self.capability).map(Arc::new));
+        Ok(LOADED.get_or_try(Key::of(&(self.driver_version, self.capability)), load)??)
     }
 }
 
@@ -94,7 +102,7 @@ impl<'a> Build<'a> {
             offload_jit::compile(&self.region.typed, &self.architecture.limits, write)
         });
         record.analysis = started.elapsed();
-        let entry = program?.map(|program| self.named(program.into(), nvrtc));
+        let entry = program?.map(|program| self.named(program.into(), &nvrtc));
         cache::store(EntryKind::Region, self.region_key, &entry);
         Ok(entry)
     }
@@ -115,16 +123,24 @@ impl<'a> Build<'a> {
         record.fetched_from(Origin::Miss);
         let started = Instant::now();
         let flags = nvrtc.flags(self.architecture.capability, program.may_fuse);
-        let image = compiler::isolated(|| nvrtc.compile(&program.source, &flags));
+        let image = compiler::isolated(|| process::before_exit(|| nvrtc.compile(&program.source, &flags)));
         record.compile = started.elapsed();
-        let entry = ModuleEntry { source: program.source.clone(), image: image?? };
+        let entry = ModuleEntry { source: program.source.clone(), image: image??? };
         // The region's entry may come from a process with another NVRTC.
-        let renamed = self.named(Arc::clone(program), nvrtc);
+        let renamed = self.named(Arc::clone(program), &nvrtc);
         cache::store(EntryKind::Module, renamed.schedule_hash, &entry);
         if renamed.schedule_hash != analysed.schedule_hash {
             cache::store(EntryKind::Region, self.region_key, &RegionEntry::Ok(renamed));
         }
         Ok(entry.image)
+    }
+
+    /// Fills the disk cache.
+    pub(crate) fn store(&self, record: &mut Record) -> Result<(), Reason> {
+        let analysed = self.program(record)?;
+        let image = self.stored_image(&analysed, record).map_or_else(|| self.compile_image(&analysed, record), Ok)?;
+        self.dump_ptx(&image.ptx);
+        Ok(())
     }
 
     pub(crate) fn dump_ptx(&self, ptx: &[u8]) {

@@ -1,26 +1,40 @@
-//! One call on the GPU: guards, copies in, launches, copies out, and then the commit, which cannot fail.
+//! One call on the GPU: copies in, launches, copies out, and then the commit, which cannot fail.
+//!
+//! After an error, the loop as written must give what it would have given anyway.
 
-use std::ops::ControlFlow;
+use std::ops::Range;
 
-use offload_descriptor::IndexVec;
-use offload_jit::program::{Allocation, Arg, Memory, MemoryId, Rows, Values};
+use offload_jit::program::{Allocation, Arg, Rows};
+use smallvec::SmallVec;
 
-use super::gpu::{Buffer, Current, Gpu};
-use super::load::Executable;
-use crate::bind::{Bound, HostMemory};
+use super::gpu::{Buffer, Current};
+use super::job::{Job, PerMemory, hull, needed};
+use crate::bind::HostMemory;
 use crate::driver::{self, DevicePtr, DriverError};
 use crate::reason::Reason;
 use crate::report::Record;
-use crate::site::Region;
+use crate::resident::Mirror;
+use crate::settings::Config;
 
 /// Kernels may count on this alignment for byte 0 of each memory.
 const ALIGNMENT: u64 = 256;
 const FLAG_BYTES: usize = size_of::<u32>();
+const OUTSIDE: DriverError = DriverError::Misuse("a copy reaches outside its capture");
 
-/// One memory of a call. Its rows lie inside `host`, which is exclusive if any are copied out.
-struct Planned<'call> {
-    allocation: Allocation,
-    host: Option<HostMemory<'call>>,
+/// A memory on the device.
+struct Placed {
+    /// The address that byte 0 has or would have.
+    base: DevicePtr,
+    /// `None` for a resident array, which keeps its own.
+    _buffer: Option<Buffer>,
+}
+
+/// The part of a resident array that kernels change where it lies.
+struct InPlace<'call> {
+    mirror: &'call Mirror,
+    base: DevicePtr,
+    written: Range<usize>,
+    saved: Option<Buffer>,
 }
 
 /// Results that wait on the host for the commit.
@@ -30,131 +44,180 @@ struct Staged<'call> {
     packed: Vec<u8>,
 }
 
-pub(super) fn call(
-    gpu: &'static Gpu,
-    region: &Region,
-    executable: &Executable,
-    bound: &Bound,
-    record: &mut Record,
-) -> Result<(), Reason> {
-    let program = &executable.program;
-    let values = Values::new(&program.params, bound).ok_or(Reason::TOO_LARGE)?;
-    if let Some(guard) = program.failed_guard(&values) {
-        return Err(Reason::Guard(guard.objection.clone(), guard.span));
+impl<'call> Job<'call> {
+    /// Does all of the call's work, or leaves it to the loop as written.
+    pub(crate) fn run(&self, record: &mut Record) -> Result<(), Reason> {
+        self.try_run(record).inspect_err(|reason| {
+            if let Reason::Driver(error) = reason {
+                self.executable.gpu.note(error);
+            }
+        })
     }
-    let planned = program.memories.iter().map(|memory| plan(memory, &values, region, executable, bound));
-    let planned = planned.collect::<Result<IndexVec<MemoryId, _>, _>>()?;
-    let staged = on_device(gpu, executable, &values, &planned, record).inspect_err(|reason| {
-        if let Reason::Driver(error) = reason {
-            gpu.note(error);
+
+    fn try_run(&self, record: &mut Record) -> Result<(), Reason> {
+        let driver = self.executable.gpu.enter()?;
+        let mut placed = PerMemory::new();
+        for (allocation, host) in self.memories() {
+            placed.push(place(&driver, allocation, host, record)?);
         }
-    })?;
-    for Staged { host, rows, packed } in staged {
-        // SAFETY: `plan` checked the rows and the borrow, and each byte is the host's own or a kernel's result.
-        unsafe { host.write(rows, &packed) };
-    }
-    Ok(())
-}
-
-fn plan<'call>(
-    memory: &Memory,
-    values: &Values,
-    region: &Region,
-    executable: &Executable,
-    bound: &Bound<'call>,
-) -> Result<Planned<'call>, Reason> {
-    let allocation = memory.allocation(values).ok_or(Reason::TOO_LARGE)?;
-    let &Memory::Capture { capture, .. } = memory else { return Ok(Planned { allocation, host: None }) };
-    let host = bound.memory(capture).ok_or_else(|| Reason::bug("a kernel uses a capture that is not plain data"))?;
-    if allocation.copy_in.iter().chain(&allocation.copy_out).any(|&rows| host.start_of(rows).is_none()) {
-        return Err(Reason::bug("a copy reaches outside its capture"));
-    }
-    if !allocation.copy_out.is_empty() {
-        let name = |capture| String::clone(&region.typed.region.captures[capture]);
-        if !host.is_exclusive() {
-            return Err(Reason::NotExclusive(name(capture)));
+        let mut in_place = SmallVec::<[InPlace; 4]>::new();
+        for ((allocation, host), placed) in self.memories().zip(&placed) {
+            if let Some(mirror) = host.and_then(|host| host.mirror).filter(|_| !allocation.copy_out.is_empty()) {
+                in_place.push(self.prepare_undo(&driver, allocation, mirror, placed.base)?);
+            }
         }
-        let overlaps =
-            |&&other: &&_| other != capture && bound.memory(other).is_some_and(|other| other.overlaps(&host));
-        if let Some(&other) = executable.touched.iter().find(overlaps) {
-            return Err(Reason::Overlap(name(capture), name(other)));
+        let staged = self.launch(&driver, &placed, record).and_then(|()| Ok(self.copy_out(&driver, &placed, record)?));
+        let staged = staged.inspect_err(|_| undo(&driver, &in_place))?;
+
+        for InPlace { mirror, written, .. } in &in_place {
+            mirror.commit(written.clone());
         }
-    }
-    Ok(Planned { allocation, host: Some(host) })
-}
-
-fn on_device<'call>(
-    gpu: &'static Gpu,
-    executable: &Executable,
-    values: &Values,
-    planned: &IndexVec<MemoryId, Planned<'call>>,
-    record: &mut Record,
-) -> Result<Vec<Staged<'call>>, Reason> {
-    let driver = gpu.enter()?;
-    let placed = planned.iter().map(|memory| place(&driver, memory, record));
-    let placed = placed.collect::<Result<IndexVec<MemoryId, _>, _>>()?;
-    let flag = driver.buffer(if executable.program.has_checks() { FLAG_BYTES } else { 0 })?;
-    if executable.program.has_checks() {
-        driver.zero(flag.ptr, FLAG_BYTES)?;
+        for Staged { host, rows, packed } in staged {
+            // SAFETY: `Job` checked the rows and the borrow, and each byte is the host's own or a kernel's result.
+            unsafe { host.write(rows, &packed) };
+        }
+        Ok(())
     }
 
-    let mut args = Vec::new();
-    let launched = executable.program.for_each_launch(values, |launch| {
-        args.clear();
-        args.extend(launch.args.iter().map(|arg| match *arg {
-            Arg::Bits(bits) => bits,
-            Arg::Memory(memory) => placed[memory].base.0,
-            Arg::Flag => flag.ptr.0,
-        }));
-        record.launches += 1;
-        let queued = driver.launch(executable.functions[launch.kernel], launch.grid, launch.block, &args);
-        queued.map_or_else(ControlFlow::Break, ControlFlow::Continue)
-    });
-    launched.break_value().map_or_else(|| driver.wait(), Err)?;
+    /// Saves what the kernels will overwrite, if a replay would need it and the host does not have it.
+    fn prepare_undo(
+        &self,
+        driver: &Current,
+        allocation: &Allocation,
+        mirror: &'call Mirror,
+        base: DevicePtr,
+    ) -> Result<InPlace<'call>, DriverError> {
+        let written = hull(&allocation.copy_out);
+        let replay_mends = replay_overwrites(allocation) && !self.executable.program.has_checks();
+        let mut saved = None;
+        if !replay_mends && !self.is_all_or_nothing() && mirror.has_sole_copy_in(&written) {
+            let room = saved.insert(driver.buffer(written.len())?);
+            driver.copy_within(room.ptr(), base.offset(written.start), written.len())?;
+        }
+        Ok(InPlace { mirror, base, written, saved })
+    }
 
-    if executable.program.has_checks() {
+    /// Whether the call is one launch after which nothing can fail but the device itself.
+    fn is_all_or_nothing(&self) -> bool {
+        let stays = |(allocation, host): (&Allocation, Option<&HostMemory>)| {
+            allocation.copy_out.is_empty() || host.is_some_and(|host| host.mirror.is_some())
+        };
+        self.plan.launch_count == 1 && !self.executable.program.has_checks() && self.memories().all(stays)
+    }
+
+    fn launch(&self, driver: &Current, placed: &[Placed], record: &mut Record) -> Result<(), Reason> {
+        let program = &self.executable.program;
+        let flag = program.has_checks().then(|| driver.buffer(FLAG_BYTES)).transpose()?;
+        if let Some(flag) = &flag {
+            driver.zero(flag.ptr(), FLAG_BYTES)?;
+        }
+        let mut args = SmallVec::<[u64; 32]>::new();
+        let queued = self.plan.try_for_each_launch(program, |launch| {
+            args.clear();
+            args.extend(launch.args.iter().map(|arg| match *arg {
+                Arg::Bits(bits) => bits,
+                Arg::Memory(memory) => placed[memory.index()].base.0,
+                Arg::Flag => flag.as_ref().map_or(0, |flag| flag.ptr().0),
+            }));
+            record.launches += 1;
+            driver.launch(self.executable.functions[launch.kernel], launch.grid, launch.block, &args)
+        });
+        // A kernel's own failure is sticky. So if a second wait succeeds the kernels have run, and if none does,
+        // nothing that is on the device can be trusted.
+        let finished = driver.gpu.insist(|| driver.wait()).inspect_err(|error| driver.gpu.give_up(error));
+        queued.and(finished)?;
+
         let mut raised = [0; FLAG_BYTES];
-        driver.copy_out(&mut raised, flag.ptr)?;
-        if raised != [0; FLAG_BYTES] {
-            return Err(Reason::CheckFailed);
+        if let Some(flag) = &flag {
+            // SAFETY: the pointer and the length are one array's.
+            unsafe { driver.copy_out(raised.as_mut_ptr(), flag.ptr(), FLAG_BYTES) }?;
         }
+        if raised == [0; FLAG_BYTES] { Ok(()) } else { Err(Reason::CheckFailed) }
     }
-    let mut staged = Vec::new();
-    for (memory, placed) in planned.iter().zip(&placed) {
-        for (&rows, host) in memory.allocation.copy_out.iter().zip(memory.host.iter().copied().cycle()) {
-            let mut packed = vec![0; (rows.width * rows.count) as usize];
-            driver.copy_out_rows(&mut packed, placed.base.offset(rows.offset as usize), pitched(rows, rows.width))?;
-            record.bytes_to_host += packed.len() as u64;
-            staged.push(Staged { host, rows, packed });
+
+    fn copy_out(
+        &self,
+        driver: &Current,
+        placed: &[Placed],
+        record: &mut Record,
+    ) -> Result<Vec<Staged<'call>>, DriverError> {
+        let mut staged = Vec::new();
+        for ((allocation, host), placed) in self.memories().zip(placed) {
+            let Some(&host) = host.filter(|host| host.mirror.is_none()) else { continue };
+            for &rows in &allocation.copy_out {
+                let (source, bytes) = (placed.base.offset(rows.offset as usize), (rows.width * rows.count) as usize);
+                // No check has failed, so only a resident array that is lost could stop a replay half way.
+                if rows.count == 1 && replay_overwrites(allocation) && !self.has_residents {
+                    // SAFETY: `Job` checked the row and the borrow. What an error leaves is overwritten unread.
+                    unsafe { driver.download(host.start_of(rows).ok_or(OUTSIDE)?, source, bytes) }?;
+                } else {
+                    let mut packed = vec![0; bytes];
+                    match rows.count {
+                        // SAFETY: the pointer and the length are one vector's.
+                        1 => unsafe { driver.download(packed.as_mut_ptr(), source, bytes) }?,
+                        _ => driver.copy_out_rows(&mut packed, source, pitched(rows, rows.width))?,
+                    }
+                    staged.push(Staged { host, rows, packed });
+                }
+                record.bytes_to_host += bytes as u64;
+            }
         }
+        Ok(staged)
     }
-    Ok(staged)
 }
 
-/// A memory on the device.
-struct Placed<'a> {
-    /// The address that byte 0 has or would have.
-    base: DevicePtr,
-    _buffer: Buffer<'a>,
+/// Whether a replay that runs to its end writes all that is copied out before it reads any. Strict mode has none.
+fn replay_overwrites(allocation: &Allocation) -> bool {
+    allocation.copy_in.is_empty() && !Config::current().strict
 }
 
-fn place<'a>(driver: &'a Current, memory: &Planned, record: &mut Record) -> Result<Placed<'a>, DriverError> {
-    let Allocation { bytes, zeroed, copy_in, .. } = &memory.allocation;
+fn place(
+    driver: &Current,
+    allocation: &Allocation,
+    host: Option<&HostMemory>,
+    record: &mut Record,
+) -> Result<Placed, DriverError> {
+    let Allocation { bytes, zeroed, copy_in, .. } = allocation;
+    if bytes.is_empty() {
+        return Ok(Placed { base: DevicePtr::NULL, _buffer: None });
+    }
+    if let Some(mirror) = host.and_then(|host| host.mirror) {
+        return Ok(Placed {
+            base: mirror.send(driver, &needed(allocation), &mut record.bytes_to_device)?,
+            _buffer: None,
+        });
+    }
     let start = bytes.start / ALIGNMENT * ALIGNMENT;
-    let length = if bytes.is_empty() { 0 } else { (bytes.end - start) as usize };
+    let length = (bytes.end - start) as usize;
     let buffer = driver.buffer(length)?;
-    let base = DevicePtr(buffer.ptr.0.wrapping_sub(start));
+    let base = DevicePtr(buffer.ptr().0.wrapping_sub(start));
     if *zeroed {
-        driver.zero(buffer.ptr, length)?;
+        driver.zero(buffer.ptr(), length)?;
     }
     for &rows in copy_in {
-        let source = memory.host.and_then(|host| host.start_of(rows));
-        let source = source.ok_or(DriverError::Misuse("a copy reaches outside its capture"))?;
+        let source = host.and_then(|host| host.start_of(rows)).ok_or(OUTSIDE)?;
+        let destination = base.offset(rows.offset as usize);
         // SAFETY: `start_of` found the rows inside a capture, which is borrowed for the call.
-        unsafe { driver.copy_in_rows(base.offset(rows.offset as usize), source, pitched(rows, rows.pitch)) }?;
+        unsafe {
+            match rows.count {
+                1 => driver.upload(destination, source, rows.width as usize)?,
+                _ => driver.copy_in_rows(destination, source, pitched(rows, rows.pitch))?,
+            }
+        }
         record.bytes_to_device += rows.width * rows.count;
     }
-    Ok(Placed { base, _buffer: buffer })
+    Ok(Placed { base, _buffer: Some(buffer) })
+}
+
+fn undo(driver: &Current, in_place: &[InPlace]) {
+    for InPlace { mirror, base, written, saved } in in_place {
+        mirror.distrust_device(written);
+        let Some(saved) = saved else { continue };
+        let restore = || driver.copy_within(base.offset(written.start), saved.ptr(), written.len());
+        if let Err(error) = driver.gpu.insist(restore) {
+            driver.gpu.give_up(&error);
+        }
+    }
 }
 
 fn pitched(rows: Rows, host_pitch: u64) -> driver::Rows {

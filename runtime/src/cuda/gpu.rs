@@ -1,54 +1,120 @@
-//! The process's one GPU.
+//! The process's one GPU, and its memory.
 
+use std::fmt;
 use std::marker::PhantomData;
 use std::ops::Deref;
 
 use once_cell::sync::OnceCell;
+use parking_lot::Mutex;
 
-use crate::driver::{self, DeviceInfo, DevicePtr, Driver, DriverError};
+use super::pool::{Block, Pool, size_class};
+use super::transfer::Pinned;
+use crate::driver::{self, DeviceInfo, DevicePtr, Driver, DriverError, process};
+use crate::settings::Config;
+
+/// How often a call is made whose failure no replay would mend.
+const ATTEMPTS: usize = 3;
 
 pub(crate) struct Gpu {
     driver: Box<dyn Driver>,
+    /// For reports.
+    pub(crate) label: String,
     /// The error after which no call can succeed.
     lost: OnceCell<DriverError>,
+    pool: Mutex<Pool>,
+    pub(super) pinned: Mutex<Option<Pinned>>,
 }
 
 impl Gpu {
     /// Starts CUDA, once. A failure is final.
     pub(crate) fn get() -> Result<&'static Self, DriverError> {
         static GPU: OnceCell<Result<Gpu, DriverError>> = OnceCell::new();
-        let gpu = GPU.get_or_init(|| Ok(Self { driver: driver::open()?, lost: OnceCell::new() }));
-        let gpu = gpu.as_ref().map_err(DriverError::clone)?;
-        gpu.lost.get().cloned().map_or(Ok(gpu), Err)
+        process::watch();
+        if process::is_forked() {
+            return Err(DriverError::Forked);
+        }
+        let gpu = GPU.get_or_init(Self::open).as_ref().map_err(DriverError::clone)?;
+        gpu.check_alive().map(|()| gpu)
+    }
+
+    fn open() -> Result<Self, DriverError> {
+        let driver = process::before_exit(|| driver::open(Config::current().device))??;
+        let label = format!("GPU {}, {}", driver.info().number, driver.info().name);
+        Ok(Self { driver, label, lost: OnceCell::new(), pool: Mutex::default(), pinned: Mutex::default() })
     }
 
     pub(crate) fn info(&self) -> &DeviceInfo {
         self.driver.info()
     }
 
+    pub(crate) fn check_alive(&self) -> Result<(), DriverError> {
+        self.lost.get().cloned().map_or(Ok(()), Err)
+    }
+
     /// Makes the GPU's context current until the result is dropped.
     pub(crate) fn enter(&'static self) -> Result<Current, DriverError> {
+        self.check_alive()?;
         self.driver.push_context()?;
         Ok(Current { gpu: self, on_this_thread: PhantomData })
     }
 
-    /// Keeps later calls from a device that is lost.
+    /// Keeps later calls from a device that this error shows to be lost.
     pub(crate) fn note(&self, error: &DriverError) {
         if error.is_sticky() {
-            let _ = self.lost.set(error.clone());
+            self.give_up(error);
         }
+    }
+
+    pub(crate) fn give_up(&self, cause: &DriverError) {
+        let _ = self.lost.set(cause.clone());
+    }
+
+    /// Repeats a call that fails, unless the device is lost.
+    pub(crate) fn insist<T>(&self, mut call: impl FnMut() -> Result<T, DriverError>) -> Result<T, DriverError> {
+        let mut outcome = call();
+        for _ in 1..ATTEMPTS {
+            if outcome.as_ref().is_err_and(|error| !error.is_sticky()) {
+                outcome = call();
+            }
+        }
+        outcome.inspect_err(|error| self.note(error))
+    }
+
+    fn free(&'static self, blocks: Vec<Block>) {
+        for block in blocks {
+            // If even this fails, nothing more can be done for the block.
+            let _ = self.insist(|| self.enter()?.free(block.ptr));
+        }
+    }
+}
+
+impl fmt::Debug for Gpu {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.label)
     }
 }
 
 /// The driver, with its context current.
 pub(crate) struct Current {
-    gpu: &'static Gpu,
+    pub(crate) gpu: &'static Gpu,
     on_this_thread: PhantomData<*const ()>,
 }
 
 impl Current {
-    pub(crate) fn buffer(&self, bytes: usize) -> Result<Buffer<'_>, DriverError> {
-        Ok(Buffer { current: self, ptr: self.allocate(bytes)? })
+    /// At least `bytes` bytes that may hold anything.
+    pub(crate) fn buffer(&self, bytes: usize) -> Result<Buffer, DriverError> {
+        let gpu = self.gpu;
+        let allocate = |bytes| self.allocate(bytes).map(|ptr| Block { ptr, bytes });
+        let idle = gpu.pool.lock().take(bytes);
+        let block = match idle.map_or_else(|| allocate(size_class(bytes)), Ok) {
+            Err(error) if error.is_out_of_memory() => {
+                let idle = gpu.pool.lock().shrink_to(0);
+                gpu.free(idle);
+                allocate(bytes)
+            }
+            other => other,
+        };
+        Ok(Buffer { gpu, block: block? })
     }
 }
 
@@ -62,23 +128,36 @@ impl Deref for Current {
 
 impl Drop for Current {
     fn drop(&mut self) {
-        // The application's own context must come back, so a failure is worth a second try.
-        if let Err(error) = self.pop_context().or_else(|_| self.pop_context()) {
-            self.gpu.note(&error);
-        }
+        // The application's own context must come back.
+        let _ = self.gpu.insist(|| self.pop_context());
     }
 }
 
-/// Device memory for one call.
-pub(crate) struct Buffer<'a> {
-    current: &'a Current,
-    pub(crate) ptr: DevicePtr,
+/// Device memory, which goes back to the pool when it is dropped. Work is queued in order, so it need not be done.
+#[derive(Debug)]
+pub(crate) struct Buffer {
+    pub(crate) gpu: &'static Gpu,
+    block: Block,
 }
 
-impl Drop for Buffer<'_> {
+impl Buffer {
+    pub(crate) fn ptr(&self) -> DevicePtr {
+        self.block.ptr
+    }
+
+    /// Takes over memory that the application allocated.
+    #[cfg(feature = "cust")]
+    pub(crate) fn adopt(gpu: &'static Gpu, ptr: DevicePtr, bytes: usize) -> Self {
+        Self { gpu, block: Block { ptr, bytes } }
+    }
+}
+
+impl Drop for Buffer {
     fn drop(&mut self) {
-        if let Err(error) = self.current.free(self.ptr) {
-            self.current.gpu.note(&error);
+        if self.block.bytes > 0 && !process::is_forked() {
+            let limit = usize::try_from(Config::current().pool_limit).unwrap_or(usize::MAX);
+            let surplus = self.gpu.pool.lock().give(self.block, limit);
+            self.gpu.free(surplus);
         }
     }
 }

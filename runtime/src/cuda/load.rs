@@ -9,17 +9,19 @@ use offload_jit::program::{KernelId, Memory, Source};
 
 use super::build::{Analysed, Architecture, Build};
 use super::gpu::Gpu;
-use crate::cache::{Key, MemoryCache};
+use super::plan::Plans;
+use crate::cache::{Key, MemoryCache, Origin};
 use crate::driver::{DriverError, FunctionHandle, ModuleHandle};
 use crate::nvrtc::Compiled;
 use crate::reason::Reason;
 use crate::report::{Record, log};
-use crate::settings::{Settings, Target};
 use crate::site::Region;
 
 /// A program whose kernels can be launched.
 #[derive(Debug)]
 pub(crate) struct Executable {
+    pub(super) gpu: &'static Gpu,
+    pub(super) plans: Plans,
     pub(super) program: Arc<Program>,
     pub(super) schedule_hash: Key,
     pub(super) functions: IndexVec<KernelId, FunctionHandle>,
@@ -33,13 +35,15 @@ struct Module {
 }
 
 impl Executable {
-    pub(super) fn new(region: &Region, gpu: &'static Gpu, record: &mut Record) -> Result<Self, Reason> {
+    pub(super) fn new(region: &Region, record: &mut Record) -> Result<Self, Reason> {
         static MODULES: MemoryCache<Arc<Module>> = MemoryCache::new();
+        let gpu = Gpu::get()?;
+        record.fetched_from(Origin::Memory);
         let architecture = Architecture::of(gpu.info());
         let build = Build::new(region, &architecture);
         let analysed = build.program(record)?;
         log::kernels(region.site, &analysed.program);
-        if Settings::current().target == Target::Auto && !analysed.program.is_parallel() {
+        if !region.may_run_serially() && !analysed.program.is_parallel() {
             return Err(Reason::NotParallel);
         }
         let module =
@@ -49,7 +53,8 @@ impl Executable {
         let Analysed { program, schedule_hash } = analysed;
         let driver = gpu.enter()?;
         let functions = program.kernels.iter().map(|kernel| driver.function(module.handle, &kernel.name));
-        Ok(Self { functions: functions.collect::<Result<_, _>>()?, touched: touched(&program), program, schedule_hash })
+        let functions = functions.collect::<Result<_, _>>()?;
+        Ok(Self { gpu, plans: Plans::default(), functions, touched: touched(&program), program, schedule_hash })
     }
 }
 

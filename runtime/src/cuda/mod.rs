@@ -3,28 +3,51 @@
 mod build;
 mod execute;
 mod gpu;
+mod job;
 mod load;
+mod plan;
+mod pool;
+mod transfer;
 
-use std::time::Instant;
+use std::thread;
 
-use crate::bind::Bound;
+use parking_lot::Mutex;
+
 use crate::cache::Origin;
 use crate::reason::Reason;
-use crate::report::Record;
+use crate::report::{Record, log};
 use crate::site::Region;
-use gpu::Gpu;
+pub(crate) use build::{Architecture, Build};
+#[cfg(feature = "cust")]
+pub(crate) use gpu::Gpu;
+pub(crate) use gpu::{Buffer, Current};
+pub(crate) use job::Job;
 pub(crate) use load::Executable;
 
-/// Does all of the call's work, or changes nothing.
-pub(crate) fn run(region: &'static Region, bound: &Bound, record: &mut Record) -> Result<(), Reason> {
-    let gpu = Gpu::get()?;
-    record.device = Some(&gpu.info().name);
-    record.fetched_from(Origin::Memory);
-    let executable = region.on_cuda.get_or_init(|| Executable::new(region, gpu, record));
-    let executable = executable.as_ref().map_err(Reason::clone)?;
+/// The region's kernels, which the first caller makes while others at this site wait. A failure is final.
+pub(crate) fn executable(region: &'static Region, record: &mut Record) -> Result<&'static Executable, Reason> {
+    let made = region.on_cuda.get_or_init(|| {
+        let made = Executable::new(region, record);
+        log::compiled(region.site, record);
+        made
+    });
+    if matches!(made, Ok(_) | Err(Reason::Declined(_) | Reason::NotParallel)) {
+        record.fetched_from(Origin::Memory);
+    }
+    let executable = made.as_ref().map_err(Reason::clone)?;
+    record.device = Some(&executable.gpu.label);
     record.schedule_hash = Some(executable.schedule_hash);
-    let started = Instant::now();
-    let outcome = execute::call(gpu, region, executable, bound, record);
-    record.run = started.elapsed();
-    outcome
+    Ok(executable)
+}
+
+/// Makes the region's kernels on another thread.
+pub(crate) fn prepare_in_background(region: &'static Region) -> Result<(), Reason> {
+    /// The application's own threads are busy meanwhile, so one core at a time is all that is taken.
+    static TURN: Mutex<()> = Mutex::new(());
+    let work = move || {
+        let _turn = TURN.lock();
+        let _ = executable(region, &mut Record::default());
+    };
+    let started = thread::Builder::new().name("offload-background".into()).spawn(work);
+    started.map(drop).map_err(|error| Reason::NoThread(error.kind()))
 }

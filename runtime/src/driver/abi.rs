@@ -7,23 +7,29 @@ use super::{DevicePtr, DriverError, Rows};
 
 /// Every GPU takes 4 KiB of kernel parameters.
 const MAX_ARGUMENTS: usize = 4096 / size_of::<u64>();
+const USUAL_ARGUMENTS: usize = 48;
 
 /// Calls `launch` with the address of each argument, without allocating.
 pub(super) fn with_argument_addresses(
     args: &[u64],
     launch: impl FnOnce(&[*mut c_void]) -> Result<(), DriverError>,
 ) -> Result<(), DriverError> {
-    if args.len() > MAX_ARGUMENTS {
-        return Err(DriverError::Misuse("a kernel has more than 4 KiB of parameters"));
+    match args.len() {
+        ..=USUAL_ARGUMENTS => launch(&addresses::<USUAL_ARGUMENTS>(args)),
+        count if count <= MAX_ARGUMENTS => launch(&addresses::<MAX_ARGUMENTS>(args)),
+        _ => Err(DriverError::Misuse("a kernel has more than 4 KiB of parameters")),
     }
+}
+
+fn addresses<const ROOM: usize>(args: &[u64]) -> [*mut c_void; ROOM] {
     // The driver reads as many addresses as the kernel has parameters, so the spare ones are kept readable.
     static SPARE: u64 = 0;
     let address = |slot: &u64| ptr::from_ref(slot).cast_mut().cast::<c_void>();
-    let mut addresses = [address(&SPARE); MAX_ARGUMENTS];
+    let mut addresses = [address(&SPARE); ROOM];
     for (entry, slot) in addresses.iter_mut().zip(args) {
         *entry = address(slot);
     }
-    launch(&addresses)
+    addresses
 }
 
 /// `CUDA_MEMCPY2D`.

@@ -1,22 +1,13 @@
 //! Keeps from a backend the calls that CUDA does not take: empty ones, overlong pitches, and any in a forked child.
 
-use std::process;
-
 use super::error::status;
-use super::{DeviceInfo, DevicePtr, Driver, DriverError, FunctionHandle, ModuleHandle, Rows};
+use super::{DeviceInfo, DevicePtr, Driver, DriverError, FunctionHandle, ModuleHandle, Rows, process};
 
-pub(super) struct Checked<D> {
-    backend: D,
-    opened_by: u32,
-}
+pub(super) struct Checked<D>(pub(super) D);
 
 impl<D: Driver> Checked<D> {
-    pub(super) fn new(backend: D) -> Self {
-        Self { backend, opened_by: process::id() }
-    }
-
     fn backend(&self) -> Result<&D, DriverError> {
-        if process::id() == self.opened_by { Ok(&self.backend) } else { Err(DriverError::Forked) }
+        if process::is_forked() { Err(DriverError::Forked) } else { Ok(&self.0) }
     }
 
     fn fits_one_pitched_copy(&self, rows: Rows) -> bool {
@@ -27,7 +18,7 @@ impl<D: Driver> Checked<D> {
 
 impl<D: Driver> Driver for Checked<D> {
     fn info(&self) -> &DeviceInfo {
-        self.backend.info()
+        self.0.info()
     }
 
     fn push_context(&self) -> Result<(), DriverError> {
@@ -54,8 +45,36 @@ impl<D: Driver> Driver for Checked<D> {
         unsafe { self.backend()?.copy_in(dst, src, bytes) }
     }
 
-    fn copy_out(&self, dst: &mut [u8], src: DevicePtr) -> Result<(), DriverError> {
-        if dst.is_empty() { Ok(()) } else { self.backend()?.copy_out(dst, src) }
+    unsafe fn copy_out(&self, dst: *mut u8, src: DevicePtr, bytes: usize) -> Result<(), DriverError> {
+        if bytes == 0 {
+            return Ok(());
+        }
+        // SAFETY: the caller's promise is passed on.
+        unsafe { self.backend()?.copy_out(dst, src, bytes) }
+    }
+
+    fn copy_within(&self, dst: DevicePtr, src: DevicePtr, bytes: usize) -> Result<(), DriverError> {
+        if bytes == 0 { Ok(()) } else { self.backend()?.copy_within(dst, src, bytes) }
+    }
+
+    fn allocate_pinned(&self, bytes: usize) -> Result<*mut u8, DriverError> {
+        self.backend()?.allocate_pinned(bytes.max(1))
+    }
+
+    unsafe fn queue_copy_in(&self, dst: DevicePtr, src: *const u8, bytes: usize) -> Result<(), DriverError> {
+        if bytes == 0 {
+            return Ok(());
+        }
+        // SAFETY: the caller's promise is passed on.
+        unsafe { self.backend()?.queue_copy_in(dst, src, bytes) }
+    }
+
+    unsafe fn queue_copy_out(&self, dst: *mut u8, src: DevicePtr, bytes: usize) -> Result<(), DriverError> {
+        if bytes == 0 {
+            return Ok(());
+        }
+        // SAFETY: the caller's promise is passed on.
+        unsafe { self.backend()?.queue_copy_out(dst, src, bytes) }
     }
 
     unsafe fn copy_in_rows(&self, dst: DevicePtr, src: *const u8, rows: Rows) -> Result<(), DriverError> {
@@ -85,7 +104,9 @@ impl<D: Driver> Driver for Checked<D> {
             return self.backend()?.copy_out_rows(dst, src, rows);
         }
         (0..rows.count).try_for_each(|row| {
-            self.copy_out(&mut dst[row * rows.host_pitch..][..rows.width_bytes], src.offset(row * rows.device_pitch))
+            let dst = &mut dst[row * rows.host_pitch..][..rows.width_bytes];
+            // SAFETY: the pointer and the length are one slice's.
+            unsafe { self.copy_out(dst.as_mut_ptr(), src.offset(row * rows.device_pitch), dst.len()) }
         })
     }
 
@@ -94,7 +115,8 @@ impl<D: Driver> Driver for Checked<D> {
     }
 
     fn load(&self, image: &[u8]) -> Result<ModuleHandle, DriverError> {
-        self.backend()?.load(image)
+        let backend = self.backend()?;
+        process::before_exit(|| backend.load(image))?
     }
 
     fn function(&self, module: ModuleHandle, name: &str) -> Result<FunctionHandle, DriverError> {
@@ -124,13 +146,5 @@ fn done_if_shutting_down(released: Result<(), DriverError>) -> Result<(), Driver
     match released {
         Err(DriverError::Call { status: status::SHUTTING_DOWN, .. }) => Ok(()),
         other => other,
-    }
-}
-
-#[cfg(test)]
-impl<D> Checked<D> {
-    /// The driver as a forked child would inherit it.
-    pub(super) fn opened_by_parent(backend: D) -> Self {
-        Self { backend, opened_by: std::os::unix::process::parent_id() }
     }
 }

@@ -1,7 +1,8 @@
-//! The driver through the cust crate. `cust::sys` serves only for the context stack and pitched copies.
+//! The driver through the cust crate. `cust::sys` serves only for the context stack and the copies that cust lacks.
 //!
 //! Kernels go on a blocking stream, which is ordered with the default stream that cust's copies use.
 
+use std::cell::Cell;
 use std::mem::ManuallyDrop;
 use std::ptr;
 
@@ -17,9 +18,40 @@ use parking_lot::RwLock;
 
 use super::abi::{PitchedCopy, with_argument_addresses};
 use super::error::check;
-use super::{DeviceInfo, DevicePtr, Driver, DriverError, FunctionHandle, ModuleHandle, Rows};
+use super::{DeviceChoice, DeviceInfo, DevicePtr, Driver, DriverError, FunctionHandle, ModuleHandle, Rows};
 
 const FOREIGN_HANDLE: DriverError = DriverError::Misuse("a handle was given to a driver that did not make it");
+
+thread_local! {
+    /// The application's stream, inside [`with_stream`].
+    static LENT: Cell<*const Stream> = const { Cell::new(ptr::null()) };
+}
+
+/// Runs `work`, with the regions that it calls on this thread launching their kernels on `stream`.
+///
+/// A region first waits for what the application has queued there, and returns when its own kernels are done. The
+/// stream must belong to the primary context of offload's GPU, which is what `cust::context::Context::new` retains.
+pub fn with_stream<T>(stream: &Stream, work: impl FnOnce() -> T) -> T {
+    struct Restore(*const Stream);
+
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            LENT.set(self.0);
+        }
+    }
+
+    let _restore = Restore(LENT.replace(stream));
+    work()
+}
+
+fn on_lent_stream(work: impl FnOnce(&Stream) -> Result<(), DriverError>) -> Option<Result<(), DriverError>> {
+    // SAFETY: the pointer is set only while `with_stream`, further up this thread's stack, borrows the stream.
+    unsafe { LENT.get().as_ref() }.map(work)
+}
+
+fn synchronize(stream: &Stream) -> Result<(), DriverError> {
+    stream.synchronize().during("cuStreamSynchronize")
+}
 
 pub(super) struct CustDriver {
     context: ManuallyDrop<Context>,
@@ -32,10 +64,11 @@ pub(super) struct CustDriver {
 }
 
 impl CustDriver {
-    pub(super) fn open() -> Result<Self, DriverError> {
+    pub(super) fn open(choice: DeviceChoice) -> Result<Self, DriverError> {
         init()?;
-        let device = Device::get_device(0).during("cuDeviceGet")?;
-        let info = describe(device).during("cuDeviceGetAttribute")?;
+        let number = choice.among(Device::num_devices().during("cuDeviceGetCount")?)?;
+        let device = Device::get_device(number).during("cuDeviceGet")?;
+        let info = describe(number, device).during("cuDeviceGetAttribute")?;
 
         // `Context::new` replaces the thread's current context, which may be the application's.
         let mut previous = ptr::null_mut();
@@ -61,11 +94,12 @@ fn init() -> Result<(), DriverError> {
     started.during("cuInit")
 }
 
-fn describe(device: Device) -> CudaResult<DeviceInfo> {
+fn describe(number: u32, device: Device) -> CudaResult<DeviceInfo> {
     use DeviceAttribute::*;
     let attribute = |attribute| device.get_attribute(attribute).map(i32::unsigned_abs);
     let version = CudaApiVersion::get()?;
     Ok(DeviceInfo {
+        number,
         name: device.name()?,
         compute_capability: (attribute(ComputeCapabilityMajor)?, attribute(ComputeCapabilityMinor)?),
         driver_version: (1000 * version.major() + 10 * version.minor()).unsigned_abs(),
@@ -83,7 +117,9 @@ impl Driver for CustDriver {
 
     fn push_context(&self) -> Result<(), DriverError> {
         // SAFETY: the context was retained and is never released.
-        check("cuCtxPushCurrent_v2", unsafe { sys::cuCtxPushCurrent_v2(self.context.as_raw()) } as u32)
+        check("cuCtxPushCurrent_v2", unsafe { sys::cuCtxPushCurrent_v2(self.context.as_raw()) } as u32)?;
+        // What the application has queued may make the data that is about to be used.
+        on_lent_stream(synchronize).unwrap_or(Ok(())).or_else(|error| self.pop_context().and(Err(error)))
     }
 
     fn pop_context(&self) -> Result<(), DriverError> {
@@ -106,8 +142,30 @@ impl Driver for CustDriver {
         unsafe { memory::memcpy_htod(dst.0, src.cast(), bytes) }.during("cuMemcpyHtoD_v2")
     }
 
-    fn copy_out(&self, dst: &mut [u8], src: DevicePtr) -> Result<(), DriverError> {
-        device_bytes(src, dst.len()).copy_to(dst).during("cuMemcpyDtoH_v2")
+    unsafe fn copy_out(&self, dst: *mut u8, src: DevicePtr, bytes: usize) -> Result<(), DriverError> {
+        // SAFETY: the caller says that the destination is writable.
+        unsafe { memory::memcpy_dtoh(dst.cast(), src.0, bytes) }.during("cuMemcpyDtoH_v2")
+    }
+
+    fn copy_within(&self, dst: DevicePtr, src: DevicePtr, bytes: usize) -> Result<(), DriverError> {
+        device_bytes(dst, bytes).copy_from(&device_bytes(src, bytes)).during("cuMemcpyDtoD_v2")
+    }
+
+    fn allocate_pinned(&self, bytes: usize) -> Result<*mut u8, DriverError> {
+        // SAFETY: the memory is written before it is read, and never freed.
+        unsafe { memory::cuda_malloc_locked::<u8>(bytes) }.during("cuMemAllocHost_v2")
+    }
+
+    unsafe fn queue_copy_in(&self, dst: DevicePtr, src: *const u8, bytes: usize) -> Result<(), DriverError> {
+        // SAFETY: the caller keeps the source until the stream is waited for.
+        let status = unsafe { sys::cuMemcpyHtoDAsync_v2(dst.0, src.cast(), bytes, self.stream.as_inner()) };
+        check("cuMemcpyHtoDAsync_v2", status as u32)
+    }
+
+    unsafe fn queue_copy_out(&self, dst: *mut u8, src: DevicePtr, bytes: usize) -> Result<(), DriverError> {
+        // SAFETY: the caller keeps the destination until the stream is waited for.
+        let status = unsafe { sys::cuMemcpyDtoHAsync_v2(dst.cast(), src.0, bytes, self.stream.as_inner()) };
+        check("cuMemcpyDtoHAsync_v2", status as u32)
     }
 
     unsafe fn copy_in_rows(&self, dst: DevicePtr, src: *const u8, rows: Rows) -> Result<(), DriverError> {
@@ -149,16 +207,25 @@ impl Driver for CustDriver {
     ) -> Result<(), DriverError> {
         let functions = self.functions.read();
         let function = functions.get(function.0).ok_or(FOREIGN_HANDLE)?;
-        with_argument_addresses(args, |args| {
-            // This is what `cust::launch!` expands to; the macro needs the number of arguments at compile time.
-            // SAFETY: the arguments are copied before the call returns.
-            unsafe { self.stream.launch(function, (grid_x, grid_y, grid_z), (x, y, z), 0, args) }
-                .during("cuLaunchKernel")
-        })
+        let launch_on = |stream: &Stream| {
+            with_argument_addresses(args, |args| {
+                // This is what `cust::launch!` expands to; the macro needs the number of arguments at compile time.
+                // SAFETY: the arguments are copied before the call returns.
+                unsafe { stream.launch(function, (grid_x, grid_y, grid_z), (x, y, z), 0, args) }
+                    .during("cuLaunchKernel")
+            })
+        };
+        let lent = on_lent_stream(|stream| {
+            // The application's stream may not be ordered with the default one, on which the copies went.
+            // SAFETY: the default stream always exists.
+            check("cuStreamSynchronize", unsafe { sys::cuStreamSynchronize(ptr::null_mut()) } as u32)?;
+            launch_on(stream)
+        });
+        lent.unwrap_or_else(|| launch_on(&self.stream))
     }
 
     fn wait(&self) -> Result<(), DriverError> {
-        self.stream.synchronize().during("cuStreamSynchronize")
+        on_lent_stream(synchronize).unwrap_or(Ok(())).and_then(|()| synchronize(&self.stream))
     }
 }
 

@@ -28,6 +28,8 @@ pub(crate) enum DriverError {
          and that a container was given the GPU"
     )]
     NoDevice,
+    #[error("GPU {number} was asked for, but the NVIDIA driver sees {count}, numbered from 0; change OFFLOAD_DEVICE")]
+    NoSuchDevice { number: u32, count: u32 },
     #[error(
         "the NVIDIA driver's library and its kernel module are of different versions; \
          reboot if the driver was just updated, or else reinstall it"
@@ -35,6 +37,8 @@ pub(crate) enum DriverError {
     Mismatch,
     #[error("this process was forked after it had opened the GPU, and CUDA does not work in such a child")]
     Forked,
+    #[error("the process is exiting")]
+    Exiting,
     #[error("{} (CUDA error {status} in {call})", explain(*status))]
     Call { call: &'static str, status: u32 },
     #[error("bug in offload: {0}")]

@@ -11,7 +11,7 @@ use libloading::Library;
 
 use super::abi::{PitchedCopy, with_argument_addresses};
 use super::error::check;
-use super::{DeviceInfo, DevicePtr, Driver, DriverError, FunctionHandle, ModuleHandle, Rows};
+use super::{DeviceChoice, DeviceInfo, DevicePtr, Driver, DriverError, FunctionHandle, ModuleHandle, Rows};
 
 pub(super) const LIBRARY: &str = "libcuda.so.1";
 
@@ -50,6 +50,7 @@ macro_rules! entry_points {
 entry_points! {
     init = cuInit(flags: c_uint);
     version = cuDriverGetVersion(version: &mut c_int);
+    device_count = cuDeviceGetCount(count: &mut c_int);
     device = cuDeviceGet(device: &mut c_int, ordinal: c_int);
     device_name = cuDeviceGetName(name: *mut c_char, capacity: c_int, device: c_int);
     attribute = cuDeviceGetAttribute(value: &mut c_int, attribute: Attribute, device: c_int);
@@ -60,6 +61,10 @@ entry_points! {
     free = cuMemFree_v2(ptr: u64);
     copy_in = cuMemcpyHtoD_v2(dst: u64, src: *const u8, bytes: usize);
     copy_out = cuMemcpyDtoH_v2(dst: *mut u8, src: u64, bytes: usize);
+    copy_within = cuMemcpyDtoD_v2(dst: u64, src: u64, bytes: usize);
+    allocate_pinned = cuMemAllocHost_v2(ptr: &mut *mut u8, bytes: usize);
+    queue_copy_in = cuMemcpyHtoDAsync_v2(dst: u64, src: *const u8, bytes: usize, stream: Handle);
+    queue_copy_out = cuMemcpyDtoHAsync_v2(dst: *mut u8, src: u64, bytes: usize, stream: Handle);
     copy_rows = cuMemcpy2D_v2(copy: &PitchedCopy);
     fill = cuMemsetD8_v2(ptr: u64, value: u8, bytes: usize);
     load = cuModuleLoadData(module: &mut Handle, image: *const u8);
@@ -91,22 +96,25 @@ pub(super) struct LoadedDriver {
 }
 
 impl LoadedDriver {
-    pub(super) fn open(library: &str) -> Result<Self, DriverError> {
+    pub(super) fn open(library: &str, choice: DeviceChoice) -> Result<Self, DriverError> {
         // SAFETY: the driver's initialisers ask nothing of the process that loads it.
         let library = unsafe { Library::new(library) }.map_err(|error| DriverError::NotInstalled(error.to_string()))?;
         let api = Api::resolve(&ManuallyDrop::new(library))?;
-        let (mut device, mut context) = (0, 0);
+        let (mut count, mut device, mut context) = (0, 0, 0);
         // SAFETY: these calls write only to the references that they are given.
-        unsafe {
+        let number = unsafe {
             api.init(0)?;
-            api.device(&mut device, 0)?;
+            api.device_count(&mut count)?;
+            let number = choice.among(count.unsigned_abs())?;
+            api.device(&mut device, number as c_int)?;
             api.retain_context(&mut context, device)?;
-        }
-        Ok(Self { info: describe(&api, device)?, api, context })
+            number
+        };
+        Ok(Self { info: describe(&api, number, device)?, api, context })
     }
 }
 
-fn describe(api: &Api, device: c_int) -> Result<DeviceInfo, DriverError> {
+fn describe(api: &Api, number: u32, device: c_int) -> Result<DeviceInfo, DriverError> {
     let attribute = |attribute| {
         let mut value = 0;
         // SAFETY: the call writes only to `value`.
@@ -119,6 +127,7 @@ fn describe(api: &Api, device: c_int) -> Result<DeviceInfo, DriverError> {
         api.device_name(name.as_mut_ptr().cast(), name.len() as c_int, device)?;
     }
     Ok(DeviceInfo {
+        number,
         name: CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned(),
         compute_capability: (attribute(Attribute::CapabilityMajor)?, attribute(Attribute::CapabilityMinor)?),
         driver_version: version.unsigned_abs(),
@@ -160,9 +169,30 @@ impl Driver for LoadedDriver {
         unsafe { self.api.copy_in(dst.0, src, bytes) }
     }
 
-    fn copy_out(&self, dst: &mut [u8], src: DevicePtr) -> Result<(), DriverError> {
-        // SAFETY: the call fills `dst` and no more, before it returns.
-        unsafe { self.api.copy_out(dst.as_mut_ptr(), src.0, dst.len()) }
+    unsafe fn copy_out(&self, dst: *mut u8, src: DevicePtr, bytes: usize) -> Result<(), DriverError> {
+        // SAFETY: the caller says that the destination is writable, and the call fills it before it returns.
+        unsafe { self.api.copy_out(dst, src.0, bytes) }
+    }
+
+    fn copy_within(&self, dst: DevicePtr, src: DevicePtr, bytes: usize) -> Result<(), DriverError> {
+        // SAFETY: the driver validates device addresses, and no host memory is involved.
+        unsafe { self.api.copy_within(dst.0, src.0, bytes) }
+    }
+
+    fn allocate_pinned(&self, bytes: usize) -> Result<*mut u8, DriverError> {
+        let mut ptr = ptr::null_mut();
+        // SAFETY: the call writes only to `ptr`.
+        unsafe { self.api.allocate_pinned(&mut ptr, bytes) }.map(|()| ptr)
+    }
+
+    unsafe fn queue_copy_in(&self, dst: DevicePtr, src: *const u8, bytes: usize) -> Result<(), DriverError> {
+        // SAFETY: the caller keeps the source until the stream is waited for.
+        unsafe { self.api.queue_copy_in(dst.0, src, bytes, DEFAULT_STREAM) }
+    }
+
+    unsafe fn queue_copy_out(&self, dst: *mut u8, src: DevicePtr, bytes: usize) -> Result<(), DriverError> {
+        // SAFETY: the caller keeps the destination until the stream is waited for.
+        unsafe { self.api.queue_copy_out(dst, src.0, bytes, DEFAULT_STREAM) }
     }
 
     unsafe fn copy_in_rows(&self, dst: DevicePtr, src: *const u8, rows: Rows) -> Result<(), DriverError> {

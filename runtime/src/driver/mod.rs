@@ -10,18 +10,38 @@ mod cust;
 mod error;
 #[cfg(not(feature = "cust"))]
 mod loaded;
+pub(crate) mod process;
 #[cfg(test)]
 mod tests;
 
+#[cfg(feature = "cust")]
+pub use cust::with_stream;
 pub(crate) use error::DriverError;
 
-/// Opens device 0.
-pub(crate) fn open() -> Result<Box<dyn Driver>, DriverError> {
+/// Which of the GPUs that the driver shows a process uses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum DeviceChoice {
+    Number(u32),
+    /// The ranks of one machine take its GPUs in turn.
+    LocalRank(u32),
+}
+
+impl DeviceChoice {
+    fn among(self, count: u32) -> Result<u32, DriverError> {
+        match self {
+            _ if count == 0 => Err(DriverError::NoDevice),
+            Self::Number(number) if number >= count => Err(DriverError::NoSuchDevice { number, count }),
+            Self::Number(number) | Self::LocalRank(number) => Ok(number % count),
+        }
+    }
+}
+
+pub(crate) fn open(choice: DeviceChoice) -> Result<Box<dyn Driver>, DriverError> {
     #[cfg(feature = "cust")]
-    let backend = cust::CustDriver::open()?;
+    let backend = cust::CustDriver::open(choice)?;
     #[cfg(not(feature = "cust"))]
-    let backend = loaded::LoadedDriver::open(loaded::LIBRARY)?;
-    Ok(Box::new(checked::Checked::new(backend)))
+    let backend = loaded::LoadedDriver::open(loaded::LIBRARY, choice)?;
+    Ok(Box::new(checked::Checked(backend)))
 }
 
 /// One device. Copies, fills and launches take effect in the order of their calls.
@@ -48,7 +68,23 @@ pub(crate) trait Driver: Send + Sync {
     unsafe fn copy_in(&self, dst: DevicePtr, src: *const u8, bytes: usize) -> Result<(), DriverError>;
 
     /// Waits for earlier launches, and returns once `dst` is filled.
-    fn copy_out(&self, dst: &mut [u8], src: DevicePtr) -> Result<(), DriverError>;
+    ///
+    /// # Safety
+    /// `dst` must be writable for `bytes` bytes. After an error it may hold anything.
+    unsafe fn copy_out(&self, dst: *mut u8, src: DevicePtr, bytes: usize) -> Result<(), DriverError>;
+
+    fn copy_within(&self, dst: DevicePtr, src: DevicePtr, bytes: usize) -> Result<(), DriverError>;
+
+    /// Host memory that the device can reach directly, for the rest of the process.
+    fn allocate_pinned(&self, bytes: usize) -> Result<*mut u8, DriverError>;
+
+    /// # Safety
+    /// `src` must be pinned, and stay as it is until `wait` has returned.
+    unsafe fn queue_copy_in(&self, dst: DevicePtr, src: *const u8, bytes: usize) -> Result<(), DriverError>;
+
+    /// # Safety
+    /// `dst` must be pinned, and be left alone until `wait` has returned.
+    unsafe fn queue_copy_out(&self, dst: *mut u8, src: DevicePtr, bytes: usize) -> Result<(), DriverError>;
 
     /// # Safety
     /// Each of the rows that start at `src` must be readable.
@@ -79,6 +115,7 @@ pub(crate) trait Driver: Send + Sync {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct DeviceInfo {
+    pub(crate) number: u32,
     pub(crate) name: String,
     pub(crate) compute_capability: (u32, u32),
     /// The newest CUDA that the driver supports, as `1000 * major + 10 * minor`.

@@ -2,12 +2,13 @@
 
 use std::thread;
 
-use super::checked::Checked;
 use super::*;
 use crate::nvrtc::Nvrtc;
 
+const FIRST: DeviceChoice = DeviceChoice::Number(0);
+
 fn with_context(test: impl FnOnce(&dyn Driver)) {
-    let driver = open().unwrap_or_else(|error| panic!("{error} (or run this under scripts/on-sim)"));
+    let driver = open(FIRST).unwrap_or_else(|error| panic!("{error} (or run this under scripts/on-sim)"));
     driver.push_context().unwrap();
     test(&*driver);
     driver.pop_context().unwrap();
@@ -22,7 +23,8 @@ fn upload(driver: &dyn Driver, bytes: &[u8]) -> DevicePtr {
 
 fn download(driver: &dyn Driver, ptr: DevicePtr, length: usize) -> Vec<u8> {
     let mut bytes = vec![0xee; length];
-    driver.copy_out(&mut bytes, ptr).unwrap();
+    // SAFETY: the pointer and the length are one vector's.
+    unsafe { driver.copy_out(bytes.as_mut_ptr(), ptr, length) }.unwrap();
     bytes
 }
 
@@ -130,7 +132,7 @@ fn refusals_leave_the_device_usable() {
 
 #[test]
 fn context_is_current_only_between_push_and_pop() {
-    let driver = open().unwrap();
+    let driver = open(FIRST).unwrap();
     let no_context = |result| matches!(result, Err(DriverError::Call { status: 201, .. }));
     let visit = || {
         assert!(no_context(driver.allocate(1)));
@@ -146,26 +148,21 @@ fn context_is_current_only_between_push_and_pop() {
 #[test]
 fn opening_keeps_the_current_context() {
     with_context(|driver| {
-        open().unwrap();
+        open(FIRST).unwrap();
         driver.free(driver.allocate(1).unwrap()).unwrap();
     });
 }
 
 #[test]
-fn forked_child_is_refused() {
-    #[cfg(feature = "cust")]
-    let backend = cust::CustDriver::open();
-    #[cfg(not(feature = "cust"))]
-    let backend = loaded::LoadedDriver::open(loaded::LIBRARY);
-    let driver = Checked::opened_by_parent(backend.unwrap());
-    assert_eq!(driver.push_context(), Err(DriverError::Forked));
-    assert_eq!(driver.free(DevicePtr(256)), Err(DriverError::Forked));
+fn ranks_share_the_devices_but_a_number_must_exist() {
+    assert_eq!([0, 3, 5].map(|rank| DeviceChoice::LocalRank(rank).among(4)), [Ok(0), Ok(3), Ok(1)]);
+    assert_eq!(DeviceChoice::Number(4).among(4), Err(DriverError::NoSuchDevice { number: 4, count: 4 }));
 }
 
 #[cfg(not(feature = "cust"))]
 #[test]
 fn absent_or_wrong_library_says_what_to_install() {
-    let error = |library| loaded::LoadedDriver::open(library).err().unwrap();
+    let error = |library| loaded::LoadedDriver::open(library, FIRST).err().unwrap();
     assert!(error("libcuda-absent.so.1").to_string().contains("install the driver"));
     assert_eq!(error("libm.so.6"), DriverError::MissingSymbol("cuInit"));
 }

@@ -16,6 +16,9 @@ use search::{Place, Search};
 /// The CUDA major versions that are supported, best first, each with the lowest compute capability it compiles for.
 const MAJORS: [(u32, (u32, u32)); 2] = [(13, (7, 5)), (12, (5, 0))];
 
+/// A driver version for which every supported NVRTC will do.
+pub(crate) const NEWEST_DRIVER: u32 = MAJORS[0].0 * 1000;
+
 /// The first NVRTC with a cache of its own, for which it would open the driver. Older ones reject `--no-cache`.
 const FIRST_WITH_CACHE: (u32, u32) = (12, 9);
 

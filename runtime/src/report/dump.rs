@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::log;
 use crate::cache::Key;
-use crate::settings::Settings;
+use crate::settings::Config;
 use crate::site::Site;
 
 /// The folder of one site with one set of types.
@@ -14,7 +14,7 @@ pub(crate) struct Dump(PathBuf);
 impl Dump {
     /// `None` unless dumps are asked for.
     pub(crate) fn new(site: &Site, region_key: Key) -> Option<Self> {
-        let root = Settings::current().dump.as_ref()?;
+        let root = Config::current().dump.as_ref()?;
         let site = site.to_string();
         let name = site.rsplit('/').next().unwrap_or_default().replace(':', "-");
         Some(Self(root.join(format!("{name}-{:.8}", region_key.to_string()))))

@@ -1,20 +1,25 @@
-//! `OFFLOAD_LOG`: decisions on stderr.
+//! `OFFLOAD_LOG`: decisions on stderr. Warnings also go to `tracing`.
 
+use std::collections::BTreeSet;
 use std::fmt::Arguments;
 use std::io::{self, Write};
 
 use offload_jit::Program;
+use parking_lot::Mutex;
 
 use super::{Record, milliseconds};
 use crate::reason::Reason;
-use crate::settings::{Settings, Target};
+use crate::settings::{Config, Target};
 use crate::site::Site;
 
-pub(super) fn call(site: &Site, record: &Record, outcome: Result<Target, &Reason>) {
-    if !(record.analysis + record.compile).is_zero() {
+pub(crate) fn compiled(site: &Site, record: &Record) {
+    if Config::current().log && !(record.analysis + record.compile).is_zero() {
         let (analysis, compile) = (milliseconds(record.analysis), milliseconds(record.compile));
         line(format_args!("{site}: analysed in {analysis:.1} ms, compiled in {compile:.1} ms"));
     }
+}
+
+pub(super) fn call(site: &Site, record: &Record, outcome: Result<Target, &Reason>) {
     match outcome {
         Err(reason) => line(format_args!("{} (ran as written)", site.explain(reason))),
         Ok(target) => line(format_args!(
@@ -30,7 +35,7 @@ pub(super) fn call(site: &Site, record: &Record, outcome: Result<Target, &Reason
 }
 
 pub(crate) fn kernels(site: &Site, program: &Program) {
-    for (id, kernel) in program.kernels.iter_enumerated().filter(|_| Settings::current().log) {
+    for (id, kernel) in program.kernels.iter_enumerated().filter(|_| Config::current().log) {
         line(format_args!(
             "{site}: kernel {}: tile {:?}, block {:?}, grid at most {:?}, {} bytes of shared memory",
             id.index(),
@@ -42,14 +47,31 @@ pub(crate) fn kernels(site: &Site, program: &Program) {
     }
 }
 
+/// Host code has looked at a resident array.
+pub(crate) fn fetched(bytes: usize) {
+    if Config::current().log {
+        line(format_args!("{bytes} bytes of a resident array came back to the host"));
+    }
+}
+
+/// Warns of each fault once, however many sites meet it.
+pub(crate) fn fault(site: &Site, reason: &Reason) {
+    static SEEN: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    let is_new = SEEN.lock().insert(reason.to_string());
+    if is_new {
+        warn(format_args!("{}", site.explain(reason)));
+    }
+}
+
 /// Something is amiss that costs only speed or a report.
 pub(crate) fn warn(message: Arguments) {
-    if Settings::current().log {
+    tracing::warn!(target: "offload", "{message}");
+    if Config::current().log {
         line(format_args!("warning: {message}"));
     }
 }
 
 /// Unlike `eprintln!`, this does not panic when stderr is closed.
-fn line(message: Arguments) {
+pub(crate) fn line(message: Arguments) {
     let _ = io::stderr().write_all(format!("offload: {message}\n").as_bytes());
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use crate::cache::{Key, Origin};
 use crate::reason::Reason;
-use crate::settings::{Settings, Target};
+use crate::settings::{Config, Target};
 use crate::site::Site;
 
 /// What one call did on its way, whatever came of it.
@@ -32,14 +32,23 @@ impl Record {
     }
 }
 
+/// Tells those who asked how a call ended. In strict mode, this is where staying plain panics.
 #[cold]
 pub(crate) fn call(site: &Site, record: &Record, outcome: Result<Target, &Reason>) {
-    let settings = Settings::current();
-    if let Some(file) = &settings.trace {
+    let config = Config::current();
+    if let Some(file) = &config.trace {
         trace::append(file, site, record, outcome);
     }
-    if settings.log {
+    if config.log {
         log::call(site, record, outcome);
+    }
+    // A second panic would end the process.
+    if let Err(reason) = outcome
+        && config.strict
+        && !reason.is_a_choice()
+        && !std::thread::panicking()
+    {
+        panic!("offload is strict, and a region cannot leave the host: {}", site.explain(reason));
     }
 }
 

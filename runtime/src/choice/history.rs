@@ -1,0 +1,120 @@
+//! How one region's observed times differ from the model's, for each target and size. Times are nanoseconds.
+
+use std::collections::BTreeMap;
+
+use crate::settings::Target;
+
+/// A loser is tried again once the winner has had this many times the loser's time, so that costs 2% at most.
+const RETRY_AFTER: f64 = 50.0;
+/// A target that is expected to lose by more than this factor is not tried.
+const HOPELESS: f64 = 8.0;
+/// A target's first call at a size may spend this much on what later calls find ready.
+const FIRST_CALL: f64 = 5e6;
+
+/// Calls whose operations are within a factor of two.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Size(u32);
+
+impl Size {
+    pub(super) fn of(operations: u64) -> Self {
+        Self(operations.max(1).ilog2())
+    }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct History {
+    /// Observed time over modelled time.
+    corrections: BTreeMap<(Target, Size), f64>,
+    /// The winner's time since a loser was last tried.
+    unchallenged: BTreeMap<Size, f64>,
+}
+
+impl History {
+    /// The correction of the nearest size that has one.
+    pub(super) fn correction(&self, target: Target, size: Size) -> Option<f64> {
+        let known = self.corrections.range((target, Size(0))..=(target, Size(u32::MAX)));
+        known.min_by_key(|((_, other), _)| other.0.abs_diff(size.0)).map(|(_, &correction)| correction)
+    }
+
+    pub(super) fn observe(&mut self, target: Target, size: Size, modelled: f64, observed: f64) {
+        let ratio = |time: f64| time / modelled.max(1.0);
+        let correction = match self.corrections.get(&(target, size)) {
+            None if target == Target::Plain => ratio(observed),
+            None => ratio(observed.min(modelled).max(observed - FIRST_CALL)),
+            // Disturbances only ever add time, so a quicker call is believed at once.
+            Some(&known) => ratio(observed).min(0.75 * known + 0.25 * ratio(observed).min(8.0 * known)),
+        };
+        self.corrections.insert((target, size), correction);
+    }
+
+    /// The target with the least expected time, and now and then the runner-up, lest a wrong figure last for ever.
+    pub(super) fn choose(&mut self, size: Size, candidates: &mut [(Target, f64)]) -> Target {
+        candidates.sort_by(|(_, x), (_, y)| x.total_cmp(y));
+        let &mut [(best, least), (second, next), ..] = candidates else {
+            return candidates.first().map_or(Target::Plain, |&(only, _)| only);
+        };
+        let unchallenged = self.unchallenged.entry(size).or_default();
+        if *unchallenged >= RETRY_AFTER * next && next <= HOPELESS * least {
+            *unchallenged = 0.0;
+            return second;
+        }
+        *unchallenged += least;
+        best
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use Target::{Cuda, Plain};
+
+    /// The targets of 1000 calls, where the model says 1 ms for plain and 0.1 ms for the GPU.
+    fn choices(actual: impl Fn(Target, usize) -> f64) -> Vec<Target> {
+        let (mut history, size) = (History::default(), Size::of(1 << 20));
+        let modelled = |target| if target == Plain { 1e6 } else { 1e5 };
+        let call = |number| {
+            let expected = |target| (target, modelled(target) * history.correction(target, size).unwrap_or(1.0));
+            let mut candidates = [Plain, Cuda].map(expected);
+            let target = history.choose(size, &mut candidates);
+            history.observe(target, size, modelled(target), actual(target, number));
+            target
+        };
+        (0..1000).map(call).collect()
+    }
+
+    fn on_gpu(choices: &[Target]) -> usize {
+        choices.iter().filter(|&&target| target == Cuda).count()
+    }
+
+    #[test]
+    fn gpu_that_is_slower_than_modelled_is_left() {
+        assert_eq!(on_gpu(&choices(|target, _| if target == Plain { 1e6 } else { 1e8 })), 1);
+        assert!(on_gpu(&choices(|target, _| if target == Plain { 1e6 } else { 2e6 })) < 20);
+    }
+
+    #[test]
+    fn slow_first_call_and_one_disturbance_change_nothing() {
+        let actual = |_, number| if number % 500 == 0 { 4e6 } else { 5e4 };
+        assert!(on_gpu(&choices(actual)) >= 999);
+    }
+
+    #[test]
+    fn gpu_that_was_busy_is_taken_up_again() {
+        let choices = choices(|target, number| match target {
+            Cuda if number < 100 => 3e6,
+            Cuda => 1e5,
+            _ => 1e6,
+        });
+        assert!(on_gpu(&choices[50..100]) <= 1);
+        assert_eq!(on_gpu(&choices[400..]), 600);
+    }
+
+    #[test]
+    fn nearest_size_stands_in_for_an_unknown_one() {
+        let mut history = History::default();
+        history.observe(Plain, Size(10), 100.0, 200.0);
+        history.observe(Plain, Size(20), 100.0, 300.0);
+        assert_eq!([12, 19].map(|size| history.correction(Plain, Size(size))), [Some(2.0), Some(3.0)]);
+        assert_eq!(history.correction(Cuda, Size(10)), None);
+    }
+}

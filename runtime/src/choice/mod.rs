@@ -1,0 +1,150 @@
+//! The cost model behind `auto`: whether a region is worth compiling, and where each call is quickest.
+
+mod backoff;
+mod history;
+mod model;
+pub(crate) mod rates;
+mod small;
+
+use std::mem;
+use std::time::Duration;
+
+use offload_jit::Estimate;
+use offload_jit::program::Captures;
+use parking_lot::Mutex;
+
+use crate::reason::Reason;
+use crate::settings::Target;
+use backoff::Backoff;
+use history::{History, Size};
+pub(crate) use model::Demand;
+use small::SmallSizes;
+
+/// Fewer operations take the host about as long as the shortest call on a GPU.
+const LEAST_OPERATIONS: u64 = 50_000;
+/// Fewer resident bytes are fetched in about that time.
+const LEAST_STRANDED_BYTES: u64 = 100_000;
+/// Nanoseconds. A call that would take this long as written waits for CUDA to start and for the compiler.
+const WORTH_WAITING: f64 = 5e8;
+/// Nanoseconds. A region that has taken this long over all its calls is compiled in the background.
+const WORTH_COMPILING: f64 = 1e8;
+/// How many calls a copy to a resident array is expected to serve.
+const RESIDENT_USES: f64 = 16.0;
+
+/// What is known of a call without the compiler.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Work {
+    pub(crate) operations: u64,
+    /// Of resident arrays, which the loop as written would first have to fetch.
+    pub(crate) stranded_bytes: u64,
+}
+
+impl Work {
+    pub(crate) fn is_small(self) -> bool {
+        self.operations < LEAST_OPERATIONS && self.stranded_bytes < LEAST_STRANDED_BYTES
+    }
+
+    fn size(self) -> Size {
+        Size::of(self.operations)
+    }
+}
+
+/// When a region that has no kernels should get them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Compile {
+    Now,
+    InBackground,
+    Underway,
+    NotYet,
+}
+
+/// What has been learnt of one region.
+#[derive(Debug)]
+pub(crate) struct Chooser {
+    small: SmallSizes,
+    pub(crate) backoff: Backoff,
+    state: Mutex<State>,
+}
+
+#[derive(Debug, Default)]
+struct State {
+    history: History,
+    /// Nanoseconds in the loop as written.
+    spent_plain: f64,
+    compile_started: bool,
+    /// The latest calls on the GPU that all had to send resident arrays: host code keeps changing them.
+    resident_sends: u32,
+}
+
+impl Chooser {
+    pub(crate) fn new(estimate: &Estimate) -> Self {
+        Self { small: SmallSizes::new(estimate), backoff: Backoff::default(), state: Mutex::default() }
+    }
+
+    #[inline]
+    pub(crate) fn is_known_small(&self, captures: &impl Captures) -> bool {
+        self.small.contains(captures)
+    }
+
+    pub(crate) fn remember_small(&self, captures: &impl Captures) {
+        self.small.insert(captures);
+    }
+
+    /// Answers `InBackground` once.
+    pub(crate) fn when_to_compile(&self, work: Work) -> Compile {
+        let mut state = self.state.lock();
+        let expected = state.plain_time(work);
+        if expected >= WORTH_WAITING {
+            Compile::Now
+        } else if state.spent_plain + expected < WORTH_COMPILING {
+            Compile::NotYet
+        } else if mem::replace(&mut state.compile_started, true) {
+            Compile::Underway
+        } else {
+            Compile::InBackground
+        }
+    }
+
+    /// Fails if the call should run as written.
+    pub(crate) fn choose(&self, work: Work, demand: &Demand) -> Result<Target, Reason> {
+        let mut state = self.state.lock();
+        // What is sent for every call also comes back after every call.
+        let share = if state.resident_sends > 1 { 2.0 } else { 1.0 / RESIDENT_USES };
+        let modelled = demand.time(work.operations) + share * rates::BUS.nanoseconds(demand.resident_bytes);
+        let cuda = modelled * state.history.correction(Target::Cuda, work.size()).unwrap_or(1.0);
+        let plain = state.plain_time(work);
+        match state.history.choose(work.size(), &mut [(Target::Plain, plain), (Target::Cuda, cuda)]) {
+            Target::Plain => {
+                let [cuda, plain] = [cuda, plain].map(|time| Duration::from_nanos(time as u64));
+                Err(Reason::Slower { cuda, plain })
+            }
+            target => Ok(target),
+        }
+    }
+
+    pub(crate) fn observe_cuda(&self, work: Work, demand: &Demand, time: Duration) {
+        let modelled = demand.time(work.operations) + rates::BUS.nanoseconds(demand.resident_bytes);
+        let mut state = self.state.lock();
+        state.history.observe(Target::Cuda, work.size(), modelled, time.as_nanos() as f64);
+        state.resident_sends = if demand.resident_bytes > 0 { state.resident_sends.saturating_add(1) } else { 0 };
+    }
+
+    pub(crate) fn observe_plain(&self, work: Work, time: Duration) {
+        let mut state = self.state.lock();
+        state.spent_plain += time.as_nanos() as f64;
+        // A fetch would hide the loop's own time.
+        if work.stranded_bytes == 0 {
+            rates::HOST.observe(work.operations, time);
+            state.history.observe(Target::Plain, work.size(), work.operations as f64, time.as_nanos() as f64);
+        }
+    }
+}
+
+impl State {
+    fn plain_time(&self, work: Work) -> f64 {
+        let own_rate = self.history.correction(Target::Plain, work.size());
+        let looping =
+            own_rate.map_or_else(|| rates::HOST.nanoseconds(work.operations), |rate| rate * work.operations as f64);
+        looping + rates::BUS.nanoseconds(work.stranded_bytes)
+    }
+}

@@ -1,0 +1,36 @@
+//! What a call should cost on the GPU, before anything has been observed of its region. Times are nanoseconds.
+
+use super::rates;
+
+/// Making the context current, and waiting for the device.
+const CALL: f64 = 8_000.0;
+const LAUNCH: f64 = 4_000.0;
+/// Apart from its bytes.
+const COPY: f64 = 8_000.0;
+/// One estimated operation in one thread.
+const OPERATION: f64 = 4.0;
+/// More threads than this for each multiprocessor make it no faster.
+const SATURATING_THREADS: u64 = 256;
+
+/// What a call asks of the GPU.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Demand {
+    pub(crate) launches: u64,
+    /// Of an average launch.
+    pub(crate) threads: u64,
+    pub(crate) multiprocessors: u32,
+    pub(crate) copies: u64,
+    /// Copied in either direction, at every call.
+    pub(crate) bytes: u64,
+    /// Copied to resident arrays, where later calls may find them.
+    pub(crate) resident_bytes: u64,
+}
+
+impl Demand {
+    /// Without the copies to resident arrays.
+    pub(super) fn time(&self, operations: u64) -> f64 {
+        let threads = self.threads.min(SATURATING_THREADS * u64::from(self.multiprocessors)).max(1);
+        let overhead = CALL + LAUNCH * self.launches as f64 + COPY * self.copies as f64;
+        overhead + rates::BUS.nanoseconds(self.bytes) + OPERATION * operations as f64 / threads as f64
+    }
+}

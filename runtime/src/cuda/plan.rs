@@ -1,0 +1,78 @@
+//! What a program does for one call's sizes. The latest few plans are kept, since calls tend to repeat.
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use offload_descriptor::IndexVec;
+use offload_jit::Program;
+use offload_jit::program::{Allocation, Launch, MemoryId, Values};
+use parking_lot::Mutex;
+
+use crate::compiler;
+use crate::reason::Reason;
+
+const MAX_PLANS: usize = 4;
+/// Longer lists of launches are worked out again as they are made.
+const MAX_KEPT_LAUNCHES: usize = 64;
+
+/// Made only where the guards hold.
+#[derive(Debug)]
+pub(super) struct Plan {
+    values: Values,
+    pub(super) allocations: IndexVec<MemoryId, Allocation>,
+    pub(super) launch_count: u64,
+    /// Summed over the launches.
+    pub(super) threads: u64,
+    launches: Option<Vec<Launch>>,
+}
+
+impl Plan {
+    fn new(program: &Program, values: Values) -> Result<Self, Reason> {
+        if let Some(guard) = program.failed_guard(&values) {
+            return Err(Reason::Guard(guard.objection.clone(), guard.span));
+        }
+        let allocations = program.memories.iter().map(|memory| memory.allocation(&values));
+        let allocations = allocations.collect::<Option<_>>().ok_or(Reason::TOO_LARGE)?;
+        let (mut launch_count, mut threads, mut launches) = (0, 0_u64, Some(Vec::new()));
+        let _ = program.for_each_launch::<()>(&values, |launch| {
+            let sizes = launch.grid.into_iter().chain(launch.block).map(u64::from);
+            threads = threads.saturating_add(sizes.fold(1, u64::saturating_mul));
+            launch_count += 1;
+            match &mut launches {
+                Some(kept) if kept.len() < MAX_KEPT_LAUNCHES => kept.push(launch),
+                _ => launches = None,
+            }
+            ControlFlow::Continue(())
+        });
+        Ok(Self { values, allocations, launch_count, threads, launches })
+    }
+
+    pub(super) fn try_for_each_launch<E>(
+        &self,
+        program: &Program,
+        mut launch: impl FnMut(&Launch) -> Result<(), E>,
+    ) -> Result<(), E> {
+        if let Some(kept) = &self.launches {
+            return kept.iter().try_for_each(launch);
+        }
+        let step = |next| launch(&next).map_or_else(ControlFlow::Break, ControlFlow::Continue);
+        program.for_each_launch(&self.values, step).break_value().map_or(Ok(()), Err)
+    }
+}
+
+/// Newest first.
+#[derive(Debug, Default)]
+pub(super) struct Plans(Mutex<Vec<Arc<Plan>>>);
+
+impl Plans {
+    pub(super) fn get(&self, program: &Program, values: Values) -> Result<Arc<Plan>, Reason> {
+        if let Some(plan) = self.0.lock().iter().find(|plan| plan.values == values) {
+            return Ok(Arc::clone(plan));
+        }
+        let plan = Arc::new(compiler::in_place(|| Plan::new(program, values))??);
+        let mut plans = self.0.lock();
+        plans.truncate(MAX_PLANS - 1);
+        plans.insert(0, Arc::clone(&plan));
+        Ok(plan)
+    }
+}

@@ -1,0 +1,85 @@
+//! Contiguous copies. Large ones go through two pinned buffers: the host fills or empties one while the bus has the
+//! other.
+
+use std::ptr;
+use std::time::Instant;
+
+use parking_lot::{MappedMutexGuard, MutexGuard};
+
+use super::gpu::Current;
+use crate::choice::rates;
+use crate::driver::{DevicePtr, DriverError};
+
+const CHUNK_BYTES: usize = 4 << 20;
+/// Below this there is too little to overlap.
+const PINNED_FROM: usize = 2 * CHUNK_BYTES;
+
+/// Room for two chunks.
+pub(super) struct Pinned(*mut u8);
+
+// SAFETY: the memory belongs to no thread, and is never freed.
+unsafe impl Send for Pinned {}
+
+impl Pinned {
+    /// The half for the chunk that starts at this byte of a copy.
+    fn half(&self, start: usize) -> *mut u8 {
+        self.0.wrapping_add(start % (2 * CHUNK_BYTES))
+    }
+}
+
+/// The start and length of each chunk.
+fn chunks(bytes: usize) -> impl Iterator<Item = (usize, usize)> {
+    (0..bytes).step_by(CHUNK_BYTES).map(move |start| (start, CHUNK_BYTES.min(bytes - start)))
+}
+
+impl Current {
+    /// # Safety
+    /// `src` must be readable for `bytes` bytes.
+    pub(crate) unsafe fn upload(&self, dst: DevicePtr, src: *const u8, bytes: usize) -> Result<(), DriverError> {
+        // SAFETY: the caller's promise is passed on.
+        let Some(pinned) = self.pinned(bytes)? else { return unsafe { self.copy_in(dst, src, bytes) } };
+        let started = Instant::now();
+        for (start, length) in chunks(bytes) {
+            // SAFETY: the chunk lies in the source. The last wait ended the copy that used this half before.
+            unsafe {
+                ptr::copy_nonoverlapping(src.add(start), pinned.half(start), length);
+                self.wait()?;
+                self.queue_copy_in(dst.offset(start), pinned.half(start), length)?;
+            }
+        }
+        self.wait().inspect(|()| rates::BUS.observe(bytes as u64, started.elapsed()))
+    }
+
+    /// # Safety
+    /// `dst` must be writable for `bytes` bytes. After an error it may hold anything.
+    pub(crate) unsafe fn download(&self, dst: *mut u8, src: DevicePtr, bytes: usize) -> Result<(), DriverError> {
+        // SAFETY: the caller's promise is passed on.
+        let Some(pinned) = self.pinned(bytes)? else { return unsafe { self.copy_out(dst, src, bytes) } };
+        let started = Instant::now();
+        // SAFETY: a half is emptied before it is asked for again, and is read only after a wait.
+        let ask = |(start, length)| unsafe { self.queue_copy_out(pinned.half(start), src.offset(start), length) };
+        let mut ahead = chunks(bytes);
+        ahead.next().map_or(Ok(()), ask)?;
+        for (start, length) in chunks(bytes) {
+            self.wait()?;
+            ahead.next().map_or(Ok(()), ask)?;
+            // SAFETY: the chunk has arrived, and lies in the destination.
+            unsafe { ptr::copy_nonoverlapping(pinned.half(start), dst.add(start), length) };
+        }
+        rates::BUS.observe(bytes as u64, started.elapsed());
+        Ok(())
+    }
+
+    /// The idle buffers, unless the copy is small, another thread has them, or no memory can be pinned.
+    fn pinned(&self, bytes: usize) -> Result<Option<MappedMutexGuard<'static, Pinned>>, DriverError> {
+        let Some(mut slot) = (bytes >= PINNED_FROM).then(|| self.gpu.pinned.try_lock()).flatten() else {
+            return Ok(None);
+        };
+        if slot.is_none() {
+            *slot = self.allocate_pinned(2 * CHUNK_BYTES).ok().map(Pinned);
+        }
+        // A copy that failed may have left a chunk on its way.
+        self.wait()?;
+        Ok(MutexGuard::try_map(slot, Option::as_mut).ok())
+    }
+}

@@ -1,0 +1,213 @@
+//! What the application and the environment ask for. It is fixed by the first region.
+
+mod environment;
+
+use std::path::PathBuf;
+
+use once_cell::race::OnceBox;
+
+use crate::cache::disk;
+use crate::driver::DeviceChoice;
+use crate::report::log;
+
+const DEFAULT_CACHE_LIMIT: u64 = 256 << 20;
+const DEFAULT_POOL_LIMIT: u64 = 1 << 30;
+
+static CURRENT: OnceBox<Config> = OnceBox::new();
+
+/// Where regions run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Target {
+    /// Wherever the cost model expects each call to be quickest.
+    #[default]
+    Auto,
+    /// On the GPU whenever that is possible, however small the loop.
+    Cuda,
+    /// On the CPU's cores. This version has no such target, and runs regions as written.
+    Cpu,
+    /// As written.
+    Plain,
+}
+
+impl Target {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Auto => "auto",
+            Self::Cuda => "cuda",
+            Self::Cpu => "cpu",
+            Self::Plain => "plain",
+        }
+    }
+}
+
+/// The settings of the whole process. Each has an environment variable, which overrides it.
+///
+/// ```
+/// offload::Settings::new().target(offload::Target::Cuda).cache_limit(64 << 20).install()?;
+/// # Ok::<(), offload::SettingsError>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use = "settings take effect when they are installed"]
+pub struct Settings {
+    target: Target,
+    strict: bool,
+    device: Option<u32>,
+    memory_only: bool,
+    cache_dir: Option<PathBuf>,
+    cache_limit: Option<u64>,
+    pool_limit: Option<u64>,
+    log: bool,
+    trace: Option<PathBuf>,
+    dump: Option<PathBuf>,
+}
+
+/// Why settings were not installed.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum SettingsError {
+    /// The settings are already fixed.
+    #[error("offload's settings are already fixed; install them once, before the first region")]
+    TooLate,
+    /// An environment variable has a value that means nothing.
+    #[error("{variable} is `{value}`, but must be {expected}")]
+    #[non_exhaustive]
+    Invalid {
+        /// Its name.
+        variable: &'static str,
+        /// What it holds.
+        value: String,
+        /// What it may hold.
+        expected: &'static str,
+    },
+}
+
+impl Settings {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Where regions run (`OFFLOAD_TARGET`). The default is [`Target::Auto`].
+    pub fn target(self, target: Target) -> Self {
+        Self { target, ..self }
+    }
+
+    /// Whether a region that cannot leave the host panics with the reason, before it changes anything
+    /// (`OFFLOAD_STRICT`). The cost model may still choose the plain loop.
+    pub fn strict(self, strict: bool) -> Self {
+        Self { strict, ..self }
+    }
+
+    /// The number of the GPU (`OFFLOAD_DEVICE`). The default is that of the local rank under MPI or Slurm, else 0.
+    pub fn device(self, number: u32) -> Self {
+        Self { device: Some(number), ..self }
+    }
+
+    /// Whether compiled regions are kept on disk (`OFFLOAD_CACHE`), as they are by default, or in memory only.
+    pub fn disk_cache(self, enabled: bool) -> Self {
+        Self { memory_only: !enabled, ..self }
+    }
+
+    /// The folder of the disk cache (`OFFLOAD_CACHE_DIR`). The default is `offload` in the platform's cache folder.
+    pub fn cache_dir(self, dir: impl Into<PathBuf>) -> Self {
+        Self { cache_dir: Some(dir.into()), ..self }
+    }
+
+    /// The size past which the disk cache drops its least recently used entries (`OFFLOAD_CACHE_LIMIT`). The default
+    /// is 256 MiB.
+    pub fn cache_limit(self, bytes: u64) -> Self {
+        Self { cache_limit: Some(bytes), ..self }
+    }
+
+    /// The most idle device memory to keep for later calls (`OFFLOAD_POOL_LIMIT`). The default is 1 GiB.
+    pub fn pool_limit(self, bytes: u64) -> Self {
+        Self { pool_limit: Some(bytes), ..self }
+    }
+
+    /// Whether each decision is printed to stderr (`OFFLOAD_LOG`).
+    pub fn log(self, log: bool) -> Self {
+        Self { log, ..self }
+    }
+
+    /// A file to which each call appends a line of JSON (`OFFLOAD_TRACE`).
+    pub fn trace(self, file: impl Into<PathBuf>) -> Self {
+        Self { trace: Some(file.into()), ..self }
+    }
+
+    /// A folder for the output of each stage of the compiler (`OFFLOAD_DUMP`).
+    pub fn dump(self, dir: impl Into<PathBuf>) -> Self {
+        Self { dump: Some(dir.into()), ..self }
+    }
+
+    /// Fixes the settings for the rest of the process.
+    ///
+    /// # Errors
+    /// If a region has run, settings were installed before, or an environment variable has a wrong value.
+    pub fn install(mut self) -> Result<(), SettingsError> {
+        if let Some(mistake) = environment::apply(&mut self).into_iter().next() {
+            return Err(mistake);
+        }
+        CURRENT.set(Config::new(self).into()).map_err(|_| SettingsError::TooLate)
+    }
+}
+
+/// The settings in force, with their defaults filled in.
+#[derive(Debug)]
+pub(crate) struct Config {
+    pub(crate) target: Target,
+    pub(crate) strict: bool,
+    pub(crate) device: DeviceChoice,
+    /// `None` for a cache in memory only.
+    pub(crate) cache_dir: Option<PathBuf>,
+    pub(crate) cache_limit: u64,
+    pub(crate) pool_limit: u64,
+    pub(crate) log: bool,
+    pub(crate) trace: Option<PathBuf>,
+    pub(crate) dump: Option<PathBuf>,
+}
+
+impl Config {
+    #[inline]
+    pub(crate) fn current() -> &'static Self {
+        CURRENT.get().unwrap_or_else(Self::install_defaults)
+    }
+
+    /// Whether anything depends on why a call stays plain.
+    #[inline]
+    pub(crate) fn is_watched(&self) -> bool {
+        self.log || self.strict || self.trace.is_some()
+    }
+
+    #[cold]
+    fn install_defaults() -> &'static Self {
+        let mut settings = Settings::new();
+        let mistakes = environment::apply(&mut settings);
+        if CURRENT.set(Self::new(settings).into()).is_ok() {
+            // Whoever set the variable is there to read this, and has no other way to learn that it did nothing.
+            for mistake in mistakes {
+                tracing::warn!(target: "offload", "{mistake}");
+                log::line(format_args!("{mistake}; it is ignored"));
+            }
+        }
+        Self::current()
+    }
+
+    fn new(settings: Settings) -> Self {
+        let Settings { target, strict, device, memory_only, cache_dir, cache_limit, pool_limit, log, trace, dump } =
+            settings;
+        // The application may change its working folder later.
+        let fixed = |path: Option<PathBuf>| path.map(|path| std::path::absolute(&path).unwrap_or(path));
+        Self {
+            target,
+            strict,
+            device: device.map_or_else(|| DeviceChoice::LocalRank(environment::local_rank()), DeviceChoice::Number),
+            cache_dir: if memory_only { None } else { fixed(cache_dir).or_else(disk::default_dir) },
+            cache_limit: cache_limit.unwrap_or(DEFAULT_CACHE_LIMIT),
+            pool_limit: pool_limit.unwrap_or(DEFAULT_POOL_LIMIT),
+            log,
+            trace: fixed(trace),
+            dump: fixed(dump),
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! Compiles regions ahead of their use.
+//!
+//! A region's types are known only where it is called, so a warm-up is a rehearsal: the application calls its regions,
+//! on data as small as it likes.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use parking_lot::Mutex;
+
+use crate::cache;
+use crate::cuda::{self, Architecture, Build};
+use crate::driver::process;
+use crate::reason::Reason;
+use crate::report::Record;
+use crate::site::{Region, Site};
+
+static REHEARSALS: Mutex<Vec<Arc<Rehearsal>>> = Mutex::new(Vec::new());
+/// Whether there are any. Every call asks.
+static ACTIVE: AtomicBool = AtomicBool::new(false);
+
+/// What came of a warm-up.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct WarmUp {
+    /// How many regions have kernels. A generic region counts once for each set of types.
+    pub ready: usize,
+    /// For each of the others, its place in the source and why it has none.
+    pub refusals: Vec<String>,
+}
+
+/// Why a warm-up for a named architecture did not start.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum WarmUpError {
+    /// The name is not of the form `sm_90`.
+    #[error("`{0}` is not the name of a GPU architecture, such as `sm_80` or `sm_90`")]
+    Architecture(String),
+    /// The disk cache is switched off, or its folder cannot be used.
+    #[error("there is no disk cache to fill; set OFFLOAD_CACHE_DIR to a folder that is yours alone")]
+    NoDiskCache,
+}
+
+/// Runs `rehearsal`, and compiles and loads each region that any thread calls meanwhile, however small the call.
+///
+/// The calls still run, each where it would have run anyway. Under [`Target::Plain`](crate::Target::Plain) nothing is
+/// compiled.
+///
+/// ```
+/// fn scale(values: &mut [f32]) {
+///     offload::offload! {
+///         for i in 0..values.len() {
+///             values[i] *= 2.0;
+///         }
+///     }
+/// }
+///
+/// for refusal in offload::warm_up(|| scale(&mut [])).refusals {
+///     eprintln!("{refusal}");
+/// }
+/// ```
+pub fn warm_up(rehearsal: impl FnOnce()) -> WarmUp {
+    rehearse(None, rehearsal)
+}
+
+/// Like [`warm_up`], but fills the disk cache for a GPU architecture such as `sm_90`. It needs NVRTC, and no GPU.
+///
+/// A machine with such a GPU can then run the regions from a copy of the cache, without NVRTC.
+///
+/// # Errors
+/// If the name is not that of an architecture, or there is no disk cache. `rehearsal` is not run then.
+pub fn warm_up_for(architecture: &str, rehearsal: impl FnOnce()) -> Result<WarmUp, WarmUpError> {
+    let named = Architecture::named(architecture).ok_or_else(|| WarmUpError::Architecture(architecture.into()))?;
+    if !cache::has_disk() {
+        return Err(WarmUpError::NoDiskCache);
+    }
+    Ok(rehearse(Some(named), rehearsal))
+}
+
+struct Rehearsal {
+    /// `None` for this machine's GPU.
+    architecture: Option<Architecture>,
+    /// By address.
+    ready: Mutex<BTreeSet<usize>>,
+    refusals: Mutex<BTreeSet<String>>,
+}
+
+/// Ends a rehearsal, even one that panics.
+struct Running(Arc<Rehearsal>);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let mut all = REHEARSALS.lock();
+        all.retain(|other| !Arc::ptr_eq(other, &self.0));
+        ACTIVE.store(!all.is_empty(), Ordering::Relaxed);
+    }
+}
+
+fn rehearse(architecture: Option<Architecture>, work: impl FnOnce()) -> WarmUp {
+    process::watch();
+    let running = Running(Arc::new(Rehearsal { architecture, ready: Mutex::default(), refusals: Mutex::default() }));
+    {
+        let mut all = REHEARSALS.lock();
+        all.push(Arc::clone(&running.0));
+        ACTIVE.store(true, Ordering::Relaxed);
+    }
+    work();
+    let ready = running.0.ready.lock().len();
+    WarmUp { ready, refusals: running.0.refusals.lock().iter().cloned().collect() }
+}
+
+#[inline]
+pub(crate) fn is_active() -> bool {
+    ACTIVE.load(Ordering::Relaxed)
+}
+
+fn current() -> Vec<Arc<Rehearsal>> {
+    if is_active() && !process::is_forked() { REHEARSALS.lock().clone() } else { Vec::new() }
+}
+
+#[cold]
+pub(crate) fn compile(region: &'static Region, record: &mut Record) {
+    let address = std::ptr::from_ref(region).addr();
+    for rehearsal in current().iter().filter(|rehearsal| !rehearsal.ready.lock().contains(&address)) {
+        let outcome = match &rehearsal.architecture {
+            Some(architecture) => Build::new(region, architecture).store(record),
+            None => cuda::executable(region, record).map(drop),
+        };
+        match outcome {
+            Ok(()) => rehearsal.ready.lock().insert(address),
+            Err(reason) => rehearsal.refusals.lock().insert(region.site.explain(&reason)),
+        };
+    }
+}
+
+pub(crate) fn refused(site: &Site, reason: &Reason) {
+    for rehearsal in current() {
+        rehearsal.refusals.lock().insert(site.explain(reason));
+    }
+}
