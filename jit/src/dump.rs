@@ -6,6 +6,7 @@ use crate::dependences::Dependences;
 use crate::isl::{self, UnionMap};
 use crate::program::{Expr, Source, Symbol};
 use crate::promotion::{Home, Homes};
+use crate::reduction::Method;
 use crate::schedule::{Member, Tree};
 use crate::scop::Scop;
 
@@ -30,7 +31,7 @@ fn named(scop: &Scop<'_>, text: &str) -> String {
 
 /// One line for each pair of statements, in a fixed order.
 fn relation(scop: &Scop<'_>, title: &str, relation: &UnionMap) -> Result<String> {
-    let maps = relation.copy()?.coalesce()?.get_map_list()?;
+    let maps = relation.get_map_list()?;
     let mut lines = (0..maps.size()?)
         .map(|at| Ok(format!("  {}\n", named(scop, maps.get_at(at)?.to_str()?))))
         .collect::<Result<Vec<_>>>()?;
@@ -81,8 +82,15 @@ pub fn scop(scop: &Scop<'_>) -> Result<String> {
 }
 
 pub fn dependences(scop: &Scop<'_>, dependences: &Dependences) -> Result<String> {
-    let kinds = [("flow", &dependences.flow), ("false", &dependences.false_), ("forced", &dependences.forced)];
-    kinds.into_iter().map(|(title, pairs)| relation(scop, title, pairs)).collect()
+    let mut text = String::new();
+    for (&array, pairs) in &dependences.of {
+        for (kind, pairs) in [("flow", &pairs.flow), ("false", &pairs.false_), ("forced", &pairs.forced)] {
+            if !pairs.is_empty()? {
+                text += &relation(scop, &format!("{kind} in {}", scop.region.arrays[array].name), pairs)?;
+            }
+        }
+    }
+    Ok(text)
 }
 
 /// Privatisation may have added statements since the first dump, so they are shown again.
@@ -132,6 +140,14 @@ pub fn mapped(scop: &Scop<'_>, homes: &Homes, kernels: &[Compiled<'_>]) -> Strin
                 axis.threads,
                 member(scop, &axis.member, &mapped.statements)
             );
+        }
+        for reduction in &mapped.reductions {
+            let method = match reduction.method {
+                Method::Whole(_) => "in two stages",
+                Method::Rows(_) => "by a warp for each row",
+                Method::Atomic => "by atomics",
+            };
+            text += &format!("  reduces {} {method}\n", name(scop.references[&reduction.updates[0].store].view));
         }
         promotion.registers.iter().for_each(|register| text += &format!("  register {}\n", name(register.view)));
         for (phase, tiles) in mapped.phases.iter().zip(&promotion.tiles) {

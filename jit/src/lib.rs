@@ -19,6 +19,7 @@ mod mapping;
 mod pipeline;
 pub mod program;
 mod promotion;
+mod reduction;
 mod schedule;
 mod scop;
 mod symbolic;

@@ -3,17 +3,22 @@
 use crate::bounds::{Bounds, Extremes};
 use crate::codegen::{self, Compiled};
 use crate::decline::{Cause, Decline, Result};
+use crate::dependences::Dependences;
 use crate::isl::{Isl, UnionMap};
+use crate::mapping::Mapping;
 use crate::program::{Binary, Expr, Guard, Objection, Program, Test};
 use crate::schedule::{self, Tree};
 use crate::scop::Scop;
 use crate::symbolic::{self, PARAM_LIMIT};
-use crate::{Dump, Target, TypedRegion, ast, dependences, dump, lower, mapping, promotion};
+use crate::{Dump, Target, TypedRegion, ast, dependences, dump, lower, mapping, promotion, reduction};
 
 /// Limits on isl's operations for each step; a million take about a second.
 const MODEL_LIMIT: u64 = 1_500_000;
 const SCHEDULE_LIMIT: u64 = 600_000;
 const KERNELS_LIMIT: u64 = 1_500_000;
+
+/// Each attempt leaves out the accumulations that the last could not place.
+const REDUCTION_ATTEMPTS: usize = 2;
 
 struct Dumps<'a>(Option<Dump<'a>>);
 
@@ -33,29 +38,20 @@ pub fn compile(input: &TypedRegion, target: &Target, dump: Option<Dump<'_>>) -> 
     let (isl, mut extremes) = (Isl::new()?, Extremes::default());
     let mut scop = isl.limited(MODEL_LIMIT, || Scop::new(&isl, region, tables))?;
     dumps.add("1-scop.txt", || dump::scop(&scop))?;
-    let (bounds, dependences, all) = isl.limited(MODEL_LIMIT, || {
-        let bounds = Bounds::new(&mut scop, &mut extremes)?;
-        let dependences = dependences::analyse(&mut scop)?;
-        let all = dependences.all()?;
-        Ok((bounds, dependences, all))
-    })?;
+    let (bounds, dependences) =
+        isl.limited(MODEL_LIMIT, || Ok((Bounds::new(&mut scop, &mut extremes)?, dependences::analyse(&mut scop)?)))?;
     dumps.add("2-dependences.txt", || dump::dependences(&scop, &dependences))?;
-    dumps.add("3-constraints.txt", || dump::constraints(&scop, &all))?;
     let (guards, captured) = bounds.captured(&scop, &dependences.live_in);
 
     let mut attempt = |reorder: bool| -> Result<Program> {
-        let tree = isl.limited(SCHEDULE_LIMIT, || {
-            if reorder { schedule::compute(&scop, &all) } else { schedule::keep_order(&scop, &all) }
-        })?;
-        verify(&scop, &tree, &all)?;
+        let Plan { constraints, tree, mapping } = plan(&scop, &dependences, target, reorder)?;
+        dumps.add("3-constraints.txt", || dump::constraints(&scop, &constraints))?;
         dumps.add("4-schedule.txt", || Ok(dump::tree(&scop, &tree, 0)))?;
-        let mapping = mapping::map(&scop, tree, target)?;
-        verify(&scop, &mapping.as_schedule(), &all)?;
         let (homes, kernels, stages) = isl.limited(KERNELS_LIMIT, || {
             let homes = promotion::homes(&mut scop, &mut extremes, &mapping, captured.clone(), &dependences.live_in)?;
-            let kernels = mapping.kernels.iter().map(|mapped| {
+            let kernels = mapping.kernels.iter_enumerated().map(|(id, mapped)| {
                 let promotion = promotion::promote(&scop, mapped, &homes)?;
-                Ok(Compiled { ast: ast::kernel(&scop, mapped, &promotion)?, mapped, promotion })
+                Ok(Compiled { id, ast: ast::kernel(&scop, mapped, &promotion)?, mapped, promotion })
             });
             let kernels = kernels.collect::<Result<Vec<_>>>()?;
             Ok((homes, kernels, ast::stages(&scop, &mapping)?))
@@ -77,6 +73,49 @@ pub fn compile(input: &TypedRegion, target: &Target, dump: Option<Dump<'_>>) -> 
         Err(Decline { cause: Cause::TooComplex, .. }) => attempt(false),
         outcome => outcome,
     }
+}
+
+struct Plan {
+    /// `Stmt[i] -> Stmt[j]`: the pairs whose order the schedule keeps.
+    constraints: UnionMap,
+    tree: Tree,
+    mapping: Mapping,
+}
+
+/// Schedules and maps the region, and does so again if accumulations turn out to hold back a kernel.
+fn plan(scop: &Scop<'_>, dependences: &Dependences, target: &Target, reorder: bool) -> Result<Plan> {
+    let keeping = |constraints: &dyn Fn() -> Result<UnionMap>| {
+        let (constraints, tree) = scop.isl.limited(SCHEDULE_LIMIT, || {
+            let constraints = constraints()?;
+            let tree =
+                if reorder { schedule::compute(scop, &constraints) } else { schedule::keep_order(scop, &constraints) };
+            Ok((constraints, tree?))
+        })?;
+        verify(scop, &tree, &constraints)?;
+        let mapping = mapping::map(scop, tree.clone(), target)?;
+        verify(scop, &mapping.as_schedule(), &constraints)?;
+        Ok::<_, Decline>(Plan { constraints, tree, mapping })
+    };
+    let strict = keeping(&|| dependences.except(scop, &[]))?;
+    let mut accumulations = reduction::in_the_way(scop, &strict.mapping);
+    for _ in 0..REDUCTION_ATTEMPTS {
+        if accumulations.is_empty() {
+            break;
+        }
+        let outcome = keeping(&|| reduction::constraints(scop, dependences, &accumulations)).and_then(|mut relaxed| {
+            let placed = scop
+                .isl
+                .limited(SCHEDULE_LIMIT, || reduction::place(scop, &mut relaxed.mapping, &mut accumulations))?;
+            Ok(placed.then_some(relaxed))
+        });
+        match outcome {
+            Ok(Some(relaxed)) => return Ok(relaxed),
+            Ok(None) => {}
+            Err(Decline { cause: Cause::TooComplex, .. }) => break,
+            Err(other) => return Err(other),
+        }
+    }
+    Ok(strict)
 }
 
 /// Tests run it after each step that makes or changes a schedule, so that the guilty step is the one that fails.

@@ -11,6 +11,7 @@ use crate::isl::{self, Set};
 use crate::mapping::{Kernel, Part, outer_loop};
 use crate::program::{Code, Expr, Symbol};
 use crate::promotion::{Promotion, Tile};
+use crate::reduction::Method;
 use crate::schedule::{Member, Tree};
 use crate::scop::Scop;
 
@@ -20,6 +21,8 @@ pub struct KernelAst {
     /// For each promoted register.
     pub registers: Vec<Copies>,
     pub phases: Vec<PhaseAst>,
+    /// For each reduction, whether a launch or row has any update.
+    pub totals: Vec<Expr>,
 }
 
 /// When an element is loaded, and when it is stored.
@@ -81,7 +84,12 @@ pub fn kernel(scop: &Scop<'_>, kernel: &Kernel, promotion: &Promotion) -> Result
             store: isl.test(register.stored.copy()?, &points)?,
         })
     });
+    let totals = kernel.reductions.iter().map(|reduction| match &reduction.method {
+        Method::Whole(total) | Method::Rows(total) => isl.test(total.exists.copy()?, &launches),
+        Method::Atomic => Ok(Expr::TRUE),
+    });
     Ok(KernelAst {
+        totals: totals.collect::<Result<_>>()?,
         has_work: isl.test(points.copy()?, &launches)?,
         registers: registers.collect::<Result<_>>()?,
         phases,

@@ -25,42 +25,70 @@ impl<'a> Printer<'a, '_> {
             self.out.line(format!("__shared__ {} {name}[{}];", array.ty, tile.length()));
             self.promoted.extend(tile.accesses.iter().map(|&access| (access, Promoted::Tile(name.clone(), tile))));
         }
-        for (at, axis) in kernel.mapped.axes.iter().enumerate().rev() {
+        let axes = &kernel.mapped.axes;
+        if !tiles.is_empty() || !kernel.mapped.reductions.is_empty() {
+            let number = axes.iter().zip(AXES).rev().fold("0".into(), |outer: String, (axis, letter)| match &*outer {
+                "0" => format!("threadIdx.{letter}"),
+                _ => format!("threadIdx.{letter} + {} * ({outer})", axis.threads),
+            });
+            self.out.line(format!("const u32 thread = {number};"));
+        }
+        let (whole, rows, bins) = (self.totals(kernel, true), self.totals(kernel, false), self.start_atomics(kernel));
+        self.declare_totals(&whole);
+        for (at, axis) in axes.iter().enumerate().rev() {
+            if at == 0 {
+                self.declare_totals(&rows);
+            }
             let (letter, tile) = (AXES[at], axis.tile);
-            self.out.open(format!("for (idx o{at} = first{at} + (idx)blockIdx.{letter} * {tile}; o{at} <= last{at}; o{at} += (idx)gridDim.{letter} * {tile})"));
+            let (start, step) =
+                (format!("first{at} + (idx)blockIdx.{letter} * {tile}"), format!("(idx)gridDim.{letter} * {tile}"));
+            self.out.open(format!("for (idx o{at} = {start}; o{at} <= last{at}; o{at} += {step})"));
+            if tile <= axis.threads {
+                self.out.line(format!("const idx t{at} = o{at} + (idx)threadIdx.{letter};"));
+            }
         }
         if tiles.is_empty() {
-            self.each_point(kernel, Some(in_range(kernel)), &mut |this| this.whole_point(kernel));
+            self.each_point(kernel, Some(in_range(kernel, 0)), &mut |this| this.whole_point(kernel));
         } else {
             self.tile_of_points(kernel);
         }
-        kernel.mapped.axes.iter().for_each(|_| self.out.close());
+        for at in 0..axes.len() {
+            self.out.close();
+            if at == 0 {
+                self.finish_rows(kernel, &rows, &in_range(kernel, 1));
+            }
+        }
+        self.finish_atomics(kernel, &bins);
+        if !whole.is_empty() {
+            self.leave_partials(kernel, &whole);
+        }
     }
 
-    /// Runs `body` for each of a thread's points that passes `test`, with the point as `Symbol::Point` and its number as `r`.
+    /// Runs `body` for each of a thread's points that passes `test`, with the point's number as `r`.
     fn each_point(&mut self, kernel: &Compiled<'a>, test: Option<String>, body: &mut dyn FnMut(&mut Self)) {
         let count = kernel.mapped.points_per_thread();
         if count > 1 {
             self.out.line(if self.point.is_empty() { "#pragma unroll 1" } else { "#pragma unroll" });
             self.out.open(format!("for (idx r = 0; r < {count}; ++r)"));
-        } else {
-            self.out.open("");
         }
         let mut inner_points = 1;
         for (at, (axis, repeats)) in kernel.mapped.axes.iter().zip(kernel.mapped.repeats()).enumerate() {
-            let repeat = if repeats > 1 {
-                format!(" + r / {inner_points} % {repeats} * {}", axis.threads)
-            } else {
-                String::new()
-            };
-            self.out.line(format!("const idx t{at} = o{at} + (idx)threadIdx.{}{repeat};", AXES[at]));
+            if repeats > 1 {
+                let repeat = if inner_points == 1 { "r".into() } else { format!("r / {inner_points}") };
+                self.out.line(format!(
+                    "const idx t{at} = o{at} + (idx)threadIdx.{} + {repeat} % {repeats} * {};",
+                    AXES[at], axis.threads
+                ));
+            }
             inner_points *= u64::from(repeats);
         }
         let test = test.filter(|test| !test.is_empty());
         test.iter().for_each(|test| self.out.open(format!("if ({test})")));
         body(self);
         test.iter().for_each(|_| self.out.close());
-        self.out.close();
+        if count > 1 {
+            self.out.close();
+        }
     }
 
     /// One tile of a kernel that uses shared memory. Every thread reaches every barrier, whether or not it has points.
@@ -71,7 +99,7 @@ impl<'a> Printer<'a, '_> {
         let active = format!("active{}", self.point);
         self.out.line(format!("bool active{copies}, all_active = true;"));
         self.each_point(kernel, None, &mut |this| {
-            let line = format!("{active} = {} && {};", in_range(kernel), this.index_atom(&kernel.ast.has_work));
+            let line = format!("{active} = {} && {};", in_range(kernel, 0), this.index_atom(&kernel.ast.has_work));
             this.out.line(line);
             this.out.line(format!("all_active &= {active};"));
         });
@@ -135,7 +163,9 @@ impl<'a> Printer<'a, '_> {
         if self.point.is_empty() || !has_loops {
             return self.each_point(kernel, Some(active), &mut |this| this.thread_code(code));
         }
-        let varies = |expr: &Expr| expr.mentions(|symbol| matches!(symbol, Symbol::Point(_)));
+        let repeats = kernel.mapped.repeats();
+        let varies =
+            |expr: &Expr| expr.mentions(|symbol| matches!(symbol, Symbol::Point(axis) if repeats[axis as usize] > 1));
         let differs = |step: &Code| match step {
             Code::For { first, condition, .. } => varies(first) || varies(condition),
             Code::If { condition, .. } => varies(condition),
@@ -159,15 +189,9 @@ impl<'a> Printer<'a, '_> {
         };
         let (threads, volume) =
             (i128::from(kernel.mapped.threads()), tile.dims.iter().map(|dim| dim.size).product::<i128>());
-        let thread = kernel.mapped.axes.iter().zip(AXES).rev().fold(String::new(), |outer, (axis, letter)| match outer
-            .is_empty()
-        {
-            true => format!("threadIdx.{letter}"),
-            false => format!("threadIdx.{letter} + {} * ({outer})", axis.threads),
-        });
         self.out.line(format!("#pragma unroll {}", ((volume + threads - 1) / threads).min(8)));
         self.out.open(format!("for (u32 round = 0; round < {volume}; round += {threads})"));
-        self.out.line(format!("const u32 at = round + {thread};"));
+        self.out.line("const u32 at = round + thread;");
         if volume % threads != 0 {
             self.out.line(format!("if (at >= {volume}) break;"));
         }
@@ -214,9 +238,9 @@ impl<'a> Printer<'a, '_> {
     }
 }
 
-/// Whether a point lies in the launch and in its block's tile.
-fn in_range(kernel: &Compiled<'_>) -> String {
-    let tests = kernel.mapped.axes.iter().enumerate().map(|(at, axis)| match axis.tile % axis.threads {
+/// Whether a point lies in the launch and in its block's tile, along the axes from `first` on.
+fn in_range(kernel: &Compiled<'_>, first: usize) -> String {
+    let tests = kernel.mapped.axes.iter().enumerate().skip(first).map(|(at, axis)| match axis.tile % axis.threads {
         0 => format!("t{at} <= last{at}"),
         _ => format!("t{at} <= last{at} && t{at} - o{at} < {}", axis.tile),
     });

@@ -1,10 +1,12 @@
 //! Prints CUDA C that needs no headers.
 
 mod address;
+mod atomics;
 mod kernel;
 mod operations;
 mod point;
 mod printer;
+mod reduction;
 mod statement;
 mod writer;
 
@@ -25,6 +27,7 @@ const ONE_BLOCK_THREADS: u32 = 1024;
 
 /// All that the earlier stages found out about one kernel.
 pub struct Compiled<'a> {
+    pub id: KernelId,
     pub mapped: &'a mapping::Kernel,
     pub promotion: Promotion,
     pub ast: KernelAst,
@@ -64,25 +67,37 @@ pub fn print<'a>(
             block,
             max_grid,
             shared_bytes: kernel.promotion.tiles.iter().flatten().map(|tile| tile.bytes(scop) as u32).sum(),
+            finish: None,
             has_loops: kernel.mapped.phases.iter().any(|phase| mapping::outer_loop(phase).is_some()),
         };
         kernels.push(printer.finish(description, &kernel::call_names(kernel), &mut functions)?);
     }
+    let single_block = |name: String, threads: u32| Kernel {
+        name,
+        arguments: Vec::new(),
+        tile: Vec::new(),
+        block: [threads, 1, 1],
+        max_grid: [1; 3],
+        shared_bytes: 0,
+        finish: None,
+        has_loops: true,
+    };
+    for kernel in compiled.iter().filter(|kernel| homes.partials.keys().any(|(id, _)| *id == kernel.id)) {
+        let mut printer = Printer::new(&mut unit);
+        printer.finishing_kernel(kernel);
+        let description = single_block(format!("kernel{}_finish", kernel.id.raw()), reduction::FINISH_THREADS);
+        kernels[kernel.id].finish =
+            Some(kernels.push(printer.finish(description, &kernel::call_names(kernel), &mut functions)?));
+    }
     for (number, stage) in stages.iter().enumerate() {
+        let needs_own_launch = |id: &KernelId| {
+            compiled[id.index()].mapped.has_set_sizes || !compiled[id.index()].mapped.reductions.is_empty()
+        };
         let mut in_one_block = None;
-        if stage.is_loop && !stage.kernels.iter().any(|id| compiled[id.index()].mapped.has_set_sizes) {
+        if stage.is_loop && !stage.kernels.iter().any(needs_own_launch) {
             let mut printer = Printer::new(&mut unit);
             printer.in_one_block(&stage.code, compiled);
-            let (name, block) = (format!("stage{number}_in_one_block"), [ONE_BLOCK_THREADS, 1, 1]);
-            let description = Kernel {
-                name,
-                arguments: Vec::new(),
-                tile: Vec::new(),
-                block,
-                max_grid: [1; 3],
-                shared_bytes: 0,
-                has_loops: true,
-            };
+            let description = single_block(format!("stage{number}_in_one_block"), ONE_BLOCK_THREADS);
             in_one_block = Some(kernels.push(printer.finish(description, &[], &mut functions)?));
         }
         plan.push(Stage { code: stage.code.clone(), in_one_block });
@@ -103,7 +118,7 @@ impl Unit<'_> {
             .of
             .iter()
             .find(|(_, home)| matches!(home, Home::Captured(at) | Home::Global(at, _) if *at == memory));
-        let Some((&id, home)) = found else { unreachable!("a memory is printed only as the home of an array") };
+        let Some((&id, home)) = found else { return (self.name("partials", 'm', memory.index()), "char".into()) };
         let array = &self.scop.region.arrays[id];
         let is_typed = matches!(home, Home::Global(..)) || address::is_scalar_buffer(self.scop, array.buffer);
         let name = self.name(&self.scop.region.buffers[array.buffer].name, 'm', memory.index());
@@ -118,7 +133,7 @@ impl Printer<'_, '_> {
             return Err(Decline::limit("arrays and values in one loop nest", MAX_ARGUMENTS));
         }
         let is_written = |memory: MemoryId| {
-            self.written.iter().any(|array| matches!(self.unit.homes.of.get(array), Some(Home::Captured(at) | Home::Global(at, _)) if *at == memory))
+            self.unit.homes.partials.values().any(|&at| at == memory) || self.written.iter().any(|array| matches!(self.unit.homes.of.get(array), Some(Home::Captured(at) | Home::Global(at, _)) if *at == memory))
         };
         let parameters = self.arguments.iter().map(|&argument| match argument {
             Argument::OfCall(at) => format!("idx {}", call_names[at]),

@@ -1,10 +1,12 @@
 //! The state of printing one function: its text, what it uses, and the names of things.
 
+use super::atomics::Bins;
 use super::operations::Helpers;
 use super::writer::Writer;
 use crate::ir::{AccessId, ArrayId, Atom, ParamId, Poly, VarId};
 use crate::program::{Argument, Binary, Expr, Symbol};
 use crate::promotion::Homes;
+use crate::reduction::Lane;
 use crate::scop::Scop;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -28,6 +30,10 @@ pub struct Printer<'a, 'u> {
     pub written: BTreeSet<ArrayId>,
     /// Where promoted accesses go.
     pub promoted: BTreeMap<AccessId, Promoted<'a>>,
+    /// By the load of an update: the lanes that take its value instead.
+    pub totals: BTreeMap<AccessId, Vec<(String, Lane)>>,
+    /// By the load of an atomic update: the block's own copy of the array, if it may have one.
+    pub atomics: BTreeMap<AccessId, Option<Bins>>,
     /// Picks the current point's copy of a register or private array: `[r]`, or nothing.
     pub point: &'static str,
     pub label_count: usize,
@@ -75,8 +81,19 @@ impl Unit<'_> {
 
 impl<'a, 'u> Printer<'a, 'u> {
     pub fn new(unit: &'u mut Unit<'a>) -> Self {
-        let (arguments, written, promoted) = Default::default();
-        Self { scop: unit.scop, unit, out: Writer::indented(), arguments, written, promoted, point: "", label_count: 0 }
+        let (arguments, written, promoted, totals, atomics) = Default::default();
+        Self {
+            scop: unit.scop,
+            unit,
+            out: Writer::indented(),
+            arguments,
+            written,
+            promoted,
+            totals,
+            atomics,
+            point: "",
+            label_count: 0,
+        }
     }
 
     pub fn param(&mut self, param: ParamId) -> String {

@@ -85,8 +85,41 @@ impl Printer<'_, '_> {
     }
 
     fn instructions(&mut self, body: &[Inst], scope: &mut Scope) {
-        body.iter().for_each(|inst| self.instruction(inst, scope));
+        let mut rest = body;
+        while let [first, after @ ..] = rest {
+            rest = if self.reduced_update(rest, scope) {
+                &rest[3..]
+            } else {
+                self.instruction(first, scope);
+                after
+            };
+        }
         self.flush(scope);
+    }
+
+    /// Prints the load, operation and store at the start of `code`, if they are part of a reduction.
+    fn reduced_update(&mut self, code: &[Inst], scope: &mut Scope) -> bool {
+        let [Inst::Load { from, .. }, Inst::Set { op, args, checked, .. }, Inst::Store { to, .. }, ..] = code else {
+            return false;
+        };
+        let Some(load) = from.access.filter(|load| self.totals.contains_key(load) || self.atomics.contains_key(load))
+        else {
+            return false;
+        };
+        let (ty, value) = (self.scop.region.arrays[to.array].ty, self.operand(&args[1], scope));
+        self.open(String::new(), scope);
+        self.out.line(format!("const {ty} value = {};", bare(&value)));
+        if let Some(lanes) = self.totals.get(&load).cloned() {
+            self.accumulate(&lanes, ty);
+        } else {
+            let (place, test) = self.place(to, scope);
+            self.written.insert(to.array);
+            test.iter().for_each(|test| self.out.open(format!("if (!({test})) failed = true; else")));
+            self.atomic_update(load, (*op, *checked, ty), &place);
+            test.iter().for_each(|_| self.out.close());
+        }
+        self.out.close();
+        true
     }
 
     fn instruction(&mut self, inst: &Inst, scope: &mut Scope) {

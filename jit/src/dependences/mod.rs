@@ -11,22 +11,53 @@ use crate::scop::{Kind, Node, Reference, Scop, StmtId, ViewId, counter_list};
 use isl_rs::{Schedule, UnionAccessInfo};
 use std::collections::{BTreeMap, BTreeSet};
 
-/// Each relation is `Stmt[i] -> Stmt[j]`, from the earlier instance to the later.
 pub struct Dependences {
-    /// A write, and a read of its value.
-    pub flow: UnionMap,
-    /// A read or write, and the write that replaces that value.
-    pub false_: UnionMap,
-    /// Two accesses, one a write, in different views of an array: any two of their elements may be the same.
-    pub forced: UnionMap,
+    pub of: BTreeMap<ArrayId, OfArray>,
     /// The reads that may see what an array held before the region.
     pub live_in: BTreeSet<AccessId>,
 }
 
+/// Each relation is `Stmt[i] -> Stmt[j]`, from the earlier instance to the later.
+pub struct OfArray {
+    /// A write, and a read of its value.
+    pub flow: UnionMap,
+    /// A read or write, and the write that replaces that value.
+    pub false_: UnionMap,
+    /// Two accesses, one a write, in different views: any two of their elements may be the same.
+    pub forced: UnionMap,
+}
+
 impl Dependences {
-    pub fn all(&self) -> Result<UnionMap> {
-        Ok(self.flow.copy()?.union(self.false_.copy()?)?.union(self.forced.copy()?)?.coalesce()?)
+    /// The pairs whose order a schedule must keep, leaving out those of some arrays.
+    pub fn except(&self, scop: &Scop<'_>, arrays: &[ArrayId]) -> Result<UnionMap> {
+        let kept = self.of.iter().filter(|(array, _)| !arrays.contains(array));
+        let parts = kept.flat_map(|(_, pairs)| [&pairs.flow, &pairs.false_, &pairs.forced]);
+        // Most false dependences repeat a flow, and each piece costs the scheduler time.
+        let mut all = scop.isl.map("")?;
+        for pairs in parts {
+            let maps = pairs.get_map_list()?;
+            for at in 0..maps.size()? {
+                let pieces = maps.get_at(at)?.get_basic_map_list()?;
+                for at in 0..pieces.size()? {
+                    let piece = UnionMap::from_basic_map(pieces.get_at(at)?)?;
+                    if !piece.is_subset(&all)? {
+                        all = all.union(piece)?;
+                    }
+                }
+            }
+        }
+        Ok(all)
     }
+}
+
+/// `Stmt[i] -> Stmt[j]`: every two instances, in order, that touch one element of an array with one view, one by writing.
+pub fn conflicts(scop: &Scop<'_>, array: ArrayId) -> Result<UnionMap> {
+    let references = scop.references_by_array(&scop.live_statements()).remove(&array).unwrap_or_default();
+    let references: Vec<&Reference> = references.into_iter().map(|(_, reference)| reference).collect();
+    let writes = scop.elements(references.iter().copied().filter(|reference| reference.is_write()))?;
+    let pairs = writes.apply_range(scop.elements(references.iter().copied())?.reverse()?)?;
+    let order = order_of(scop, &references)?.get_map()?;
+    Ok(pairs.copy()?.reverse()?.union(pairs)?.intersect(order.copy()?.lex_lt_union_map(order)?)?.coalesce()?)
 }
 
 /// The flow of values through one view that the region writes.
@@ -58,8 +89,9 @@ pub fn analyse(scop: &mut Scop<'_>) -> Result<Dependences> {
         flows = dataflows(scop)?;
     }
 
-    let (mut flow, mut false_, mut forced) = (scop.isl.map("")?, scop.isl.map("")?, scop.isl.map("")?);
+    let mut of = BTreeMap::new();
     for (array, references) in written_arrays(scop) {
+        let (mut flow, mut false_) = (scop.isl.map("")?, scop.isl.map("")?);
         let (order, exempt) = (order_of(scop, &references)?, vouched_for(scop, array, &references)?);
         for (view, references) in by_view(&references) {
             let anti =
@@ -71,9 +103,9 @@ pub fn analyse(scop: &mut Scop<'_>) -> Result<Dependences> {
             false_ = false_
                 .union(flows[&view].output.copy()?.range_factor_domain()?.union(anti)?.subtract(exempt.copy()?)?)?;
         }
-        forced = forced.union(between_views(scop, &references, &order)?.subtract(exempt)?)?;
+        of.insert(array, OfArray { flow, false_, forced: between_views(scop, &references, &order)?.subtract(exempt)? });
     }
-    Ok(Dependences { flow, false_, forced, live_in })
+    Ok(Dependences { of, live_in })
 }
 
 fn written_arrays<'a>(scop: &'a Scop<'_>) -> Vec<(ArrayId, Vec<&'a Reference>)> {

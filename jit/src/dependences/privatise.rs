@@ -191,6 +191,7 @@ fn add_copy_back(
         domain: domain.coalesce()?,
         body: Vec::new(),
         accesses: Vec::new(),
+        updates: Vec::new(),
         independent: false,
     });
 

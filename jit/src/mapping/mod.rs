@@ -10,11 +10,14 @@ use crate::input::Target;
 use crate::ir::{Poly, VarId};
 use crate::isl::UnionSet;
 use crate::program::{Expr, KernelId, Symbol};
+use crate::reduction::Reduction;
 use crate::schedule::{Member, Tree};
 use crate::scop::{Scop, StmtId};
 use offload_descriptor::IndexVec;
 
 const MAX_AXES: usize = 3;
+/// The most blocks of a kernel with a reduction, each of which leaves a partial result.
+pub const MAX_PARTIALS: u32 = 1024;
 
 pub struct Mapping {
     pub kernels: IndexVec<KernelId, Kernel>,
@@ -35,6 +38,7 @@ pub struct Kernel {
     pub shared_budget: u32,
     /// The user chose some size, so the kernel must be launched as it is.
     pub has_set_sizes: bool,
+    pub reductions: Vec<Reduction>,
 }
 
 pub struct Axis {
@@ -53,6 +57,8 @@ pub enum Part {
     Block,
     /// Those of `Symbol::Point`.
     Point,
+    /// Those of `Symbol::Point` with any x.
+    Row,
 }
 
 pub fn map(scop: &Scop<'_>, schedule: Tree, target: &Target) -> Result<Mapping> {
@@ -131,7 +137,16 @@ impl Mapper<'_> {
         let statements = Some(body.statements()).filter(|statements| !statements.is_empty())?;
         let axes = axes.into_iter().map(|member| Axis { member, tile: 1, threads: 1, max_blocks: 1 }).collect();
         let (host, phases) = (host.to_vec(), body.into_parts());
-        let mut kernel = Kernel { statements, host, axes, phases, chunk: 0, shared_budget: 0, has_set_sizes: false };
+        let mut kernel = Kernel {
+            statements,
+            host,
+            axes,
+            phases,
+            chunk: 0,
+            shared_budget: 0,
+            has_set_sizes: false,
+            reductions: Vec::new(),
+        };
         sizes::choose(
             self.scop,
             &mut kernel,
@@ -161,6 +176,11 @@ impl Mapping {
 }
 
 impl Kernel {
+    pub fn add_reductions(&mut self, reductions: Vec<Reduction>) {
+        self.reductions.extend(reductions);
+        sizes::choose_for_reductions(self);
+    }
+
     /// A phase with the axes around it.
     pub fn tree_of(&self, phase: &Tree) -> Tree {
         Tree::band(self.axes.iter().map(|axis| axis.member.clone()).collect(), phase.clone())
@@ -196,7 +216,8 @@ impl Kernel {
             let axes = (0..).zip(&self.axes).map(|(at, axis)| match part {
                 Part::Launch => String::new(),
                 Part::Block => within(&axis.member, Symbol::Origin(at), axis.tile),
-                Part::Point => within(&axis.member, Symbol::Point(at), 1),
+                Part::Row if at == 0 => String::new(),
+                Part::Point | Part::Row => within(&axis.member, Symbol::Point(at), 1),
             });
             let chunk = chunked.map(|member| within(member, Symbol::Chunk, self.chunk));
             format!("{} : true{}", scop.tuple(*statement), host.chain(axes).chain(chunk).collect::<String>())

@@ -1,15 +1,18 @@
 //! Chooses tile and block sizes from how a kernel moves through memory.
 
-use super::{Kernel, Movement, Step, outer_loop};
+use super::{Kernel, MAX_PARTIALS, Movement, Step, outer_loop};
 use crate::input::Target;
-use crate::schedule::Member;
-use crate::scop::Scop;
+use crate::ir::{self, Atom, Poly, VarId};
+use crate::reduction::Method;
+use crate::schedule::{Member, Tree};
+use crate::scop::{Scop, StmtId};
 use offload_descriptor::Sizes;
 
 const WARP: u32 = 32;
 const THREADS: u32 = 256;
 /// A loop in each thread usually means few threads, and small blocks spread those over more multiprocessors.
 const THREADS_WITH_LOOPS: u32 = 64;
+const MAX_REPEATED_INSTRUCTIONS: usize = 48;
 const MAX_BLOCK_Z: u32 = 64;
 const MAX_THREADS: u32 = 1024;
 
@@ -17,7 +20,10 @@ pub fn choose(scop: &Scop<'_>, kernel: &mut Kernel, wanted: &Sizes, target: &Tar
     let has_loops = kernel.phases.iter().any(|phase| outer_loop(phase).is_some());
     let (mut threads, mut repeats, chunk) = match kernel.axes.len() {
         0 | 1 => (vec![if has_loops { THREADS_WITH_LOOPS } else { THREADS }], vec![1], WARP),
-        _ if reuses_along_both_axes(scop, kernel) => (vec![16, 16, 1], vec![4, 4, 1], 16),
+        _ if reuses_along_both_axes(scop, kernel) => {
+            let repeats = |axis: usize| if runs_in_step(scop, kernel, axis) { 4 } else { 1 };
+            (vec![16, 16, 1], vec![repeats(0), repeats(1), 1], 16)
+        }
         _ if transposes(scop, kernel) => (vec![WARP, 8, 1], vec![1, 4, 1], WARP),
         2 => (vec![WARP, 8], vec![1, 1], WARP),
         _ => (vec![WARP, 4, 2], vec![1, 1, 1], WARP),
@@ -48,12 +54,63 @@ pub fn choose(scop: &Scop<'_>, kernel: &mut Kernel, wanted: &Sizes, target: &Tar
     kernel.has_set_sizes = *wanted != Sizes::default();
 }
 
+/// Whole warps, few enough blocks for a second stage, and several points for each thread to repay its shuffles.
+pub fn choose_for_reductions(kernel: &mut Kernel) {
+    let by_rows = kernel.reductions.iter().any(|reduction| matches!(reduction.method, Method::Rows(_)));
+    let by_atomics = kernel.reductions.iter().any(|reduction| matches!(reduction.method, Method::Atomic));
+    let only_rows = kernel.reductions.iter().all(|reduction| matches!(reduction.method, Method::Rows(_)));
+    let (threads, blocks): (&[u32], &[u32]) = match kernel.axes.len() {
+        1 => (&[THREADS], &[MAX_PARTIALS]),
+        2 => (&[WARP, 8], &[MAX_PARTIALS / 128, 128]),
+        _ => (&[WARP, 4, 2], &[MAX_PARTIALS / 256, 16, 16]),
+    };
+    for (at, axis) in kernel.axes.iter_mut().enumerate() {
+        axis.threads = threads[at];
+        axis.tile = threads[at];
+        if !only_rows {
+            axis.max_blocks = axis.max_blocks.min(blocks[at]);
+        }
+    }
+    kernel.axes[0].tile *= if by_atomics && kernel.axes.len() == 1 { 16 } else { 4 };
+    if by_rows {
+        kernel.axes[0].max_blocks = 1;
+    }
+    kernel.shared_budget = 0;
+}
+
+/// Whether points that differ along an axis run the same loops, and are short enough to repeat in the code.
+fn runs_in_step(scop: &Scop<'_>, kernel: &Kernel, axis: usize) -> bool {
+    let length: usize = kernel
+        .statements
+        .iter()
+        .map(|&at| ir::collect::<_, Vec<()>, _>(&scop.statements[at].body, |_| Some(())).len())
+        .sum();
+    let is_regular = |phase: &Tree, statement: StmtId| {
+        let used_by = |rows: &[Poly]| -> Vec<VarId> {
+            scop.statements[statement]
+                .counters
+                .iter()
+                .copied()
+                .filter(|&counter| rows.iter().any(|row| row.uses(counter)))
+                .collect()
+        };
+        let (along, loops) = (
+            used_by(std::slice::from_ref(&kernel.axes[axis].member.rows[&statement])),
+            used_by(&phase.rows_of(statement)),
+        );
+        let bounds = |counter: VarId, by: VarId| {
+            scop.tables.counters.get(&counter).is_some_and(|ends| ends.first.uses(by) || ends.last.uses(by))
+        };
+        along.iter().all(|&one| loops.iter().all(|&other| one != other && !bounds(one, other) && !bounds(other, one)))
+    };
+    length <= MAX_REPEATED_INSTRUCTIONS
+        && kernel.phases.iter().all(|phase| phase.statements().into_iter().all(|at| is_regular(phase, at)))
+}
+
 /// The most values that a loop takes, if that is small and known.
 pub fn fixed_extent(scop: &Scop<'_>, member: &Member) -> Option<i128> {
-    let known = |row: &&crate::ir::Poly| {
-        !row.any_atom(
-            |atom| matches!(atom, crate::ir::Atom::Counter(counter) if !scop.tables.counters.contains_key(counter)),
-        )
+    let known = |row: &&Poly| {
+        !row.any_atom(|atom| matches!(atom, Atom::Counter(counter) if !scop.tables.counters.contains_key(counter)))
     };
     let range =
         member.rows.values().filter(known).map(|row| scop.tables.range(row)).reduce(|all, range| all.hull(range))?;

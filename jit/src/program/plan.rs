@@ -7,9 +7,9 @@ use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 
 /// A launch takes about as long as one block needs for this many simple iterations.
-const ITERATIONS_PER_LAUNCH: i128 = 2048;
+const ITERATIONS_PER_LAUNCH: i128 = 4096;
 /// How many simple iterations one with loops of its own is taken for.
-const LOOP_WEIGHT: i128 = 8;
+const LOOP_WEIGHT: i128 = 32;
 const WARP: i128 = 32;
 
 /// Loops and conditions around calls: of kernels on the host, of statements in a thread.
@@ -52,6 +52,8 @@ pub struct Kernel {
     /// Blocks step through the tiles that a grid of this size leaves.
     pub max_grid: [u32; 3],
     pub shared_bytes: u32,
+    /// The second stage of its reductions, which follows each launch and takes the same call.
+    pub finish: Option<KernelId>,
     /// Whether each iteration runs loops of its own.
     pub has_loops: bool,
 }
@@ -112,7 +114,11 @@ impl Program {
                 launch(Launch { block: [threads, 1, 1], ..self.launch(kernel, &[], values) })?;
                 continue;
             }
-            run(&stage.code, values, &mut Vec::new(), &mut |kernel, args| launch(self.launch(kernel, args, values)))?;
+            run(&stage.code, values, &mut Vec::new(), &mut |kernel, args| {
+                std::iter::once(kernel)
+                    .chain(self.kernels[kernel].finish)
+                    .try_for_each(|each| launch(self.launch(each, args, values)))
+            })?;
         }
         ControlFlow::Continue(())
     }

@@ -4,8 +4,9 @@ use crate::bounds::{self, End, Extremes};
 use crate::decline::Result;
 use crate::ir::{AccessId, ArrayId, BufferId, Condition, Poly};
 use crate::isl::{self, UnionMap};
-use crate::mapping::{Kernel, Mapping, outer_loop};
+use crate::mapping::{Kernel, MAX_PARTIALS, Mapping, outer_loop};
 use crate::program::{Binary, Expr, KernelId, Memory, MemoryId};
+use crate::reduction::Method;
 use crate::schedule::{Member, Tree};
 use crate::scop::{Reference, Scop, StmtId};
 use crate::symbolic::Context;
@@ -19,6 +20,8 @@ pub struct Homes {
     /// Absent for an array that lives inside one statement.
     pub of: BTreeMap<ArrayId, Home>,
     pub memories: IndexVec<MemoryId, Memory>,
+    /// Where blocks leave their results, for a kernel and the number of one of its reductions.
+    pub partials: BTreeMap<(KernelId, usize), MemoryId>,
 }
 
 pub enum Home {
@@ -48,7 +51,7 @@ pub fn homes(
     captured: BTreeMap<BufferId, Memory>,
     live_in: &BTreeSet<AccessId>,
 ) -> Result<Homes> {
-    let mut homes = Homes { of: BTreeMap::new(), memories: IndexVec::new() };
+    let mut homes = Homes { of: BTreeMap::new(), memories: IndexVec::new(), partials: BTreeMap::new() };
     let captured: BTreeMap<BufferId, MemoryId> =
         captured.into_iter().map(|(buffer, memory)| (buffer, homes.memories.push(memory))).collect();
     let statements = scop.live_statements();
@@ -83,6 +86,16 @@ pub fn homes(
             array,
             Home::Global(homes.memories.push(Memory::Scratch { bytes: length * bytes, zeroed }), layout),
         );
+    }
+    for (id, kernel) in mapping.kernels.iter_enumerated() {
+        for (number, reduction) in kernel.reductions.iter().enumerate() {
+            if let Method::Whole(total) = &reduction.method {
+                let bytes = (total.lanes.len() * size_of::<u64>()) as i128 * i128::from(MAX_PARTIALS);
+                homes
+                    .partials
+                    .insert((id, number), homes.memories.push(Memory::Scratch { bytes: bytes.into(), zeroed: false }));
+            }
+        }
     }
     Ok(homes)
 }

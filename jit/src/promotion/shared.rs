@@ -32,7 +32,7 @@ pub fn tiles(scop: &Scop<'_>, kernel: &Kernel, groups: &[Group]) -> Result<Vec<V
         let tree = kernel.tree_of(phase);
         let movement = Movement::new(scop, &kernel.host, &tree);
         let mut wanted: Vec<(Benefit, Group)> = Vec::new();
-        if kernel.threads() > 1 && kernel.points_per_thread() <= MAX_POINTS_PER_THREAD {
+        if budget > 0 && kernel.threads() > 1 && kernel.points_per_thread() <= MAX_POINTS_PER_THREAD {
             for group in in_phase(scop, phase, groups) {
                 let benefits =
                     group.references(scop).into_iter().filter_map(|at| benefit(kernel, phase, &movement, at));

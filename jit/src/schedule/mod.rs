@@ -1,5 +1,7 @@
 //! Chooses the order in which statement instances run.
 
+mod fuse;
+mod group;
 mod read;
 mod tree;
 mod verify;
@@ -19,7 +21,9 @@ const MAX_TOGETHER: usize = 24;
 ///
 /// `dependences`: `Stmt[i] -> Stmt[j]`, the pairs whose order must be kept.
 pub fn compute(scop: &Scop<'_>, dependences: &UnionMap) -> Result<Tree> {
-    in_batches(scop, &scop.order, dependences)
+    let groups = group::Groups::new(scop, dependences)?;
+    let tree = in_batches(scop, &groups.order(scop), &groups.contract(scop, dependences)?)?;
+    fuse::neighbours(scop, groups.expand(tree), dependences)
 }
 
 /// Schedules runs of neighbouring nodes together. A loop with too many statements keeps its place.

@@ -5,6 +5,7 @@
 
 use super::StmtId;
 use super::statements::Draft;
+use super::updates::{self, Reads};
 use crate::ir::{self, ArrayId, Element, Inst, Operand, Region, VarId};
 use crate::symbolic::{Access, Tables};
 use offload_descriptor::{IndexVec, SpanId};
@@ -18,12 +19,15 @@ pub fn share_between_statements(
     region: &mut Region,
     tables: &mut Tables,
     drafts: &mut IndexVec<StmtId, Draft>,
+    reads: &Reads,
 ) -> BTreeMap<ArrayId, Vec<VarId>> {
     let vars = users(drafts, |inst| inst.reads().chain(inst.defines()).collect());
     for (var, statements) in vars.into_iter().filter(|(_, statements)| statements.len() > 1) {
         let ir::Var { name, ty } = region.vars[var].clone();
         let array = region.new_local_array(if name.is_empty() { "value" } else { &name }, ty, Vec::new());
-        statements.into_iter().for_each(|statement| pass_through_memory(var, array, &mut drafts[statement], tables));
+        statements
+            .into_iter()
+            .for_each(|statement| pass_through_memory(var, array, &mut drafts[statement], tables, reads));
     }
     let arrays = users(drafts, |inst| {
         inst.element().map(|element| element.array).filter(|&array| region.is_local(array)).into_iter().collect()
@@ -58,12 +62,27 @@ fn is_small(region: &Region, array: ArrayId) -> bool {
 }
 
 /// Loads the variable before the statement unless that surely sets it first, and stores it after if that may.
-fn pass_through_memory(var: VarId, array: ArrayId, draft: &mut Draft, tables: &mut Tables) {
+fn pass_through_memory(var: VarId, array: ArrayId, draft: &mut Draft, tables: &mut Tables, reads: &Reads) {
     let (context, span) = (tables.contexts.push(draft.context.clone()), SpanId::new(0));
     let mut element = || {
         let access = tables.accesses.push(Access { subscripts: Vec::new(), context, checked: false, span });
         Element { array, index: Vec::new(), span, access: Some(access) }
     };
+    let uses = |inst: &Inst| inst.defines() == Some(var) || inst.reads().any(|read| read == var);
+    // If the statement only accumulates into it, each update goes to memory, where it can be recognised.
+    let mut in_memory = draft.body.clone();
+    updates::gather(&mut in_memory, reads, &mut |three| {
+        if let [read, Inst::Set { var: new, .. }, write] = three
+            && let Some(old) = read.defines().filter(|_| write.defines() == Some(var))
+        {
+            *read = Inst::Load { var: old, from: element() };
+            *write = Inst::Store { to: element(), value: Operand::Var(*new) };
+        }
+    });
+    if !ir::any(&in_memory, &uses) {
+        draft.body = in_memory;
+        return;
+    }
     if ir::any(&draft.body, &|inst| inst.defines() == Some(var)) {
         draft.body.push(Inst::Store { to: element(), value: Operand::Var(var) });
     }

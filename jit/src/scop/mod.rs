@@ -4,7 +4,10 @@ mod locals;
 mod references;
 mod rematerialise;
 mod statements;
+mod updates;
 mod views;
+
+pub use updates::Update;
 
 use crate::decline::Result;
 use crate::ir::{self, AccessId, ArrayId, Condition, Inst, Poly, Region, VarId};
@@ -43,6 +46,7 @@ pub struct Statement {
     pub body: Vec<Inst>,
     /// In the order of the body.
     pub accesses: Vec<AccessId>,
+    pub updates: Vec<Update>,
     /// The user vouches that instances which differ only in the last counter do not conflict.
     pub independent: bool,
 }
@@ -90,18 +94,21 @@ pub enum Kind {
 impl<'isl> Scop<'isl> {
     pub fn new(isl: &'isl Isl, mut region: Region, mut tables: Tables) -> Result<Self> {
         rematerialise::sink_into_loops(&mut region, &mut tables);
+        let mut reads = updates::Reads::new();
+        ir::walk(&region.body, &mut |inst| inst.reads().for_each(|var| *reads.entry(var).or_default() += 1));
         let (mut drafts, order) = statements::form(&mut region, &tables)?;
-        let expansions = locals::share_between_statements(&mut region, &mut tables, &mut drafts);
+        let expansions = locals::share_between_statements(&mut region, &mut tables, &mut drafts, &reads);
         let claimed = |inst: &Inst| if let Inst::Claim { shadow, .. } = inst { Some(shadow.array) } else { None };
         let shadows = drafts.iter().flat_map(|draft| ir::collect::<_, Vec<_>, _>(&draft.body, claimed)).collect();
         let (statements, views, references) = Default::default();
         let mut scop = Self { isl, region, tables, statements, order, views, references, shadows };
-        for statements::Draft { context, body, independent } in drafts {
+        for statements::Draft { context, mut body, independent } in drafts {
             let tuple = tuple(scop.statements.next_idx(), &context.counters);
             let domain = isl.set(&format!("{tuple} : {}", scop.constraints(&context)))?.coalesce()?;
             scop.statements.push(Statement {
                 counters: context.counters,
                 domain,
+                updates: updates::of_elements(&mut body, &reads),
                 body,
                 accesses: Vec::new(),
                 independent,
@@ -154,13 +161,32 @@ impl<'isl> Scop<'isl> {
 
     /// `Stmt[i] -> View[x]`: what these references may touch.
     pub fn elements<'a>(&self, references: impl IntoIterator<Item = &'a Reference>) -> Result<UnionMap> {
-        Ok(self.isl.union(references.into_iter().map(|reference| Ok(reference.elements.copy()?)))?.coalesce()?)
+        self.union_of(references, |reference| &reference.elements)
     }
 
     /// `Stmt[i] -> View[x]`: the [`Reference::effect`] of those that are of this kind.
     pub fn effects<'a>(&self, references: impl IntoIterator<Item = &'a Reference>, kind: Kind) -> Result<UnionMap> {
         let chosen = references.into_iter().filter(|reference| reference.kind == kind);
-        Ok(self.isl.union(chosen.map(|reference| Ok(reference.effect.copy()?)))?.coalesce()?)
+        self.union_of(chosen, |reference| &reference.effect)
+    }
+
+    /// Not coalesced: a stencil's reads would merge into a diamond, which takes the scheduler far longer.
+    fn union_of<'a>(
+        &self,
+        references: impl IntoIterator<Item = &'a Reference>,
+        part: fn(&Reference) -> &UnionMap,
+    ) -> Result<UnionMap> {
+        let mut distinct: Vec<&Reference> = Vec::new();
+        for reference in references {
+            let is_alike = |other: &&&Reference| {
+                other.statement == reference.statement && other.subscripts == reference.subscripts
+            };
+            let alike = distinct.iter().find(is_alike);
+            if !alike.map_or(Ok(false), |other| part(reference).is_subset(part(other)))? {
+                distinct.push(reference);
+            }
+        }
+        self.isl.union(distinct.into_iter().map(|reference| Ok(part(reference).copy()?)))
     }
 }
 
