@@ -1,5 +1,14 @@
 //! The runtime as an application meets it. Run with `scripts/on-sim`.
 
+mod application;
+mod auto;
+mod cache;
 mod calls;
+#[cfg(feature = "cust")]
+mod cust;
+mod faults;
+mod memory;
 mod regions;
 mod resident;
+mod settings;
+mod threads;
