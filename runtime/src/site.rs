@@ -14,7 +14,6 @@ use crate::call::Call;
 use crate::choice::Chooser;
 use crate::compiler;
 use crate::cuda::Executable;
-use crate::driver::process;
 use crate::reason::Reason;
 use crate::report::{self, Record, log};
 use crate::settings::{Config, Target};
@@ -138,7 +137,6 @@ impl Site {
         types: &dyn Fn() -> Types,
     ) -> &'static Instance {
         link.get_or_init(|| {
-            process::notice_main_thread();
             let types = types();
             let region = compiler::isolated(|| self.region(types)).and_then(|region| region);
             if let Some(fault) = region.as_ref().err().filter(|reason| reason.is_a_fault()) {

@@ -56,11 +56,11 @@ fn body_type_and_option_miss_but_names_share_a_module() {
 #[test]
 fn refusal_is_cached() {
     let child = Child::on("cuda");
-    let too_wide = || {
+    let no_such_kernel = || {
         let mut values = ramp(5000);
-        offload! { #![block(2048)] for i in 0..5000 { values[i] += 1.0; } }
+        offload! { #![kernel(7, block(32))] for i in 0..5000 { values[i] += 1.0; } }
     };
-    let (first, second) = (child.run(too_wide), child.without_nvrtc().run(too_wide));
+    let (first, second) = (child.run(no_such_kernel), child.without_nvrtc().run(no_such_kernel));
     second.assert_plain_because(first.call().reason());
     assert_eq!([first.call().cache(), second.call().cache()], ["miss", "disk"]);
 }

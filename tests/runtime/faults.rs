@@ -121,7 +121,7 @@ fn full_device_gets_the_pool_back_and_then_few_attempts() {
     }
     let run = Child::on("cuda").env("OFFLOAD_SIM_MEMORY", "100000").run(|| {
         warnings_of(|| {
-            [8000, 9000].map(scale);
+            [8000, 9000].into_iter().for_each(scale);
             (0..30).for_each(|_| scale(20_000));
         })
     });

@@ -17,7 +17,7 @@ fn wrong_value_is_named_with_the_choices() {
     const COMPLAINT: &str = "OFFLOAD_TARGET is `gpu`, but must be one of auto, cuda, cpu, plain";
     let run = Child::on("gpu").run(|| {
         assert_eq!(Settings::new().install().unwrap_err().to_string(), COMPLAINT);
-        [40, 41].map(scale);
+        (40..42).for_each(scale);
     });
     assert_eq!(run.stderr, format!("offload: {COMPLAINT}; it is ignored\n"));
     run.assert_plain_because("too few");

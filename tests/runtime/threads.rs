@@ -1,15 +1,16 @@
 //! Threads, teardown, exit and fork.
 
+use std::ffi::CString;
 use std::sync::Barrier;
-use std::thread;
 use std::time::Duration;
+use std::{fs, thread};
 
 use offload::{Resident, offload};
 use rayon::prelude::*;
-use support::{Child, catch, on_cuda, on_real_gpu};
+use support::{Child, catch, observe, on_cuda, on_real_gpu};
 
 use crate::application::{current_context, has_loaded, use_device};
-use crate::regions::{bump, double, ramp, scale};
+use crate::regions::{bump, double, ramp, scale, scale_slice};
 
 #[test]
 fn threads_at_one_site_compile_once() {
@@ -31,9 +32,6 @@ fn threads_at_one_site_compile_once() {
 
 #[test]
 fn site_does_not_wait_for_anothers_compile() {
-    use std::ffi::CString;
-    use std::fs;
-
     // A dump whose file is a pipe holds the compile up until someone reads it.
     let child = Child::on("cuda");
     let dumps = child.path("dump");
@@ -106,10 +104,11 @@ fn applications_context_is_left_as_it_was() {
 
 #[test]
 fn exit_with_a_compile_in_flight_is_clean() {
-    let child = Child::on("cuda").env("OFFLOAD_CACHE", "memory");
+    let child = Child::on("auto").env("OFFLOAD_CACHE", "memory");
     for delay in [0, 2, 5, 10, 20, 30, 45, 60, 80, 120] {
         let run = child.run(|| {
-            thread::spawn(|| [scale, double].map(|region| region(40)));
+            let mut values = vec![0.0; 100_000];
+            while !observe(|| scale_slice(&mut values)).1.call().reason().contains("background") {}
             while !has_loaded("libnvrtc") {
                 thread::yield_now();
             }

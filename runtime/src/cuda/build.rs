@@ -125,6 +125,7 @@ impl<'a> Build<'a> {
         let flags = nvrtc.flags(self.architecture.capability, program.may_fuse);
         let image = compiler::isolated(|| process::before_exit(|| nvrtc.compile(&program.source, &flags)));
         record.compile = started.elapsed();
+        process::note_compile_done();
         let entry = ModuleEntry { source: program.source.clone(), image: image??? };
         // The region's entry may come from a process with another NVRTC.
         let renamed = self.named(Arc::clone(program), &nvrtc);

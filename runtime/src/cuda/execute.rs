@@ -122,6 +122,7 @@ impl<'call> Job<'call> {
             record.launches += 1;
             driver.launch(self.executable.functions[launch.kernel], launch.grid, launch.block, &args)
         });
+        let queued = queued.inspect_err(|error| driver.gpu.note(error));
         // A kernel's own failure is sticky. So if a second wait succeeds the kernels have run, and if none does,
         // nothing that is on the device can be trusted.
         let finished = driver.gpu.insist(|| driver.wait()).inspect_err(|error| driver.gpu.give_up(error));

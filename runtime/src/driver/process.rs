@@ -1,4 +1,8 @@
 //! The two events in a process's life that NVIDIA's libraries do not survive: a fork, and an exit under their feet.
+//!
+//! An exit runs the exiting thread's thread-local destructors, and then the exit handlers, newest first. NVRTC adds
+//! thousands of handlers while it loads, and a few in its first compile. Until then only a thread-local destructor is
+//! sure to come before them; from then on, a handler of our own is.
 
 use std::sync::Once;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -13,8 +17,19 @@ const PATIENCE: Duration = Duration::from_secs(20);
 
 static FORKED: AtomicBool = AtomicBool::new(false);
 static EXITING: AtomicBool = AtomicBool::new(false);
+static HAS_COMPILED: AtomicBool = AtomicBool::new(false);
 /// Held for reading by each thread that is in [`before_exit`].
 static IN_FLIGHT: RwLock<()> = RwLock::new(());
+/// Likewise, until the first compile is done.
+static ADDING_HANDLERS: RwLock<()> = RwLock::new(());
+
+thread_local!(static THREAD_END: ThreadEnd = const { ThreadEnd });
+
+/// The main thread ends most processes, although it may never call a region.
+// SAFETY: the function takes no arguments, and needs nothing of Rust's runtime.
+#[used]
+#[unsafe(link_section = ".init_array")]
+static WATCH_MAIN_THREAD: extern "C" fn() = watch_this_thread;
 
 /// Whether this is a child that was forked after [`watch`]. It must not wait for any lock: the holder may be gone.
 #[inline]
@@ -32,42 +47,48 @@ pub(crate) fn watch() {
     if !is_forked() {
         // SAFETY: the handler only stores to an atomic, which a forked child may do.
         WATCHING.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(in_child)) });
+        watch_this_thread();
     }
 }
 
 /// Runs a long call of NVRTC or the driver, and keeps an exit from destroying their statics meanwhile.
 pub(crate) fn before_exit<T>(work: impl FnOnce() -> T) -> Result<T, DriverError> {
     let _in_flight = IN_FLIGHT.read_recursive();
+    let _adding = (!HAS_COMPILED.load(Ordering::SeqCst)).then(|| ADDING_HANDLERS.read_recursive());
+    // SAFETY: the handler may run at any time, and any number of times.
+    let go_first = || unsafe { libc::atexit(hold_exit) };
+    go_first();
     if EXITING.load(Ordering::SeqCst) {
         return Err(DriverError::Exiting);
     }
-    // Exit handlers run newest first, and the libraries add theirs as they go.
-    // SAFETY: the handler may run at any time, and any number of times.
-    let go_first = || _ = unsafe { libc::atexit(hold_exit) };
-    go_first();
     let value = work();
     go_first();
     Ok(value)
 }
 
-/// The main thread's thread-locals are dropped before any exit handler runs, however new it is.
-pub(crate) fn notice_main_thread() {
-    struct HoldExit;
+pub(crate) fn note_compile_done() {
+    HAS_COMPILED.store(true, Ordering::SeqCst);
+}
 
-    impl Drop for HoldExit {
-        fn drop(&mut self) {
-            hold_exit();
-        }
-    }
-
-    thread_local!(static AT_EXIT: HoldExit = const { HoldExit });
-    if rustix::thread::gettid() == rustix::process::getpid() {
-        let _ = AT_EXIT.try_with(|_| ());
-    }
+extern "C" fn watch_this_thread() {
+    let _ = THREAD_END.try_with(|_| ());
 }
 
 extern "C" fn hold_exit() {
     if !is_forked() && !EXITING.swap(true, Ordering::SeqCst) {
         drop(IN_FLIGHT.try_write_for(PATIENCE));
+    }
+}
+
+struct ThreadEnd;
+
+impl Drop for ThreadEnd {
+    fn drop(&mut self) {
+        if rustix::thread::gettid() == rustix::process::getpid() {
+            hold_exit();
+        } else if !is_forked() {
+            // This thread may be ending the process, or only itself.
+            drop(ADDING_HANDLERS.try_write_for(PATIENCE));
+        }
     }
 }
