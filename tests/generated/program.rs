@@ -24,9 +24,20 @@ impl Program {
             items.join("\n"),
             "pub fn run(case: &mut Case) -> bool {\nlet [n, m, p, steps] = case.sizes;".into(),
             setup.join("\n"),
-            format!("support::compare!([{}] {{\n{region}\n}}).is_err()\n}}\n}}", changed.join(", ")),
+            format!("support::compare!([{}] {}{{\n{region}\n}}).is_err()\n}}\n}}", changed.join(", "), options(seed)),
         ];
         Self { seed, wraps: seed % 4 == 3, deep: deepest >= 3, source: indented(&lines.join("\n")) }
+    }
+}
+
+/// Small cases would otherwise fit one tile, and run their host loops in one block.
+fn options(seed: u64) -> &'static str {
+    match seed % 11 {
+        0 => "#![original_order] ",
+        1 | 2 => "#![shared_memory(49152)] ",
+        3 => "#![tile(8, 6, 3)] #![block(4, 4, 2)] ",
+        4 => "#![block(8, 4, 2)] #![grid(2, 2, 1)] ",
+        _ => "",
     }
 }
 

@@ -4,8 +4,12 @@
 
 use super::{Member, Tree, among};
 use crate::decline::Result;
+use crate::ir::{Atom, Poly};
 use crate::isl::UnionMap;
-use crate::scop::Scop;
+use crate::scop::{Scop, StmtId};
+
+/// How many earlier trees are tried.
+const MAX_DISTANCE: usize = 4;
 
 /// `open`: the dependences among the tree's statements that no loop above it carries.
 pub fn neighbours(scop: &Scop<'_>, tree: Tree, open: &UnionMap) -> Result<Tree> {
@@ -19,17 +23,46 @@ pub fn neighbours(scop: &Scop<'_>, tree: Tree, open: &UnionMap) -> Result<Tree> 
         Tree::Sequence(children) => {
             let mut done: Vec<Tree> = Vec::new();
             for child in children {
-                let mut next = neighbours(scop, child.clone(), &among(scop, open, &child.statements())?)?;
-                while let Some(both) = done.last().map(|last| fused(scop, last, &next, open)).transpose()?.flatten() {
-                    next = both;
-                    done.pop();
-                }
-                done.push(next);
+                let next = neighbours(scop, child.clone(), &among(scop, open, &child.statements())?)?;
+                place(scop, &mut done, next, open)?;
             }
             Ok(Tree::sequence(done))
         }
         _ => Ok(tree),
     }
+}
+
+/// Fuses `next` with the latest tree that takes it, passing those that it does not depend on; or else appends it.
+fn place(scop: &Scop<'_>, done: &mut Vec<Tree>, next: Tree, open: &UnionMap) -> Result<()> {
+    let sources = open.copy()?.intersect_range(scop.domain(&next.statements())?)?.domain()?;
+    for at in (0..done.len()).rev().take(MAX_DISTANCE) {
+        if let Some(both) = fused(scop, &done[at], &next, open)? {
+            let later = done.split_off(at + 1);
+            done.pop();
+            place(scop, done, both, open)?;
+            done.extend(later);
+            return Ok(());
+        }
+        if !sources.is_disjoint(&scop.domain(&done[at].statements())?)? {
+            break;
+        }
+    }
+    done.push(next);
+    Ok(())
+}
+
+/// Gives a lone statement the loops of a nest, if it lies in them as written. One that hands back a last value does.
+fn in_loops_of(scop: &Scop<'_>, nest: &Tree, statement: StmtId) -> Option<Tree> {
+    let (members, _) = parallel_part(nest)?;
+    let counters = &scop.statements[statement].counters;
+    let fits = |row: &Poly| {
+        !row.is_invariant()
+            && !row.any_atom(|atom| matches!(atom, Atom::Counter(counter) if !counters.contains(counter)))
+    };
+    let model = nest.statements().into_iter().find(|model| members.iter().all(|member| fits(&member.rows[model])))?;
+    let borrowed =
+        members.iter().map(|member| Member { rows: [(statement, member.rows[&model].clone())].into(), parallel: true });
+    Some(Tree::band(borrowed.collect(), Tree::Leaf(statement)))
 }
 
 /// The leading parallel loops, and what is inside them.
@@ -40,6 +73,8 @@ fn parallel_part(tree: &Tree) -> Option<(&[Member], Tree)> {
 }
 
 fn fused(scop: &Scop<'_>, first: &Tree, second: &Tree, open: &UnionMap) -> Result<Option<Tree>> {
+    let lifted = if let Tree::Leaf(statement) = second { in_loops_of(scop, first, *statement) } else { None };
+    let second = lifted.as_ref().unwrap_or(second);
     let Some(((outer, inside), (other_outer, other_inside))) = parallel_part(first).zip(parallel_part(second)) else {
         return Ok(None);
     };

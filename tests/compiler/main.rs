@@ -1,0 +1,76 @@
+//! One test for each capability of the compiler. Each compares with the plain loop, and asserts an effect that the
+//! capability alone has.
+
+mod dependences;
+mod independence;
+mod large;
+mod limits;
+mod mapping;
+mod memory;
+mod model;
+mod reductions;
+mod scheduling;
+mod snapshots;
+mod transfers;
+
+use std::fs;
+use support::{Child, Run};
+
+/// A run on the device, with what the compiler dumped for its one region.
+struct Dumped {
+    run: Run<()>,
+    child: Child,
+}
+
+fn dumped(work: impl FnOnce()) -> Dumped {
+    let child = Child::on("cuda");
+    let child = child.clone().env("OFFLOAD_DUMP", child.path("dump"));
+    let run = child.run(work);
+    run.assert_ran_on("cuda");
+    Dumped { run, child }
+}
+
+impl Dumped {
+    fn file(&self, ending: &str) -> String {
+        let entries = |folder| fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+        let mut files = entries(self.child.path("dump")).flat_map(entries);
+        fs::read_to_string(files.find(|file| file.to_string_lossy().ends_with(ending)).expect(ending)).unwrap()
+    }
+
+    #[track_caller]
+    fn assert_has(&self, ending: &str, words: &str) {
+        let text = self.file(ending);
+        assert!(text.contains(words), "no `{words}` in\n{text}");
+    }
+
+    #[track_caller]
+    fn assert_lacks(&self, ending: &str, words: &str) {
+        let text = self.file(ending);
+        assert!(!text.contains(words), "`{words}` in\n{text}");
+    }
+}
+
+impl std::ops::Deref for Dumped {
+    type Target = Run<()>;
+
+    fn deref(&self) -> &Run<()> {
+        &self.run
+    }
+}
+
+fn floats(count: usize) -> Vec<f32> {
+    let mut random = fastrand::Rng::with_seed(count as u64);
+    (0..count).map(|_| random.f32() + 0.25).collect()
+}
+
+fn integers(count: usize, below: u32) -> Vec<u32> {
+    let mut random = fastrand::Rng::with_seed(count as u64);
+    (0..count).map(|_| random.u32(..below)).collect()
+}
+
+/// The launch figures exist only on the simulator.
+fn with_counters(check: impl FnOnce()) {
+    if !support::on_real_gpu() {
+        check();
+    }
+}
