@@ -192,7 +192,7 @@ impl Shape {
                 let is_bounded = range.high - range.low < 1 << 24;
                 let carry = if range.low.abs() < 1 << 24 { range.low } else { rest.constant_term() }.div_euclid(stride);
                 let is_rounded = rest.any_atom(|atom| atom.varies() && !matches!(atom, Atom::Counter(_)));
-                let fits = (!is_bounded && !is_rounded) || range.high - carry * stride < stride;
+                let fits = !is_rounded && (!is_bounded || range.high - carry * stride < stride);
                 fits.then(|| [outer, &[rows.divided_by(stride) + carry, rest - carry * stride]].concat())
             };
             if let Some(members) = self.members.iter().map(|(&access, parts)| Some((access, split(parts)?))).collect() {
