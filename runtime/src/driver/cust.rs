@@ -144,7 +144,7 @@ impl Driver for CustDriver {
 
     unsafe fn copy_out(&self, dst: *mut u8, src: DevicePtr, bytes: usize) -> Result<(), DriverError> {
         // SAFETY: the caller says that the destination is writable.
-        unsafe { memory::memcpy_dtoh(dst.cast(), src.0, bytes) }.during("cuMemcpyDtoH_v2")
+        check("cuMemcpyDtoH_v2", unsafe { sys::cuMemcpyDtoH_v2(dst.cast(), src.0, bytes) } as u32)
     }
 
     fn copy_within(&self, dst: DevicePtr, src: DevicePtr, bytes: usize) -> Result<(), DriverError> {
