@@ -59,6 +59,19 @@ fn failed_guard_names_the_subscript_and_still_counts_as_the_compile() {
 }
 
 #[test]
+fn repeated_sizes_take_each_calls_own_floats() {
+    let run = on_cuda(|| {
+        for factor in [0.5, 3.0, 20.0, f64::NAN, 0.5] {
+            let mut values = ramp(30);
+            compare!([values] { for i in 0..factor as usize + 5 { if factor < 4.0 { values[i] *= factor; } } })
+                .unwrap();
+            compare!([values] { for i in 0..30 { values[i] += factor; } }).unwrap();
+        }
+    });
+    run.assert_ran_on("cuda");
+}
+
+#[test]
 fn instances_of_a_generic_function_are_apart() {
     fn square<T: Copy + std::ops::Mul<Output = T>>(mut values: Vec<T>) -> Vec<T> {
         offload! { for i in 0..values.len() { values[i] = values[i] * values[i]; } }

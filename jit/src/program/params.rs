@@ -38,8 +38,11 @@ pub trait Captures {
 }
 
 /// The parameters of one call: integers by value, floats by their bits.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub struct Values(IndexVec<ParamId, i128>);
+
+/// Stands for a value that no expression may depend on.
+const WITHHELD: i128 = i128::MIN;
 
 impl Values {
     /// `None` if some size leaves 128 bits.
@@ -62,11 +65,28 @@ impl Values {
                 }
                 Source::Op(op, args) => apply(*op, args, ty, false).map_or(0, Const::as_integer),
                 Source::Succeeds(op, args, ty) => apply(*op, args, *ty, true).is_some().into(),
-                Source::Expr(expr) => values.evaluate(expr)?,
+                Source::Expr(expr) => values.evaluate(expr).filter(|&value| value != WITHHELD)?,
             };
             values.0.push(value);
         }
         Some(values)
+    }
+
+    /// What is worked out from these holds for every call that [`Self::agree_with`] them: an expression that
+    /// mentions a float has no value.
+    pub fn without_floats(&self, params: &IndexVec<ParamId, Param>) -> Self {
+        Self(
+            self.0
+                .iter()
+                .zip(params)
+                .map(|(&value, param)| if param.ty.is_float() { WITHHELD } else { value })
+                .collect(),
+        )
+    }
+
+    /// Whether `call` has every value that is not withheld here.
+    pub fn agree_with(&self, call: &Self) -> bool {
+        self.0.iter().zip(&call.0).all(|(&own, &other)| own == other || own == WITHHELD)
     }
 
     pub fn get(&self, param: ParamId) -> i128 {
@@ -80,7 +100,7 @@ impl Values {
     /// `loops`: the counters of the host plan's loops, outermost first.
     pub fn evaluate_in(&self, expr: &Expr, loops: &[i128]) -> Option<i128> {
         expr.evaluate(&|symbol| match symbol {
-            Symbol::Param(param) => self.0.get(param).copied(),
+            Symbol::Param(param) => self.0.get(param).copied().filter(|&value| value != WITHHELD),
             Symbol::Loop(depth) => loops.get(depth as usize).copied(),
             _ => None,
         })

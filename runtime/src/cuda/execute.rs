@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use offload_jit::program::{Allocation, Arg, Rows};
+use offload_jit::program::{Allocation, Arg, Argument, Rows};
 use smallvec::SmallVec;
 
 use super::gpu::{Buffer, Current};
@@ -114,10 +114,12 @@ impl<'call> Job<'call> {
         let mut args = SmallVec::<[u64; 32]>::new();
         let queued = self.plan.try_for_each_launch(program, |launch| {
             args.clear();
-            args.extend(launch.args.iter().map(|arg| match *arg {
-                Arg::Bits(bits) => bits,
-                Arg::Memory(memory) => placed[memory.index()].base.0,
-                Arg::Flag => flag.as_ref().map_or(0, |flag| flag.ptr().0),
+            let declared = &program.kernels[launch.kernel].arguments;
+            args.extend(launch.args.iter().zip(declared).map(|pair| match pair {
+                (_, &Argument::Param(param)) => self.values.get(param) as u64,
+                (&Arg::Bits(bits), _) => bits,
+                (&Arg::Memory(memory), _) => placed[memory.index()].base.0,
+                (Arg::Flag, _) => flag.as_ref().map_or(0, |flag| flag.ptr().0),
             }));
             record.launches += 1;
             driver.launch(self.executable.functions[launch.kernel], launch.grid, launch.block, &args)

@@ -21,6 +21,7 @@ pub(super) type PerMemory<T> = SmallVec<[T; 8]>;
 pub(crate) struct Job<'call> {
     pub(super) executable: &'static Executable,
     pub(super) plan: Arc<Plan>,
+    pub(super) values: Values,
     pub(super) has_residents: bool,
     /// `None` for scratch memory.
     hosts: PerMemory<Option<HostMemory<'call>>>,
@@ -33,8 +34,13 @@ impl<'call> Job<'call> {
         let values = Values::new(&program.params, bound).ok_or(Reason::TOO_LARGE)?;
         bound.check_reads()?;
         let has_residents = region.has_residents.get() != Some(false);
-        let mut job =
-            Self { executable, has_residents, plan: executable.plans.get(program, values)?, hosts: PerMemory::new() };
+        let mut job = Self {
+            executable,
+            has_residents,
+            plan: executable.plans.get(program, &values)?,
+            values,
+            hosts: PerMemory::new(),
+        };
         for (memory, allocation) in program.memories.iter().zip(&job.plan.allocations) {
             job.hosts.push(match *memory {
                 Memory::Capture { capture, .. } => Some(checked(capture, allocation, region, executable, bound)?),

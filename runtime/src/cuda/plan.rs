@@ -15,7 +15,7 @@ const MAX_PLANS: usize = 4;
 /// Longer lists of launches are worked out again as they are made.
 const MAX_KEPT_LAUNCHES: usize = 64;
 
-/// Made only where the guards hold.
+/// Made only where the guards hold. It knows no floats, so a launch's parameters must be taken from the call.
 #[derive(Debug)]
 pub(super) struct Plan {
     values: Values,
@@ -65,11 +65,11 @@ impl Plan {
 pub(super) struct Plans(Mutex<Vec<Arc<Plan>>>);
 
 impl Plans {
-    pub(super) fn get(&self, program: &Program, values: Values) -> Result<Arc<Plan>, Reason> {
-        if let Some(plan) = self.0.lock().iter().find(|plan| plan.values == values) {
+    pub(super) fn get(&self, program: &Program, values: &Values) -> Result<Arc<Plan>, Reason> {
+        if let Some(plan) = self.0.lock().iter().find(|plan| plan.values.agree_with(values)) {
             return Ok(Arc::clone(plan));
         }
-        let plan = Arc::new(compiler::in_place(|| Plan::new(program, values))??);
+        let plan = Arc::new(compiler::in_place(|| Plan::new(program, values.without_floats(&program.params)))??);
         let mut plans = self.0.lock();
         plans.truncate(MAX_PLANS - 1);
         plans.insert(0, Arc::clone(&plan));

@@ -75,11 +75,15 @@ impl CustDriver {
         // SAFETY: the call writes only to `previous`.
         check("cuCtxGetCurrent", unsafe { sys::cuCtxGetCurrent(&mut previous) } as u32)?;
         let context = ManuallyDrop::new(Context::new(device).during("cuDevicePrimaryCtxRetain")?);
-        let stream = Stream::new(StreamFlags::DEFAULT, None).map(ManuallyDrop::new);
-        // SAFETY: `previous` is null or was current a moment ago.
-        check("cuCtxSetCurrent", unsafe { sys::cuCtxSetCurrent(previous) } as u32)?;
+        // SAFETY: each context is null, retained, or was current a moment ago.
+        let make_current = |context| check("cuCtxSetCurrent", unsafe { sys::cuCtxSetCurrent(context) } as u32);
+        // cust does not say whether it could make the context current.
+        let stream = make_current(context.as_raw())
+            .and_then(|()| Stream::new(StreamFlags::DEFAULT, None).during("cuStreamCreateWithPriority"))
+            .map(ManuallyDrop::new);
+        make_current(previous).or_else(|_| make_current(previous))?;
 
-        let stream = stream.during("cuStreamCreateWithPriority")?;
+        let stream = stream?;
         Ok(Self { context, stream, info, modules: RwLock::default(), functions: RwLock::default() })
     }
 }
