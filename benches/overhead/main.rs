@@ -11,7 +11,10 @@ use offload::{Resident, Settings, Target, offload};
 use support::{Child, outside_children};
 
 const ROUNDS: usize = 9;
-const CALLS: u32 = if cfg!(debug_assertions) { 1000 } else { 200_000 };
+/// Few enough that most rounds are not interrupted on a busy machine.
+const CALLS: u32 = 2000;
+
+type Gemm = fn(&[f32], &[f32], &mut [f32], usize, usize, usize);
 
 /// Defines a function as a region, and again as a plain block.
 macro_rules! both {
@@ -88,7 +91,7 @@ fn staying_plain() -> [f64; 2] {
     let (x, mut y) = ([1.0; 4], [0.0; 4]);
     let mut of_axpy = |axpy: fn(f32, &[f32], &mut [f32])| nanoseconds(|_| axpy(0.5, black_box(&x), black_box(&mut y)));
     let vector = median(|| of_axpy(axpy) - of_axpy(plain_axpy));
-    let mut of_gemm = |gemm: fn(&[f32], &[f32], &mut [f32], usize, usize, usize)| {
+    let mut of_gemm = |gemm: Gemm| {
         nanoseconds(|_| gemm(black_box(&x), &x, black_box(&mut y), black_box(2), black_box(2), black_box(2)))
     };
     [vector, median(|| of_gemm(gemm) - of_gemm(plain_gemm))]

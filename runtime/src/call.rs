@@ -115,6 +115,11 @@ impl Call {
             *work = Some(self.weigh(bound)?);
         }
         process::watch();
+        let is_hopeless = matches!(region.on_cuda.get(), Some(Err(_)));
+        if is_hopeless && work.is_some() && !self.config.is_watched() {
+            // Without kernels every size is too small, and the next call of this one need not be weighed.
+            region.chooser.remember_small(bound);
+        }
         self.try_cuda(bound, *work, record).inspect_err(|reason| region.warn_once(reason))
     }
 

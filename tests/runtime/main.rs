@@ -1,4 +1,5 @@
 //! The runtime as an application meets it. Run with `scripts/on-sim`.
+#![allow(clippy::needless_range_loop, reason = "regions are written with subscripts")]
 
 mod application;
 mod auto;
