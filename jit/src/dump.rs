@@ -1,6 +1,6 @@
 //! Each stage's output as text, for people. Only here does isl's notation reach them.
 
-use crate::codegen::Compiled;
+use crate::codegen::{Compiled, CompiledStage};
 use crate::decline::Result;
 use crate::dependences::Dependences;
 use crate::isl::{self, UnionMap};
@@ -122,6 +122,16 @@ pub fn tree(scop: &Scop<'_>, tree: &Tree, depth: usize) -> String {
             members.iter().enumerate().map(line).collect::<String>() + &self::tree(scop, child, depth + members.len())
         }
     }
+}
+
+pub fn time_tiles(stages: &[CompiledStage<'_>]) -> String {
+    let describe = |stage: &CompiledStage<'_>| {
+        let (tiling, _) = stage.time_tiled.as_ref()?;
+        let kernels = isl::list(stage.host.kernels.iter().map(|id| id.raw()));
+        let sizes = isl::list(tiling.sizes.iter().map(|size| format!("{} with a halo of {}", size.tile, size.halo)));
+        Some(format!("time tiles for kernels {kernels}: {} steps, {sizes}\n", tiling.steps))
+    };
+    stages.iter().filter_map(describe).collect()
 }
 
 pub fn mapped(scop: &Scop<'_>, homes: &Homes, kernels: &[Compiled<'_>]) -> String {

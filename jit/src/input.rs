@@ -63,4 +63,13 @@ pub struct Target {
     /// Bytes of static shared memory for a block.
     pub shared_memory: u32,
     pub max_grid: [u32; 3],
+    pub strategy: Strategy,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Strategy {
+    #[default]
+    Full,
+    /// Only the transformations and sizes that PPCG has by default, as a baseline for benchmarks.
+    Ppcg,
 }

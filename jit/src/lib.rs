@@ -23,10 +23,11 @@ mod reduction;
 mod schedule;
 mod scop;
 mod symbolic;
+mod time_tiling;
 
 pub use decline::{Cause, Decline};
 pub use estimate::Estimate;
-pub use input::{Field, Record, Target, Type, TypedRegion};
+pub use input::{Field, Record, Strategy, Target, Type, TypedRegion};
 pub use ir::{Const, Scalar};
 pub use program::Program;
 

@@ -1,7 +1,7 @@
 //! The stages, in order.
 
 use crate::bounds::{Bounds, Extremes};
-use crate::codegen::{self, Compiled};
+use crate::codegen::{self, Compiled, CompiledStage};
 use crate::decline::{Cause, Decline, Result};
 use crate::dependences::Dependences;
 use crate::isl::{Isl, UnionMap};
@@ -10,7 +10,7 @@ use crate::program::{Binary, Expr, Guard, Objection, Program, Test};
 use crate::schedule::{self, Tree};
 use crate::scop::Scop;
 use crate::symbolic::{self, PARAM_LIMIT};
-use crate::{Dump, Target, TypedRegion, ast, dependences, dump, lower, mapping, promotion, reduction};
+use crate::{Dump, Target, TypedRegion, ast, dependences, dump, lower, mapping, promotion, reduction, time_tiling};
 
 /// Limits on isl's operations for each step; a million take about a second.
 const MODEL_LIMIT: u64 = 1_500_000;
@@ -36,7 +36,7 @@ pub fn compile(input: &TypedRegion, target: &Target, dump: Option<Dump<'_>>) -> 
     let mut region = lower::lower(input)?;
     let tables = symbolic::analyse(&mut region);
     let (isl, mut extremes) = (Isl::new()?, Extremes::default());
-    let mut scop = isl.limited(MODEL_LIMIT, || Scop::new(&isl, region, tables))?;
+    let mut scop = isl.limited(MODEL_LIMIT, || Scop::new(&isl, region, tables, target.strategy))?;
     dumps.add("1-scop.txt", || dump::scop(&scop))?;
     let (bounds, dependences) =
         isl.limited(MODEL_LIMIT, || Ok((Bounds::new(&mut scop, &mut extremes)?, dependences::analyse(&mut scop)?)))?;
@@ -47,24 +47,36 @@ pub fn compile(input: &TypedRegion, target: &Target, dump: Option<Dump<'_>>) -> 
         let Plan { constraints, tree, mapping } = plan(&scop, &dependences, target, reorder)?;
         dumps.add("3-constraints.txt", || dump::constraints(&scop, &constraints))?;
         dumps.add("4-schedule.txt", || Ok(dump::tree(&scop, &tree, 0)))?;
-        let (homes, kernels, stages) = isl.limited(KERNELS_LIMIT, || {
-            let homes = promotion::homes(&mut scop, &mut extremes, &mapping, captured.clone(), &dependences.live_in)?;
+        let (homes, stages, tilings) = isl.limited(KERNELS_LIMIT, || {
+            let mut homes =
+                promotion::homes(&mut scop, &mut extremes, &mapping, captured.clone(), &dependences.live_in)?;
+            let stages = ast::stages(&scop, &mapping)?;
+            let tilings =
+                stages.iter().map(|stage| time_tiling::tile(&scop, &mapping, stage, &mut homes, &constraints));
+            let tilings = tilings.collect::<Result<Vec<_>>>()?;
+            Ok((homes, stages, tilings))
+        })?;
+        let (kernels, stages) = isl.limited(KERNELS_LIMIT, || {
             let kernels = mapping.kernels.iter_enumerated().map(|(id, mapped)| {
                 let promotion = promotion::promote(&scop, mapped, &homes)?;
                 Ok(Compiled { id, ast: ast::kernel(&scop, mapped, &promotion)?, mapped, promotion })
             });
-            let kernels = kernels.collect::<Result<Vec<_>>>()?;
-            Ok((homes, kernels, ast::stages(&scop, &mapping)?))
+            let stages = stages.iter().zip(&tilings).map(|(host, tiling)| {
+                let time_tiled = tiling.as_ref().map(|tiling| tiling.compiled(&scop).map(|sweeps| (tiling, sweeps)));
+                Ok(CompiledStage { host, time_tiled: time_tiled.transpose()? })
+            });
+            Ok((kernels.collect::<Result<Vec<_>>>()?, stages.collect::<Result<Vec<_>>>()?))
         })?;
-        dumps.add("5-mapped.txt", || Ok(dump::mapped(&scop, &homes, &kernels)))?;
-        dumps.add("6-kernels.cu", || Ok(codegen::print(&scop, &homes, &kernels, &stages, true)?.source))?;
-        let codegen::Printed { source, kernels, plan, mut index_params } =
-            codegen::print(&scop, &homes, &kernels, &stages, false)?;
-        plan.iter().flat_map(|stage| &stage.code).for_each(|code| code.collect_params(&mut index_params));
+        dumps.add("5-mapped.txt", || Ok(dump::mapped(&scop, &homes, &kernels) + &dump::time_tiles(&stages)))?;
+        let print = |readable: bool| codegen::print(&scop, &homes, &kernels, &stages, target, readable);
+        dumps.add("6-kernels.cu", || Ok(print(true)?.source))?;
+        let codegen::Printed { source, kernels, plan, mut index_params } = print(false)?;
+        let host_code = plan.iter().flat_map(|stage| stage.code.iter().chain(stage.time_tiled.iter().flatten()));
+        host_code.for_each(|code| code.collect_params(&mut index_params));
         let guards =
             guards.iter().cloned().chain(index_params.into_iter().map(|param| is_small(param.into()))).collect();
         let (params, may_fuse) = (scop.tables.params.list.clone(), scop.region.options.reassociate);
-        Ok(Program { params, guards, memories: homes.memories, kernels, plan, source, may_fuse })
+        Ok(Program { params, guards, memories: homes.memories.clone(), kernels, plan, source, may_fuse })
     };
     if input.region.options.original_order {
         return attempt(false);

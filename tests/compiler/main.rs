@@ -11,6 +11,7 @@ mod model;
 mod reductions;
 mod scheduling;
 mod snapshots;
+mod speed;
 mod transfers;
 
 use std::fs;

@@ -73,9 +73,9 @@ fn if_gives_values_and_let_may_wait_for_one() {
 #[test]
 fn division_by_constants_is_affine() {
     let run = dumped(|| {
-        let (x, mut planes, n) = (floats(900), floats(900), 900);
+        let (x, mut planes) = (floats(900), floats(900));
         compare!([planes] {
-            for i in 0..n {
+            for i in 0..900 {
                 planes[i % 3 * 300 + i / 3] = x[i];
             }
         })

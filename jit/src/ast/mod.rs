@@ -53,6 +53,11 @@ fn hull(set: Set) -> Result<Set> {
     Ok(Set::from_basic_set(set.coalesce()?.remove_divs()?.simple_hull()?)?.remove_redundancies()?)
 }
 
+/// Whether the launch at `Symbol::Host` is one that [`kernel`] may assume.
+pub fn is_launched(scop: &Scop<'_>, kernel: &Kernel) -> Result<Expr> {
+    scop.isl.test(kernel.instances(scop, &kernel.statements, Part::Launch, None)?.params()?, &scop.isl.set(" : ")?)
+}
+
 pub fn kernel(scop: &Scop<'_>, kernel: &Kernel, promotion: &Promotion) -> Result<KernelAst> {
     let isl = scop.isl;
     let all_points = kernel.instances(scop, &kernel.statements, Part::Point, None)?.params()?;

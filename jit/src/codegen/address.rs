@@ -24,15 +24,15 @@ impl Printer<'_, '_> {
         let access = element.access.map(|access| &scop.tables.accesses[access]);
         let reference = element.access.and_then(|access| scop.references.get(&access));
         let checked = access.is_some_and(|access| access.checked);
-        if let Some((reference, subscripts)) =
-            reference.and_then(|at| Some((at, at.affine_subscripts()?))).filter(|_| !checked)
-        {
-            let subscripts: Vec<Expr> = subscripts.into_iter().map(Expr::from).collect();
-            let place = match element.access.and_then(|access| self.promoted.get(&access)).cloned() {
-                Some(Promoted::Register(name)) => format!("{name}{}", self.point),
-                Some(Promoted::Tile(name, tile)) => format!("{name}[{}]", self.index(&offset_in(tile, &subscripts))),
-                None => self.in_view(reference.view, &subscripts),
-            };
+        let affine = reference
+            .and_then(|at| Some((at.view, at.affine_subscripts()?.into_iter().map(Expr::from).collect::<Vec<_>>())));
+        let promoted = element.access.and_then(|access| self.promoted.get(&access)).cloned();
+        let place = affine.filter(|_| !checked || promoted.is_some()).map(|(view, subscripts)| match promoted {
+            Some(Promoted::Register(name)) => format!("{name}{}", self.point),
+            Some(Promoted::Tile(name, tile)) => format!("{name}[{}]", self.index(&offset_in(tile, &subscripts))),
+            None => self.in_view(view, &subscripts),
+        });
+        if let Some(place) = place.clone().filter(|_| !checked) {
             return (place, None);
         }
         // The subscripts depend on data or may be out of range, so each gets a name.
@@ -50,18 +50,24 @@ impl Printer<'_, '_> {
         }
         let expansion = reference.map_or(&[][..], |reference| &scop.views[reference.view].expansion);
         let copies: Vec<Expr> = expansion.iter().map(|&counter| Symbol::Counter(counter).into()).collect();
-        (self.at_home(element.array, &copies, &cells), checked.then(|| tests.join(" && ")))
+        (place.unwrap_or_else(|| self.at_home(element.array, &copies, &cells)), checked.then(|| tests.join(" && ")))
     }
 
     /// The element with these subscripts of a view, in the array's home.
-    pub(super) fn in_view(&mut self, view: ViewId, subscripts: &[Expr]) -> String {
-        let view = &self.scop.views[view];
+    pub(super) fn in_view(&mut self, id: ViewId, subscripts: &[Expr]) -> String {
+        let view = &self.scop.views[id];
         let (copies, parts) = subscripts.split_at(view.expansion.len());
+        self.at_home(view.array, copies, &self.own_subscripts(id, parts))
+    }
+
+    /// The array's own subscripts, from those of a view's dimensions.
+    pub(super) fn own_subscripts(&self, view: ViewId, parts: &[Expr]) -> Vec<Expr> {
+        let view = &self.scop.views[view];
         let mut cells = vec![Expr::Const(0); self.scop.region.extents_of(view.array).len()];
         for (dim, part) in view.dims.iter().zip(parts) {
             cells[dim.source] = cells[dim.source].clone() + part.clone() * &dim.stride;
         }
-        self.at_home(view.array, copies, &cells)
+        cells
     }
 
     fn at_home(&mut self, id: ArrayId, copies: &[Expr], cells: &[Expr]) -> String {

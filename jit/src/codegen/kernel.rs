@@ -1,10 +1,10 @@
 //! Prints the body of a kernel: the loops over a grid's tiles and a thread's points, shared tiles, and barriers.
 
 use super::Compiled;
-use super::address::offset_of;
-use super::printer::{Printer, Promoted};
+use super::printer::Printer;
 use crate::ast::PhaseAst;
-use crate::program::{Argument, Code, Expr, Symbol};
+use crate::input::Strategy;
+use crate::program::{Argument, Binary, Code, Expr, Symbol};
 use crate::promotion::Tile;
 
 const AXES: [char; 3] = ['x', 'y', 'z'];
@@ -19,12 +19,7 @@ impl<'a> Printer<'a, '_> {
     pub(super) fn kernel(&mut self, kernel: &'a Compiled<'a>) {
         self.arguments.extend((0..call_names(kernel).len()).map(Argument::OfCall));
         let tiles: Vec<&'a Tile> = kernel.promotion.tiles.iter().flatten().collect();
-        for (number, &tile) in tiles.iter().enumerate() {
-            let array = &self.scop.region.arrays[self.scop.views[tile.view].array];
-            let name = self.unit.name(&array.name, 's', number);
-            self.out.line(format!("__shared__ {} {name}[{}];", array.ty, tile.length()));
-            self.promoted.extend(tile.accesses.iter().map(|&access| (access, Promoted::Tile(name.clone(), tile))));
-        }
+        tiles.iter().enumerate().for_each(|(number, tile)| self.declare_tile(tile, number));
         let axes = &kernel.mapped.axes;
         if !tiles.is_empty() || !kernel.mapped.reductions.is_empty() {
             let number = axes.iter().zip(AXES).rev().fold("0".into(), |outer: String, (axis, letter)| match &*outer {
@@ -39,12 +34,9 @@ impl<'a> Printer<'a, '_> {
             if at == 0 {
                 self.declare_totals(&rows);
             }
-            let (letter, tile) = (AXES[at], axis.tile);
-            let (start, step) =
-                (format!("first{at} + (idx)blockIdx.{letter} * {tile}"), format!("(idx)gridDim.{letter} * {tile}"));
-            self.out.open(format!("for (idx o{at} = {start}; o{at} <= last{at}; o{at} += {step})"));
-            if tile <= axis.threads {
-                self.out.line(format!("const idx t{at} = o{at} + (idx)threadIdx.{letter};"));
+            self.open_tiles(at, axis.tile.into());
+            if axis.tile <= axis.threads {
+                self.out.line(format!("const idx t{at} = o{at} + (idx)threadIdx.{};", AXES[at]));
             }
         }
         if tiles.is_empty() {
@@ -62,6 +54,13 @@ impl<'a> Printer<'a, '_> {
         if !whole.is_empty() {
             self.leave_partials(kernel, &whole);
         }
+    }
+
+    /// Opens the loop over the tiles that this block takes along one axis.
+    pub(super) fn open_tiles(&mut self, at: usize, tile: i128) {
+        let (start, step) =
+            (format!("first{at} + (idx)blockIdx.{} * {tile}", AXES[at]), format!("(idx)gridDim.{} * {tile}", AXES[at]));
+        self.out.open(format!("for (idx o{at} = {start}; o{at} <= last{at}; o{at} += {step})"));
     }
 
     /// Runs `body` for each of a thread's points that passes `test`, with the point's number as `r`.
@@ -123,15 +122,21 @@ impl<'a> Printer<'a, '_> {
             self.out.line("__syncthreads();");
         }
         let once = |this: &mut Self| {
-            tiles.iter().zip(&phase.tiles).for_each(|(tile, copies)| this.copy(kernel, tile, &copies.load, true));
+            tiles
+                .iter()
+                .zip(&phase.tiles)
+                .for_each(|(tile, copies)| this.copy(tile, &copies.load, kernel.mapped.threads(), true));
             if is_loaded {
                 this.out.line("__syncthreads();");
             }
-            this.points_together(kernel, &phase.code);
+            this.points_together(kernel, phase);
             if is_stored {
                 this.out.line("__syncthreads();");
             }
-            tiles.iter().zip(&phase.tiles).for_each(|(tile, copies)| this.copy(kernel, tile, &copies.store, false));
+            tiles
+                .iter()
+                .zip(&phase.tiles)
+                .for_each(|(tile, copies)| this.copy(tile, &copies.store, kernel.mapped.threads(), false));
         };
         let Some(chunks) = &phase.chunks else {
             once(self);
@@ -157,10 +162,11 @@ impl<'a> Printer<'a, '_> {
     }
 
     /// Runs a thread's points in step as far as their control flow is the same, so that they share their loads.
-    fn points_together(&mut self, kernel: &Compiled<'a>, code: &[Code]) {
+    fn points_together(&mut self, kernel: &Compiled<'a>, phase: &PhaseAst) {
+        let code = &phase.code;
         let active = format!("active{}", self.point);
         let has_loops = code.iter().any(|step| !matches!(step, Code::Call { .. }));
-        if self.point.is_empty() || !has_loops {
+        if self.point.is_empty() || !has_loops || self.scop.strategy == Strategy::Ppcg {
             return self.each_point(kernel, Some(active), &mut |this| this.thread_code(code));
         }
         let repeats = kernel.mapped.repeats();
@@ -171,43 +177,39 @@ impl<'a> Printer<'a, '_> {
             Code::If { condition, .. } => varies(condition),
             Code::Call { .. } => true,
         };
-        self.out.open("if (all_active)");
-        for test in [None, Some(active)] {
-            self.code(code, &differs, &mut |this, step| {
-                this.each_point(kernel, test.clone(), &mut |this| this.thread_code(std::slice::from_ref(step)))
+        let in_step = |this: &mut Self, code: &[Code], test: Option<&String>| {
+            this.code(code, &differs, &mut |this, step| {
+                this.each_point(kernel, test.cloned(), &mut |this| this.thread_code(std::slice::from_ref(step)));
             });
-            if test.is_none() { self.out.otherwise() } else { self.out.close() }
-        }
-    }
-
-    /// The block's threads take the elements of a tile in turn, row by row.
-    fn copy(&mut self, kernel: &Compiled<'a>, tile: &Tile, wanted: &Expr, loading: bool) {
-        let Some(Promoted::Tile(name, _)) =
-            self.promoted.get(&tile.accesses[0]).cloned().filter(|_| *wanted != Expr::Const(0))
-        else {
-            return;
         };
-        let (threads, volume) =
-            (i128::from(kernel.mapped.threads()), tile.dims.iter().map(|dim| dim.size).product::<i128>());
-        self.out.line(format!("#pragma unroll {}", ((volume + threads - 1) / threads).min(8)));
-        self.out.open(format!("for (u32 round = 0; round < {volume}; round += {threads})"));
-        self.out.line("const u32 at = round + thread;");
-        if volume % threads != 0 {
-            self.out.line(format!("if (at >= {volume}) break;"));
+        for step in code {
+            let Code::For { depth, first, condition, step: 1, body } = step else {
+                in_step(self, std::slice::from_ref(step), Some(&active));
+                continue;
+            };
+            if differs(step) || phase.chunks.is_none() {
+                in_step(self, std::slice::from_ref(step), Some(&active));
+                continue;
+            }
+            // A full tile in a full chunk runs without tests, and unrolled.
+            let (chunk, size) = (Expr::from(Symbol::Chunk), kernel.mapped.chunk);
+            let at_end = condition
+                .substituted(&|symbol| (symbol == Symbol::Loop(*depth)).then(|| chunk.clone() + i128::from(size - 1)));
+            let head = format!(
+                "if (all_active && {})",
+                self.index(&Expr::binary(Binary::Eq, first.clone(), chunk).and(at_end))
+            );
+            self.out.open(head);
+            self.out.line("#pragma unroll");
+            self.out.open(format!("for (idx step = 0; step < {size}; ++step)"));
+            self.out.line(format!("const idx c{depth} = k + step;"));
+            in_step(self, body, None);
+            self.out.close();
+            self.out.otherwise();
+            self.out.line("#pragma unroll 1");
+            in_step(self, std::slice::from_ref(step), Some(&active));
+            self.out.close();
         }
-        let (mut inner, count) = (volume, tile.dims.len() as u32);
-        for (at, dim) in (0..).zip(&tile.dims) {
-            inner /= dim.size;
-            let (position, cell) = (Symbol::Cell(count + at), Symbol::Cell(at));
-            let subscript = self.index(&(dim.first.clone() + Expr::from(position) * dim.step));
-            self.out.line(format!("const idx {position} = at / {inner} % {}, {cell} = {subscript};", dim.size));
-        }
-        self.when(wanted, |this| {
-            let own = format!("{name}[{}]", this.index(&offset_of(tile, (count..).map(|at| Symbol::Cell(at).into()))));
-            let home = this.in_view(tile.view, &(0..count).map(|at| Symbol::Cell(at).into()).collect::<Vec<_>>());
-            this.out.line(if loading { format!("{own} = {home};") } else { format!("{home} = {own};") });
-        });
-        self.out.close();
     }
 
     /// Runs a host loop and all its launches in one block, with a barrier in the place of each launch's end.

@@ -8,15 +8,18 @@ mod point;
 mod printer;
 mod reduction;
 mod statement;
+mod tiles;
+mod time_tiles;
 mod writer;
 
 use crate::ast::{HostStage, KernelAst};
 use crate::decline::{Decline, Result};
 use crate::ir::ParamId;
-use crate::program::{Argument, Kernel, KernelId, MemoryId, Stage};
+use crate::program::{Argument, Expr, Kernel, KernelId, MemoryId, Stage};
 use crate::promotion::{Home, Homes, Promotion};
 use crate::scop::Scop;
-use crate::{isl, mapping};
+use crate::time_tiling::TimeTiling;
+use crate::{Target, isl, mapping};
 use offload_descriptor::IndexVec;
 use printer::{Printer, Unit};
 use std::collections::BTreeSet;
@@ -33,6 +36,12 @@ pub struct Compiled<'a> {
     pub ast: KernelAst,
 }
 
+pub struct CompiledStage<'a> {
+    pub host: &'a HostStage,
+    /// With the code of each sweep, and the steps in which it runs.
+    pub time_tiled: Option<(&'a TimeTiling, Vec<(Compiled<'a>, Expr)>)>,
+}
+
 pub struct Printed {
     pub source: String,
     pub kernels: IndexVec<KernelId, Kernel>,
@@ -45,7 +54,8 @@ pub fn print<'a>(
     scop: &'a Scop<'a>,
     homes: &'a Homes,
     compiled: &'a [Compiled<'a>],
-    stages: &[HostStage],
+    stages: &'a [CompiledStage<'a>],
+    target: &Target,
     readable: bool,
 ) -> Result<Printed> {
     let mut unit = Unit { scop, homes, readable, helpers: Default::default(), index_params: BTreeSet::new() };
@@ -89,7 +99,7 @@ pub fn print<'a>(
         kernels[kernel.id].finish =
             Some(kernels.push(printer.finish(description, &kernel::call_names(kernel), &mut functions)?));
     }
-    for (number, stage) in stages.iter().enumerate() {
+    for (number, CompiledStage { host: stage, time_tiled }) in stages.iter().enumerate() {
         let needs_own_launch = |id: &KernelId| {
             compiled[id.index()].mapped.has_set_sizes || !compiled[id.index()].mapped.reductions.is_empty()
         };
@@ -100,7 +110,21 @@ pub fn print<'a>(
             let description = single_block(format!("stage{number}_in_one_block"), ONE_BLOCK_THREADS);
             in_one_block = Some(kernels.push(printer.finish(description, &[], &mut functions)?));
         }
-        plan.push(Stage { code: stage.code.clone(), in_one_block });
+        let mut tiled_code = None;
+        if let Some((tiling, sweeps)) = time_tiled {
+            let mut printer = Printer::new(&mut unit);
+            printer.time_tiled(tiling, sweeps);
+            let description = Kernel {
+                tile: tiling.sizes.iter().map(|size| size.tile as u32).collect(),
+                block: [0, 1, 2].map(|axis| tiling.sizes.get(axis).map_or(1, |size| size.threads)),
+                max_grid: target.max_grid,
+                shared_bytes: tiling.arrays.iter().map(|array| array.tile.bytes(scop) as u32).sum(),
+                ..single_block(format!("stage{number}_time_tiled"), 1)
+            };
+            let id = kernels.push(printer.finish(description, &time_tiles::call_names(tiling), &mut functions)?);
+            tiled_code = Some(time_tiles::launches(tiling, id));
+        }
+        plan.push(Stage { code: stage.code.clone(), in_one_block, time_tiled: tiled_code });
     }
     let source = format!(
         "{}typedef i64 idx;\n#define HELPER static __device__ __forceinline__\n{}{functions}",
@@ -118,7 +142,7 @@ impl Unit<'_> {
             .of
             .iter()
             .find(|(_, home)| matches!(home, Home::Captured(at) | Home::Global(at, _) if *at == memory));
-        let Some((&id, home)) = found else { return (self.name("partials", 'm', memory.index()), "char".into()) };
+        let Some((&id, home)) = found else { return (self.name("scratch", 'm', memory.index()), "char".into()) };
         let array = &self.scop.region.arrays[id];
         let is_typed = matches!(home, Home::Global(..)) || address::is_scalar_buffer(self.scop, array.buffer);
         let name = self.name(&self.scop.region.buffers[array.buffer].name, 'm', memory.index());
@@ -133,7 +157,7 @@ impl Printer<'_, '_> {
             return Err(Decline::limit("arrays and values in one loop nest", MAX_ARGUMENTS));
         }
         let is_written = |memory: MemoryId| {
-            self.unit.homes.partials.values().any(|&at| at == memory) || self.written.iter().any(|array| matches!(self.unit.homes.of.get(array), Some(Home::Captured(at) | Home::Global(at, _)) if *at == memory))
+            self.unit.homes.partials.values().chain(self.unit.homes.spares.values()).any(|&at| at == memory) || self.written.iter().any(|array| matches!(self.unit.homes.of.get(array), Some(Home::Captured(at) | Home::Global(at, _)) if *at == memory))
         };
         let parameters = self.arguments.iter().map(|&argument| match argument {
             Argument::OfCall(at) => format!("idx {}", call_names[at]),

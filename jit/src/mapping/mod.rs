@@ -38,6 +38,8 @@ pub struct Kernel {
     pub shared_budget: u32,
     /// The user chose some size, so the kernel must be launched as it is.
     pub has_set_sizes: bool,
+    /// The user chose its tile, block or grid.
+    pub has_set_shape: bool,
     pub reductions: Vec<Reduction>,
 }
 
@@ -145,6 +147,7 @@ impl Mapper<'_> {
             chunk: 0,
             shared_budget: 0,
             has_set_sizes: false,
+            has_set_shape: false,
             reductions: Vec::new(),
         };
         sizes::choose(

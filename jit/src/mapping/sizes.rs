@@ -1,7 +1,7 @@
 //! Chooses tile and block sizes from how a kernel moves through memory.
 
 use super::{Kernel, MAX_PARTIALS, Movement, Step, outer_loop};
-use crate::input::Target;
+use crate::input::{Strategy, Target};
 use crate::ir::{self, Atom, Poly, VarId};
 use crate::reduction::Method;
 use crate::schedule::{Member, Tree};
@@ -13,12 +13,18 @@ const THREADS: u32 = 256;
 /// A loop in each thread usually means few threads, and small blocks spread those over more multiprocessors.
 const THREADS_WITH_LOOPS: u32 = 64;
 const MAX_REPEATED_INSTRUCTIONS: usize = 48;
+const PPCG_SHARED_BYTES: u32 = 8192;
 const MAX_BLOCK_Z: u32 = 64;
 const MAX_THREADS: u32 = 1024;
 
 pub fn choose(scop: &Scop<'_>, kernel: &mut Kernel, wanted: &Sizes, target: &Target) {
     let has_loops = kernel.phases.iter().any(|phase| outer_loop(phase).is_some());
     let (mut threads, mut repeats, chunk) = match kernel.axes.len() {
+        count if scop.strategy == Strategy::Ppcg => match count {
+            0 | 1 => (vec![WARP], vec![1], WARP),
+            2 => (vec![WARP, 16], vec![1, 2], WARP),
+            _ => (vec![4, 4, WARP], vec![8, 8, 1], WARP),
+        },
         0 | 1 => (vec![if has_loops { THREADS_WITH_LOOPS } else { THREADS }], vec![1], WARP),
         _ if reuses_along_both_axes(scop, kernel) => {
             let repeats = |axis: usize| if runs_in_step(scop, kernel, axis) { 4 } else { 1 };
@@ -52,6 +58,11 @@ pub fn choose(scop: &Scop<'_>, kernel: &mut Kernel, wanted: &Sizes, target: &Tar
     kernel.chunk = chunk;
     kernel.shared_budget = wanted.shared_memory.map_or(target.shared_memory, |bytes| bytes.min(target.shared_memory));
     kernel.has_set_sizes = *wanted != Sizes::default();
+    kernel.has_set_shape = Sizes { shared_memory: None, ..wanted.clone() } != Sizes::default();
+    if scop.strategy == Strategy::Ppcg {
+        kernel.shared_budget = kernel.shared_budget.min(PPCG_SHARED_BYTES);
+        (kernel.has_set_sizes, kernel.has_set_shape) = (true, true);
+    }
 }
 
 /// Whole warps, few enough blocks for a second stage, and several points for each thread to repay its shuffles.

@@ -40,6 +40,8 @@ pub struct Stage {
     pub code: Vec<Code>,
     /// A kernel that runs all of `code` in one block, for when launches would cost more than their work.
     pub in_one_block: Option<KernelId>,
+    /// What to run in the place of `code` otherwise: launches that each take several steps of its loop.
+    pub time_tiled: Option<Vec<Code>>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -114,7 +116,7 @@ impl Program {
                 launch(Launch { block: [threads, 1, 1], ..self.launch(kernel, &[], values) })?;
                 continue;
             }
-            run(&stage.code, values, &mut Vec::new(), &mut |kernel, args| {
+            run(stage.time_tiled.as_ref().unwrap_or(&stage.code), values, &mut Vec::new(), &mut |kernel, args| {
                 std::iter::once(kernel)
                     .chain(self.kernels[kernel].finish)
                     .try_for_each(|each| launch(self.launch(each, args, values)))

@@ -22,6 +22,8 @@ pub struct Homes {
     pub memories: IndexVec<MemoryId, Memory>,
     /// Where blocks leave their results, for a kernel and the number of one of its reductions.
     pub partials: BTreeMap<(KernelId, usize), MemoryId>,
+    /// The second copy of a memory that time tiles alternate with.
+    pub spares: BTreeMap<MemoryId, MemoryId>,
 }
 
 pub enum Home {
@@ -51,7 +53,8 @@ pub fn homes(
     captured: BTreeMap<BufferId, Memory>,
     live_in: &BTreeSet<AccessId>,
 ) -> Result<Homes> {
-    let mut homes = Homes { of: BTreeMap::new(), memories: IndexVec::new(), partials: BTreeMap::new() };
+    let mut homes =
+        Homes { of: BTreeMap::new(), memories: IndexVec::new(), partials: BTreeMap::new(), spares: BTreeMap::new() };
     let captured: BTreeMap<BufferId, MemoryId> =
         captured.into_iter().map(|(buffer, memory)| (buffer, homes.memories.push(memory))).collect();
     let statements = scop.live_statements();

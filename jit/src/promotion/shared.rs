@@ -3,6 +3,7 @@
 use super::groups::Group;
 use super::{Footprints, Tile, TileDim, touched};
 use crate::decline::Result;
+use crate::input::Strategy;
 use crate::ir::{AccessId, Poly, gcd};
 use crate::isl::{self, Set};
 use crate::mapping::{Kernel, Movement, Part, Step, outer_loop};
@@ -15,6 +16,8 @@ use isl_rs::PwAff;
 const MAX_POINTS_PER_THREAD: u64 = 64;
 /// A footprint in more pieces than this makes copying it slower than reading it in place.
 const MAX_PIECES: i32 = 6;
+/// A smaller tile does not repay its barrier.
+const MIN_VOLUME: i128 = 8;
 /// References further apart than this do not share a tile.
 const MAX_OFFSET: i128 = 8;
 
@@ -123,15 +126,20 @@ fn tile(
     let touches = points * references.len() as i128 * outer_loop(phase).map_or(1, |_| kernel.chunk.into());
     let volume = dims.iter().map(|dim| dim.size).fold(1, i128::saturating_mul);
     // A sparse box, as around a diagonal, is mostly waste.
-    if volume > budget || volume > 4 * touches {
+    if !(MIN_VOLUME..=budget).contains(&volume) || volume > 4 * touches {
         return Ok(None);
     }
     let has_rows = dims.iter().rev().skip(1).any(|dim| dim.size > 1);
-    let padding = i128::from(
-        has_rows
-            && dims.last().is_some_and(|dim| dim.size % 2 == 0)
-            && (benefit == Benefit::Coalescing || kernel.axes[0].threads < 32),
+    let (bytes, is_jammed) = (
+        scop.region.arrays[scop.views[references[0].view].array].ty.bytes(),
+        kernel.points_per_thread() > 1 && outer_loop(phase).is_some(),
     );
+    let padding = match dims.last().map_or(1, |dim| dim.size) {
+        _ if !has_rows || scop.strategy == Strategy::Ppcg => 0,
+        // Rows stay aligned, so that an unrolled chunk reads them 16 bytes at a time.
+        width if is_jammed && width == kernel.chunk.into() => (16 / bytes).into(),
+        width => i128::from(width % 2 == 0 && benefit == Benefit::Coalescing),
+    };
     let Footprints { loaded, stored, .. } = Footprints::new(scop, &references, &instances, elements)?;
     let view = references[0].view;
     let cell = scop.isl.set(&format!(

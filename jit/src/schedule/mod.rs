@@ -2,14 +2,16 @@
 
 mod fuse;
 mod group;
+mod levels;
 mod read;
 mod tree;
 mod verify;
 
 pub use tree::{Member, Tree};
-pub use verify::verify;
+pub use verify::{is_valid, verify};
 
 use crate::decline::Result;
+use crate::input::Strategy;
 use crate::isl::UnionMap;
 use crate::scop::{Node, Scop, StmtId};
 use isl_rs::ScheduleConstraints;
@@ -23,15 +25,25 @@ const MAX_TOGETHER: usize = 24;
 pub fn compute(scop: &Scop<'_>, dependences: &UnionMap) -> Result<Tree> {
     let groups = group::Groups::new(scop, dependences)?;
     let tree = in_batches(scop, &groups.order(scop), &groups.contract(scop, dependences)?)?;
-    fuse::neighbours(scop, groups.expand(tree), dependences)
+    let tree = groups.expand(tree);
+    if scop.strategy == Strategy::Ppcg { Ok(tree) } else { fuse::neighbours(scop, tree, dependences) }
 }
 
 /// Schedules runs of neighbouring nodes together. A loop with too many statements keeps its place.
 fn in_batches(scop: &Scop<'_>, mut nodes: &[Node], dependences: &UnionMap) -> Result<Tree> {
     let mut parts = Vec::new();
-    while let [first, ..] = nodes {
-        let fitting =
-            (1..=nodes.len()).take_while(|&count| Node::statements(&nodes[..count]).len() <= MAX_TOGETHER).count();
+    while let [first, others @ ..] = nodes {
+        if let Some(tree) = levels::of_pieces(scop, first, dependences)? {
+            parts.push(tree);
+            nodes = others;
+            continue;
+        }
+        let fits = |count: usize| {
+            let has_pieces =
+                |node: &Node| Node::statements(std::slice::from_ref(node)).iter().any(|at| scop.pieces.contains(at));
+            Node::statements(&nodes[..count]).len() <= MAX_TOGETHER && !nodes[1..count].iter().any(has_pieces)
+        };
+        let fitting = (1..=nodes.len()).take_while(|&count| fits(count)).count();
         let (batch, rest) = nodes.split_at(fitting.max(1));
         let statements = Node::statements(batch);
         let among = among(scop, dependences, &statements)?;

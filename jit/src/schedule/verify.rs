@@ -7,19 +7,40 @@ use crate::scop::Scop;
 
 /// `dependences`: `Stmt[i] -> Stmt[j]`, all between statements of the tree.
 pub fn verify(scop: &Scop<'_>, tree: &Tree, dependences: &UnionMap) -> Result<()> {
-    let must_be_empty = |pairs: UnionMap, fault: &str| {
-        if pairs.is_empty()? { Ok(()) } else { Err(Decline::bug(format!("the schedule {fault}"))) }
+    let mut first_fault = None;
+    find_faults(scop, tree, dependences, &mut |fault| _ = first_fault.get_or_insert(fault))?;
+    first_fault.map_or(Ok(()), |fault| Err(Decline::bug(format!("the schedule {fault}"))))
+}
+
+/// For a schedule that is only proposed. Dependences with an end outside the tree do not count.
+pub fn is_valid(scop: &Scop<'_>, tree: &Tree, dependences: &UnionMap) -> Result<bool> {
+    let mut is_valid = true;
+    find_faults(scop, tree, &among(scop, dependences, &tree.statements())?, &mut |_| is_valid = false)?;
+    Ok(is_valid)
+}
+
+fn find_faults(
+    scop: &Scop<'_>,
+    tree: &Tree,
+    dependences: &UnionMap,
+    report: &mut dyn FnMut(&'static str),
+) -> Result<()> {
+    let must_be_empty = |pairs: UnionMap, fault: &'static str, report: &mut dyn FnMut(&'static str)| {
+        if !pairs.is_empty()? {
+            report(fault);
+        }
+        Ok(())
     };
     match tree {
-        Tree::Leaf(_) => must_be_empty(dependences.copy()?, "leaves two dependent instances unordered"),
+        Tree::Leaf(_) => must_be_empty(dependences.copy()?, "leaves two dependent instances unordered", report),
         Tree::Sequence(children) => {
             let mut earlier = scop.isl.union_set("")?;
             for child in children {
                 let statements = child.statements();
                 let own = scop.domain(&statements)?.universe()?;
                 let backwards = dependences.copy()?.intersect_domain(own.copy()?)?.intersect_range(earlier.copy()?)?;
-                must_be_empty(backwards, "runs a statement after one that depends on it")?;
-                verify(scop, child, &among(scop, dependences, &statements)?)?;
+                must_be_empty(backwards, "runs a statement after one that depends on it", report)?;
+                find_faults(scop, child, &among(scop, dependences, &statements)?, report)?;
                 earlier = earlier.union(own)?;
             }
             Ok(())
@@ -28,14 +49,18 @@ pub fn verify(scop: &Scop<'_>, tree: &Tree, dependences: &UnionMap) -> Result<()
             let mut open = dependences.copy()?;
             for member in members {
                 let function = member.function(scop)?;
-                must_be_empty(open.copy()?.lex_gt_at_multi_union_pw_aff(function.copy()?)?, "reverses a dependence")?;
+                must_be_empty(
+                    open.copy()?.lex_gt_at_multi_union_pw_aff(function.copy()?)?,
+                    "reverses a dependence",
+                    report,
+                )?;
                 if member.parallel {
                     let carried = open.copy()?.lex_lt_at_multi_union_pw_aff(function.copy()?)?;
-                    must_be_empty(carried, "calls a loop parallel that carries a dependence")?;
+                    must_be_empty(carried, "calls a loop parallel that carries a dependence", report)?;
                 }
                 open = open.eq_at_multi_union_pw_aff(function)?;
             }
-            verify(scop, child, &open)
+            find_faults(scop, child, &open, report)
         }
     }
 }

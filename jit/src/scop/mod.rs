@@ -1,6 +1,7 @@
 //! The polyhedral model of a region: statements with their domains, their order, and the elements they touch.
 
 mod locals;
+mod pivots;
 mod references;
 mod rematerialise;
 mod statements;
@@ -10,6 +11,7 @@ mod views;
 pub use updates::Update;
 
 use crate::decline::Result;
+use crate::input::Strategy;
 use crate::ir::{self, AccessId, ArrayId, Condition, Inst, Poly, Region, VarId};
 use crate::isl::{self, Isl, Set, UnionMap, UnionSet};
 use crate::program::{Expr, Symbol};
@@ -37,6 +39,9 @@ pub struct Scop<'isl> {
     pub references: BTreeMap<AccessId, Reference>,
     /// The arrays in which iterations of independent loops make their claims.
     pub shadows: BTreeSet<ArrayId>,
+    /// The statements that came from cutting one at pivots.
+    pub pieces: BTreeSet<StmtId>,
+    pub strategy: Strategy,
 }
 
 pub struct Statement {
@@ -92,7 +97,7 @@ pub enum Kind {
 }
 
 impl<'isl> Scop<'isl> {
-    pub fn new(isl: &'isl Isl, mut region: Region, mut tables: Tables) -> Result<Self> {
+    pub fn new(isl: &'isl Isl, mut region: Region, mut tables: Tables, strategy: Strategy) -> Result<Self> {
         rematerialise::sink_into_loops(&mut region, &mut tables);
         let mut reads = updates::Reads::new();
         ir::walk(&region.body, &mut |inst| inst.reads().for_each(|var| *reads.entry(var).or_default() += 1));
@@ -100,8 +105,8 @@ impl<'isl> Scop<'isl> {
         let expansions = locals::share_between_statements(&mut region, &mut tables, &mut drafts, &reads);
         let claimed = |inst: &Inst| if let Inst::Claim { shadow, .. } = inst { Some(shadow.array) } else { None };
         let shadows = drafts.iter().flat_map(|draft| ir::collect::<_, Vec<_>, _>(&draft.body, claimed)).collect();
-        let (statements, views, references) = Default::default();
-        let mut scop = Self { isl, region, tables, statements, order, views, references, shadows };
+        let (statements, views, references, pieces) = Default::default();
+        let mut scop = Self { isl, region, tables, statements, order, views, references, shadows, pieces, strategy };
         for statements::Draft { context, mut body, independent } in drafts {
             let tuple = tuple(scop.statements.next_idx(), &context.counters);
             let domain = isl.set(&format!("{tuple} : {}", scop.constraints(&context)))?.coalesce()?;
@@ -114,8 +119,11 @@ impl<'isl> Scop<'isl> {
                 independent,
             });
         }
-        let placements = views::choose(&mut scop, &expansions)?;
-        for statement in scop.statements.indices() {
+        let mut placements = views::choose(&mut scop, &expansions)?;
+        if strategy == Strategy::Full {
+            pivots::split(&mut scop, &mut placements)?;
+        }
+        for statement in scop.live_statements() {
             scop.add_references(statement, &placements)?;
         }
         Ok(scop)

@@ -14,6 +14,7 @@ use crate::nvrtc::{Compiled, FIXED_FLAGS, NEWEST_DRIVER, Nvrtc, NvrtcError};
 use crate::reason::Reason;
 use crate::report::Record;
 use crate::report::dump::Dump;
+use crate::settings::Config;
 use crate::site::Region;
 
 /// What kernels are made for.
@@ -26,14 +27,22 @@ pub(crate) struct Architecture {
 
 impl Architecture {
     pub(crate) fn of(device: &DeviceInfo) -> Self {
-        let limits = offload_jit::Target { shared_memory: device.max_shared_per_block, max_grid: device.max_grid };
+        let limits = offload_jit::Target {
+            shared_memory: device.max_shared_per_block,
+            max_grid: device.max_grid,
+            strategy: Config::current().strategy,
+        };
         Self { capability: device.compute_capability, limits, driver_version: device.driver_version }
     }
 
     /// From a name such as `sm_90`. The limits are those of every GPU that CUDA 12 supports.
     pub(crate) fn named(name: &str) -> Option<Self> {
         let number: u32 = name.trim().to_ascii_lowercase().strip_prefix("sm_")?.parse().ok()?;
-        let limits = offload_jit::Target { shared_memory: 48 << 10, max_grid: [i32::MAX as u32, 65535, 65535] };
+        let limits = offload_jit::Target {
+            shared_memory: 48 << 10,
+            max_grid: [i32::MAX as u32, 65535, 65535],
+            strategy: Config::current().strategy,
+        };
         Some(Self { capability: (number / 10, number % 10), limits, driver_version: NEWEST_DRIVER })
     }
 

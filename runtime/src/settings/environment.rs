@@ -3,6 +3,8 @@
 use std::env;
 use std::path::PathBuf;
 
+use offload_jit::Strategy;
+
 use super::{Settings, SettingsError, Target};
 
 const SWITCH: &str = "one of 1, true, yes, on, 0, false, no, off";
@@ -22,6 +24,7 @@ pub(super) fn apply(settings: &mut Settings) -> Vec<SettingsError> {
         read("OFFLOAD_CACHE_LIMIT", SIZE, |word| size(word).map(Some), &mut settings.cache_limit),
         read("OFFLOAD_POOL_LIMIT", SIZE, |word| size(word).map(Some), &mut settings.pool_limit),
         read("OFFLOAD_LOG", SWITCH, switch, &mut settings.log),
+        read("OFFLOAD_STRATEGY", "one of full, ppcg", strategy, &mut settings.strategy),
     ];
     read_path("OFFLOAD_CACHE_DIR", &mut settings.cache_dir);
     read_path("OFFLOAD_TRACE", &mut settings.trace);
@@ -57,6 +60,12 @@ fn read_path(variable: &str, setting: &mut Option<PathBuf>) {
 
 fn target(word: &str) -> Option<Target> {
     [Target::Auto, Target::Cuda, Target::Cpu, Target::Plain].into_iter().find(|target| target.name() == word)
+}
+
+fn strategy(word: &str) -> Option<Strategy> {
+    [("full", Strategy::Full), ("ppcg", Strategy::Ppcg)]
+        .into_iter()
+        .find_map(|(name, each)| (name == word).then_some(each))
 }
 
 fn switch(word: &str) -> Option<bool> {

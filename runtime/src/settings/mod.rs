@@ -4,6 +4,7 @@ mod environment;
 
 use std::path::PathBuf;
 
+use offload_jit::Strategy;
 use once_cell::race::OnceBox;
 
 use crate::cache::disk;
@@ -60,6 +61,7 @@ pub struct Settings {
     log: bool,
     trace: Option<PathBuf>,
     dump: Option<PathBuf>,
+    strategy: Strategy,
 }
 
 /// Why settings were not installed.
@@ -165,6 +167,7 @@ pub(crate) struct Config {
     pub(crate) log: bool,
     pub(crate) trace: Option<PathBuf>,
     pub(crate) dump: Option<PathBuf>,
+    pub(crate) strategy: Strategy,
 }
 
 impl Config {
@@ -194,8 +197,19 @@ impl Config {
     }
 
     fn new(settings: Settings) -> Self {
-        let Settings { target, strict, device, memory_only, cache_dir, cache_limit, pool_limit, log, trace, dump } =
-            settings;
+        let Settings {
+            target,
+            strict,
+            device,
+            memory_only,
+            cache_dir,
+            cache_limit,
+            pool_limit,
+            log,
+            trace,
+            dump,
+            strategy,
+        } = settings;
         // The application may change its working folder later.
         let fixed = |path: Option<PathBuf>| path.map(|path| std::path::absolute(&path).unwrap_or(path));
         Self {
@@ -208,6 +222,7 @@ impl Config {
             log,
             trace: fixed(trace),
             dump: fixed(dump),
+            strategy,
         }
     }
 }
