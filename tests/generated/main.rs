@@ -14,6 +14,7 @@ mod places;
 mod program;
 mod runner;
 mod settings;
+mod stencils;
 mod summary;
 mod toolchain;
 

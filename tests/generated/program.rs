@@ -2,9 +2,12 @@
 
 use crate::builder::Builder;
 use crate::forms::Family;
+use crate::stencils;
 
 /// Enough to repay starting rustc and linking, and few enough to keep every core busy to the end.
 const BATCH_SIZE: usize = 50;
+/// One program in so many is a stencil.
+const STENCIL_PERIOD: u64 = 23;
 
 pub struct Program {
     pub seed: u64,
@@ -19,14 +22,20 @@ impl Program {
         let mut builder = Builder::new(seed, families);
         let region = builder.region();
         let Builder { items, setup, changed, deepest, .. } = builder;
+        let free_form = (
+            setup.join("\n"),
+            format!("support::compare!([{}] {}{{\n{region}\n}})", changed.join(", "), options(seed)),
+        );
+        let is_stencil = seed % STENCIL_PERIOD == 0;
+        let (setup, call) = if is_stencil { stencils::program(seed) } else { free_form };
         let lines = [
             format!("mod program_{seed} {{\nuse super::*;"),
             items.join("\n"),
             "pub fn run(case: &mut Case) -> bool {\nlet [n, m, p, steps] = case.sizes;".into(),
-            setup.join("\n"),
-            format!("support::compare!([{}] {}{{\n{region}\n}}).is_err()\n}}\n}}", changed.join(", "), options(seed)),
+            setup,
+            format!("{call}.is_err()\n}}\n}}"),
         ];
-        Self { seed, wraps: seed % 4 == 3, deep: deepest >= 3, source: indented(&lines.join("\n")) }
+        Self { seed, wraps: seed % 4 == 3, deep: deepest >= 3 && !is_stencil, source: indented(&lines.join("\n")) }
     }
 }
 

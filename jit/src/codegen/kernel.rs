@@ -116,7 +116,7 @@ impl<'a> Printer<'a, '_> {
     }
 
     fn phase(&mut self, kernel: &'a Compiled<'a>, phase: &PhaseAst, tiles: &'a [Tile], is_last: bool) {
-        let is_loaded = phase.tiles.iter().any(|copies| copies.load != Expr::Const(0));
+        let is_loaded = tiles.iter().any(|tile| tile.is_filled(self.scop));
         let is_stored = phase.tiles.iter().any(|copies| copies.store != Expr::Const(0));
         if is_loaded && tiles.iter().any(|tile| tile.follows_writes) {
             self.out.line("__syncthreads();");

@@ -17,23 +17,27 @@ impl<'a> Printer<'a, '_> {
     }
 
     /// Copies the elements for which `wanted` holds. A tile in the interior skips the test.
+    ///
+    /// The rest of a tile that is read is zeroed, since the CUDA compiler may read ahead of a condition.
     pub(super) fn copy(&mut self, tile: &Tile, wanted: &Expr, threads: u32, loading: bool) {
-        let Some(Promoted::Tile(name, _)) =
-            self.promoted.get(&tile.accesses[0]).cloned().filter(|_| *wanted != Expr::Const(0))
-        else {
+        let Some(Promoted::Tile(name, _)) = self.promoted.get(&tile.accesses[0]).cloned() else { return };
+        if if loading { !tile.is_filled(self.scop) } else { *wanted == Expr::Const(0) } {
             return;
-        };
+        }
         let cells: Vec<Expr> = (0..tile.dims.len() as u32).map(|dim| Symbol::Cell(dim).into()).collect();
         let copy_where = |this: &mut Self, wanted: &Expr| {
             this.each_cell(tile, &vec![0; cells.len()], threads, |this, positions| {
-                this.when(wanted, |this| {
-                    let own = format!("{name}[{}]", this.index(&offset_of(tile, positions.iter().cloned())));
-                    let home = this.in_view(tile.view, &cells);
-                    this.out.line(if loading { format!("{own} = {home};") } else { format!("{home} = {own};") });
-                });
+                let own = format!("{name}[{}]", this.index(&offset_of(tile, positions.iter().cloned())));
+                let home = this.in_view(tile.view, &cells);
+                if loading {
+                    let test = this.index_atom(wanted);
+                    this.out.line(format!("{own} = {test} ? {home} : 0;"));
+                } else {
+                    this.when(wanted, |this| this.out.line(format!("{home} = {own};")));
+                }
             });
         };
-        match throughout(wanted, tile).filter(|_| *wanted != Expr::TRUE && tile.length() > threads.into()) {
+        match throughout(wanted, tile).filter(|_| !matches!(wanted, Expr::Const(_)) && tile.length() > threads.into()) {
             Some(is_interior) => {
                 let head = format!("if ({})", self.index(&is_interior));
                 self.out.open(head);

@@ -68,6 +68,12 @@ pub fn homes(
         let writes = scop.elements(references.iter().copied().filter(|reference| reference.is_write()))?;
         let zeroed = accesses.iter().any(|access| live_in.contains(access))
             || !writes.is_subset(&scop.effects(references.iter().copied(), crate::scop::Kind::Write)?)?;
+        // The CUDA compiler may load such an element ahead of the loop that first stores it.
+        let is_updated_in_place = mapping.kernels.iter().any(|kernel| {
+            [true, false].iter().all(|&writes| {
+                references.iter().any(|at| at.is_write() == writes && kernel.statements.contains(&at.statement))
+            })
+        });
         let lifetime = Lifetime::new(scop, &references)?;
         let bytes = i128::from(scop.region.arrays[array].ty.bytes());
         let (host, within_point) = lifetime.loops(mapping)?;
@@ -85,6 +91,7 @@ pub fn homes(
             continue;
         }
         let (layout, length) = layout(scop, extremes, view, &in_global)?;
+        let zeroed = zeroed || is_updated_in_place;
         homes.of.insert(
             array,
             Home::Global(homes.memories.push(Memory::Scratch { bytes: length * bytes, zeroed }), layout),

@@ -60,6 +60,12 @@ impl Tile {
         rows * self.dims.last().map_or(1, |dim| dim.size + self.padding)
     }
 
+    /// Whether it gets contents before its phase runs. One that is only surely written does not.
+    pub fn is_filled(&self, scop: &Scop<'_>) -> bool {
+        !self.loaded.plain_is_empty().unwrap_or(false)
+            || self.accesses.iter().any(|access| !scop.references[access].is_write())
+    }
+
     pub fn bytes(&self, scop: &Scop<'_>) -> i128 {
         // Rounded up to what alignment may add.
         (self.length() * i128::from(scop.region.arrays[scop.views[self.view].array].ty.bytes()) + 15) / 16 * 16

@@ -10,7 +10,7 @@ mod verify;
 pub use tree::{Member, Tree};
 pub use verify::{is_valid, verify};
 
-use crate::decline::Result;
+use crate::decline::{Cause, Decline, Result};
 use crate::input::Strategy;
 use crate::isl::UnionMap;
 use crate::scop::{Node, Scop, StmtId};
@@ -65,7 +65,10 @@ fn by_isl(scop: &Scop<'_>, statements: &[StmtId], dependences: UnionMap) -> Resu
     }
     let constraints = ScheduleConstraints::on_domain(scop.domain(statements)?)?;
     let constraints = constraints.set_validity(dependences.copy()?)?.set_coincidence(dependences.copy()?)?;
-    read::tree(scop, &constraints.set_proximity(dependences)?.compute_schedule()?.get_root()?)
+    // The scheduler works on rational relaxations, and now and then finds no way to order what is in order.
+    let schedule =
+        constraints.set_proximity(dependences)?.compute_schedule().map_err(|_| Decline::from(Cause::TooComplex))?;
+    read::tree(scop, &schedule.get_root()?)
 }
 
 /// The order as written, with its parallel loops marked.
