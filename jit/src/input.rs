@@ -72,4 +72,18 @@ pub enum Strategy {
     Full,
     /// Only the transformations and sizes that PPCG has by default, as a baseline for benchmarks.
     Ppcg,
+    /// C for a CPU with vector registers of this width, and this much cache for each core.
+    Cpu { vector_bytes: u32, cache_bytes: u32 },
+}
+
+impl Target {
+    pub fn cpu(vector_bytes: u32, cache_bytes: u32) -> Self {
+        Self { shared_memory: 0, max_grid: [u32::MAX; 3], strategy: Strategy::Cpu { vector_bytes, cache_bytes } }
+    }
+}
+
+impl Strategy {
+    pub(crate) fn is_cpu(self) -> bool {
+        matches!(self, Self::Cpu { .. })
+    }
 }

@@ -69,7 +69,7 @@ pub fn compile(input: &TypedRegion, target: &Target, dump: Option<Dump<'_>>) -> 
         })?;
         dumps.add("5-mapped.txt", || Ok(dump::mapped(&scop, &homes, &kernels) + &dump::time_tiles(&stages)))?;
         let print = |readable: bool| codegen::print(&scop, &homes, &kernels, &stages, target, readable);
-        dumps.add("6-kernels.cu", || Ok(print(true)?.source))?;
+        dumps.add(if target.strategy.is_cpu() { "6-kernels.c" } else { "6-kernels.cu" }, || Ok(print(true)?.source))?;
         let codegen::Printed { source, kernels, plan, mut index_params } = print(false)?;
         let host_code = plan.iter().flat_map(|stage| stage.code.iter().chain(stage.time_tiled.iter().flatten()));
         host_code.for_each(|code| code.collect_params(&mut index_params));

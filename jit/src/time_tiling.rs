@@ -91,7 +91,7 @@ pub fn tile(
     let kernels: Vec<&Kernel> = stage.kernels.iter().map(|&id| &mapping.kernels[id]).collect();
     let statements: Vec<StmtId> = kernels.iter().flat_map(|kernel| kernel.statements.clone()).collect();
     let is_simple = |kernel: &&Kernel| kernel.host.len() == 1 && kernel.reductions.is_empty() && !kernel.has_set_shape;
-    if !kernels.iter().all(is_simple) || !is_light(scop, &statements) {
+    if scop.strategy.is_cpu() || !kernels.iter().all(is_simple) || !is_light(scop, &statements) {
         return Ok(None);
     }
     let Some(usages) = usages(scop, &statements, homes)? else { return Ok(None) };
@@ -277,6 +277,7 @@ fn tiled_array(scop: &Scop<'_>, usage: &Usage, sizes: &[Size], homes: &mut Homes
         accesses: usage.accesses.clone(),
         dims,
         padding: 0,
+        contiguous: axes.len() - 1,
         loaded: nothing.copy()?,
         stored: nothing,
         follows_writes: false,

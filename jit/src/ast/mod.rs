@@ -32,7 +32,7 @@ pub struct Copies {
 }
 
 pub struct PhaseAst {
-    /// What a point runs, within a chunk if there are any.
+    /// What a point runs, within a chunk if there are any. On a CPU without register tiles: what a block runs.
     pub code: Vec<Code>,
     pub chunks: Option<Chunks>,
     /// For each tile.
@@ -65,6 +65,13 @@ pub fn kernel(scop: &Scop<'_>, kernel: &Kernel, promotion: &Promotion) -> Result
     let launches = hull(isl::without_params(all_points, |symbol| matches!(symbol, Symbol::Point(_)))?)?;
     let points = points.intersect(launches.copy()?)?;
     let code = |phase: &Tree, chunked: Option<&Member>| {
+        if scop.strategy.is_cpu() && kernel.in_registers.is_none() {
+            let instances = kernel.instances(scop, &phase.statements(), Part::Block, chunked)?;
+            return isl.code(
+                kernel.with_axes_inside(phase).to_isl(isl, &instances, &|statement| scop.tuple(statement))?,
+                &launches,
+            );
+        }
         let instances = kernel.instances(scop, &phase.statements(), Part::Point, chunked)?;
         isl.code(phase.to_isl(isl, &instances, &|statement| scop.tuple(statement))?, &points)
     };
@@ -73,7 +80,7 @@ pub fn kernel(scop: &Scop<'_>, kernel: &Kernel, promotion: &Promotion) -> Result
         let chunked = outer_loop(phase).filter(|_| !tiles.is_empty());
         let chunks = chunked.map(|outer| -> Result<Chunks> {
             let values = values_of(scop, kernel, &phase.statements(), Part::Block, outer)?;
-            let whole = (!kernel.host.is_empty()).then(|| code(phase, None)).transpose()?;
+            let whole = (!kernel.host.is_empty() && !scop.strategy.is_cpu()).then(|| code(phase, None)).transpose()?;
             Ok(Chunks {
                 any: isl.test(values.copy()?.params()?, &launches)?,
                 range: isl.range(&values.gist_params(launches.copy()?)?, 0)?,

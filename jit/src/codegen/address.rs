@@ -4,7 +4,7 @@ use super::printer::{Printer, Promoted};
 use crate::bounds;
 use crate::ir::{ArrayId, BufferId, Element};
 use crate::program::{Argument, Binary, Expr, MemoryId, Symbol};
-use crate::promotion::{Home, Layout, Tile};
+use crate::promotion::{Home, Layout, Tile, TileDim};
 use crate::scop::{Scop, ViewId};
 
 /// Whether the elements of a buffer are plain scalars, so that its pointer can have their type.
@@ -123,8 +123,10 @@ pub fn offset_in(tile: &Tile, subscripts: &[Expr]) -> Expr {
 
 /// Where a tile keeps the element at these positions along its dimensions.
 pub fn offset_of(tile: &Tile, positions: impl Iterator<Item = Expr>) -> Expr {
-    tile.dims.iter().zip(positions).enumerate().fold(0.into(), |offset: Expr, (at, (dim, position))| match dim.size {
+    let mut dims: Vec<(usize, (&TileDim, Expr))> = tile.dims.iter().zip(positions).enumerate().collect();
+    dims.sort_by_key(|(at, _)| *at == tile.contiguous);
+    dims.into_iter().fold(0.into(), |offset: Expr, (at, (dim, position))| match dim.size {
         1 => offset,
-        size => offset * (size + if at + 1 == tile.dims.len() { tile.padding } else { 0 }) + position,
+        size => offset * (size + if at == tile.contiguous { tile.padding } else { 0 }) + position,
     })
 }

@@ -172,11 +172,7 @@ impl<'a> Printer<'a, '_> {
         let repeats = kernel.mapped.repeats();
         let varies =
             |expr: &Expr| expr.mentions(|symbol| matches!(symbol, Symbol::Point(axis) if repeats[axis as usize] > 1));
-        let differs = |step: &Code| match step {
-            Code::For { first, condition, .. } => varies(first) || varies(condition),
-            Code::If { condition, .. } => varies(condition),
-            Code::Call { .. } => true,
-        };
+        let differs = |step: &Code| step.control_is(varies);
         let in_step = |this: &mut Self, code: &[Code], test: Option<&String>| {
             this.code(code, &differs, &mut |this, step| {
                 this.each_point(kernel, test.cloned(), &mut |this| this.thread_code(std::slice::from_ref(step)));

@@ -1,7 +1,8 @@
-//! Prints CUDA C that needs no headers.
+//! Prints CUDA C that needs no headers, or C for the CPU.
 
 mod address;
 mod atomics;
+mod cpu;
 mod kernel;
 mod operations;
 mod point;
@@ -59,43 +60,19 @@ pub fn print<'a>(
     readable: bool,
 ) -> Result<Printed> {
     let mut unit = Unit { scop, homes, readable, helpers: Default::default(), index_params: BTreeSet::new() };
+    if scop.strategy.is_cpu() {
+        return Ok(cpu::print(unit, compiled, stages.iter().map(|stage| stage.host)));
+    }
     let (mut functions, mut kernels, mut plan) = (String::new(), IndexVec::new(), Vec::new());
-    for (number, kernel) in compiled.iter().enumerate() {
-        let (mut block, mut max_grid) = ([1; 3], [1; 3]);
-        kernel
-            .mapped
-            .axes
-            .iter()
-            .enumerate()
-            .for_each(|(at, axis)| (block[at], max_grid[at]) = (axis.threads, axis.max_blocks));
+    for kernel in compiled {
         let mut printer = Printer::new(&mut unit);
         printer.kernel(kernel);
-        let description = Kernel {
-            name: format!("kernel{number}"),
-            arguments: Vec::new(),
-            tile: kernel.mapped.axes.iter().map(|axis| axis.tile).collect(),
-            block,
-            max_grid,
-            shared_bytes: kernel.promotion.tiles.iter().flatten().map(|tile| tile.bytes(scop) as u32).sum(),
-            finish: None,
-            has_loops: kernel.mapped.phases.iter().any(|phase| mapping::outer_loop(phase).is_some()),
-        };
-        kernels.push(printer.finish(description, &kernel::call_names(kernel), &mut functions)?);
+        kernels.push(printer.finish(kernel.description(scop), &kernel::call_names(kernel), &mut functions)?);
     }
-    let single_block = |name: String, threads: u32| Kernel {
-        name,
-        arguments: Vec::new(),
-        tile: Vec::new(),
-        block: [threads, 1, 1],
-        max_grid: [1; 3],
-        shared_bytes: 0,
-        finish: None,
-        has_loops: true,
-    };
     for kernel in compiled.iter().filter(|kernel| homes.partials.keys().any(|(id, _)| *id == kernel.id)) {
         let mut printer = Printer::new(&mut unit);
         printer.finishing_kernel(kernel);
-        let description = single_block(format!("kernel{}_finish", kernel.id.raw()), reduction::FINISH_THREADS);
+        let description = Kernel::single_block(format!("kernel{}_finish", kernel.id.raw()), reduction::FINISH_THREADS);
         kernels[kernel.id].finish =
             Some(kernels.push(printer.finish(description, &kernel::call_names(kernel), &mut functions)?));
     }
@@ -107,7 +84,7 @@ pub fn print<'a>(
         if stage.is_loop && !stage.kernels.iter().any(needs_own_launch) {
             let mut printer = Printer::new(&mut unit);
             printer.in_one_block(&stage.code, compiled);
-            let description = single_block(format!("stage{number}_in_one_block"), ONE_BLOCK_THREADS);
+            let description = Kernel::single_block(format!("stage{number}_in_one_block"), ONE_BLOCK_THREADS);
             in_one_block = Some(kernels.push(printer.finish(description, &[], &mut functions)?));
         }
         let mut tiled_code = None;
@@ -119,7 +96,7 @@ pub fn print<'a>(
                 block: [0, 1, 2].map(|axis| tiling.sizes.get(axis).map_or(1, |size| size.threads)),
                 max_grid: target.max_grid,
                 shared_bytes: tiling.arrays.iter().map(|array| array.tile.bytes(scop) as u32).sum(),
-                ..single_block(format!("stage{number}_time_tiled"), 1)
+                ..Kernel::single_block(format!("stage{number}_time_tiled"), 1)
             };
             let id = kernels.push(printer.finish(description, &time_tiles::call_names(tiling), &mut functions)?);
             tiled_code = Some(time_tiles::launches(tiling, id));
@@ -127,11 +104,26 @@ pub fn print<'a>(
         plan.push(Stage { code: stage.code.clone(), in_one_block, time_tiled: tiled_code });
     }
     let source = format!(
-        "{}typedef i64 idx;\n#define HELPER static __device__ __forceinline__\n{}{functions}",
+        "{}typedef i64 idx;\ntypedef bool verdict;\n#define HELPER static __device__ __forceinline__\n{}{functions}",
         operations::TYPES,
         unit.helpers.text
     );
     Ok(Printed { source, kernels, plan, index_params: unit.index_params })
+}
+
+impl Compiled<'_> {
+    /// With no arguments yet.
+    fn description(&self, scop: &Scop<'_>) -> Kernel {
+        let axes = &self.mapped.axes;
+        Kernel {
+            tile: axes.iter().map(|axis| axis.tile).collect(),
+            block: [0, 1, 2].map(|at| axes.get(at).map_or(1, |axis| axis.threads)),
+            max_grid: [0, 1, 2].map(|at| axes.get(at).map_or(1, |axis| axis.max_blocks)),
+            shared_bytes: self.promotion.tiles.iter().flatten().map(|tile| tile.bytes(scop) as u32).sum(),
+            has_loops: self.mapped.phases.iter().any(|phase| mapping::outer_loop(phase).is_some()),
+            ..Kernel::single_block(format!("kernel{}", self.id.raw()), 1)
+        }
+    }
 }
 
 impl Unit<'_> {
@@ -156,6 +148,21 @@ impl Printer<'_, '_> {
         if self.arguments.len() > MAX_ARGUMENTS {
             return Err(Decline::limit("arrays and values in one loop nest", MAX_ARGUMENTS));
         }
+        let (threads, parameters) = (kernel.block.iter().product::<u32>(), isl::list(self.parameters(call_names)));
+        *source +=
+            &format!("\nextern \"C\" __global__ void __launch_bounds__({threads}) {}({parameters}) {{\n", kernel.name);
+        *source += &(self.body() + "}\n");
+        kernel.arguments = self.arguments.into_iter().collect();
+        Ok(kernel)
+    }
+
+    fn body(&self) -> String {
+        let is_checked = self.arguments.contains(&Argument::Flag);
+        let start = if is_checked || self.out.text.contains("failed") { "    verdict failed = false;\n" } else { "" };
+        [start, &self.out.text, if is_checked { "    if (failed) atomicOr(flag, 1u);\n" } else { "" }].concat()
+    }
+
+    fn parameters(&self, call_names: &[String]) -> Vec<String> {
         let is_written = |memory: MemoryId| {
             self.unit.homes.partials.values().chain(self.unit.homes.spares.values()).any(|&at| at == memory) || self.written.iter().any(|array| matches!(self.unit.homes.of.get(array), Some(Home::Captured(at) | Home::Global(at, _)) if *at == memory))
         };
@@ -173,18 +180,6 @@ impl Printer<'_, '_> {
             }
             Argument::Flag => "u32* flag".into(),
         });
-        let threads: u32 = kernel.block.iter().product();
-        *source += &format!(
-            "\nextern \"C\" __global__ void __launch_bounds__({threads}) {}({}) {{\n",
-            kernel.name,
-            isl::list(parameters)
-        );
-        let (start, end) = match self.arguments.contains(&Argument::Flag) {
-            true => ("    bool failed = false;\n", "    if (failed) atomicOr(flag, 1u);\n"),
-            false => ("", ""),
-        };
-        source.extend([start, &self.out.text, end, "}\n"]);
-        kernel.arguments = self.arguments.into_iter().collect();
-        Ok(kernel)
+        parameters.collect()
     }
 }

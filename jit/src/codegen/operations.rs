@@ -31,7 +31,7 @@ pub fn constant(value: Const) -> String {
     }
 }
 
-fn from_bits(ty: Scalar, bits: &str) -> String {
+pub fn from_bits(ty: Scalar, bits: &str) -> String {
     match ty {
         Scalar::F32 => format!("__uint_as_float((u32){bits})"),
         Scalar::F64 => format!("__longlong_as_double((i64){bits})"),
@@ -167,7 +167,7 @@ impl Helpers {
         self.define(
             ty,
             format!("checked_{}", name_of(op, types, ty)),
-            &format!("{}, bool* failed", parameters(types)),
+            &format!("{}, verdict* failed", parameters(types)),
             &body,
         )
     }

@@ -2,9 +2,18 @@
 
 use super::Compiled;
 use super::printer::{Printer, Promoted};
+use crate::ir::Scalar;
 use crate::program::{Code, Expr};
 use crate::promotion::Home;
 use crate::scop::StmtId;
+
+pub struct PointVariable {
+    pub ty: Scalar,
+    pub name: String,
+    /// Unless it is a scalar.
+    pub length: Option<i128>,
+    zeroed: bool,
+}
 
 impl<'a> Printer<'a, '_> {
     /// Prints loops and conditions, and leaves to `other` the steps that `is_other` picks, and all calls.
@@ -75,20 +84,33 @@ impl<'a> Printer<'a, '_> {
         });
     }
 
-    /// `copies` makes one for each of a thread's points, as in `[4]`.
-    pub(super) fn declare_private(&mut self, kernel: &Compiled<'a>, copies: &str) {
-        let (scop, homes) = (self.scop, self.unit.homes);
+    /// The private arrays and registers of a point. From here on, promoted accesses go to those registers.
+    pub(super) fn point_variables(&mut self, kernel: &Compiled<'a>) -> Vec<PointVariable> {
+        let (scop, homes, mut variables) = (self.scop, self.unit.homes, Vec::new());
         for array in scop.references_by_array(&kernel.mapped.statements).into_keys() {
             if let Home::Private { length, zeroed, .. } = homes.of[&array] {
-                let (ty, name) = (scop.region.arrays[array].ty, self.unit.array(array));
-                self.out.line(format!("{ty} {name}{copies}[{}]{};", length.max(1), if zeroed { " = {}" } else { "" }));
+                variables.push(PointVariable {
+                    ty: scop.region.arrays[array].ty,
+                    name: self.unit.array(array),
+                    length: Some(length.max(1)),
+                    zeroed,
+                });
             }
         }
         for (number, register) in kernel.promotion.registers.iter().enumerate() {
             let array = &scop.region.arrays[scop.views[register.view].array];
             let name = self.unit.name(&array.name, 'r', number);
-            self.out.line(format!("{} {name}{copies} = {{}};", array.ty));
             self.promoted.extend(register.accesses.iter().map(|&access| (access, Promoted::Register(name.clone()))));
+            variables.push(PointVariable { ty: array.ty, name, length: None, zeroed: true });
+        }
+        variables
+    }
+
+    /// `copies` makes one for each of a thread's points, as in `[4]`.
+    pub(super) fn declare_private(&mut self, kernel: &Compiled<'a>, copies: &str) {
+        for PointVariable { ty, name, length, zeroed } in self.point_variables(kernel) {
+            let inner = length.map_or(String::new(), |length| format!("[{length}]"));
+            self.out.line(format!("{ty} {name}{copies}{inner}{};", if zeroed { " = {}" } else { "" }));
         }
     }
 

@@ -37,6 +37,8 @@ pub struct Printer<'a, 'u> {
     /// Picks the current point's copy of a register or private array: `[r]`, or nothing.
     pub point: &'static str,
     pub label_count: usize,
+    /// On a CPU: how much of the workspace is taken.
+    pub workspace_bytes: u32,
 }
 
 #[derive(Clone)]
@@ -93,6 +95,7 @@ impl<'a, 'u> Printer<'a, 'u> {
             atomics,
             point: "",
             label_count: 0,
+            workspace_bytes: 0,
         }
     }
 

@@ -129,33 +129,45 @@ impl<'a> Printer<'a, '_> {
 
     /// The end of the first stage.
     pub(super) fn leave_partials(&mut self, kernel: &Compiled<'a>, totals: &[Numbered<'a>]) {
-        self.combine_in_block(totals, kernel.mapped.threads(), |this| {
-            for total in totals {
-                for (at, (name, _)) in total.lanes().enumerate() {
-                    let place = this.partial(
-                        kernel,
-                        total,
-                        at,
-                        "blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)",
-                    );
-                    this.out.line(format!("{place} = {name};"));
-                }
+        self.combine_in_block(totals, kernel.mapped.threads(), |this| this.store_partials(kernel, totals));
+    }
+
+    pub(super) fn store_partials(&mut self, kernel: &Compiled<'a>, totals: &[Numbered<'a>]) {
+        for total in totals {
+            for (at, (name, _)) in total.lanes().enumerate() {
+                let place =
+                    self.partial(kernel, total, at, "blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)");
+                self.out.line(format!("{place} = {name};"));
             }
-        });
+        }
+    }
+
+    /// The second stage in one thread.
+    pub(super) fn finish_totals_in_order(&mut self, kernel: &Compiled<'a>) {
+        let totals = self.load_partials(kernel, "0", 1);
+        totals.iter().for_each(|total| self.apply(total, &kernel.ast.totals[total.number]));
     }
 
     /// The second stage: one block, which takes the same call as the first.
     pub(super) fn finishing_kernel(&mut self, kernel: &Compiled<'a>) {
+        self.out.line("const u32 thread = threadIdx.x;");
+        let totals = self.load_partials(kernel, "thread", FINISH_THREADS);
+        self.combine_in_block(&totals, FINISH_THREADS, |this| {
+            totals.iter().for_each(|total| this.apply(total, &kernel.ast.totals[total.number]));
+        });
+    }
+
+    /// Combines every `step`th block's result, from `first` on.
+    fn load_partials(&mut self, kernel: &Compiled<'a>, first: &str, step: u32) -> Vec<Numbered<'a>> {
         let totals = self.totals(kernel, true);
         self.arguments.extend((0..super::kernel::call_names(kernel).len()).map(Argument::OfCall));
         self.declare_totals(&totals);
-        self.out.line("const u32 thread = threadIdx.x;");
         self.out.line("idx blocks = 1;");
         for (at, axis) in kernel.mapped.axes.iter().enumerate() {
             let tiles = format!("(last{at} - first{at}) / {} + 1", axis.tile);
             self.out.line(format!("blocks *= {tiles} < {0} ? {tiles} : {0};", axis.max_blocks));
         }
-        self.out.open(format!("for (idx block = threadIdx.x; block < blocks; block += {FINISH_THREADS})"));
+        self.out.open(format!("for (idx block = {first}; block < blocks; block += {step})"));
         for total in &totals {
             for (at, (name, lane)) in total.lanes().enumerate() {
                 let partial = self.partial(kernel, total, at, "block");
@@ -163,9 +175,7 @@ impl<'a> Printer<'a, '_> {
             }
         }
         self.out.close();
-        self.combine_in_block(&totals, FINISH_THREADS, |this| {
-            totals.iter().for_each(|total| this.apply(total, &kernel.ast.totals[total.number]));
-        });
+        totals
     }
 
     /// Updates the element with the lanes, failing wherever some order of the values could have overflowed.

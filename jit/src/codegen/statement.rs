@@ -227,7 +227,7 @@ impl Printer<'_, '_> {
         self.arguments.insert(Argument::Flag);
         format!(
             "{}(&fuel, &failed, flag)",
-            self.unit.helpers.define("bool", "burn".into(), "i32* fuel, bool* failed, u32* flag", BURN)
+            self.unit.helpers.define("bool", "burn".into(), "i32* fuel, verdict* failed, u32* flag", BURN)
         )
     }
 

@@ -112,7 +112,7 @@ impl<'a> Printer<'a, '_> {
 }
 
 /// A condition under which `wanted` holds for every element of the tile, if it is a conjunction of linear bounds.
-fn throughout(wanted: &Expr, tile: &Tile) -> Option<Expr> {
+pub fn throughout(wanted: &Expr, tile: &Tile) -> Option<Expr> {
     match wanted {
         _ if !wanted.mentions(|symbol| matches!(symbol, Symbol::Cell(_))) => Some(wanted.clone()),
         Expr::Binary(Binary::And, first, second) => Some(throughout(first, tile)?.and(throughout(second, tile)?)),

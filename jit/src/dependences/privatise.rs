@@ -90,7 +90,7 @@ impl Finder<'_> {
             return Ok(false);
         }
         let is_scalar = scop.views[self.view].dims.is_empty();
-        Ok(is_scalar || (scop.strategy == Strategy::Full && !self.is_sequential_anyway(nest, inside)?))
+        Ok(is_scalar || (scop.strategy != Strategy::Ppcg && !self.is_sequential_anyway(nest, inside)?))
     }
 
     /// Copies of a whole array cost memory, which buys nothing in a loop that passes values between its iterations.

@@ -1,12 +1,13 @@
 //! Cuts a schedule into host loops and kernels, and gives each kernel's parallel loops to blocks and threads.
 
+mod cpu_sizes;
 mod movement;
 mod sizes;
 
 pub use movement::{Movement, Step};
 
 use crate::decline::{Cause, Result};
-use crate::input::Target;
+use crate::input::{Strategy, Target};
 use crate::ir::{Poly, VarId};
 use crate::isl::UnionSet;
 use crate::program::{Expr, KernelId, Symbol};
@@ -41,6 +42,8 @@ pub struct Kernel {
     /// The user chose its tile, block or grid.
     pub has_set_shape: bool,
     pub reductions: Vec<Reduction>,
+    /// On a CPU: how many points along x and y keep their variables in registers together.
+    pub in_registers: Option<[u32; 2]>,
 }
 
 pub struct Axis {
@@ -67,7 +70,9 @@ pub fn map(scop: &Scop<'_>, schedule: Tree, target: &Target) -> Result<Mapping> 
     let mut mapper = Mapper { scop, target, kernels: IndexVec::new() };
     let host = mapper.host_tree(schedule, &[]);
     let count = mapper.kernels.len();
-    if let Some(&kernel) = scop.region.options.kernels.keys().find(|&&kernel| kernel as usize >= count) {
+    if let Some(&kernel) =
+        scop.region.options.kernels.keys().find(|&&kernel| kernel as usize >= count && !scop.strategy.is_cpu())
+    {
         return Err(Cause::Sizes { kernel, problem: format!("the region has {count} kernels, numbered from 0") }.into());
     }
     Ok(Mapping { kernels: mapper.kernels, host })
@@ -138,7 +143,10 @@ impl Mapper<'_> {
     fn kernel(&mut self, host: &[Member], axes: Vec<Member>, body: Tree) -> Option<Tree<KernelId>> {
         let statements = Some(body.statements()).filter(|statements| !statements.is_empty())?;
         let axes = axes.into_iter().map(|member| Axis { member, tile: 1, threads: 1, max_blocks: 1 }).collect();
-        let (host, phases) = (host.to_vec(), body.into_parts());
+        // On a CPU each phase is a pass over the tile, and statements without loops need only one.
+        let is_one_pass =
+            self.scop.strategy.is_cpu() && statements.iter().all(|&statement| body.rows_of(statement).is_empty());
+        let (host, phases) = (host.to_vec(), if is_one_pass { vec![body] } else { body.into_parts() });
         let mut kernel = Kernel {
             statements,
             host,
@@ -149,13 +157,15 @@ impl Mapper<'_> {
             has_set_sizes: false,
             has_set_shape: false,
             reductions: Vec::new(),
+            in_registers: None,
         };
-        sizes::choose(
-            self.scop,
-            &mut kernel,
-            &self.scop.region.options.sizes_of(self.kernels.len() as u32),
-            self.target,
-        );
+        let wanted = self.scop.region.options.sizes_of(self.kernels.len() as u32);
+        match self.scop.strategy {
+            Strategy::Cpu { vector_bytes, cache_bytes } => {
+                cpu_sizes::choose(self.scop, &mut kernel, vector_bytes, cache_bytes)
+            }
+            _ => sizes::choose(self.scop, &mut kernel, &wanted, self.target),
+        }
         Some(Tree::Leaf(self.kernels.push(kernel)))
     }
 }
@@ -179,14 +189,36 @@ impl Mapping {
 }
 
 impl Kernel {
-    pub fn add_reductions(&mut self, reductions: Vec<Reduction>) {
+    pub fn add_reductions(&mut self, scop: &Scop<'_>, reductions: Vec<Reduction>) {
         self.reductions.extend(reductions);
-        sizes::choose_for_reductions(self);
+        if scop.strategy.is_cpu() { cpu_sizes::choose_for_reductions(self) } else { sizes::choose_for_reductions(self) }
     }
 
     /// A phase with the axes around it.
     pub fn tree_of(&self, phase: &Tree) -> Tree {
         Tree::band(self.axes.iter().map(|axis| axis.member.clone()).collect(), phase.clone())
+    }
+
+    /// A phase with the axes as its innermost loops, x last.
+    pub fn with_axes_inside(&self, phase: &Tree) -> Tree {
+        let around = |statements: Tree| {
+            let own = statements.statements();
+            let member = |axis: &Axis| Member {
+                rows: own.iter().map(|at| (*at, axis.member.rows[at].clone())).collect(),
+                parallel: true,
+            };
+            Tree::band(self.axes.iter().rev().map(member).collect(), statements)
+        };
+        match phase {
+            Tree::Leaf(_) => around(phase.clone()),
+            Tree::Band(members, child) => Tree::band(members.clone(), self.with_axes_inside(child)),
+            Tree::Sequence(children) => {
+                let runs = children.chunk_by(|first, second| matches!([first, second], [Tree::Leaf(_), Tree::Leaf(_)]));
+                Tree::sequence(runs.map(|run| {
+                    if let [only] = run { self.with_axes_inside(only) } else { around(Tree::Sequence(run.to_vec())) }
+                }))
+            }
+        }
     }
 
     /// The points that each thread takes from a tile, for each axis.

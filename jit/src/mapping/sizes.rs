@@ -90,7 +90,7 @@ pub fn choose_for_reductions(kernel: &mut Kernel) {
 }
 
 /// Whether points that differ along an axis run the same loops, and are short enough to repeat in the code.
-fn runs_in_step(scop: &Scop<'_>, kernel: &Kernel, axis: usize) -> bool {
+pub fn runs_in_step(scop: &Scop<'_>, kernel: &Kernel, axis: usize) -> bool {
     let length: usize = kernel
         .statements
         .iter()
@@ -130,7 +130,7 @@ pub fn fixed_extent(scop: &Scop<'_>, member: &Member) -> Option<i128> {
 
 /// Whether some loop reads one element for a whole row of points and another for a whole column, as a matrix
 /// product does. A thread that takes several points of each then loads less for each operation.
-fn reuses_along_both_axes(scop: &Scop<'_>, kernel: &Kernel) -> bool {
+pub fn reuses_along_both_axes(scop: &Scop<'_>, kernel: &Kernel) -> bool {
     kernel.phases.iter().any(|phase| {
         let Some(outer) = outer_loop(phase) else { return false };
         let tree = kernel.tree_of(phase);

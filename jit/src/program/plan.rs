@@ -75,6 +75,8 @@ pub struct Launch {
     pub grid: [u32; 3],
     pub block: [u32; 3],
     pub args: Vec<Arg>,
+    /// Its points, each weighted by whether it has loops of its own.
+    pub work: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -88,6 +90,25 @@ pub enum Arg {
 }
 
 impl Code {
+    /// Whether a bound or condition of this step passes `test`. A call always does.
+    pub(crate) fn control_is(&self, test: impl Fn(&Expr) -> bool) -> bool {
+        match self {
+            Self::For { first, condition, .. } => test(first) || test(condition),
+            Self::If { condition, .. } => test(condition),
+            Self::Call { .. } => true,
+        }
+    }
+
+    /// The callees, unless there is a loop.
+    pub(crate) fn only_calls(code: &[Self]) -> Option<Vec<usize>> {
+        let inside = code.iter().map(|step| match step {
+            Self::For { .. } => None,
+            Self::If { then, otherwise, .. } => Some([Self::only_calls(then)?, Self::only_calls(otherwise)?].concat()),
+            Self::Call { callee, .. } => Some(vec![*callee]),
+        });
+        inside.collect::<Option<Vec<_>>>().map(|all| all.concat())
+    }
+
     pub(crate) fn collect_params(&self, params: &mut BTreeSet<ParamId>) {
         let (exprs, inside): (Vec<&Expr>, Vec<&Self>) = match self {
             Self::For { first, condition, body, .. } => (vec![first, condition], body.iter().collect()),
@@ -100,6 +121,22 @@ impl Code {
             });
         }
         inside.into_iter().for_each(|code| code.collect_params(params));
+    }
+}
+
+impl Kernel {
+    fn points(&self, call: &[i128]) -> i128 {
+        (0..self.tile.len()).map(|axis| extent(call, axis)).fold(1, i128::saturating_mul)
+    }
+
+    fn work(&self, call: &[i128]) -> i128 {
+        self.points(call).saturating_mul(if self.has_loops { LOOP_WEIGHT } else { 1 })
+    }
+
+    /// With no arguments yet.
+    pub(crate) fn single_block(name: String, threads: u32) -> Self {
+        let (arguments, tile, block) = (Vec::new(), Vec::new(), [threads, 1, 1]);
+        Self { name, arguments, tile, block, max_grid: [1; 3], shared_bytes: 0, finish: None, has_loops: true }
     }
 }
 
@@ -130,9 +167,8 @@ impl Program {
         let (mut launches, mut work, mut widest) = (0, 0_i128, 1);
         let _ = run::<()>(&stage.code, values, &mut Vec::new(), &mut |kernel, args| {
             let kernel = &self.kernels[kernel];
-            let iterations = (0..kernel.tile.len()).map(|axis| extent(args, axis)).fold(1, i128::saturating_mul);
-            work = work.saturating_add(iterations.saturating_mul(if kernel.has_loops { LOOP_WEIGHT } else { 1 }));
-            (launches, widest) = (launches + 1, iterations.max(widest));
+            (launches, work, widest) =
+                (launches + 1, work.saturating_add(kernel.work(args)), kernel.points(args).max(widest));
             ControlFlow::Continue(())
         });
         let threads = ((widest.min(self.kernels[whole].block[0].into()) + WARP - 1) / WARP * WARP) as u32;
@@ -153,7 +189,13 @@ impl Program {
             Argument::Memory(memory) => Arg::Memory(memory),
             Argument::Flag => Arg::Flag,
         });
-        Launch { kernel: id, grid, block: kernel.block, args: args.collect() }
+        Launch {
+            work: u64::try_from(kernel.work(call)).unwrap_or(u64::MAX),
+            kernel: id,
+            grid,
+            block: kernel.block,
+            args: args.collect(),
+        }
     }
 }
 

@@ -16,6 +16,9 @@ use std::collections::{BTreeMap, BTreeSet};
 /// The most that one array may take in each thread.
 const MAX_PRIVATE_BYTES: i128 = 4096;
 
+/// The same on a CPU, for all points of a tile.
+const MAX_WORKSPACE_BYTES: i128 = 1 << 20;
+
 pub struct Homes {
     /// Absent for an array that lives inside one statement.
     pub of: BTreeMap<ArrayId, Home>,
@@ -85,7 +88,7 @@ pub fn homes(
         let view = references[0].view;
         if let Some((kernel, kept)) = private
             && let (layout, Expr::Const(length)) = layout(scop, extremes, view, &kept)?
-            && length * bytes * i128::from(mapping.kernels[kernel].points_per_thread().min(64)) <= MAX_PRIVATE_BYTES
+            && fits_a_thread(scop, &mapping.kernels[kernel], length * bytes, zeroed)
         {
             homes.of.insert(array, Home::Private { layout, length, zeroed });
             continue;
@@ -108,6 +111,18 @@ pub fn homes(
         }
     }
     Ok(homes)
+}
+
+fn fits_a_thread(scop: &Scop<'_>, kernel: &Kernel, bytes: i128, zeroed: bool) -> bool {
+    let has_loops = kernel.phases.iter().any(|phase| outer_loop(phase).is_some());
+    match scop.strategy.is_cpu() {
+        // A workspace is not cleared between tiles.
+        true if has_loops && !kernel.axes.is_empty() => {
+            !zeroed && bytes * i128::from(kernel.points_per_thread()) <= MAX_WORKSPACE_BYTES
+        }
+        true => bytes <= MAX_PRIVATE_BYTES,
+        false => bytes * i128::from(kernel.points_per_thread().min(64)) <= MAX_PRIVATE_BYTES,
+    }
 }
 
 /// Which dimensions tell apart elements that are alive together: those of the expansion, then the array's own as one.

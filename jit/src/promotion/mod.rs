@@ -37,6 +37,8 @@ pub struct Tile {
     pub view: ViewId,
     pub accesses: Vec<AccessId>,
     pub dims: Vec<TileDim>,
+    /// The dimension along which the tile's rows run.
+    pub contiguous: usize,
     /// Unused elements at the end of each row, which keep a column out of one bank.
     pub padding: i128,
     /// With `Symbol::Cell` as the subscripts: the elements that are read before they are written.
@@ -56,8 +58,11 @@ pub struct TileDim {
 
 impl Tile {
     pub fn length(&self) -> i128 {
-        let rows: i128 = self.dims.iter().rev().skip(1).map(|dim| dim.size).product();
-        rows * self.dims.last().map_or(1, |dim| dim.size + self.padding)
+        self.dims
+            .iter()
+            .enumerate()
+            .map(|(at, dim)| dim.size + if at == self.contiguous { self.padding } else { 0 })
+            .product()
     }
 
     /// Whether it gets contents before its phase runs. One that is only surely written does not.
@@ -74,7 +79,8 @@ impl Tile {
 
 pub fn promote(scop: &Scop<'_>, kernel: &Kernel, homes: &Homes) -> Result<Promotion> {
     let mut groups = groups::of_kernel(scop, kernel, homes)?;
-    let registers = registers::take(scop, kernel, &mut groups)?;
+    let has_registers = !scop.strategy.is_cpu() || kernel.in_registers.is_some();
+    let registers = if has_registers { registers::take(scop, kernel, &mut groups)? } else { Vec::new() };
     Ok(Promotion { registers, tiles: shared::tiles(scop, kernel, &groups)? })
 }
 

@@ -35,11 +35,16 @@ pub fn tiles(scop: &Scop<'_>, kernel: &Kernel, groups: &[Group]) -> Result<Vec<V
         let tree = kernel.tree_of(phase);
         let movement = Movement::new(scop, &kernel.host, &tree);
         let mut wanted: Vec<(Benefit, Group)> = Vec::new();
-        if budget > 0 && kernel.threads() > 1 && kernel.points_per_thread() <= MAX_POINTS_PER_THREAD {
+        let has_team = kernel.threads() > 1 && kernel.points_per_thread() <= MAX_POINTS_PER_THREAD;
+        if budget > 0 && (has_team || (scop.strategy.is_cpu() && kernel.axes.len() > 1)) {
             for group in in_phase(scop, phase, groups) {
+                let is_read_only = group.references(scop).iter().all(|at| !at.is_write());
+                let benefit = if scop.strategy.is_cpu() { benefit_on_cpu } else { benefit };
                 let benefits =
                     group.references(scop).into_iter().filter_map(|at| benefit(kernel, phase, &movement, at));
-                wanted.extend(benefits.min().map(|benefit| (benefit, group)));
+                wanted.extend(
+                    benefits.min().filter(|_| is_read_only || !scop.strategy.is_cpu()).map(|benefit| (benefit, group)),
+                );
             }
         }
         wanted.sort_by_key(|(benefit, _)| *benefit);
@@ -101,6 +106,18 @@ fn benefit(kernel: &Kernel, phase: &Tree, movement: &Movement<'_>, reference: &R
         .then_some(Benefit::Reuse)
 }
 
+/// Packing costs a pass over the elements, so the rows of the tile must reuse them.
+fn benefit_on_cpu(kernel: &Kernel, phase: &Tree, movement: &Movement<'_>, reference: &Reference) -> Option<Benefit> {
+    let [x, y] = [0, 1].map(|axis| movement.step(reference, &kernel.axes[axis].member));
+    let is_operand = kernel.in_registers.is_some()
+        && outer_loop(phase).is_some_and(|outer| movement.step(reference, outer) != Step::Stays);
+    match (x, y) {
+        (Step::Far, Step::Stays) => Some(Benefit::Coalescing),
+        (Step::Stays, _) | (_, Step::Stays) if is_operand => Some(Benefit::Reuse),
+        _ => None,
+    }
+}
+
 fn tile(
     scop: &Scop<'_>,
     kernel: &Kernel,
@@ -134,7 +151,12 @@ fn tile(
         scop.region.arrays[scop.views[references[0].view].array].ty.bytes(),
         kernel.points_per_thread() > 1 && outer_loop(phase).is_some(),
     );
-    let padding = match dims.last().map_or(1, |dim| dim.size) {
+    // A CPU loads vectors, so its rows run along x.
+    let follows_x = |dim: &TileDim| scop.strategy.is_cpu() && dim.first.mentions(|symbol| symbol == Symbol::Origin(0));
+    let contiguous = dims.iter().rposition(follows_x).unwrap_or(dims.len() - 1);
+    let padding = match dims[contiguous].size {
+        // Rows that are a multiple of two cache lines apart would use only some of the cache's sets.
+        width if scop.strategy.is_cpu() => i128::from(width * i128::from(bytes) % 128 == 0) * i128::from(64 / bytes),
         _ if !has_rows || scop.strategy == Strategy::Ppcg => 0,
         // Rows stay aligned, so that an unrolled chunk reads them 16 bytes at a time.
         width if is_jammed && width == kernel.chunk.into() => (16 / bytes).into(),
@@ -152,6 +174,7 @@ fn tile(
         view,
         accesses: group.accesses.clone(),
         dims,
+        contiguous,
         padding,
         loaded: at_cell(loaded)?,
         stored: at_cell(stored)?,

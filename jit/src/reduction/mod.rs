@@ -90,7 +90,7 @@ fn is_held_back(scop: &Scop<'_>, kernel: &Kernel, statement: StmtId) -> bool {
     let movement = Movement::new(scop, &kernel.host, &tree);
     match &kernel.axes[..] {
         [] => true,
-        [x] => scop
+        [x] if !scop.strategy.is_cpu() => scop
             .references_in(&[statement])
             .iter()
             .any(|(_, at)| movement.step(at, &x.member) == Step::Far && movement.step(at, outer) == Step::Near),
@@ -132,7 +132,7 @@ pub fn place(scop: &Scop<'_>, mapping: &mut Mapping, accumulations: &mut Vec<Acc
             let order_matters = accumulation.updates.iter().any(|&update| lanes::depends_on_order(scop, update));
             let in_order = !order_matters || (holders == 1 && launches_keep_order(scop, kernel, &accumulation)?);
             match reductions(scop, kernel, &accumulation, order_matters)?.filter(|_| in_order) {
-                Some(reductions) => kernel.add_reductions(reductions),
+                Some(reductions) => kernel.add_reductions(scop, reductions),
                 None => is_placed = false,
             }
         }
@@ -193,7 +193,11 @@ fn reductions(
             .all(|&update| lanes::has_atomic(scop, update))
             .then(|| vec![Reduction { updates: updates.clone(), method: Method::Atomic }])
     };
-    Ok(by_totals.or_else(by_atomics))
+    // A CPU's atomics are slower than one thread, and it has no warps.
+    let suits = |reductions: &Vec<Reduction>| {
+        !scop.strategy.is_cpu() || reductions.iter().all(|each| matches!(each.method, Method::Whole(_)))
+    };
+    Ok(by_totals.or_else(by_atomics).filter(suits))
 }
 
 /// For updates with the same subscripts.

@@ -120,7 +120,7 @@ impl<'isl> Scop<'isl> {
             });
         }
         let mut placements = views::choose(&mut scop, &expansions)?;
-        if strategy == Strategy::Full {
+        if strategy != Strategy::Ppcg {
             pivots::split(&mut scop, &mut placements)?;
         }
         for statement in scop.live_statements() {

@@ -1,0 +1,71 @@
+//! Chooses tiles for a CPU. A block is one thread's task, and its innermost loop runs along x.
+
+use super::sizes::{reuses_along_both_axes, runs_in_step};
+use super::{Kernel, MAX_PARTIALS, Movement, Step, outer_loop};
+use crate::scop::Scop;
+
+/// Enough independent recurrences to hide the latency of one.
+const INTERLEAVED: u32 = 8;
+
+pub fn choose(scop: &Scop<'_>, kernel: &mut Kernel, vector_bytes: u32, cache_bytes: u32) {
+    let has_loops = kernel.phases.iter().any(|phase| outer_loop(phase).is_some());
+    let types = scop.references_by_array(&kernel.statements).into_keys().map(|array| scop.region.arrays[array].ty);
+    let bytes = types.map(|ty| ty.bytes() as u32).max().unwrap_or(8).max(4);
+    // Three operands of this side fill the cache.
+    let side = ((cache_bytes / 3 / bytes).isqrt() / 48 * 48).clamp(48, 288);
+    let tiles = match kernel.axes.len() {
+        0 => Vec::new(),
+        1 if has_loops && strides_along_x(scop, kernel) => vec![INTERLEAVED],
+        1 => vec![if has_loops { 2048 / bytes } else { 8192 }],
+        _ if reuses_along_both_axes(scop, kernel)
+            && (0..2).all(|axis| runs_in_step(scop, kernel, axis))
+            && has_small_state(scop, kernel) =>
+        {
+            kernel.in_registers = Some([2 * vector_bytes / bytes, if vector_bytes > 32 { 8 } else { 6 }]);
+            vec![side / 32 * 32 + 32, side, 1]
+        }
+        _ if has_loops && strides_along_x(scop, kernel) => vec![INTERLEAVED, 16, 1],
+        _ if has_loops => vec![1024 / bytes, 24, 1],
+        _ if strides_along_x(scop, kernel) => vec![64, 64, 1],
+        2 => vec![4096, 32],
+        _ => vec![4096, 64, 2],
+    };
+    for (axis, tile) in kernel.axes.iter_mut().zip(tiles) {
+        (axis.tile, axis.max_blocks) = (tile, 1 << 20);
+    }
+    (kernel.chunk, kernel.shared_budget) = (side, 4 * cache_bytes);
+}
+
+/// A block leaves one partial result, so there may not be many.
+pub fn choose_for_reductions(kernel: &mut Kernel) {
+    let blocks: &[u32] = if kernel.axes.len() == 1 { &[MAX_PARTIALS] } else { &[4, 16, 16] };
+    kernel.axes.iter_mut().zip(blocks).for_each(|(axis, &blocks)| axis.max_blocks = blocks);
+    (kernel.in_registers, kernel.shared_budget) = (None, 0);
+}
+
+/// The vector loop of a register tile runs its points at once, so they may share no array of a statement's own.
+fn has_small_state(scop: &Scop<'_>, kernel: &Kernel) -> bool {
+    let is_plain = |inst: &crate::ir::Inst| {
+        inst.element().is_none_or(|element| element.access.is_some_and(|access| scop.references.contains_key(&access)))
+    };
+    kernel.statements.iter().all(|&at| {
+        !scop.statements[at].independent && !crate::ir::any(&scop.statements[at].body, &|inst| !is_plain(inst))
+    })
+}
+
+/// Whether some reference jumps from one point to the next along x, and passes `test` given its step along y.
+fn jumps_along_x(scop: &Scop<'_>, kernel: &Kernel, test: impl Fn(Option<Step>) -> bool) -> bool {
+    kernel.phases.iter().any(|phase| {
+        let tree = kernel.tree_of(phase);
+        let movement = Movement::new(scop, &kernel.host, &tree);
+        scop.references_in(&phase.statements()).iter().any(|(_, at)| {
+            let step = |axis: usize| kernel.axes.get(axis).map(|axis| movement.step(at, &axis.member));
+            !scop.region.is_local(scop.array_of(at)) && step(0) == Some(Step::Far) && test(step(1))
+        })
+    })
+}
+
+/// Leaves out what is the same for all rows of the tile, since that is packed.
+fn strides_along_x(scop: &Scop<'_>, kernel: &Kernel) -> bool {
+    jumps_along_x(scop, kernel, |along_y| along_y != Some(Step::Stays))
+}
