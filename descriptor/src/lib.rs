@@ -5,6 +5,7 @@
 #![forbid(unsafe_code)]
 #![allow(missing_docs, reason = "most nodes mirror Rust's grammar")]
 
+mod methods;
 mod options;
 mod syntax;
 
@@ -24,7 +25,11 @@ macro_rules! ids {
 
 ids! {
     /// A variable, constant or field path from outside the region.
+    OuterId,
+    /// A piece of the host's data that the compiled region uses.
     CaptureId,
+    /// Code that `break`, `continue` or `return` can leave.
+    ExitId,
     /// A variable bound inside the region.
     LocalId,
     /// A type that rustc infers.

@@ -1,12 +1,12 @@
 //! The part of Rust's grammar that a region can use.
 
-use crate::{CaptureId, IndexVec, LocalId, Options, SlotId, SpanId};
+use crate::{ExitId, IndexVec, LocalId, Options, OuterId, SlotId, SpanId};
 use serde::{Deserialize, Serialize};
 
-/// What the macro made of a region.
+/// What the macros made of a region or of a device function.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Descriptor {
-    Region(Region),
+pub enum Descriptor<Translated> {
+    Translated(Translated),
     /// Syntax that the tree cannot hold; `what` completes "offload does not support …".
     Unsupported {
         what: String,
@@ -17,12 +17,47 @@ pub enum Descriptor {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Region {
     pub options: Options,
+    pub code: Code,
+    /// Where the value of the body goes, unless it plainly has none.
+    pub result: Option<OuterId>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Function {
+    /// The receiver comes first.
+    pub parameters: Vec<Pattern>,
+    pub code: Code,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Code {
+    pub outers: IndexVec<OuterId, Outer>,
     /// Names as the user wrote them, for reports.
-    pub captures: IndexVec<CaptureId, String>,
     pub locals: IndexVec<LocalId, String>,
+    /// The names of the methods that the body calls.
+    pub methods: Vec<String>,
     pub body: Expr,
-    /// Where the value of `body` goes, unless it plainly has none.
-    pub result: Option<CaptureId>,
+}
+
+/// Something that the code names but does not bind.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Outer {
+    pub name: String,
+    pub role: Role,
+    /// Each shorter path that the code names too, and the fields that lead from there to here.
+    pub within: Vec<(OuterId, Vec<String>)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Role {
+    /// Borrowed with `&`. What lies behind a `&mut`, `Box` or `Vec` in it may be written all the same.
+    Shared,
+    Exclusive,
+    /// Assigned before any read, so perhaps uninitialised: the code gets zeroed room in its place.
+    /// Unless it is surely assigned, `written` tells whether it was.
+    Output {
+        written: Option<OuterId>,
+    },
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -37,10 +72,17 @@ pub enum ExprKind {
     /// Gives its type to the untyped literals inside.
     Typed(SlotId, Box<Expr>),
     Local(LocalId),
-    Capture(CaptureId),
+    Outer(OuterId),
+    /// The function or constructor that the slot identifies.
+    Function(SlotId),
+    /// `None`, with its type.
+    None(SlotId),
     Unary(UnaryOp, Box<Expr>),
     Deref(Box<Expr>),
-    Borrow(Box<Expr>),
+    Borrow {
+        target: Box<Expr>,
+        mutable: bool,
+    },
     Binary(BinaryOp, Box<Expr>, Box<Expr>),
     Cast(Box<Expr>, SlotId),
     Assign {
@@ -48,17 +90,29 @@ pub enum ExprKind {
         op: Option<BinaryOp>,
         value: Box<Expr>,
     },
+    /// `_` as the target of an assignment.
+    Discard,
     Index(Box<Expr>, Box<Expr>),
     Field(Box<Expr>, String),
-    Method {
-        receiver: Box<Expr>,
-        name: String,
+    Method(Box<Method>),
+    /// `result` is there if the callee is spelt like a constructor.
+    Call {
+        callee: Box<Expr>,
         args: Vec<Expr>,
+        result: Option<SlotId>,
     },
+    Closure(Box<Closure>),
     Tuple(Vec<Expr>),
+    Struct {
+        ty: SlotId,
+        fields: Vec<(String, Expr)>,
+        rest: Option<Box<Expr>>,
+    },
     Array(Vec<Expr>),
     /// `[element; length]`; the slot holds the length.
     Repeat(Box<Expr>, SlotId),
+    /// `vec![element; length]`.
+    VecOf(Box<Expr>, Box<Expr>),
     Range {
         start: Option<Box<Expr>>,
         end: Option<Box<Expr>>,
@@ -70,25 +124,87 @@ pub enum ExprKind {
         then: Box<Expr>,
         otherwise: Option<Box<Expr>>,
     },
+    /// Also `if let`, `let … else` and `matches!`. What an arm binds stays bound after it.
+    Match(Box<Expr>, Vec<Arm>),
+    /// The value in an `Option`, or else a `None` for the exit.
+    Try(Box<Expr>, ExitId),
     For {
         pattern: Pattern,
         iterable: Box<Expr>,
         body: Box<Expr>,
         independence: Option<Independence>,
     },
+    Loop(Box<Expr>),
+    /// Ends early with the value of a [`ExprKind::Leave`] inside.
+    Exit(ExitId, Box<Expr>),
+    Leave(ExitId, Option<Box<Expr>>),
+    /// `assert!` and its kin.
+    Assert(Box<Expr>),
+    Panic,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Method {
+    pub receiver: Expr,
+    pub name: String,
+    pub args: Vec<Expr>,
+    /// For a name of [`crate::number_methods`]: whether it means std's method although the receiver is a reference.
+    pub is_std: Option<SlotId>,
+    /// The result's type, where the name alone does not settle it.
+    pub result: Option<SlotId>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Closure {
+    pub parameters: Vec<Pattern>,
+    pub body: Expr,
+    /// What a `move` closure takes a copy of.
+    pub moved_locals: Vec<LocalId>,
+    pub moved_outers: Vec<OuterId>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Arm {
+    pub pattern: Pattern,
+    pub guard: Option<Expr>,
+    pub body: Expr,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Stmt {
-    Let(Pattern, Option<Expr>),
+    Let(Pattern, Expr),
+    /// A `let` without a value.
+    Declare(Vec<LocalId>),
     Expr(Expr),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Pattern {
     Wildcard,
-    Binding { local: LocalId, mutable: bool },
-    Tuple(Vec<Pattern>),
+    Binding {
+        local: LocalId,
+        mutable: bool,
+        /// `ref` or `ref mut`, by whether it is the latter.
+        by_reference: Option<bool>,
+        inner: Option<Box<Pattern>>,
+    },
+    /// A tuple, a struct, or `Some`.
+    Fields(Vec<(String, Pattern)>),
+    Slice {
+        before: Vec<Pattern>,
+        rest: Option<Box<Pattern>>,
+        after: Vec<Pattern>,
+    },
+    Reference(Box<Pattern>),
+    /// A variant without fields, by its name.
+    Variant(String),
+    Equal(Box<Expr>),
+    Range {
+        start: Option<Box<Expr>>,
+        end: Option<Box<Expr>>,
+        inclusive: bool,
+    },
+    Or(Vec<Pattern>),
 }
 
 /// A number carries its sign, since `-128_i8` has no positive twin.
@@ -143,41 +259,4 @@ pub enum BinaryOp {
     Ge,
     And,
     Or,
-}
-
-impl Expr {
-    /// Calls `visit` on each expression directly inside this one.
-    pub fn for_each_child(&mut self, visit: &mut dyn FnMut(&mut Expr)) {
-        match &mut self.kind {
-            ExprKind::Literal(_) | ExprKind::Local(_) | ExprKind::Capture(_) => {}
-            ExprKind::Typed(_, only)
-            | ExprKind::Unary(_, only)
-            | ExprKind::Deref(only)
-            | ExprKind::Borrow(only)
-            | ExprKind::Cast(only, _)
-            | ExprKind::Field(only, _)
-            | ExprKind::Repeat(only, _) => visit(only),
-            ExprKind::Binary(_, first, second)
-            | ExprKind::Index(first, second)
-            | ExprKind::Assign { target: first, value: second, .. }
-            | ExprKind::For { iterable: first, body: second, .. } => {
-                visit(first);
-                visit(second);
-            }
-            ExprKind::Method { receiver, args, .. } => std::iter::once(&mut **receiver).chain(args).for_each(visit),
-            ExprKind::Tuple(parts) | ExprKind::Array(parts) => parts.iter_mut().for_each(visit),
-            ExprKind::Range { start, end, .. } => start.iter_mut().chain(end).for_each(|bound| visit(bound)),
-            ExprKind::Block(statements, tail) => {
-                for statement in statements {
-                    if let Stmt::Let(_, Some(expr)) | Stmt::Expr(expr) = statement {
-                        visit(expr);
-                    }
-                }
-                tail.iter_mut().for_each(|tail| visit(tail));
-            }
-            ExprKind::If { condition, then, otherwise } => {
-                [condition, then].into_iter().chain(otherwise).for_each(|part| visit(part));
-            }
-        }
-    }
 }

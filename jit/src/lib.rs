@@ -6,6 +6,7 @@
 
 mod ast;
 mod bounds;
+mod capture;
 mod codegen;
 mod decline;
 mod dependences;
@@ -25,10 +26,14 @@ mod scop;
 mod symbolic;
 mod time_tiling;
 
+use offload_descriptor::{CaptureId, IndexVec};
+
+pub use capture::{Capture, Path, Step, View};
 pub use decline::{Cause, Decline};
 pub use estimate::Estimate;
-pub use input::{Field, Record, Strategy, Target, Type, TypedRegion};
+pub use input::*;
 pub use ir::{Const, Scalar};
+pub use lower::is_operator_method;
 pub use program::Program;
 
 /// A hash of this crate's source, for cache keys.
@@ -37,11 +42,12 @@ pub const SOURCE_HASH: &str = env!("OFFLOAD_SOURCE_HASH");
 /// Takes the file name and the text of each stage's output.
 pub type Dump<'a> = &'a mut dyn FnMut(&str, String);
 
-/// Declines what [`compile`] would decline for its syntax or types, and never calls isl.
-pub fn estimate(input: &TypedRegion) -> Result<Estimate, Decline> {
-    let mut region = lower::lower(input)?;
+/// Declines what [`compile`] would decline for its syntax or types, and never calls isl. Also tells what the
+/// program's captures will be.
+pub fn estimate(input: &TypedRegion) -> Result<(Estimate, IndexVec<CaptureId, Capture>), Decline> {
+    let (mut region, captures) = lower::lower(input)?;
     let tables = symbolic::analyse(&mut region);
-    Ok(Estimate::new(&region, tables))
+    Ok((Estimate::new(&region, tables), captures))
 }
 
 /// Recursion follows the nesting of the region, so this needs a large stack.

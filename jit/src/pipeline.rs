@@ -33,7 +33,7 @@ impl Dumps<'_> {
 
 pub fn compile(input: &TypedRegion, target: &Target, dump: Option<Dump<'_>>) -> Result<Program> {
     let mut dumps = Dumps(dump);
-    let mut region = lower::lower(input)?;
+    let (mut region, _) = lower::lower(input)?;
     let tables = symbolic::analyse(&mut region);
     let (isl, mut extremes) = (Isl::new()?, Extremes::default());
     let mut scop = isl.limited(MODEL_LIMIT, || Scop::new(&isl, region, tables, target.strategy))?;

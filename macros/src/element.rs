@@ -1,30 +1,64 @@
-//! `#[derive(Element)]`: describes a struct's layout to the runtime.
+//! `#[derive(Element)]`: describes the layout of a struct or a fieldless enum to the runtime.
 
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::ext::IdentExt;
-use syn::{Data, DeriveInput, Member, parse_quote};
+use syn::{Data, DataEnum, DataStruct, DeriveInput, Fields, Generics, Member, parse_quote};
 
 pub fn derive(item: &DeriveInput) -> syn::Result<TokenStream> {
-    let Data::Struct(data) = &item.data else {
-        return Err(syn::Error::new_spanned(&item.ident, "`Element` can be derived for structs only"));
-    };
-    let private = quote!(::offload::__private);
     let mut generics = item.generics.clone();
-    let mut fields = Vec::new();
-    for (field, member) in data.fields.iter().zip(data.fields.members()) {
-        let (ty, name) = (&field.ty, member_name(&member));
-        generics.make_where_clause().predicates.push(parse_quote!(#ty: #private::Shape<#private::Full>));
-        fields.push(quote!(#private::field::<#private::Full, #ty>(#name, ::core::mem::offset_of!(Self, #member))));
-    }
+    let layout = match &item.data {
+        Data::Struct(data) => struct_layout(data, &mut generics),
+        Data::Enum(data) => enum_layout(data)?,
+        Data::Union(data) => {
+            return Err(syn::Error::new(data.union_token.span, "`Element` cannot be derived for a union"));
+        }
+    };
     let name = &item.ident;
     let (parameters, arguments, bounds) = generics.split_for_impl();
     Ok(quote! {
-        // SAFETY: the offsets and types are the compiler's own.
-        unsafe impl #parameters #private::Shape<#private::Full> for #name #arguments #bounds {
-            fn describe() -> #private::Type {
-                #private::record::<Self>(::std::vec![#(#fields),*])
+        const _: () = {
+            use ::offload::__private as __offload;
+
+            // SAFETY: the offsets, types and values are the compiler's own.
+            unsafe impl #parameters __offload::Shape<__offload::Full> for #name #arguments #bounds {
+                fn layout() -> __offload::Layout {
+                    #layout
+                }
             }
+        };
+    })
+}
+
+fn struct_layout(data: &DataStruct, generics: &mut Generics) -> TokenStream {
+    let mut fields = Vec::new();
+    for (field, member) in data.fields.iter().zip(data.fields.members()) {
+        let (ty, name) = (&field.ty, member_name(&member));
+        generics.make_where_clause().predicates.push(parse_quote!(#ty: __offload::Shape<__offload::Full>));
+        fields.push(quote!(__offload::field::<__offload::Full, #ty>(#name, ::core::mem::offset_of!(Self, #member))));
+    }
+    let constructor = matches!(data.fields, Fields::Unnamed(_)).then(|| quote!(.made_by(&Self)));
+    quote! {
+        __offload::record::<Self>(::std::vec![#(#fields),*], __offload::Copies::<Self, 0>::ASK.is_copy()) #constructor
+    }
+}
+
+fn enum_layout(data: &DataEnum) -> syn::Result<TokenStream> {
+    if let Some(variant) = data.variants.iter().find(|variant| !matches!(variant.fields, Fields::Unit)) {
+        return Err(syn::Error::new_spanned(&variant.fields, "`Element` can be derived only for enums without fields"));
+    }
+    let variants = data.variants.iter().map(|variant| {
+        let (ident, name) = (&variant.ident, variant.ident.unraw().to_string());
+        quote!((#name, Self::#ident, Self::#ident as i128))
+    });
+    Ok(quote! {
+        // SAFETY: these are all the variants, and none has a field.
+        unsafe {
+            __offload::enumeration::<Self>(
+                &[#(#variants),*],
+                __offload::Copies::<Self, 0>::ASK.is_copy(),
+                __offload::Compares::<Self, 0>::ASK.equality(),
+            )
         }
     })
 }

@@ -123,8 +123,8 @@ impl Call {
         self.try_cuda(bound, *work, record).inspect_err(|reason| region.warn_once(reason))
     }
 
-    fn mirrors<'call>(&self, bound: &Bound<'call>) -> impl Iterator<Item = &'call Mirror> {
-        self.region.estimate.captures().iter().filter_map(|&capture| bound.memory(capture)?.mirror)
+    fn mirrors<'call>(&self, bound: &'call Bound) -> impl Iterator<Item = &'call Mirror> {
+        self.region.estimate.captures().iter().filter_map(|&capture| bound.mirror(capture))
     }
 
     /// Fails if the call is too small to think about.

@@ -1,5 +1,8 @@
 //! Runs ordinary Rust loops as CUDA kernels, with the same bits and the same panics.
 
+// For the macros' expansions, which name the library.
+extern crate self as offload;
+
 mod bind;
 mod cache;
 #[allow(missing_docs, reason = "only expansions use it")]
@@ -19,9 +22,10 @@ mod settings;
 mod site;
 mod warm_up;
 
+pub use capture::Matrix;
 #[cfg(feature = "cust")]
 pub use driver::with_stream;
-pub use offload_macros::Element;
+pub use offload_macros::{Element, device};
 #[cfg(feature = "cust")]
 pub use resident::DeviceError;
 pub use resident::Resident;
@@ -41,7 +45,7 @@ macro_rules! offload {
 pub mod __private {
     pub use crate::call::{Call, Ran, never};
     pub use crate::capture::*;
-    pub use crate::site::{Site, Types, types};
-    pub use offload_jit::Type;
+    pub use crate::site::Site;
+    pub use inventory;
     pub use offload_macros::region;
 }

@@ -35,13 +35,18 @@ pub(crate) enum Reason {
     NotParallel,
     #[error("`{0}` is reached through a `Deref` that may have effects; borrow it in a `let` before the region")]
     BehindDeref(String),
-    #[error("a macro has put two variables of one name into the region; rename one of them")]
-    Hygiene,
+    #[error(
+        "a name in a pattern is a constant that is spelt like a variable, or a macro has put two variables of one \
+         name into the region; rename one of them"
+    )]
+    Names,
+    #[error("the rows of `{0}` differ too much in length to be padded; keep them in one `Vec`, with their starts")]
+    TooRagged(String),
     #[error(transparent)]
     Declined(#[from] Decline),
     #[error("{0}")]
     Guard(Objection, Option<SpanId>),
-    #[error("the region may write to `{0}`, but holds only a shared borrow of it")]
+    #[error("the region may write to `{0}`, but holds only a shared borrow of it; name it through a `&mut`")]
     NotExclusive(String),
     #[error("the region writes to `{0}`, which shares memory with `{1}`; use one name for both")]
     Overlap(String, String),

@@ -5,12 +5,13 @@ use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use offload_descriptor::{Descriptor, Position, decode};
-use offload_jit::{Estimate, Type, TypedRegion};
+use offload_jit::{Estimate, TypedRegion};
 use once_cell::race::{OnceBool, OnceBox};
 use once_cell::sync::OnceCell;
 
 use crate::bind::Layouts;
 use crate::call::Call;
+use crate::capture::link::{Types, link};
 use crate::choice::Chooser;
 use crate::compiler;
 use crate::cuda::Executable;
@@ -62,19 +63,6 @@ impl Region {
             log::fault(self.site, reason);
         }
     }
-}
-
-/// What rustc inferred for one instance of a site.
-#[derive(Debug, Default)]
-pub struct Types {
-    captures: Vec<Option<Type>>,
-    slots: Vec<Type>,
-    hygiene_holds: bool,
-}
-
-/// A capture is `None` if its path goes through a `Deref` of the user's.
-pub fn types(captures: &[Option<Type>], slots: &[Type], hygiene_holds: bool) -> Types {
-    Types { captures: captures.to_vec(), slots: slots.to_vec(), hygiene_holds }
 }
 
 impl Site {
@@ -148,17 +136,12 @@ impl Site {
 
     fn region(&'static self, types: Types) -> Result<Region, Reason> {
         let region = match decode(self.descriptor).ok_or_else(|| Reason::bug("a descriptor cannot be read"))? {
-            Descriptor::Region(region) => region,
+            Descriptor::Translated(region) => region,
             Descriptor::Unsupported { what, span } => return Err(Reason::unsupported(what, span)),
         };
-        if !types.hygiene_holds {
-            return Err(Reason::Hygiene);
-        }
-        let named = types.captures.into_iter().zip(&region.captures);
-        let captures = named.map(|(ty, name)| ty.ok_or_else(|| Reason::BehindDeref(name.clone())));
-        let typed = TypedRegion { captures: captures.collect::<Result<_, _>>()?, slots: types.slots.into(), region };
-        let estimate = offload_jit::estimate(&typed)?;
-        let (layouts, chooser) = (Layouts::new(&typed), Chooser::new(&estimate));
+        let (typed, roots) = link(region, &types)?;
+        let (estimate, captures) = offload_jit::estimate(&typed)?;
+        let (layouts, chooser) = (Layouts::new(&captures, roots)?, Chooser::new(&estimate));
         Ok(Region {
             site: self,
             layouts,

@@ -1,11 +1,12 @@
 //! Expressions that compute a value or name a place.
 
-use super::Lowerer;
-use super::value::{Number, Place, Range, Value};
-use crate::decline::{Decline, Result};
-use crate::input::Type;
+use super::emit::{integer, truth};
+use super::value::{Number, PAYLOAD, Place, Value, find};
+use super::{Lowerer, Result};
+use crate::decline::Decline;
+use crate::input::{Kind, Record, Slot, Type};
 use crate::ir::{Const, Op, Scalar};
-use offload_descriptor::{BinaryOp, Expr, ExprKind, Literal, SlotId, UnaryOp};
+use offload_descriptor::{BinaryOp, Expr, ExprKind, Literal, Role, SlotId};
 
 impl Lowerer<'_> {
     pub(super) fn value(&mut self, expr: &Expr) -> Result<Value> {
@@ -17,100 +18,155 @@ impl Lowerer<'_> {
         self.number(value)
     }
 
+    pub(super) fn values(&mut self, exprs: &[Expr]) -> Result<Vec<Value>> {
+        exprs.iter().map(|expr| self.value(expr)).collect()
+    }
+
+    /// Lowers `expr` with its span as the one to blame. A function's spans belong to another file.
+    fn at<T>(&mut self, expr: &Expr, lower: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.within_limits()?;
+        let outer = self.span;
+        if self.frame.function.is_none() {
+            self.span = expr.span;
+        }
+        let lowered = lower(self)?;
+        self.span = outer;
+        Ok(lowered)
+    }
+
     /// `cast`: the target of an enclosing `as`, which rustc passes down to an unmarked literal.
     pub(super) fn value_under(&mut self, expr: &Expr, cast: Option<Scalar>) -> Result<Value> {
-        self.within_limits()?;
-        let outer = std::mem::replace(&mut self.span, expr.span);
-        let value = match &expr.kind {
-            ExprKind::Literal(literal) => Value::Number(self.literal(literal, cast)?),
-            ExprKind::Typed(slot, constant) => self.constant(constant, &self.input.slots[*slot])?,
+        self.at(expr, |this| this.evaluate(expr, cast))
+    }
+
+    fn evaluate(&mut self, expr: &Expr, cast: Option<Scalar>) -> Result<Value> {
+        Ok(match &expr.kind {
+            ExprKind::Literal(literal) => self.literal(literal, cast)?.into(),
+            ExprKind::Typed(slot, constant) => self.constant(constant, self.slot_type(*slot)?)?,
             ExprKind::Local(_)
-            | ExprKind::Capture(_)
+            | ExprKind::Outer(_)
             | ExprKind::Deref(_)
             | ExprKind::Index(..)
             | ExprKind::Field(..) => {
                 let place = self.place(expr)?;
                 self.read(&place)?
             }
+            ExprKind::Function(slot) => match self.slot(*slot) {
+                Slot::Callee(callee) => Value::Function(callee.clone()),
+                _ => return Err(Decline::bug("a slot holds no function").into()),
+            },
+            ExprKind::None(slot) => match self.slot_type(*slot)? {
+                ty @ Type::Record(Record { kind: Kind::Option, .. }) => self.zero(ty).unwrap_or_else(Value::none),
+                _ => return self.unsupported("a `None` that is not `Option`'s"),
+            },
             ExprKind::Unary(op, operand) => {
-                let operand = self.value_under(operand, cast)?;
-                let operand = self.number(operand)?;
-                let op = if *op == UnaryOp::Neg { Op::Neg } else { Op::Not };
-                Value::Number(self.compute(op, &[&operand], operand.ty))
+                self.value_under(operand, cast).and_then(|operand| self.unary(*op, operand))?
             }
-            ExprKind::Borrow(target) => Value::Reference(self.place(target)?.into()),
+            ExprKind::Borrow { target, mutable } => match self.place_for(target, *mutable)? {
+                // A temporary can be written through the reference.
+                Place::Fixed(value) if *mutable && !is_place(target) => {
+                    Value::reference(self.variable(value, "")?, true)
+                }
+                place => Value::reference(place, *mutable),
+            },
             ExprKind::Binary(op @ (BinaryOp::And | BinaryOp::Or), left, right) => {
-                self.short_circuit(*op, left, right)?
+                let (left, decided) = (self.number_of(left)?, |_: &mut Self| Ok(truth(*op == BinaryOp::Or).into()));
+                let undecided = |this: &mut Self| this.value(right);
+                if *op == BinaryOp::And {
+                    self.branch(&left, undecided, decided)?
+                } else {
+                    self.branch(&left, decided, undecided)?
+                }
             }
-            ExprKind::Binary(op, left, right) => {
-                let (left, right) = (self.value(left)?, self.value(right)?);
-                self.binary(*op, left, right)?
-            }
-            ExprKind::Cast(operand, slot) => self.cast(operand, *slot)?,
+            ExprKind::Binary(op, left, right) => self.binary(*op, left, right)?,
+            ExprKind::Cast(operand, slot) => self.cast_expr(operand, *slot)?.into(),
             ExprKind::Assign { target, op, value } => {
                 let value = self.value(value)?;
-                self.assignment(target, *op, value)?;
-                Value::UNIT
+                self.assignment(target, *op, value).map(|()| Value::UNIT)?
             }
-            ExprKind::Method { receiver, name, args } => self.method(receiver, name, args)?,
+            ExprKind::Discard => return self.unsupported("`_` here"),
+            ExprKind::Method(method) => self.method(method)?,
+            ExprKind::Call { callee, args, .. } => {
+                let (callee, args) = (self.value(callee)?, self.values(args)?);
+                self.call(&callee, args)?
+            }
+            ExprKind::Closure(closure) => self.closure(closure)?,
             ExprKind::Tuple(parts) => Value::tuple(self.values(parts)?),
+            ExprKind::Struct { ty, fields, rest } => self.struct_literal(*ty, fields, rest.as_deref())?,
             ExprKind::Array(parts) => Value::Array(self.values(parts)?),
-            ExprKind::Repeat(element, slot) => match self.input.slots[*slot] {
-                Type::Length(length) => Value::Repeat(self.value(element)?.into(), length),
-                _ => return Err(Decline::bug("an array's slot holds no length")),
+            ExprKind::Repeat(element, slot) => match *self.slot(*slot) {
+                Slot::Length(length) => Value::Repeat(self.value(element)?.into(), length),
+                _ => return Err(Decline::bug("an array's slot holds no length").into()),
             },
-            ExprKind::Range { start, end, inclusive } => Value::Range(Range {
-                start: start.as_ref().map(|start| self.number_of(start)).transpose()?,
-                end: end.as_ref().map(|end| self.number_of(end)).transpose()?,
-                inclusive: *inclusive,
-                adaptors: Vec::new(),
-            }),
+            ExprKind::VecOf(element, length) => {
+                let (element, length) = (self.value(element)?, self.number_of(length)?);
+                self.filled_vector(&element, &length)?
+            }
+            ExprKind::Range { start, end, inclusive } => {
+                let bounds = [("start", start), ("end", end)]
+                    .into_iter()
+                    .filter_map(|(name, bound)| Some((name, bound.as_ref()?)));
+                let bounds = bounds.map(|(name, bound)| Ok((name.into(), self.value(bound)?)));
+                Value::Record(Kind::Range { inclusive: *inclusive }, bounds.collect::<Result<_>>()?)
+            }
             ExprKind::Block(statements, tail) => self.block(statements, tail.as_deref(), cast)?,
             ExprKind::If { condition, then, otherwise } => {
                 let condition = self.number_of(condition)?;
                 let otherwise = |this: &mut Self| otherwise.as_ref().map_or(Ok(Value::UNIT), |expr| this.value(expr));
                 self.branch(&condition, |this| this.value(then), otherwise)?
             }
-            ExprKind::For { pattern, iterable, body, independence } => {
-                self.for_loop(pattern, iterable, body, *independence)?;
-                Value::UNIT
+            ExprKind::Match(subject, arms) => self.choose(subject, arms)?,
+            ExprKind::Try(option, exit) => {
+                let (option, exit) = (Place::Fixed(self.value(option)?), self.exit_named(*exit)?);
+                if self.kind(&option)? != Some(Kind::Option) {
+                    return self.unsupported("`?` on anything but an `Option`");
+                }
+                let is_some = self.tag(&option)?;
+                let payload = |this: &mut Self| this.field(option, PAYLOAD).and_then(|payload| this.read(&payload));
+                self.branch(&is_some, payload, |this| this.leave(exit, Value::none()))?
             }
-        };
-        self.span = outer;
-        Ok(value)
-    }
-
-    pub(super) fn values(&mut self, exprs: &[Expr]) -> Result<Vec<Value>> {
-        exprs.iter().map(|expr| self.value(expr)).collect()
+            ExprKind::For { pattern, iterable, body, independence } => {
+                self.for_loop(pattern, iterable, body, *independence).map(|()| Value::UNIT)?
+            }
+            ExprKind::Loop(body) => self.endless_loop(|this| this.value(body))?,
+            ExprKind::Exit(id, body) => self.exit(Some(*id), |this, _| this.value_under(body, cast))?,
+            ExprKind::Leave(id, value) => {
+                let value = value.as_ref().map_or(Ok(Value::UNIT), |value| self.value(value))?;
+                self.leave(self.exit_named(*id)?, value)?
+            }
+            ExprKind::Assert(condition) => self.assertion(condition).map(|()| Value::UNIT)?,
+            ExprKind::Panic => self.panic()?,
+        })
     }
 
     pub(super) fn place(&mut self, expr: &Expr) -> Result<Place> {
-        let outer = std::mem::replace(&mut self.span, expr.span);
-        let place = match &expr.kind {
-            ExprKind::Local(local) => match &self.locals[*local] {
-                Some(place) => place.clone(),
-                None => return self.unsupported("a variable that is never assigned"),
-            },
-            ExprKind::Capture(capture) => self.capture(*capture)?,
-            ExprKind::Deref(pointer) => match self.place(pointer)? {
-                Place::Fixed(Value::Reference(target)) => *target,
-                _ => return self.unsupported("`*` on anything but a reference or one of std's pointers"),
-            },
-            ExprKind::Index(base, index) => match (self.place(base)?, self.value(index)?) {
-                (base, Value::Number(index)) => self.index(base, &index)?,
-                _ => return self.unsupported("indexing by anything but a `usize`"),
-            },
-            ExprKind::Field(base, name) => {
-                let base = self.place(base)?;
-                self.field(base, name)?
-            }
-            _ => Place::Fixed(self.value(expr)?),
-        };
-        self.span = outer;
-        Ok(place)
+        self.place_for(expr, false)
     }
 
-    fn literal(&self, literal: &Literal, expected: Option<Scalar>) -> Result<Number> {
+    /// `mutable` chooses between a type's own `Index` and `IndexMut`.
+    pub(super) fn place_for(&mut self, expr: &Expr, mutable: bool) -> Result<Place> {
+        self.at(expr, |this| match &expr.kind {
+            ExprKind::Local(local) => match &this.frame.locals[*local] {
+                Some(place) => Ok(place.clone()),
+                None => this.unsupported("a variable that is never assigned"),
+            },
+            ExprKind::Outer(outer) => this.outer(*outer),
+            ExprKind::Deref(pointer) => {
+                match this.place_for(pointer, mutable).and_then(|pointer| this.pointee(pointer))? {
+                    Some((_, target)) => Ok(target),
+                    None => this.unsupported("`*` on anything but a reference or one of std's pointers"),
+                }
+            }
+            ExprKind::Index(base, index) => {
+                let (base, index) = (this.place_for(base, mutable)?, this.value(index)?);
+                this.index(base, index, mutable)
+            }
+            ExprKind::Field(base, name) => this.place_for(base, mutable).and_then(|base| this.field(base, name)),
+            _ => this.value(expr).map(Place::Fixed),
+        })
+    }
+
+    pub(super) fn literal(&self, literal: &Literal, expected: Option<Scalar>) -> Result<Number> {
         let ty = |suffix: &str, default: Scalar| match suffix {
             "" => Ok(expected.filter(|ty| ty.is_float() == default.is_float()).unwrap_or(default)),
             _ => Scalar::named(suffix).map_or_else(|| self.unsupported(format!("the type `{suffix}`")), Ok),
@@ -142,76 +198,71 @@ impl Lowerer<'_> {
         }
     }
 
-    fn cast(&mut self, operand: &Expr, slot: SlotId) -> Result<Value> {
-        let Type::Scalar(to) = self.input.slots[slot] else {
+    fn cast_expr(&mut self, operand: &Expr, slot: SlotId) -> Result<Number> {
+        let &Type::Scalar(to) = self.slot_type(slot)? else {
             return self.unsupported("casts to anything but numbers of up to 64 bits");
         };
         match self.value_under(operand, Some(to))? {
-            Value::Number(number) if number.ty == to => Ok(Value::Number(number)),
-            Value::Number(number) => Ok(Value::Number(self.compute(Op::Cast, &[&number], to))),
-            _ => self.unsupported("casts of anything but numbers"),
+            Value::Number(number) => Ok(self.cast(&number, to)),
+            value @ Value::Record(Kind::Ordering, _) => self.tag(&Place::Fixed(value)).map(|tag| self.cast(&tag, to)),
+            value @ Value::Record(Kind::Enum(nominal), _) => {
+                let (tag, variants) = (self.tag(&Place::Fixed(value))?, &self.input.nominals[nominal].variants);
+                let unlike_their_tags =
+                    variants.iter().filter(|variant| i128::from(variant.tag) != variant.discriminant);
+                Ok(unlike_their_tags.fold(self.cast(&tag, to), |others, variant| {
+                    let is_it = self.test(Op::Eq, &tag, &integer(tag.ty, variant.tag.into()));
+                    self.select(&is_it, &integer(to, variant.discriminant), &others)
+                }))
+            }
+            _ => self.unsupported("casts of anything but numbers and enums"),
         }
     }
 
-    fn short_circuit(&mut self, op: BinaryOp, left: &Expr, right: &Expr) -> Result<Value> {
-        let left = self.number_of(left)?;
-        let decided = |_: &mut Self| Ok(Value::Number(Const::from(op == BinaryOp::Or).into()));
-        let undecided = |this: &mut Self| this.value(right);
-        if op == BinaryOp::And {
-            self.branch(&left, undecided, decided)
-        } else {
-            self.branch(&left, decided, undecided)
-        }
-    }
-
-    fn binary(&mut self, op: BinaryOp, left: Value, right: Value) -> Result<Value> {
-        let (left, right) = (self.number(left)?, self.number(right)?);
-        let (op, swapped) = match op {
-            BinaryOp::Add => (Op::Add, false),
-            BinaryOp::Sub => (Op::Sub, false),
-            BinaryOp::Mul => (Op::Mul, false),
-            BinaryOp::Div => (Op::Div, false),
-            BinaryOp::Rem => (Op::Rem, false),
-            BinaryOp::BitAnd | BinaryOp::And => (Op::And, false),
-            BinaryOp::BitOr | BinaryOp::Or => (Op::Or, false),
-            BinaryOp::BitXor => (Op::Xor, false),
-            BinaryOp::Shl => (Op::Shl, false),
-            BinaryOp::Shr => (Op::Shr, false),
-            BinaryOp::Eq => (Op::Eq, false),
-            BinaryOp::Ne => (Op::Ne, false),
-            BinaryOp::Lt => (Op::Lt, false),
-            BinaryOp::Le => (Op::Le, false),
-            BinaryOp::Gt => (Op::Lt, true),
-            BinaryOp::Ge => (Op::Le, true),
+    fn struct_literal(&mut self, ty: SlotId, fields: &[(String, Expr)], rest: Option<&Expr>) -> Result<Value> {
+        let Type::Record(Record { kind, size: Some(_), fields: all }) = self.slot_type(ty)? else {
+            return self.unsupported("making a struct that does not derive `offload::Element`");
         };
-        // Only a generic bound can supply an operator between two different primitives.
-        if left.ty != right.ty && !matches!(op, Op::Shl | Op::Shr) {
-            return self.unsupported(format!("an operator between `{}` and `{}`", left.ty, right.ty));
-        }
-        let ty = if matches!(op, Op::Eq | Op::Ne | Op::Lt | Op::Le) { Scalar::Bool } else { left.ty };
-        Ok(Value::Number(self.compute(op, &if swapped { [&right, &left] } else { [&left, &right] }, ty)))
+        let given: Vec<_> =
+            fields.iter().map(|(name, field)| Ok((name.clone(), self.value(field)?))).collect::<Result<_>>()?;
+        let rest = rest.map_or(Ok(Place::Fixed(Value::UNIT)), |rest| self.place(rest))?;
+        let field = |name: &String| match find(&given, name) {
+            Some(value) => Ok((name.clone(), value.clone())),
+            None => Ok((name.clone(), self.field(rest.clone(), name).and_then(|field| self.read(&field))?)),
+        };
+        Ok(Value::Record(*kind, all.iter().map(|field| &field.name).map(field).collect::<Result<_>>()?))
     }
 
     fn assignment(&mut self, target: &Expr, op: Option<BinaryOp>, value: Value) -> Result<()> {
-        match (&target.kind, op, value) {
-            (ExprKind::Tuple(targets), None, Value::Record(parts)) => {
-                targets.iter().zip(parts).try_for_each(|(target, (_, part))| self.assignment(target, None, part))
+        match (&target.kind, op) {
+            (ExprKind::Discard, None) => return Ok(()),
+            (ExprKind::Tuple(targets) | ExprKind::Array(targets), None) => {
+                let parts = match value {
+                    Value::Record(_, parts) => parts.into_iter().map(|(_, part)| part).collect(),
+                    array => self.settled(Place::Fixed(array)).and_then(|array| self.elements(&array))?,
+                };
+                return targets.iter().zip(parts).try_for_each(|(target, part)| self.assignment(target, None, part));
             }
-            (_, None, value) => {
-                if let ExprKind::Local(local) = target.kind
-                    && self.locals[local].is_none()
-                {
-                    self.locals[local] = Some(self.place_like(&value, &self.input.region.locals[local])?);
+            (&ExprKind::Local(local), None) if self.frame.locals[local].is_none() => {
+                self.frame.locals[local] = Some(self.place_like(&value, &self.source().0.locals[local])?);
+            }
+            (&ExprKind::Outer(outer), None) => {
+                if let Role::Output { written: Some(flag) } = self.source().0.outers[outer].role {
+                    self.outer(flag).and_then(|flag| self.assign(&flag, truth(true).into()))?;
                 }
-                let place = self.place(target)?;
-                self.assign(&place, value)
             }
-            (_, Some(op), value) => {
-                let place = self.place(target)?;
-                let before = self.read(&place)?;
-                let after = self.binary(op, before, value)?;
-                self.assign(&place, after)
-            }
+            _ => {}
+        }
+        let place = self.place_for(target, true)?;
+        match op {
+            Some(op) => self.compound_assignment(place, op, value),
+            None => self.assign(&place, value),
         }
     }
+}
+
+pub fn is_place(expr: &Expr) -> bool {
+    matches!(
+        expr.kind,
+        ExprKind::Local(_) | ExprKind::Outer(_) | ExprKind::Deref(_) | ExprKind::Index(..) | ExprKind::Field(..)
+    )
 }

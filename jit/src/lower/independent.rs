@@ -3,14 +3,14 @@
 //! Each array that the loop writes gets a shadow with a word for each element. An iteration claims the word before
 //! it touches the element, and a claim that conflicts with another iteration's fails the region.
 
-use super::Lowerer;
 use super::value::Number;
-use crate::decline::{Decline, Result};
+use super::{Lowerer, Result};
+use crate::decline::Decline;
 use crate::ir::{self, ArrayId, CheckKind, Element, Inst, Op, Operand, Scalar};
 use std::collections::{BTreeMap, BTreeSet};
 
 pub(super) fn verify_last_loop(lowerer: &mut Lowerer<'_>) -> Result<()> {
-    let Some(Inst::For(mut repeat)) = lowerer.code.pop() else { return Err(Decline::bug("no loop to verify")) };
+    let Some(Inst::For(mut repeat)) = lowerer.code.pop() else { return Err(Decline::bug("no loop to verify").into()) };
     let written: BTreeSet<ArrayId> = ir::collect(&repeat.body, |inst| inst.written().map(|element| element.array));
     let mut shadows = BTreeMap::new();
     for array in written {
@@ -23,27 +23,27 @@ pub(super) fn verify_last_loop(lowerer: &mut Lowerer<'_>) -> Result<()> {
         }
     }
     let ty = lowerer.region.vars[repeat.counter].ty;
-    let (mut body, owner) = lowerer.nested(|lowerer| {
+    let (mut body, owner) = lowerer.apart(|lowerer| {
         let [counter, start] =
             [Operand::Var(repeat.counter), repeat.start.clone()].map(|operand| Number { operand, ty });
         let [counter, start] = [counter, start].map(|number| lowerer.compute(Op::Cast, &[&number], Scalar::U64));
         Ok(lowerer.emit(Op::Sub, &[&counter, &start], Scalar::U64, false).operand)
     })?;
+    let owner = owner.ok_or_else(|| Decline::bug("a subtraction diverged"))?;
     body.extend(with_claims(lowerer, std::mem::take(&mut repeat.body), &shadows, &owner));
     repeat.body = body;
     lowerer.code.push(Inst::For(repeat));
     Ok(())
 }
 
-fn clear(lowerer: &mut Lowerer<'_>, shadow: ArrayId, extents: &[Operand], mut index: Vec<Operand>) -> Result<()> {
+fn clear(lowerer: &mut Lowerer<'_>, shadow: ArrayId, extents: &[Operand], index: Vec<Operand>) -> Result<()> {
     let Some((extent, inner)) = extents.split_first() else {
         let to = Element { array: shadow, index, span: lowerer.span, access: None };
         lowerer.code.push(Inst::Store { to, value: Operand::size(0) });
         return Ok(());
     };
-    lowerer.count_to(&Number { operand: extent.clone(), ty: Scalar::U64 }, |lowerer, at| {
-        index.push(at.operand.clone());
-        clear(lowerer, shadow, inner, index)
+    lowerer.count_to(&Number { operand: extent.clone(), ty: Scalar::U64 }, &mut |lowerer, at| {
+        clear(lowerer, shadow, inner, index.iter().chain([&at.operand]).cloned().collect())
     })
 }
 

@@ -1,107 +1,190 @@
-//! Lowers a typed descriptor to the IR: types flow upwards from captures and literals, and aggregates fall apart.
+//! Lowers a typed descriptor to the IR: types flow upwards from captures and literals, calls are inlined, and
+//! aggregates, references and iterators fall apart into numbers.
 
+mod calls;
 mod control;
+mod emit;
 mod expr;
+mod grids;
+mod holders;
+mod host;
 mod independent;
+mod invariants;
+mod iter;
+mod loops;
 mod memory;
 mod methods;
+mod numbers;
+mod operators;
+mod options;
+mod pattern;
+mod sequences;
 mod value;
+mod variables;
+mod vectors;
 
-use crate::decline::{Decline, Result};
-use crate::input::{Type, TypedRegion};
-use crate::ir::{ArrayId, BufferId, CheckKind, Const, Inst, Op, Operand, Region, Scalar};
-use offload_descriptor::{CaptureId, IndexVec, LocalId, SpanId};
+pub use operators::is_operator_method;
+
+use crate::capture::Capture;
+use crate::decline::Decline;
+use crate::input::{FunctionId, Slot, Type, TypedRegion};
+use crate::ir::{ArrayId, BufferId, Inst, Region};
+use offload_descriptor::{CaptureId, Code, IndexVec, LocalId, OuterId, SlotId, SpanId};
 use std::collections::BTreeMap;
 use value::{Number, Place};
 
 /// Far above what a region that compiles in reasonable time has.
 const MAX_VARIABLES: usize = 200_000;
 
-pub fn lower(input: &TypedRegion) -> Result<Region> {
+pub fn lower(input: &TypedRegion) -> Result<(Region, IndexVec<CaptureId, Capture>), Decline> {
     let syntax = &input.region;
     let mut lowerer = Lowerer {
         input,
         region: Region { options: syntax.options.clone(), ..Region::default() },
+        captures: IndexVec::new(),
         code: Vec::new(),
-        locals: syntax.locals.iter().map(|_| None).collect(),
-        captures: BTreeMap::new(),
+        frame: Frame::new(None, &syntax.code),
+        calls: Vec::new(),
+        nest: Vec::new(),
+        exits: Vec::new(),
+        outers: BTreeMap::new(),
+        holders: IndexVec::new(),
+        invariants: invariants::Invariants::default(),
         arrays: BTreeMap::new(),
-        span: syntax.body.span,
+        span: syntax.code.body.span,
     };
-    let value = lowerer.value(&syntax.body)?;
-    if let Some(result) = syntax.result {
-        let place = lowerer.capture(result)?;
-        lowerer.assign(&place, value)?;
+    match lowerer.whole() {
+        Err(Stop::Declined(decline)) => Err(decline),
+        Err(Stop::Diverged) => Err(Decline::unsupported("a region that never ends normally", syntax.code.body.span)),
+        Ok(()) => Ok((lowerer.region, lowerer.captures)),
     }
-    Ok(Region { body: lowerer.code, ..lowerer.region })
+}
+
+/// Why an expression has no value.
+enum Stop {
+    Declined(Decline),
+    /// It jumps or panics on every path. The innermost branch or loop absorbs this.
+    Diverged,
+}
+
+impl From<Decline> for Stop {
+    fn from(decline: Decline) -> Self {
+        Self::Declined(decline)
+    }
+}
+
+type Result<T, Error = Stop> = std::result::Result<T, Error>;
+
+/// The variables of the region, or of one call of a function.
+#[derive(Clone, Debug)]
+struct Frame {
+    function: Option<FunctionId>,
+    /// `None` until the first assignment shows the shape of a `let` without a value.
+    locals: IndexVec<LocalId, Option<Place>>,
+}
+
+impl Frame {
+    fn new(function: Option<FunctionId>, code: &Code) -> Self {
+        Self { function, locals: code.locals.iter().map(|_| None).collect() }
+    }
+}
+
+/// One construct around the code being written.
+#[derive(Clone, Debug)]
+enum Nest {
+    /// A loop that runs this code for each item of the range, and its item now.
+    Counted(loops::Range, Number),
+    /// A loop of unknown length.
+    Repeated,
+    /// Code that may be skipped.
+    Conditional,
 }
 
 struct Lowerer<'a> {
     input: &'a TypedRegion,
     region: Region,
+    captures: IndexVec<CaptureId, Capture>,
     /// The list of instructions being written.
     code: Vec<Inst>,
-    /// `None` until the first assignment shows the shape of a `let` without a value.
-    locals: IndexVec<LocalId, Option<Place>>,
-    captures: BTreeMap<CaptureId, Place>,
+    frame: Frame,
+    /// The functions being inlined, outermost first.
+    calls: Vec<FunctionId>,
+    nest: Vec<Nest>,
+    exits: Vec<control::Exit>,
+    outers: BTreeMap<OuterId, Place>,
+    holders: IndexVec<holders::HolderId, holders::Holder>,
+    invariants: invariants::Invariants,
     /// By buffer and byte offset.
     arrays: BTreeMap<(BufferId, u64), ArrayId>,
-    /// Of the expression being lowered.
+    /// Of the expression being lowered; inside a function, of the region's call.
     span: SpanId,
 }
 
-impl Lowerer<'_> {
+impl<'a> Lowerer<'a> {
+    fn whole(&mut self) -> Result<()> {
+        let syntax = &self.input.region;
+        self.prepare_outers()?;
+        let value = self.value(&syntax.code.body)?;
+        if let Some(result) = syntax.result {
+            let place = self.outer(result)?;
+            self.assign(&place, value)?;
+        }
+        self.finish_vectors()?;
+        self.finish_owners()?;
+        self.region.body = [std::mem::take(&mut self.invariants.prologue), std::mem::take(&mut self.code)].concat();
+        self.finish_captures()
+    }
+
     fn unsupported<T>(&self, what: impl Into<String>) -> Result<T> {
-        Err(Decline::unsupported(what, self.span))
+        let mut what = what.into();
+        if let Some(&function) = self.calls.last() {
+            what = format!("{what} (in `{}`)", self.input.functions[function].name);
+        }
+        Err(Decline::unsupported(what, self.span).into())
     }
 
     fn within_limits(&self) -> Result<()> {
-        if self.region.vars.len() > MAX_VARIABLES { Err(Decline::limit("operations", MAX_VARIABLES)) } else { Ok(()) }
+        if self.region.vars.len() > MAX_VARIABLES {
+            Err(Decline::limit("operations", MAX_VARIABLES).into())
+        } else {
+            Ok(())
+        }
     }
 
-    /// The instructions that `write` emits, apart from the current ones.
-    fn nested<T>(&mut self, write: impl FnOnce(&mut Self) -> Result<T>) -> Result<(Vec<Inst>, T)> {
-        let outer = std::mem::take(&mut self.code);
+    /// The code of the current frame, its slots, and where its outers start.
+    fn source(&self) -> (&'a Code, &'a IndexVec<SlotId, Slot>, usize) {
+        match self.frame.function.and_then(|function| self.input.functions[function].body.as_ref().ok()) {
+            Some(body) => (&body.syntax.code, &body.slots, body.first_outer),
+            None => (&self.input.region.code, &self.input.slots, 0),
+        }
+    }
+
+    fn slot(&self, slot: SlotId) -> &'a Slot {
+        &self.source().1[slot]
+    }
+
+    fn slot_type(&self, slot: SlotId) -> Result<&'a Type> {
+        if let Slot::Type(ty) = self.slot(slot) { Ok(ty) } else { Err(Decline::bug("a slot holds no type").into()) }
+    }
+
+    /// The instructions that `write` emits, apart from the current ones, and its result unless it diverges.
+    fn apart<T>(&mut self, write: impl FnOnce(&mut Self) -> Result<T>) -> Result<(Vec<Inst>, Option<T>)> {
+        let (outer, span) = (std::mem::take(&mut self.code), self.span);
         let result = write(self);
         let inner = std::mem::replace(&mut self.code, outer);
-        Ok((inner, result?))
-    }
-
-    /// Computes `op` as Rust's operator does, failing where that may panic.
-    fn compute(&mut self, op: Op, args: &[&Number], ty: Scalar) -> Number {
-        self.emit(op, args, ty, op.may_panic(ty))
-    }
-
-    fn emit(&mut self, op: Op, args: &[&Number], ty: Scalar, checked: bool) -> Number {
-        let var = self.region.new_var("", ty);
-        let args = args.iter().map(|arg| arg.operand.clone()).collect();
-        self.code.push(Inst::Set { var, op, args, checked, span: self.span });
-        Number { operand: Operand::Var(var), ty }
-    }
-
-    fn check(&mut self, holds: &Number, kind: CheckKind) {
-        self.code.push(Inst::Check { holds: holds.operand.clone(), kind, span: self.span });
-    }
-
-    fn check_that(&mut self, left: &Number, comparison: Op, right: &Number, kind: CheckKind) {
-        let holds = self.compute(comparison, &[left, right], Scalar::Bool);
-        self.check(&holds, kind);
-    }
-
-    /// Whether a type parameter stands for `ty` in some capture.
-    fn is_generic(&self, ty: Scalar) -> bool {
-        fn mentions(whole: &Type, ty: Scalar) -> bool {
-            match whole {
-                Type::Generic(scalar) => *scalar == ty,
-                Type::Array(inner, _) | Type::Slice(inner) | Type::Pointer(inner) => mentions(inner, ty),
-                Type::Record(record) => record.fields.iter().any(|field| mentions(&field.ty, ty)),
-                Type::Scalar(_) | Type::Opaque(_) | Type::Length(_) => false,
-            }
+        self.span = span;
+        match result {
+            Ok(value) => Ok((inner, Some(value))),
+            Err(Stop::Diverged) => Ok((inner, None)),
+            Err(declined) => Err(declined),
         }
-        self.input.captures.iter().any(|capture| mentions(capture, ty))
     }
-}
 
-fn integer(ty: Scalar, value: i128) -> Number {
-    Const::integer(ty, value).into()
+    /// As [`Self::apart`], for the body of a construct.
+    fn nested<T>(&mut self, nest: Nest, write: impl FnOnce(&mut Self) -> Result<T>) -> Result<(Vec<Inst>, Option<T>)> {
+        self.nest.push(nest);
+        let result = self.apart(write);
+        self.nest.pop();
+        result
+    }
 }

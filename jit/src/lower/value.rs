@@ -1,12 +1,20 @@
-//! What expressions stand for while they are being lowered, and how values move between places.
+//! What expressions stand for while they are being lowered.
 
-use super::Lowerer;
+use super::Frame;
+use super::holders::HolderId;
+use super::iter::Iter;
 use super::memory::Memory;
-use crate::decline::Result;
-use crate::ir::{Const, Inst, Op, Operand, Scalar, VarId};
+use crate::capture::Path;
+use crate::input::{Callee, Grid, Kind, Pointer, Record, Type};
+use crate::ir::{Const, Operand, Scalar, VarId};
+use offload_descriptor::Closure;
+use std::rc::Rc;
 
 /// An array with more elements is kept in memory, not in separate variables.
 pub const MAX_SPREAD: u64 = 16;
+
+/// The field of an `Option` that holds its value.
+pub const PAYLOAD: &str = "0";
 
 /// An operand whose value will not change.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -18,46 +26,113 @@ pub struct Number {
 #[derive(Clone, Debug)]
 pub enum Value {
     Number(Number),
-    /// A struct or tuple; `()` has no fields.
-    Record(Vec<(String, Value)>),
+    /// An `Option` that is surely `None` may lack its payload; `()` has no fields.
+    Record(Kind, Vec<(String, Value)>),
     Array(Vec<Value>),
     /// `[element; length]`.
     Repeat(Box<Value>, u64),
-    /// An array in a local buffer that nothing writes again.
-    Stored(Memory),
-    Reference(Box<Place>),
-    Range(Range),
-}
-
-#[derive(Clone, Debug)]
-pub struct Range {
-    pub start: Option<Number>,
-    pub end: Option<Number>,
-    pub inclusive: bool,
-    /// Adaptors in the order of their calls.
-    pub adaptors: Vec<Adaptor>,
-}
-
-#[derive(Clone, Debug)]
-pub enum Adaptor {
-    Rev,
-    StepBy(Number),
+    /// A large array that nothing writes again, or a grid, in memory.
+    Stored(Box<Place>),
+    Pointer(Pointer, Box<Place>),
+    Iter(Rc<Iter>),
+    Closure(Rc<(Closure, Frame)>),
+    Function(Callee),
 }
 
 #[derive(Clone, Debug)]
 pub enum Place {
     Var(VarId),
-    Record(Vec<(String, Place)>),
+    Record(Kind, Vec<(String, Place)>),
     Memory(Memory),
+    Slice(Box<Slice>),
+    Rows(Box<Rows>),
+    /// The memory has a slice for each dimension.
+    Grid(Grid, Memory),
+    /// Something that `swap` or `push` can change: a pointer, a grid, or a struct that holds some.
+    Holder(HolderId),
+    /// The first if the number is true, else the second.
+    Either(Number, Box<[Place; 2]>),
+    /// A variable that holds a shared reference to plain data, as a copy of that data, which cannot change meanwhile.
+    Snapshot(Box<Place>),
     /// A temporary or an immutable binding.
     Fixed(Value),
+    /// Room for a `Vec` of this element, outside the region.
+    Room(Path, Type),
+    /// Something that regions cannot use, with its name and its type's.
+    Opaque(String, String),
+}
+
+/// A part of an array or slice.
+#[derive(Clone, Debug)]
+pub struct Slice {
+    pub whole: Place,
+    pub start: Number,
+    pub length: Number,
+}
+
+/// A slice of rows, or one of those rows. Each is as long as the longest in `data`.
+#[derive(Clone, Debug)]
+pub struct Rows {
+    pub data: Memory,
+    /// Where this row's length is, unless it is the outermost.
+    pub length: Option<Memory>,
+    /// For each dimension inside: what points to a row, and the rows' lengths.
+    pub inner: Vec<(Pointer, Memory)>,
 }
 
 impl Value {
-    pub const UNIT: Self = Self::Record(Vec::new());
+    pub const UNIT: Self = Self::Record(Kind::Tuple, Vec::new());
 
     pub fn tuple(parts: impl IntoIterator<Item = Self>) -> Self {
-        Self::Record(parts.into_iter().enumerate().map(|(at, part)| (at.to_string(), part)).collect())
+        Self::numbered(Kind::Tuple, parts)
+    }
+
+    pub fn numbered(kind: Kind, parts: impl IntoIterator<Item = Self>) -> Self {
+        Self::Record(kind, parts.into_iter().enumerate().map(|(at, part)| (at.to_string(), part)).collect())
+    }
+
+    pub fn tagged(kind: Kind, tag: Number) -> Self {
+        Self::Record(kind, vec![(Record::TAG.into(), tag.into())])
+    }
+
+    pub fn option(is_some: Number, payload: Self) -> Self {
+        Self::Record(Kind::Option, vec![(Record::TAG.into(), is_some.into()), (PAYLOAD.into(), payload)])
+    }
+
+    pub fn some(payload: Self) -> Self {
+        Self::option(Const::from(true).into(), payload)
+    }
+
+    pub fn none() -> Self {
+        Self::tagged(Kind::Option, Const::from(false).into())
+    }
+
+    pub fn reference(target: Place, mutable: bool) -> Self {
+        Self::Pointer(if mutable { Pointer::Mutable } else { Pointer::Shared }, target.into())
+    }
+
+    /// A shared reference to a temporary.
+    pub fn borrowed(self) -> Self {
+        Self::reference(Place::Fixed(self), false)
+    }
+
+    pub fn holds_pointer(&self) -> bool {
+        match self {
+            Self::Record(_, fields) => fields.iter().any(|(_, field)| field.holds_pointer()),
+            other => matches!(other, Self::Pointer(..)),
+        }
+    }
+}
+
+impl From<Number> for Value {
+    fn from(number: Number) -> Self {
+        Self::Number(number)
+    }
+}
+
+impl From<Iter> for Value {
+    fn from(iter: Iter) -> Self {
+        Self::Iter(iter.into())
     }
 }
 
@@ -74,98 +149,15 @@ impl Number {
 }
 
 impl Place {
-    /// Follows every reference.
-    pub fn dereferenced(self) -> Self {
-        match self {
-            Self::Fixed(Value::Reference(target)) => target.dereferenced(),
-            Self::Fixed(Value::Stored(memory)) => Self::Memory(memory),
-            other => other,
+    pub fn either(condition: &Number, first: Self, second: Self) -> Self {
+        match condition.as_constant() {
+            Some(0) => second,
+            Some(_) => first,
+            None => Self::Either(condition.clone(), [first, second].into()),
         }
     }
 }
 
-impl Lowerer<'_> {
-    pub(super) fn read(&mut self, place: &Place) -> Result<Value> {
-        Ok(match place {
-            Place::Var(var) => {
-                let ty = self.region.vars[*var].ty;
-                Value::Number(self.compute(Op::Copy, &[&Number { operand: Operand::Var(*var), ty }], ty))
-            }
-            Place::Record(fields) => Value::Record(
-                fields.iter().map(|(name, field)| Ok((name.clone(), self.read(field)?))).collect::<Result<_>>()?,
-            ),
-            Place::Memory(memory) => self.load(memory)?,
-            Place::Fixed(value) => value.clone(),
-        })
-    }
-
-    /// The number that a value is or refers to.
-    pub(super) fn number(&mut self, value: Value) -> Result<Number> {
-        match self.read(&Place::Fixed(value).dereferenced())? {
-            Value::Number(number) => Ok(number),
-            _ => self.unsupported("this operation on anything but numbers"),
-        }
-    }
-
-    pub(super) fn assign(&mut self, place: &Place, value: Value) -> Result<()> {
-        match (place, value) {
-            (Place::Var(var), Value::Number(number)) if self.region.vars[*var].ty == number.ty => {
-                let (args, span) = (vec![number.operand], self.span);
-                self.code.push(Inst::Set { var: *var, op: Op::Copy, args, checked: false, span });
-                Ok(())
-            }
-            (Place::Record(_), Value::Record(fields)) => fields.into_iter().try_for_each(|(name, value)| {
-                let field = self.field(place.clone(), &name)?;
-                self.assign(&field, value)
-            }),
-            (Place::Memory(memory), value) => self.store(memory, value),
-            _ => self.unsupported("changing what a reference or range points to"),
-        }
-    }
-
-    /// A place that can take `value` and others of its type.
-    pub(super) fn place_like(&mut self, value: &Value, name: &str) -> Result<Place> {
-        Ok(match value {
-            Value::Number(number) => Place::Var(self.region.new_var(name, number.ty)),
-            Value::Record(fields) => {
-                let mut places = Vec::new();
-                for (field, value) in fields {
-                    let name = if name.is_empty() { String::new() } else { format!("{name}.{field}") };
-                    places.push((field.clone(), self.place_like(value, &name)?));
-                }
-                Place::Record(places)
-            }
-            Value::Array(_) | Value::Repeat(..) | Value::Stored(_) => Place::Memory(self.local_like(value, name)?),
-            Value::Reference(_) | Value::Range(_) => {
-                return self.unsupported("a reference or range that is chosen or changed at run time");
-            }
-        })
-    }
-
-    /// The place of `let name = value`.
-    pub(super) fn bind(&mut self, value: Value, name: &str, mutable: bool) -> Result<Place> {
-        if !mutable || matches!(value, Value::Reference(_) | Value::Range(_)) {
-            if let Value::Number(Number { operand: Operand::Var(var), .. }) = value
-                && self.region.vars[var].name.is_empty()
-            {
-                self.region.vars[var].name = name.into();
-            }
-            return Ok(Place::Fixed(value));
-        }
-        let place = self.place_like(&value, name)?;
-        self.assign(&place, value)?;
-        Ok(place)
-    }
-
-    pub(super) fn field(&mut self, base: Place, name: &str) -> Result<Place> {
-        let found = match base.dereferenced() {
-            Place::Record(fields) => fields.into_iter().find(|(field, _)| field == name).map(|(_, place)| place),
-            Place::Fixed(Value::Record(fields)) => {
-                fields.into_iter().find(|(field, _)| field == name).map(|(_, value)| Place::Fixed(value))
-            }
-            Place::Memory(memory) => memory.field(name).map(Place::Memory),
-            _ => None,
-        };
-        found.map_or_else(|| self.unsupported(format!("the field `{name}` here")), Ok)
-    }
+pub fn find<'a, T>(fields: &'a [(String, T)], name: &str) -> Option<&'a T> {
+    fields.iter().find(|(field, _)| field == name).map(|(_, part)| part)
 }

@@ -6,25 +6,17 @@
 pub mod independent;
 mod options;
 
-use crate::translate::{Capture, Mode, Translation, Translator, Unsupported, position};
+use crate::translate::{Mode, Outer, Translator, Unsupported, hidden, parse_block, position, unreachable};
 use offload_descriptor::{Descriptor, Options, Position, Region, SpanId, encode};
-use proc_macro2::{Ident, Literal, Span, TokenStream, TokenTree};
-use quote::{format_ident, quote};
+use proc_macro2::{Literal, TokenStream, TokenTree};
+use quote::quote;
 
 pub fn expand(input: TokenStream) -> syn::Result<TokenStream> {
     let mut input = input.into_iter();
     let is_end = |token: &TokenTree| matches!(token, TokenTree::Punct(mark) if mark.as_char() == ';');
     let library: TokenStream = input.by_ref().take_while(|token| !is_end(token)).collect();
     let (options, lints, body) = options::split(input.collect())?;
-    let translation = match syn::parse2(quote!({ #body })) {
-        Ok(block) => Translator::default().region(block),
-        // rustc explains a syntax error better, and may know syntax that syn does not.
-        Err(error) => Err(Unsupported { what: "this syntax".into(), span: error.span() }),
-    };
-    let expansion = match translation {
-        Ok(translation) => offloaded(options, translation),
-        Err(unsupported) => as_written(unsupported, &body),
-    };
+    let expansion = offloaded(options, &body).unwrap_or_else(|unsupported| as_written(unsupported, &body));
     Ok(quote!({
         #(#![#lints])*
         use #library::__private as __offload;
@@ -32,12 +24,7 @@ pub fn expand(input: TokenStream) -> syn::Result<TokenStream> {
     }))
 }
 
-/// A name of the expansion's own, which the user's code cannot see or shadow.
-pub fn hidden(prefix: &str, number: usize) -> Ident {
-    format_ident!("__{}{}", prefix, number, span = Span::mixed_site())
-}
-
-fn site(descriptor: &Descriptor, positions: &[Position]) -> TokenStream {
+fn site(descriptor: &Descriptor<Region>, positions: &[Position]) -> TokenStream {
     let descriptor = Literal::byte_string(&encode(descriptor));
     let positions = Literal::byte_string(&encode(&positions));
     quote!({
@@ -53,87 +40,39 @@ fn as_written(Unsupported { what, span }: Unsupported, body: &TokenStream) -> To
     quote!(__offload::Site::stay_plain(#site); #body)
 }
 
-fn offloaded(options: Options, translation: Translation) -> TokenStream {
-    let Translation { marked, body, captures, locals, result, slot_types, positions, hygiene_holds } = translation;
-    let names = captures.iter().map(|capture| capture.name.clone()).collect();
-    let site = site(&Descriptor::Region(Region { options, captures: names, locals, body, result }), &positions.raw);
-    let slots = (0..slot_types.len()).map(|number| hidden("slot", number));
-    let mut parts = Parts::default();
-    for (id, capture) in captures.iter_enumerated() {
-        parts.add(id.index(), capture);
-    }
-    let Parts { declarations, types, bindings, write_backs, value, probes } = parts;
+fn offloaded(options: Options, body: &TokenStream) -> Result<TokenStream, Unsupported> {
+    let mut marked = parse_block(quote!({ #body }))?;
+    let (translation, result) = Translator::default().region(&mut marked)?;
+    let (declarations, types, probes) = (translation.declarations(), translation.types(), translation.probes());
+    let probes = unreachable(quote!(#probes __offload::never()));
+    let pointers: Vec<TokenStream> = translation.outers.iter().map(Outer::pointer).collect();
+    let write_backs: Vec<TokenStream> = translation.outers.iter().filter_map(write_back).collect();
+    let value = result.map(|result| translation.outers[result].take());
+    let region = Region { options, code: translation.code, result };
+    let site = site(&Descriptor::Translated(region), &translation.positions.raw);
     let (call, bound, stopwatch) = (hidden("call", 0), hidden("bound", 0), hidden("stopwatch", 0));
-    quote! {
-        #(let #slots = __offload::Slot::new();)*
-        #(#declarations)*
-        match match __offload::Site::enter(#site, || (), || __offload::types(
-            &[#(#types),*], &[#(#slot_types),*], #hygiene_holds,
-        )) {
+    Ok(quote! {
+        #declarations
+        match match __offload::Site::enter(#site, || (), || #types) {
             ::core::option::Option::None => __offload::Ran::UNTIMED,
-            ::core::option::Option::Some(#call) => match [#(#bindings),*] {
-                // SAFETY: the descriptor, the types and the bindings come from one translation.
+            ::core::option::Option::Some(#call) => match [#(#pointers),*] {
+                // SAFETY: the descriptor, the types and the pointers come from one translation.
                 #bound => unsafe { #call.run(&#bound) },
             },
         } {
             __offload::Ran::No(#stopwatch) => #marked,
             __offload::Ran::Yes => { #(#write_backs)* #value }
             // Last, so that the user's code has fixed the types; unreachable, so that nothing is borrowed.
-            #[allow(unreachable_code)]
-            __offload::Ran::Never => { __offload::never(); #(#probes)* __offload::never() }
+            __offload::Ran::Never => #probes
         }
-    }
+    })
 }
 
-/// The pieces of the expansion that each capture adds to.
-#[derive(Default)]
-struct Parts {
-    declarations: Vec<TokenStream>,
-    types: Vec<TokenStream>,
-    bindings: Vec<TokenStream>,
-    write_backs: Vec<TokenStream>,
-    value: Option<TokenStream>,
-    probes: Vec<TokenStream>,
-}
-
-impl Parts {
-    fn add(&mut self, number: usize, capture: &Capture) {
-        let (slot, output, path) = (hidden("capture", number), hidden("output", number), &capture.tokens);
-        self.declarations.push(quote!(let #slot = __offload::Captured::new();));
-        let pointer = match capture.mode {
-            Mode::Shared => quote!(__offload::shared(&#path)),
-            Mode::Assigned => quote!(__offload::exclusive(&mut #path)),
-            Mode::Exclusive => quote!({ use __offload::Exclusive as _; #path.__offload_exclusive() }),
-            Mode::Passed => quote!({ use __offload::{PassedMut as _, PassedRef as _}; #path.__offload_passed() }),
-            Mode::Output { .. } | Mode::Flag | Mode::Result => {
-                self.declarations.push(quote!(let mut #output = __offload::Output::new();));
-                quote!(#output.pointer())
-            }
-        };
-        self.bindings.push(quote!(#slot.bind(#pointer)));
-        self.probes.push(match capture.mode {
-            // A result's type may be fixed only after the region, too late for a probe.
-            Mode::Result => quote!(#slot.at(__offload::Leaf);),
-            _ => quote!(#slot.at(#slot.probe().level());),
-        });
-
-        let gates: Vec<Ident> = (0..capture.owners.len()).map(|at| hidden(&format!("gate{number}_"), at)).collect();
-        for (gate, owner) in gates.iter().zip(&capture.owners) {
-            self.declarations.push(quote!(let #gate = __offload::Gate::new();));
-            self.probes.push(quote!(#gate.is(__offload::owner(&#owner).derefs());));
-        }
-        self.types.push(quote!(#slot.describe(&[#(#gates.open()),*])));
-
-        let take = quote!(unsafe { #output.take() });
-        match capture.mode {
-            Mode::Output { written: None } => self.write_backs.push(quote!(#path = #take;)),
-            Mode::Output { written: Some(flag) } => {
-                let flag = hidden("output", flag.index());
-                self.write_backs.push(quote!(if unsafe { #flag.take() } { #path = #take; }));
-            }
-            Mode::Flag => self.probes.insert(0, quote!(#slot.is_flag();)),
-            Mode::Result => self.value = Some(take),
-            _ => {}
-        }
-    }
+fn write_back(outer: &Outer) -> Option<TokenStream> {
+    let Mode::Output { written } = outer.mode else { return None };
+    let (path, value) = (&outer.tokens, outer.take());
+    Some(match written.map(|flag| hidden("output", flag.index())) {
+        None => quote!(#path = #value;),
+        Some(flag) => quote!(if unsafe { #flag.take() } { #path = #value; }),
+    })
 }

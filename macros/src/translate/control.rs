@@ -1,30 +1,34 @@
-//! Blocks, statements, branches, loops and patterns.
+//! Blocks, statements, branches and loops.
 
-use super::captures::Use;
-use super::expr::macro_description;
+use super::expr::ungroup;
+use super::flow::{Assigned, Jump};
+use super::outers::Use;
+use super::pattern::borrows_mutably;
 use super::{Result, Translator, unsupported};
 use crate::region::independent;
-use offload_descriptor::{self as tree, ExprKind, Pattern};
-use quote::ToTokens;
+use offload_descriptor::{self as tree, Arm, ExprKind, Literal, LocalId, Pattern};
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote};
 use syn::spanned::Spanned;
-use syn::{Pat, Stmt};
+use syn::{Expr, Pat, Stmt};
 
 impl Translator {
     pub(super) fn block(&mut self, block: &mut syn::Block, under_cast: bool) -> Result<tree::Expr> {
         let (depth, count) = (self.names.depth(), block.stmts.len());
         let (mut statements, mut tail) = (Vec::new(), None);
         for (at, statement) in block.stmts.iter_mut().enumerate() {
-            if has_attributes(statement) {
-                return unsupported("attributes on statements", statement.span());
+            if let Stmt::Macro(syn::StmtMacro { attrs, mac, semi_token }) = statement {
+                let semicolon = semi_token.or_else(|| (at + 1 < count).then(Default::default));
+                *statement =
+                    Stmt::Expr(Expr::Macro(syn::ExprMacro { attrs: attrs.clone(), mac: mac.clone() }), semicolon);
             }
             match statement {
                 Stmt::Expr(expr, None) if at + 1 == count => {
-                    tail = Some(self.expr(expr, Use::Pass, under_cast)?.into())
+                    tail = Some(self.expr(expr, Use::Value, under_cast)?.into())
                 }
                 Stmt::Expr(expr, _) => statements.push(tree::Stmt::Expr(*self.value(expr)?)),
                 Stmt::Local(binding) => statements.push(self.binding(binding)?),
-                Stmt::Item(item) => return unsupported("items inside a region", item.span()),
-                Stmt::Macro(call) => return unsupported(macro_description(&call.mac), call.span()),
+                other => return unsupported("items inside a region", other.span()),
             }
         }
         self.names.leave(depth);
@@ -32,71 +36,179 @@ impl Translator {
     }
 
     fn binding(&mut self, binding: &mut syn::Local) -> Result<tree::Stmt> {
-        let value = match &mut binding.init {
-            Some(init) if init.diverge.is_some() => return unsupported("`let … else`", binding.let_token.span),
-            Some(init) => Some(self.expr(&mut init.expr, Use::Pass, false)?),
-            None => None,
+        let first_local = self.names.locals.len();
+        let Some(init) = &mut binding.init else {
+            self.pattern(&binding.pat, None)?;
+            return Ok(tree::Stmt::Declare((first_local..self.names.locals.len()).map(LocalId::new).collect()));
         };
-        Ok(tree::Stmt::Let(self.pattern(&binding.pat)?, value))
+        ungroup(&mut init.expr);
+        if let Some((_, otherwise)) = &mut init.diverge {
+            let subject = self.subject(&mut init.expr, [&binding.pat])?;
+            let otherwise = *self.maybe_skipped(|this| this.value(otherwise))?;
+            let pattern = self.pattern(&binding.pat, Some(&quote!()))?;
+            let span = binding.let_token.span;
+            let matched = self.node(ExprKind::Tuple(Vec::new()), span);
+            return Ok(tree::Stmt::Expr(self.node(either(subject, pattern, None, matched, otherwise), span)));
+        }
+        let is_number = matches!(*init.expr, Expr::Binary(_) | Expr::Cast(_) | Expr::Lit(_) | Expr::Index(_));
+        let value = match (&binding.pat, &mut *init.expr) {
+            (Pat::Ident(_), Expr::Closure(closure)) => self.closure(closure)?,
+            (Pat::Ident(syn::PatIdent { by_ref: None, .. }) | Pat::Type(_), value) => *self.value(value)?,
+            (pattern, value) => *self.subject(value, [pattern])?,
+        };
+        let pattern = self.pattern(&binding.pat, None)?;
+        if let (true, Pattern::Binding { local, by_reference: None, .. }) = (is_number, &pattern) {
+            self.names.values.insert(*local);
+        }
+        Ok(tree::Stmt::Let(pattern, value))
+    }
+
+    /// What patterns are matched against.
+    fn subject<'a>(&mut self, expr: &mut Expr, patterns: impl IntoIterator<Item = &'a Pat>) -> Result<Box<tree::Expr>> {
+        let is_place = matches!(expr, Expr::Path(_) | Expr::Field(_) | Expr::Index(_) | Expr::Unary(_));
+        let is_none = matches!(expr, Expr::Path(path) if path.path.is_ident("None"));
+        let how = match patterns.into_iter().any(borrows_mutably) {
+            true => Use::Modify,
+            false if is_place && !is_none => Use::Inspect,
+            false => Use::Value,
+        };
+        self.operand(expr, how)
     }
 
     pub(super) fn branch(&mut self, branch: &mut syn::ExprIf) -> Result<ExprKind> {
-        let condition = self.value(&mut branch.cond)?;
-        let before = self.captures.assigned.clone();
-        let then = self.block(&mut branch.then_branch, false)?.into();
-        let after_then = std::mem::replace(&mut self.captures.assigned, before);
-        let otherwise = branch.else_branch.as_mut().map(|(_, otherwise)| self.value(otherwise)).transpose()?;
-        self.captures.assigned.retain(|capture| after_then.contains(capture));
-        Ok(ExprKind::If { condition, then, otherwise })
+        let (then, otherwise) = (&mut branch.then_branch, &mut branch.else_branch);
+        self.conditional(
+            &mut branch.cond,
+            then.to_token_stream(),
+            |this| this.block(then, false),
+            |this| otherwise.as_mut().map(|(_, otherwise)| this.value(otherwise)).transpose(),
+        )
     }
 
-    pub(super) fn for_loop(&mut self, repeat: &mut syn::ExprForLoop) -> Result<ExprKind> {
+    /// `if` or `if let`. `scope` is the code that sees what the condition binds.
+    fn conditional(
+        &mut self,
+        condition: &mut Expr,
+        scope: TokenStream,
+        then: impl FnOnce(&mut Self) -> Result<tree::Expr>,
+        otherwise: impl FnOnce(&mut Self) -> Result<Option<Box<tree::Expr>>>,
+    ) -> Result<ExprKind> {
+        let (depth, mut after) = (self.names.depth(), Assigned::UNREACHABLE);
+        let (subject, pattern) = match condition {
+            Expr::Let(test) => (
+                self.subject(&mut test.expr, [&*test.pat])?,
+                Some((self.pattern(&test.pat, Some(&scope))?, test.let_token)),
+            ),
+            other => (self.value(other)?, None),
+        };
+        let then = self.alternative(&mut after, then)?;
+        self.names.leave(depth);
+        let otherwise = self.alternative(&mut after, otherwise)?;
+        self.flow.assigned = after;
+        Ok(match pattern {
+            None => ExprKind::If { condition: subject, then: then.into(), otherwise },
+            Some((pattern, keyword)) => {
+                let otherwise =
+                    otherwise.map_or_else(|| self.node(ExprKind::Tuple(Vec::new()), keyword.span), |expr| *expr);
+                either(subject, pattern, None, then, otherwise)
+            }
+        })
+    }
+
+    /// `matches!`, or a `let` in a chain of conditions. The caller ends the scope of what it binds.
+    pub(super) fn pattern_test(
+        &mut self,
+        subject: &mut Expr,
+        pattern: &Pat,
+        guard: Option<&mut Expr>,
+        span: Span,
+    ) -> Result<ExprKind> {
+        let subject = self.subject(subject, [pattern])?;
+        let pattern = self.pattern(pattern, Some(&guard.to_token_stream()))?;
+        let guard = guard.map(|guard| self.maybe_skipped(|this| this.value(guard))).transpose()?;
+        let [yes, no] = [true, false].map(|value| self.node(ExprKind::Literal(Literal::Bool(value)), span));
+        Ok(either(subject, pattern, guard.map(|guard| *guard), yes, no))
+    }
+
+    pub(super) fn choice(&mut self, choice: &mut syn::ExprMatch) -> Result<ExprKind> {
+        let subject = self.subject(&mut choice.expr, choice.arms.iter().map(|arm| &arm.pat))?;
+        let (mut arms, mut after) = (Vec::new(), Assigned::UNREACHABLE);
+        for arm in &mut choice.arms {
+            let (depth, guard, body) = (self.names.depth(), arm.guard.as_mut().map(|(_, guard)| guard), &mut arm.body);
+            let pattern = self.pattern(&arm.pat, Some(&quote!(#guard #body)))?;
+            arms.push(self.alternative(&mut after, |this| {
+                let guard = guard.map(|guard| this.value(guard)).transpose()?.map(|guard| *guard);
+                Ok(Arm { pattern, guard, body: *this.value(body)? })
+            })?);
+            arm.comma.get_or_insert_default();
+            self.names.leave(depth);
+        }
+        self.flow.assigned = after;
+        Ok(ExprKind::Match(subject, arms))
+    }
+
+    pub(super) fn for_loop(&mut self, repeat: &mut syn::ExprForLoop) -> Result<tree::Expr> {
+        let claim = |attribute: &syn::Attribute| independent::claim(attribute.meta.to_token_stream());
         let independence = repeat.attrs.iter().find_map(claim);
         repeat.attrs.retain(|attribute| claim(attribute).is_none());
-        let iterable = self.expr(&mut repeat.expr, Use::Pass, false)?.into();
-        let depth = self.names.depth();
-        let pattern = self.pattern(&repeat.pat)?;
-        let body = self.maybe_skipped(|this| this.block(&mut repeat.body, false))?.into();
-        self.names.leave(depth);
-        Ok(ExprKind::For { pattern, iterable, body, independence })
-    }
-
-    /// Translates code that may not run, whose assignments therefore do not count afterwards.
-    pub(super) fn maybe_skipped<T>(&mut self, translate: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        let before = self.captures.assigned.clone();
-        let translated = translate(self)?;
-        self.captures.assigned = before;
-        Ok(translated)
-    }
-
-    fn pattern(&mut self, pattern: &Pat) -> Result<Pattern> {
-        match pattern {
-            Pat::Wild(_) => Ok(Pattern::Wildcard),
-            Pat::Type(typed) => self.pattern(&typed.pat),
-            Pat::Paren(paren) => self.pattern(&paren.pat),
-            Pat::Ident(name) if name.by_ref.is_none() && name.subpat.is_none() => {
-                Ok(Pattern::Binding { local: self.names.bind(&name.ident), mutable: name.mutability.is_some() })
-            }
-            Pat::Tuple(tuple) => {
-                tuple.elems.iter().map(|part| self.pattern(part)).collect::<Result<_>>().map(Pattern::Tuple)
-            }
-            other => unsupported("this pattern", other.span()),
+        let syn::ExprForLoop { label, pat, expr, body, for_token, .. } = repeat;
+        let (is_range, depth) = (matches!(**expr, Expr::Range(_)), self.names.depth());
+        let iterable = self.value(expr)?;
+        let pattern = self.pattern(pat, None)?;
+        if let (true, Pattern::Binding { local, by_reference: None, .. }) = (is_range, &pattern) {
+            self.names.values.insert(*local);
         }
+        let whole = self.exit(Jump::Break, label.as_ref(), |this| {
+            let body = this.maybe_skipped(|this| this.loop_body(label.as_ref(), body))?.into();
+            Ok(this.node(ExprKind::For { pattern, iterable, body, independence }, for_token.span))
+        });
+        self.names.leave(depth);
+        whole
+    }
+
+    pub(super) fn while_loop(&mut self, repeat: &mut syn::ExprWhile) -> Result<tree::Expr> {
+        let syn::ExprWhile { label, cond, body, while_token, .. } = repeat;
+        let (label, span) = (label.as_ref(), while_token.span);
+        self.repetition(label, span, |this| {
+            let stop = |this: &mut Self| {
+                let leave = this.leave(Jump::Break, None, None, span)?;
+                Ok(Some(this.node(leave, span).into()))
+            };
+            let turn = this.conditional(cond, body.to_token_stream(), |this| this.loop_body(label, body), stop)?;
+            Ok(this.node(turn, span))
+        })
+    }
+
+    pub(super) fn endless_loop(&mut self, repeat: &mut syn::ExprLoop) -> Result<tree::Expr> {
+        let label = repeat.label.as_ref();
+        self.repetition(label, repeat.loop_token.span, |this| this.loop_body(label, &mut repeat.body))
+    }
+
+    fn repetition(
+        &mut self,
+        label: Option<&syn::Label>,
+        span: Span,
+        turn: impl FnOnce(&mut Self) -> Result<tree::Expr>,
+    ) -> Result<tree::Expr> {
+        self.exit(Jump::Break, label, |this| {
+            let turn = turn(this)?;
+            this.flow.assigned = Assigned::UNREACHABLE;
+            Ok(this.node(ExprKind::Loop(turn.into()), span))
+        })
+    }
+
+    fn loop_body(&mut self, label: Option<&syn::Label>, body: &mut syn::Block) -> Result<tree::Expr> {
+        self.exit(Jump::Continue, label, |this| this.block(body, false))
     }
 }
 
-fn claim(attribute: &syn::Attribute) -> Option<tree::Independence> {
-    independent::claim(attribute.meta.to_token_stream())
-}
-
-/// `#[cfg]` could remove a statement behind the descriptor's back, so only lints and our own attribute pass.
-fn has_attributes(statement: &Stmt) -> bool {
-    let matters = |attribute: &syn::Attribute| {
-        claim(attribute).is_none() && !["allow", "expect"].iter().any(|lint| attribute.path().is_ident(lint))
-    };
-    match statement {
-        Stmt::Local(binding) => binding.attrs.iter().any(matters),
-        Stmt::Expr(syn::Expr::ForLoop(repeat), _) => repeat.attrs.iter().any(matters),
-        _ => false,
-    }
+fn either(
+    subject: Box<tree::Expr>,
+    pattern: Pattern,
+    guard: Option<tree::Expr>,
+    then: tree::Expr,
+    otherwise: tree::Expr,
+) -> ExprKind {
+    let rest = Arm { pattern: Pattern::Wildcard, guard: None, body: otherwise };
+    ExprKind::Match(subject, vec![Arm { pattern, guard, body: then }, rest])
 }

@@ -1,93 +1,112 @@
 //! Expressions that compute a value or name a place.
 
-use super::captures::Use;
+use super::flow::Jump;
 use super::literal::is_constant;
+use super::marks::{wrap, wrap_place};
+use super::names::is_lowercase;
+use super::outers::{Path, Use};
 use super::{Result, Translator, unsupported};
 use crate::element::member_name;
 use offload_descriptor::{self as tree, BinaryOp, ExprKind, UnaryOp};
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::Span;
 use quote::{ToTokens, quote};
 use syn::spanned::Spanned;
-use syn::{BinOp, Expr, ExprPath, RangeLimits, UnOp};
+use syn::{BinOp, Expr, ExprPath, Member, RangeLimits, UnOp};
 
 impl Translator {
     pub(super) fn value(&mut self, expr: &mut Expr) -> Result<Box<tree::Expr>> {
-        self.expr(expr, Use::Read, false).map(Box::new)
+        self.operand(expr, Use::Value)
     }
 
-    fn values<'a>(&mut self, exprs: impl IntoIterator<Item = &'a mut Expr>, how: Use) -> Result<Vec<tree::Expr>> {
-        exprs.into_iter().map(|expr| self.expr(expr, how, false)).collect()
-    }
-
-    /// An operand that Rust may borrow rather than move.
-    fn place(&mut self, expr: &mut Expr, how: Use) -> Result<Box<tree::Expr>> {
-        if how == Use::Read && is_constant(expr) {
-            return self.constant(expr, false, true).map(Box::new);
-        }
+    pub(super) fn operand(&mut self, expr: &mut Expr, how: Use) -> Result<Box<tree::Expr>> {
         self.expr(expr, how, false).map(Box::new)
+    }
+
+    pub(super) fn values<'a>(
+        &mut self,
+        exprs: impl IntoIterator<Item = &'a mut Expr>,
+        how: Use,
+    ) -> Result<Vec<tree::Expr>> {
+        exprs.into_iter().map(|expr| self.expr(expr, how, false)).collect()
     }
 
     /// `under_cast`: rustc passes the target type of an enclosing `as` down to this expression.
     pub(super) fn expr(&mut self, expr: &mut Expr, how: Use, under_cast: bool) -> Result<tree::Expr> {
-        if let Expr::Group(group) = expr {
-            // Printed back, an invisible group would lose its precedence; syn adds parentheses instead.
-            *expr = std::mem::replace(&mut *group.expr, Expr::PLACEHOLDER);
-            return self.expr(expr, how, under_cast);
-        }
+        ungroup(expr);
         if is_constant(expr) {
-            return self.constant(expr, under_cast, false);
+            return self.constant(expr, under_cast, matches!(how, Use::Borrow | Use::Inspect));
         }
         let span = first_span(expr);
-        if let Some(kind) = self.path(expr, how) {
+        if let Some(kind) = self.path(expr, how, span) {
             return Ok(self.node(kind, span));
         }
+        let part_use = if how == Use::Overwrite { how } else { Use::Value };
         let kind = match expr {
             Expr::Paren(paren) => return self.expr(&mut paren.expr, how, under_cast),
-            Expr::Block(block) if block.label.is_none() && block.attrs.is_empty() => {
-                return self.block(&mut block.block, under_cast);
+            Expr::Block(syn::ExprBlock { label: None, block, .. }) => return self.block(block, under_cast),
+            Expr::Block(syn::ExprBlock { label, block, .. }) => {
+                return self.exit(Jump::Break, label.as_ref(), |this| this.block(block, under_cast));
             }
-            Expr::If(branch) if branch.attrs.is_empty() => self.branch(branch)?,
-            Expr::ForLoop(repeat) => self.for_loop(repeat)?,
-            Expr::Unary(unary) => match unary.op {
-                UnOp::Deref(_) => ExprKind::Deref(self.place(&mut unary.expr, how.of_container())?),
-                UnOp::Neg(_) => {
-                    ExprKind::Unary(UnaryOp::Neg, self.expr(&mut unary.expr, Use::Read, under_cast)?.into())
-                }
-                UnOp::Not(_) => {
-                    ExprKind::Unary(UnaryOp::Not, self.expr(&mut unary.expr, Use::Read, under_cast)?.into())
-                }
-                _ => return unsupported("this operator", span),
-            },
+            Expr::ForLoop(repeat) => return self.for_loop(repeat),
+            Expr::While(repeat) => return self.while_loop(repeat),
+            Expr::Loop(repeat) => return self.endless_loop(repeat),
+            Expr::If(branch) => self.branch(branch)?,
+            Expr::Match(choice) => self.choice(choice)?,
+            Expr::Let(test) => self.pattern_test(&mut test.expr, &test.pat, None, span)?,
+            Expr::Break(jump) => self.leave(Jump::Break, jump.label.as_ref(), jump.expr.as_deref_mut(), span)?,
+            Expr::Continue(jump) => self.leave(Jump::Continue, jump.label.as_ref(), None, span)?,
+            Expr::Return(jump) => self.leave(Jump::Return, None, jump.expr.as_deref_mut(), span)?,
+            Expr::Try(attempt) => ExprKind::Try(self.value(&mut attempt.expr)?, self.jump(Jump::Return, None, span)?),
+            Expr::Unary(unary) => self.unary(unary, how, under_cast)?,
             Expr::Reference(borrow) => {
-                let how = if borrow.mutability.is_some() { Use::Modify } else { Use::Read };
-                ExprKind::Borrow(self.place(&mut borrow.expr, how)?)
+                let mutable = borrow.mutability.is_some();
+                let target = self.operand(&mut borrow.expr, if mutable { Use::Update } else { Use::Borrow })?;
+                ExprKind::Borrow { target, mutable }
             }
             Expr::Binary(binary) => self.binary(binary)?,
             Expr::Assign(assign) => {
-                let value = self.expr(&mut assign.right, Use::Pass, false)?.into();
-                ExprKind::Assign { target: self.expr(&mut assign.left, Use::Overwrite, false)?.into(), op: None, value }
+                let value = self.value(&mut assign.right)?;
+                ExprKind::Assign { target: self.operand(&mut assign.left, Use::Overwrite)?, op: None, value }
             }
+            Expr::Infer(_) => ExprKind::Discard,
             Expr::Cast(cast) => {
-                let operand = self.expr(&mut cast.expr, Use::Read, true)?.into();
-                ExprKind::Cast(operand, self.mark(expr, span, "mark", "leaf"))
+                let operand = self.expr(&mut cast.expr, Use::Value, true)?.into();
+                ExprKind::Cast(operand, self.marks.mark(expr, span, "leaf"))
             }
             Expr::Index(index) => {
-                ExprKind::Index(self.place(&mut index.expr, how.of_container())?, self.value(&mut index.index)?)
+                ExprKind::Index(self.operand(&mut index.expr, how.of_container())?, self.value(&mut index.index)?)
             }
             Expr::Field(field) => {
-                ExprKind::Field(self.place(&mut field.base, how.of_container())?, member_name(&field.member))
+                ExprKind::Field(self.operand(&mut field.base, how.of_container())?, member_name(&field.member))
             }
-            Expr::MethodCall(call) => ExprKind::Method {
-                receiver: self.place(&mut call.receiver, Use::Read)?,
-                name: call.method.to_string(),
-                args: self.values(&mut call.args, Use::Read)?,
-            },
-            Expr::Tuple(tuple) => ExprKind::Tuple(self.values(&mut tuple.elems, part_use(how))?),
-            Expr::Array(array) if how != Use::Overwrite => ExprKind::Array(self.values(&mut array.elems, Use::Pass)?),
+            Expr::Call(_) | Expr::Struct(_) if how == Use::Overwrite => return unsupported("this assignment", span),
+            Expr::MethodCall(_) => self.method(expr, span)?,
+            Expr::Call(_) => self.call(expr, span)?,
+            Expr::Macro(_) => self.macro_call(expr, span)?,
+            Expr::Struct(literal) => {
+                let mut fields = Vec::new();
+                for field in &mut literal.fields {
+                    field.colon_token.get_or_insert_default();
+                    fields.push((member_name(&field.member), *self.value(&mut field.expr)?));
+                }
+                let rest = literal.rest.as_mut().map(|rest| self.operand(rest, Use::Inspect)).transpose()?;
+                ExprKind::Struct { ty: self.marks.mark_layout(expr, span), fields, rest }
+            }
+            Expr::Tuple(tuple) => ExprKind::Tuple(self.values(&mut tuple.elems, part_use)?),
+            Expr::Array(array) => ExprKind::Array(self.values(&mut array.elems, part_use)?),
             Expr::Repeat(repeat) => {
-                let element = self.value(&mut repeat.expr)?;
-                ExprKind::Repeat(element, self.mark(expr, span, "mark", "length"))
+                // A marked constant is no constant, and then only a `Copy` one could be repeated.
+                if matches!(&*repeat.expr, Expr::Path(path) if path.path.get_ident().is_none_or(|name| !is_lowercase(name)))
+                {
+                    let element = self.operand(&mut repeat.expr, Use::Inspect)?;
+                    ExprKind::Repeat(element, self.marks.mark(expr, span, "length"))
+                } else {
+                    let element = self.value(&mut repeat.expr)?;
+                    let slot = self.marks.mark_any(expr, span);
+                    ExprKind::Repeat(element, self.marks.read(&slot, "length"))
+                }
             }
+            Expr::Range(_) if how == Use::Overwrite => return unsupported("`..` in an assignment", span),
             Expr::Range(range) => ExprKind::Range {
                 start: range.start.as_mut().map(|start| self.value(start)).transpose()?,
                 end: range.end.as_mut().map(|end| self.value(end)).transpose()?,
@@ -98,64 +117,107 @@ impl Translator {
         Ok(self.node(kind, span))
     }
 
+    fn unary(&mut self, unary: &mut syn::ExprUnary, how: Use, under_cast: bool) -> Result<ExprKind> {
+        let op = match unary.op {
+            UnOp::Deref(_) => return Ok(ExprKind::Deref(self.operand(&mut unary.expr, how.of_container())?)),
+            UnOp::Neg(_) => UnaryOp::Neg,
+            UnOp::Not(_) => UnaryOp::Not,
+            _ => return unsupported("this operator", unary.op.span()),
+        };
+        Ok(ExprKind::Unary(op, self.expr(&mut unary.expr, Use::Value, under_cast)?.into()))
+    }
+
     fn binary(&mut self, binary: &mut syn::ExprBinary) -> Result<ExprKind> {
+        use BinaryOp::*;
         let Some((op, assigns)) = binary_op(binary.op) else { return unsupported("this operator", binary.op.span()) };
         if assigns {
             let value = self.value(&mut binary.right)?;
-            let target = self.expr(&mut binary.left, Use::Update, false)?.into();
-            return Ok(ExprKind::Assign { target, op: Some(op), value });
+            return Ok(ExprKind::Assign { target: self.operand(&mut binary.left, Use::Update)?, op: Some(op), value });
         }
-        let left = self.value(&mut binary.left)?;
+        let compares = matches!(op, Eq | Ne | Lt | Le | Gt | Ge);
+        let how = |operand: &Expr| if compares && !is_constant(operand) { Use::Borrow } else { Use::Value };
+        let (left_use, right_use) = (how(&binary.left), how(&binary.right));
+        let left = self.operand(&mut binary.left, left_use)?;
         let right = match op {
-            BinaryOp::And | BinaryOp::Or => self.maybe_skipped(|this| this.value(&mut binary.right))?,
-            _ => self.value(&mut binary.right)?,
+            And | Or => self.maybe_skipped(|this| this.value(&mut binary.right))?,
+            _ => self.operand(&mut binary.right, right_use)?,
         };
         Ok(ExprKind::Binary(op, left, right))
     }
 
-    /// A local, or the capture of an outer name with the fields that follow it.
-    fn path(&mut self, expr: &Expr, how: Use) -> Option<ExprKind> {
-        let (root, mut paths) = field_paths(expr)?;
+    /// A local, or an outer name with the fields that follow it.
+    fn path(&mut self, expr: &mut Expr, how: Use, span: Span) -> Option<ExprKind> {
+        let (root, fields) = field_path(expr)?;
         let ident = root.path.get_ident().filter(|_| root.qself.is_none());
         if let Some(local) = ident.and_then(|ident| self.names.resolve(ident)) {
-            return (paths.len() == 1).then_some(ExprKind::Local(local));
+            let whole = fields.is_empty().then_some(ExprKind::Local(local));
+            self.field_paths.push((local, fields));
+            return whole;
         }
-        let name = ident.map(|ident| self.names.name(ident));
-        Some(ExprKind::Capture(self.captures.add(name, paths.pop()?, paths, how)))
+        if fields.is_empty() && is_none(root) && how != Use::Inspect {
+            return Some(ExprKind::None(self.marks.mark_layout(expr, span)));
+        }
+        // `Bound::Unbounded` or `Zero::ZERO` may be generic, with a type that only its use settles.
+        let may_be_generic = fields.is_empty()
+            && matches!(how, Use::Value | Use::Borrow)
+            && ident.is_none_or(super::names::is_camel_case);
+        let name = ident.filter(|_| !may_be_generic).map(|ident| self.names.name(ident));
+        let path = Path { root: root.to_token_stream(), name, fields };
+        if !path.fields.is_empty() && self.outers.is_written_first(&path) {
+            return None;
+        }
+        let outer = self.outers.add(path, how, &mut self.flow);
+        if may_be_generic {
+            let variable = self.outers.list[outer].variable();
+            (if how == Use::Value { wrap } else { wrap_place })(expr, span, quote!(#variable.slot()));
+        }
+        Some(ExprKind::Outer(outer))
     }
 }
 
-/// For `a.b.c`: the root, and `a`, `a.b`, `a.b.c`.
-fn field_paths(expr: &Expr) -> Option<(&ExprPath, Vec<TokenStream>)> {
+/// Printed back, an invisible group would lose its precedence; syn adds parentheses instead.
+pub fn ungroup(expr: &mut Expr) {
+    while let Expr::Group(group) = expr {
+        *expr = std::mem::replace(&mut *group.expr, Expr::PLACEHOLDER);
+    }
+}
+
+/// For `a.b.c`: the root and its fields.
+pub fn field_path(expr: &Expr) -> Option<(&ExprPath, Vec<Member>)> {
     match expr {
-        Expr::Path(root) if !root.path.is_ident("None") => Some((root, vec![root.to_token_stream()])),
-        Expr::Group(group) => field_paths(&group.expr),
+        Expr::Path(root) => Some((root, Vec::new())),
+        Expr::Group(group) => field_path(&group.expr),
         Expr::Field(field) => {
-            let (root, mut paths) = field_paths(&field.base)?;
-            let (owner, member) = (paths.last()?, &field.member);
-            paths.push(quote!(#owner.#member));
-            Some((root, paths))
+            let (root, mut fields) = field_path(&field.base)?;
+            fields.push(field.member.clone());
+            Some((root, fields))
         }
         _ => None,
     }
 }
 
-fn part_use(whole: Use) -> Use {
-    if whole == Use::Overwrite { whole } else { Use::Pass }
+fn is_none(path: &ExprPath) -> bool {
+    let mut names = path.path.segments.iter().rev().map(|segment| &segment.ident);
+    names.next().is_some_and(|last| last == "None") && names.next().is_none_or(|owner| owner == "Option")
 }
 
 /// The span of an expression's first token, without printing all of a long one.
-fn first_span(expr: &Expr) -> Span {
+pub fn first_span(expr: &Expr) -> Span {
     match expr {
         Expr::Binary(binary) => first_span(&binary.left),
         Expr::Assign(assign) => first_span(&assign.left),
         Expr::Cast(cast) => first_span(&cast.expr),
         Expr::Index(index) => first_span(&index.expr),
+        Expr::Field(field) => first_span(&field.base),
+        Expr::Call(call) => first_span(&call.func),
         Expr::MethodCall(call) => first_span(&call.receiver),
         Expr::Paren(paren) => paren.paren_token.span.open(),
         Expr::Block(block) => block.block.brace_token.span.open(),
         Expr::If(branch) => branch.if_token.span,
+        Expr::Match(choice) => choice.match_token.span,
         Expr::ForLoop(repeat) => repeat.for_token.span,
+        Expr::While(repeat) => repeat.while_token.span,
+        Expr::Loop(repeat) => repeat.loop_token.span,
         other => other.span(),
     }
 }
@@ -186,23 +248,12 @@ fn binary_op(op: BinOp) -> Option<(BinaryOp, bool)> {
     })
 }
 
-fn description(expr: &Expr) -> String {
+fn description(expr: &Expr) -> &'static str {
     match expr {
-        Expr::Macro(call) => return macro_description(&call.mac),
-        Expr::Call(_) => "function calls",
-        Expr::Closure(_) => "closures",
-        Expr::While(_) | Expr::Loop(_) => "`while` and `loop`",
-        Expr::Break(_) | Expr::Continue(_) => "`break` and `continue`",
-        Expr::Return(_) | Expr::Try(_) => "leaving the region by `return` or `?`",
-        Expr::Match(_) | Expr::Let(_) => "`match` and `if let`",
+        Expr::Closure(_) => "a closure that is neither bound by `let` nor passed to one of std's adaptors",
         Expr::Await(_) | Expr::Async(_) => "`async` code",
         Expr::Unsafe(_) => "`unsafe` blocks",
-        Expr::Struct(_) => "struct expressions",
+        Expr::Const(_) => "`const` blocks",
         _ => "this expression",
     }
-    .into()
-}
-
-pub(super) fn macro_description(call: &syn::Macro) -> String {
-    format!("the macro `{}!`", call.path.to_token_stream().to_string().replace(' ', ""))
 }

@@ -1,8 +1,9 @@
 //! Literals, and tuples and arrays made of nothing else.
 
+use super::marks::wrap_place;
 use super::{Result, Translator, unsupported};
 use offload_descriptor::{self as tree, ExprKind, Literal};
-use quote::quote_spanned;
+use quote::quote;
 use syn::spanned::Spanned;
 use syn::{Expr, Lit, UnOp};
 
@@ -69,17 +70,16 @@ impl Translator {
             return Ok(untyped);
         }
         let slot = if borrowed {
-            *expr = Expr::Verbatim(quote_spanned!(span=> &#expr));
-            let slot = self.mark(expr, span, "mark_ref", "constant");
-            *expr = syn::parse_quote_spanned!(span=> *#expr);
-            slot
+            let variable = self.marks.variable("Slot");
+            wrap_place(expr, span, quote!(#variable));
+            self.marks.read(&variable, "constant")
         } else {
-            self.mark(expr, span, "mark", "constant")
+            self.marks.mark(expr, span, "constant")
         };
         Ok(self.node(ExprKind::Typed(slot, untyped.into()), span))
     }
 
-    fn untyped(&mut self, expr: &Expr) -> Result<tree::Expr> {
+    pub(super) fn untyped(&mut self, expr: &Expr) -> Result<tree::Expr> {
         let kind = match expr {
             Expr::Group(group) => return self.untyped(&group.expr),
             Expr::Paren(paren) => return self.untyped(&paren.expr),

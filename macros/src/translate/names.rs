@@ -3,7 +3,7 @@
 use offload_descriptor::{IndexVec, LocalId};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use syn::ext::IdentExt;
 
 /// An identifier's text and the macro expansion that wrote it.
@@ -13,20 +13,43 @@ pub struct Name {
     context: Option<String>,
 }
 
+impl Name {
+    /// Stable Rust shows a span's context only in its debug text, so [`Names::hygiene_check`] verifies the guess.
+    fn of(ident: &Ident) -> Self {
+        let debug = format!("{:?}", ident.span());
+        let context = debug.split_once(" bytes(").map(|(context, _)| context.to_owned());
+        Self { text: ident.unraw().to_string(), context }
+    }
+}
+
+/// Whether two identifiers have one text and come from one macro expansion.
+pub fn same(first: &Ident, second: &Ident) -> bool {
+    Name::of(first) == Name::of(second)
+}
+
+/// Whether a name is spelt as variables and functions are.
+pub fn is_lowercase(ident: &Ident) -> bool {
+    !ident.unraw().to_string().starts_with(char::is_uppercase)
+}
+
+/// Whether a name is spelt as types and variants are.
+pub fn is_camel_case(ident: &Ident) -> bool {
+    !is_lowercase(ident) && ident.unraw().to_string().contains(char::is_lowercase)
+}
+
 #[derive(Default)]
 pub struct Names {
     pub locals: IndexVec<LocalId, String>,
+    /// The locals that are surely not references.
+    pub values: BTreeSet<LocalId>,
     in_scope: Vec<(Name, LocalId)>,
     /// By text, the occurrences that rustc must tell apart or agree on.
     witnesses: BTreeMap<String, Vec<(Name, Ident)>>,
 }
 
 impl Names {
-    /// Stable Rust shows a span's context only in its debug text, so [`Self::hygiene_check`] verifies the guess.
     pub fn name(&mut self, ident: &Ident) -> Name {
-        let debug = format!("{:?}", ident.span());
-        let context = debug.split_once(" bytes(").map(|(context, _)| context.to_owned());
-        let name = Name { text: ident.unraw().to_string(), context };
+        let name = Name::of(ident);
         let witnesses = self.witnesses.entry(name.text.clone()).or_default();
         if name.context.is_none() || witnesses.iter().all(|(seen, _)| *seen != name) {
             witnesses.push((name.clone(), ident.clone()));

@@ -1,52 +1,18 @@
-//! Takes hold of captures one at a time, as raw pointers, so that no borrow outlives its expression.
+//! Takes hold of what a region names, one at a time and as raw pointers, so that no borrow outlives its expression.
 
-use super::shape::{Binding, Shape};
+use super::layout::Located;
+use super::slot::Slot;
 use std::mem::MaybeUninit;
 
-#[derive(Debug)]
-pub struct Pointer<T: ?Sized> {
-    address: *mut T,
-    exclusive: bool,
-}
-
-#[inline(always)]
-pub fn shared<T: ?Sized>(value: &T) -> Pointer<T> {
-    Pointer { address: std::ptr::from_ref(value).cast_mut(), exclusive: false }
-}
-
-#[inline(always)]
-pub fn exclusive<T: ?Sized>(value: &mut T) -> Pointer<T> {
-    Pointer { address: value, exclusive: true }
-}
-
-/// Borrows mutably through a `&mut` binding that is not itself `mut`.
-pub trait Exclusive {
+/// Borrows mutably, even through a `&mut` binding that is not itself `mut`.
+pub trait Reborrow {
     #[inline(always)]
-    fn __offload_exclusive(&mut self) -> Pointer<Self> {
-        exclusive(self)
+    fn __offload_reborrow(&mut self) -> *mut Self {
+        self
     }
 }
 
-impl<T: ?Sized> Exclusive for T {}
-
-/// With [`PassedRef`]: rustc picks this one only for a `&mut`.
-pub trait PassedMut {
-    #[inline(always)]
-    fn __offload_passed(&mut self) -> Pointer<Self> {
-        exclusive(self)
-    }
-}
-
-impl<T: ?Sized> PassedMut for T {}
-
-pub trait PassedRef {
-    #[inline(always)]
-    fn __offload_passed(&self) -> Pointer<Self> {
-        shared(self)
-    }
-}
-
-impl<T: ?Sized> PassedRef for T {}
+impl<T: ?Sized> Reborrow for T {}
 
 /// Room for a value that the region makes.
 #[derive(Debug)]
@@ -59,11 +25,21 @@ impl<T> Output<T> {
         Self(MaybeUninit::uninit())
     }
 
+    #[inline(always)]
+    pub fn slot<'a>(&self) -> &'a Slot<T> {
+        Slot::new()
+    }
+
+    /// For code that never runs.
+    pub fn peek(&self) -> &T {
+        crate::call::never()
+    }
+
     /// Zeroes the room: a flag starts as false, and what is copied to a device is defined.
     #[inline(always)]
-    pub fn pointer(&mut self) -> Pointer<T> {
+    pub fn pointer(&mut self) -> Unbound {
         self.0 = MaybeUninit::zeroed();
-        Pointer { address: self.0.as_mut_ptr(), exclusive: true }
+        Unbound::At(Located::new(self.0.as_mut_ptr().cast(), 1, true))
     }
 
     /// # Safety
@@ -75,43 +51,50 @@ impl<T> Output<T> {
     }
 }
 
-/// A capture's pointer with its type erased.
+/// Something that a region names, with its type erased.
 #[derive(Debug)]
-pub struct Unbound {
-    /// Room for a thin or a wide pointer.
-    address: MaybeUninit<[usize; 2]>,
-    exclusive: bool,
-    locate: unsafe fn(&Unbound) -> Binding,
+pub enum Unbound {
+    At(Located),
+    /// A copy of a thin or wide `&mut`, in place of the binding that holds it.
+    Reborrowed([MaybeUninit<*mut u8>; 2]),
 }
 
 impl Unbound {
     #[inline(always)]
-    pub(super) fn new<T: ?Sized + Shape<L>, L>(pointer: Pointer<T>) -> Self {
-        /// # Safety
-        /// As for [`Unbound::bind`], and `this` must have been made with these types.
-        unsafe fn locate<T: ?Sized + Shape<L>, L>(this: &Unbound) -> Binding {
-            // SAFETY: `new` stored a `*mut T` there, and the caller vouches for what it points to.
-            unsafe { T::locate(this.address.as_ptr().cast::<*mut T>().read(), this.exclusive) }
-        }
-
-        const { assert!(size_of::<*mut T>() <= size_of::<[usize; 2]>()) };
-        let mut address = MaybeUninit::<[usize; 2]>::uninit();
+    pub(super) fn reborrowed<T: ?Sized>(pointer: *mut T) -> Self {
+        const { assert!(size_of::<*mut T>() <= size_of::<[*mut u8; 2]>()) };
+        let mut room = [MaybeUninit::uninit(); 2];
         // SAFETY: the room is large enough, and aligned as a pointer is.
-        unsafe { address.as_mut_ptr().cast::<*mut T>().write(pointer.address) };
-        Self { address, exclusive: pointer.exclusive, locate: locate::<T, L> }
+        unsafe { room.as_mut_ptr().cast::<*mut T>().write(pointer) };
+        Self::Reborrowed(room)
     }
 
-    /// Whether the region may write to it.
-    pub(crate) fn is_exclusive(&self) -> bool {
-        self.exclusive
+    #[inline]
+    pub(crate) fn located(&self) -> Located {
+        match self {
+            Self::At(located) => *located,
+            Self::Reborrowed(room) => Located::new(room.as_ptr().cast_mut().cast(), 1, false),
+        }
+    }
+}
+
+/// The bytes of a constant or static that a device function names. A pointer in them is `'static`.
+#[derive(Clone, Debug)]
+pub struct Constant {
+    words: Vec<MaybeUninit<u128>>,
+}
+
+impl Constant {
+    /// `None` for a type that needs more alignment than any number.
+    pub(super) fn of<T: ?Sized>(value: &T) -> Option<Self> {
+        let bytes = size_of_val(value);
+        let mut words = vec![MaybeUninit::<u128>::zeroed(); bytes.div_ceil(size_of::<u128>())];
+        // SAFETY: there is room for all the bytes.
+        unsafe { words.as_mut_ptr().cast::<u8>().copy_from_nonoverlapping(std::ptr::from_ref(value).cast(), bytes) };
+        (align_of_val(value) <= align_of::<u128>()).then_some(Self { words })
     }
 
-    /// Follows the capture's pointers to its data.
-    ///
-    /// # Safety
-    /// The capture must still be live, and if it is an [`Output`] its type must hold no pointer.
-    pub(crate) unsafe fn bind(&self) -> Binding {
-        // SAFETY: `new` paired the function with the address; the rest is the caller's promise.
-        unsafe { (self.locate)(self) }
+    pub(crate) fn located(&self) -> Located {
+        Located::new(self.words.as_ptr().cast_mut().cast(), 1, false)
     }
 }

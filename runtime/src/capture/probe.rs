@@ -3,14 +3,20 @@
 //! Each chain is a row of types that dereference to one another, with a method of one name under different bounds.
 //! Method resolution stops at the first whose bounds hold, and the type of its result is the answer.
 
-use super::shape::{Above, Full, Leaf, PlainPointer, Shape};
+use super::matrix::AsMatrix;
+use super::shape::{Above, Float, Full, Leaf, PlainPointer, Primitive, Shape, Unsized};
+use super::slot::Slot;
 use std::marker::PhantomData;
 use std::ops::Deref;
 
 macro_rules! chain {
     ($chain:ident: $($step:literal)*) => {
         #[derive(Debug)]
-        pub struct $chain<T: ?Sized, const STEP: u8>(pub(super) PhantomData<fn(&T)>);
+        pub struct $chain<T: ?Sized, const STEP: u8>(PhantomData<fn(&T)>);
+
+        impl<T: ?Sized> $chain<T, 0> {
+            pub const ASK: Self = Self(PhantomData);
+        }
 
         $(impl<T: ?Sized> Deref for $chain<T, $step> {
             type Target = $chain<T, { $step + 1 }>;
@@ -22,26 +28,36 @@ macro_rules! chain {
     };
 }
 
-chain!(Depth: 0 1 2 3 4);
+chain!(Depth: 0 1 2 3 4 5 6 7 8 9 10 11 12 13);
 
 macro_rules! levels {
-    ($($step:literal: $level:ty = $value:expr,)*) => {$(
+    ($($step:literal: $level:ty,)*) => {$(
         impl<T: ?Sized + Shape<$level>> Depth<T, $step> {
             /// The deepest level at which `T` can be described.
+            #[inline(always)]
             pub fn level(&self) -> $level {
-                $value
+                <$level>::default()
             }
         }
     )*};
 }
 
 levels! {
-    0: Full = Full,
-    1: Above<Above<Above<Above<Leaf>>>> = Above(Above(Above(Above(Leaf)))),
-    2: Above<Above<Above<Leaf>>> = Above(Above(Above(Leaf))),
-    3: Above<Above<Leaf>> = Above(Above(Leaf)),
-    4: Above<Leaf> = Above(Leaf),
-    5: Leaf = Leaf,
+    0: Full,
+    1: Above<Above<Above<Above<Float>>>>,
+    2: Above<Above<Above<Above<Leaf>>>>,
+    3: Above<Above<Above<Float>>>,
+    4: Above<Above<Above<Leaf>>>,
+    5: Above<Above<Float>>,
+    6: Above<Above<AsMatrix>>,
+    7: Above<Above<Leaf>>,
+    8: Above<Float>,
+    9: Above<AsMatrix>,
+    10: Above<Leaf>,
+    11: Float,
+    12: AsMatrix,
+    13: Leaf,
+    14: Unsized,
 }
 
 chain!(Owner: 0 1 2 3 4);
@@ -89,3 +105,86 @@ impl<const UNKNOWN: bool> Gate<UNKNOWN> {
         !UNKNOWN
     }
 }
+
+chain!(Pointee: 0 1);
+
+macro_rules! pointees {
+    ($($step:literal: $pointee:ty where [$($bounds:tt)*],)*) => {$(
+        impl<T: ?Sized> Pointee<T, $step> where $($bounds)* {
+            /// `T` without the pointers of std's that lead to a struct.
+            pub fn stripped<'a>(&self) -> &'a Slot<$pointee> {
+                Slot::new()
+            }
+        }
+    )*};
+}
+
+pointees! {
+    0: <T::Target as Deref>::Target where [T: PlainPointer<Target: PlainPointer>],
+    1: T::Target where [T: PlainPointer],
+    2: T where [],
+}
+
+chain!(Collects: 0);
+
+impl<T: Iterator> Collects<T, 0> {
+    /// What the iterator would be collected into.
+    pub fn vector<'a>(&self) -> &'a Slot<Vec<T::Item>> {
+        Slot::new()
+    }
+}
+
+impl<T> Collects<T, 1> {
+    pub fn vector<'a>(&self) -> &'a Slot<()> {
+        Slot::new()
+    }
+}
+
+chain!(Copies: 0);
+
+impl<T: Copy> Copies<T, 0> {
+    pub fn is_copy(&self) -> bool {
+        true
+    }
+}
+
+impl<T> Copies<T, 1> {
+    pub fn is_copy(&self) -> bool {
+        false
+    }
+}
+
+chain!(Compares: 0);
+
+impl<T: PartialEq> Compares<T, 0> {
+    pub fn equality(&self) -> Option<fn(&T, &T) -> bool> {
+        Some(T::eq)
+    }
+}
+
+impl<T> Compares<T, 1> {
+    pub fn equality(&self) -> Option<fn(&T, &T) -> bool> {
+        None
+    }
+}
+
+/// The result of every method of [`NumberProbe`].
+#[derive(Debug)]
+pub struct Std;
+
+macro_rules! number_probe {
+    ($($name:ident($($arg:ident),*))*) => {
+        /// On a reference to a number, these are found after any other trait's methods and before the inherent ones.
+        #[allow(unused_variables, clippy::wrong_self_convention, reason = "only the names and the receiver matter")]
+        pub trait NumberProbe {
+            $(fn $name(&mut self $(, $arg: impl Sized)*) -> Std {
+                Std
+            })*
+        }
+    };
+}
+
+offload_descriptor::number_methods!(number_probe);
+
+impl<T: Primitive> NumberProbe for &T {}
+impl<T: Primitive> NumberProbe for &mut T {}

@@ -1,36 +1,24 @@
-//! Describes Rust's types to the compiler, and finds the data behind pointers.
+//! The layouts of std's numbers, arrays and pointers.
 
-use crate::resident::Mirror;
-use offload_jit::{Field, Record, Scalar, Type};
-use std::any::{TypeId, type_name};
+use super::layout::{Form, Layout, Located, Vector};
+use offload_jit::{Pointer, Scalar};
+use std::any::TypeId;
 use std::cell::{Ref, RefMut};
-use std::mem::{needs_drop, offset_of};
-use std::ptr::NonNull;
+use std::ptr;
 use std::rc::Rc;
 use std::sync::{Arc, MutexGuard, RwLockReadGuard, RwLockWriteGuard};
-
-/// Where a capture's data is, past any pointers.
-#[derive(Clone, Copy, Debug)]
-pub struct Binding {
-    pub(crate) address: *mut u8,
-    /// The elements of a slice; 1 for anything else.
-    pub(crate) length: usize,
-    /// Of a resident array, whose memory at `address` may be out of date.
-    pub(crate) mirror: Option<NonNull<Mirror>>,
-}
 
 /// A type whose layout is known, as far down as the level `L` looks.
 ///
 /// # Safety
-/// `describe` must be true of `Self`, and `locate` must follow exactly the pointers that it names at the top.
+/// The layout must be true of `Self`.
 pub unsafe trait Shape<L> {
-    fn describe() -> Type;
+    fn layout() -> Layout;
 
-    /// # Safety
-    /// `this` must point to a live value, unless `describe` names no pointer. It may be written through only if
-    /// `exclusive`, in which case the result may be too wherever Rust would allow.
-    unsafe fn locate(this: *mut Self, _exclusive: bool) -> Binding {
-        Binding { address: this.cast(), length: 1, mirror: None }
+    /// The elements behind a pointer to a slice.
+    #[inline(always)]
+    fn length(_this: *const Self) -> usize {
+        1
     }
 }
 
@@ -41,14 +29,20 @@ pub trait Level {
 }
 
 /// Every part has an impl of its own.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Full;
-/// Any type: a number if its `TypeId` says so, else opaque.
-#[derive(Debug)]
+/// Any sized type: a number if its `TypeId` says so, else opaque.
+#[derive(Debug, Default)]
 pub struct Leaf;
+/// Any type, as opaque.
+#[derive(Debug, Default)]
+pub struct Unsized;
+/// A type whose methods are those of `num_traits::Float`.
+#[derive(Debug, Default)]
+pub struct Float;
 /// One more layer above `L`.
-#[derive(Debug)]
-pub struct Above<L>(pub(super) L);
+#[derive(Debug, Default)]
+pub struct Above<L>(L);
 
 impl Level for Full {
     type Inner = Full;
@@ -58,9 +52,8 @@ impl<L> Level for Above<L> {
     type Inner = L;
 }
 
-fn opaque<T: ?Sized>() -> Type {
-    Type::Opaque(type_name::<T>().into())
-}
+/// One of std's numbers, or `bool`.
+pub trait Primitive {}
 
 macro_rules! numbers {
     ($($ty:ty),*) => {
@@ -71,11 +64,21 @@ macro_rules! numbers {
             Scalar::named(name).filter(|_| usize::BITS == 64)
         }
 
+        /// The layout of a number or of a `Vec` of numbers, without a bound on `T`.
+        pub(super) fn by_identity<T>() -> Layout {
+            $(if typeid::of::<T>() == TypeId::of::<Vec<$ty>>() {
+                return <Vec<$ty> as Shape<Full>>::layout();
+            })*
+            scalar_of::<T>().map_or_else(|| Layout::opaque::<T>(size_of::<T>()), Layout::scalar)
+        }
+
         $(
+            impl Primitive for $ty {}
+
             // SAFETY: a primitive has the layout of the scalar with its name.
             unsafe impl<L: Level> Shape<L> for $ty {
-                fn describe() -> Type {
-                    scalar_of::<Self>().map_or_else(opaque::<Self>, Type::Scalar)
+                fn layout() -> Layout {
+                    by_identity::<Self>()
                 }
             }
         )*
@@ -86,41 +89,72 @@ macro_rules! numbers {
 numbers!(bool, i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize, f32, f64);
 
 // SAFETY: the `TypeId` identifies the primitive, and nothing is claimed of other types.
-unsafe impl<T: ?Sized> Shape<Leaf> for T {
-    fn describe() -> Type {
-        scalar_of::<T>().map_or_else(opaque::<T>, Type::Generic)
+unsafe impl<T> Shape<Leaf> for T {
+    fn layout() -> Layout {
+        let size = size_of::<T>();
+        scalar_of::<T>()
+            .map_or_else(|| Layout::opaque::<T>(size), |scalar| Layout { size, form: Form::Generic(scalar) })
+    }
+}
+
+// SAFETY: nothing is claimed.
+unsafe impl<T: ?Sized> Shape<Unsized> for T {
+    fn layout() -> Layout {
+        Layout::opaque::<T>(0)
+    }
+}
+
+// SAFETY: the `TypeId` identifies the primitive, and nothing is claimed of other types.
+#[cfg(feature = "num-traits")]
+unsafe impl<T: num_traits::Float> Shape<Float> for T {
+    fn layout() -> Layout {
+        by_identity::<T>()
     }
 }
 
 // SAFETY: an array is its elements in order.
 unsafe impl<L: Level, T: Shape<L::Inner>, const N: usize> Shape<L> for [T; N] {
-    fn describe() -> Type {
-        Type::Array(T::describe().into(), N as u64)
+    fn layout() -> Layout {
+        Layout { size: size_of::<Self>(), form: Form::Array(T::layout().into(), N) }
     }
 }
 
 // SAFETY: a slice is its elements in order.
 unsafe impl<L: Level, T: Shape<L::Inner>> Shape<L> for [T] {
-    fn describe() -> Type {
-        Type::Slice(T::describe().into())
+    fn layout() -> Layout {
+        Layout { size: 0, form: Form::Slice(T::layout().into()) }
     }
 
-    unsafe fn locate(this: *mut Self, _exclusive: bool) -> Binding {
-        Binding { address: this.cast(), length: this.len(), mirror: None }
+    #[inline(always)]
+    fn length(this: *const Self) -> usize {
+        this.len()
     }
 }
 
 // SAFETY: a vector points to a slice.
 unsafe impl<L: Level, T: Shape<L::Inner>> Shape<L> for Vec<T> {
-    fn describe() -> Type {
-        Type::Pointer(<[T] as Shape<L>>::describe().into())
-    }
-
-    unsafe fn locate(this: *mut Self, exclusive: bool) -> Binding {
-        // SAFETY: the vector is live, and is borrowed mutably only where the caller allows.
-        unsafe {
-            let data = if exclusive { (*this).as_mut_ptr() } else { (*this).as_ptr().cast_mut() };
-            Binding { address: data.cast(), length: (*this).len(), mirror: None }
+    fn layout() -> Layout {
+        // The elements are no part of the vector's own bytes, so how that was borrowed does not limit the pointer.
+        let follow = |at: Located| {
+            // SAFETY: a `Follow` is given a live value.
+            let vector = unsafe { &*at.address.cast::<Self>() };
+            Located::new(vector.as_ptr().cast_mut().cast(), vector.len(), true)
+        };
+        let vector = Vector {
+            // SAFETY: the caller gives room for a vector.
+            create: |room| unsafe { room.cast::<Self>().write(Vec::new()) },
+            // SAFETY: the caller gives a writable vector, and the bytes of `count` valid elements.
+            append: |vector, bytes, count| unsafe {
+                let vector = &mut *vector.cast::<Self>();
+                vector.reserve(count);
+                bytes.copy_to_nonoverlapping(vector.as_mut_ptr().add(vector.len()).cast(), count * size_of::<T>());
+                vector.set_len(vector.len() + count);
+            },
+        };
+        let target = <[T] as Shape<L>>::layout().into();
+        Layout {
+            size: size_of::<Self>(),
+            form: Form::Pointer { kind: Pointer::Vec, target, follow, vector: Some(vector) },
         }
     }
 }
@@ -129,73 +163,42 @@ unsafe impl<L: Level, T: Shape<L::Inner>> Shape<L> for Vec<T> {
 pub trait PlainPointer: std::ops::Deref {}
 
 macro_rules! pointers {
-    ($($ty:ty: |$this:ident| $writable:expr,)*) => {$(
+    ($($ty:ty: $kind:ident, |$this:ident, $is_writable:pat_param| $target:expr,)*) => {$(
         impl<T: ?Sized> PlainPointer for $ty {}
 
-        // SAFETY: `locate` follows the one pointer that `describe` adds.
+        // SAFETY: `follow` follows the one pointer that the layout adds.
         unsafe impl<L: Level, T: ?Sized + Shape<L::Inner>> Shape<L> for $ty {
-            fn describe() -> Type {
-                Type::Pointer(T::describe().into())
-            }
-
-            unsafe fn locate($this: *mut Self, exclusive: bool) -> Binding {
-                // SAFETY: the pointer is live, and is borrowed mutably only where the caller allows.
-                unsafe {
-                    match if exclusive { $writable } else { None } {
-                        Some(target) => T::locate(target, true),
-                        None => T::locate(std::ptr::from_ref::<T>(&*$this).cast_mut(), false),
-                    }
-                }
+            fn layout() -> Layout {
+                let follow = |at: Located| {
+                    let ($this, $is_writable) = (at.address.cast::<Self>(), at.is_writable);
+                    // SAFETY: a `Follow` is given a live value, which is borrowed mutably only if it is writable.
+                    let (target, is_writable): (*const T, bool) = unsafe { $target };
+                    Located::new(target.cast_mut().cast(), T::length(target), is_writable)
+                };
+                let form = Form::Pointer { kind: Pointer::$kind, target: T::layout().into(), follow, vector: None };
+                Layout { size: size_of::<Self>(), form }
             }
         }
     )*};
 }
 
+/// # Safety
+/// `guard` must be live, and if `is_writable` it must be so.
+unsafe fn guarded<Guard: std::ops::DerefMut>(guard: *mut Guard, is_writable: bool) -> (*const Guard::Target, bool) {
+    // SAFETY: the caller's promise.
+    unsafe { (if is_writable { ptr::from_mut(&mut **guard) } else { ptr::from_ref(&**guard) }, is_writable) }
+}
+
+// A `&mut` or a `Box` is read as a raw pointer, which keeps its own permission to write.
 pointers! {
-    &T: |this| None,
-    Rc<T>: |this| None,
-    Arc<T>: |this| None,
-    Ref<'_, T>: |this| None,
-    RwLockReadGuard<'_, T>: |this| None,
-    &mut T: |this| Some(std::ptr::from_mut::<T>(&mut *this)),
-    Box<T>: |this| Some(std::ptr::from_mut::<T>(&mut *this)),
-    RefMut<'_, T>: |this| Some(std::ptr::from_mut::<T>(&mut *this)),
-    MutexGuard<'_, T>: |this| Some(std::ptr::from_mut::<T>(&mut *this)),
-    RwLockWriteGuard<'_, T>: |this| Some(std::ptr::from_mut::<T>(&mut *this)),
-}
-
-pub fn field<L, T: Shape<L>>(name: &str, offset: usize) -> Field {
-    Field { name: name.into(), offset: offset as u64, ty: T::describe() }
-}
-
-/// A struct of these fields. A destructor would have to run wherever one is overwritten, so it makes the type opaque.
-pub fn record<T>(fields: Vec<Field>) -> Type {
-    if needs_drop::<T>() {
-        return opaque::<T>();
-    }
-    Type::Record(Record { is_tuple: false, size: size_of::<T>() as u64, fields })
-}
-
-macro_rules! tuples {
-    ($(($($at:tt $part:ident),*))*) => {$(
-        // SAFETY: the offsets are the compiler's own.
-        unsafe impl<L: Level, $($part: Shape<L::Inner>),*> Shape<L> for ($($part,)*) {
-            fn describe() -> Type {
-                let fields = vec![$(field::<L::Inner, $part>(stringify!($at), offset_of!(Self, $at))),*];
-                Type::Record(Record { is_tuple: true, size: size_of::<Self>() as u64, fields })
-            }
-        }
-    )*};
-}
-
-tuples! {
-    ()
-    (0 A)
-    (0 A, 1 B)
-    (0 A, 1 B, 2 C)
-    (0 A, 1 B, 2 C, 3 D)
-    (0 A, 1 B, 2 C, 3 D, 4 E)
-    (0 A, 1 B, 2 C, 3 D, 4 E, 5 F)
-    (0 A, 1 B, 2 C, 3 D, 4 E, 5 F, 6 G)
-    (0 A, 1 B, 2 C, 3 D, 4 E, 5 F, 6 G, 7 H)
+    &T: Shared, |this, _| (*this, false),
+    &mut T: Mutable, |this, _| (this.cast::<*const T>().read(), true),
+    Box<T>: Box, |this, _| (&raw const **this, true),
+    Rc<T>: Other, |this, _| (Rc::as_ptr(&*this), false),
+    Arc<T>: Other, |this, _| (Arc::as_ptr(&*this), false),
+    Ref<'_, T>: Other, |this, _| (ptr::from_ref::<T>(&*this), false),
+    RwLockReadGuard<'_, T>: Other, |this, _| (ptr::from_ref::<T>(&*this), false),
+    RefMut<'_, T>: Other, |this, is_writable| guarded(this, is_writable),
+    MutexGuard<'_, T>: Other, |this, is_writable| guarded(this, is_writable),
+    RwLockWriteGuard<'_, T>: Other, |this, is_writable| guarded(this, is_writable),
 }

@@ -1,104 +1,200 @@
 //! Zero-sized markers whose type parameters rustc infers from the user's code.
+//!
+//! The expansion holds references to them, so that a closure which uses one borrows nothing from its surroundings.
 
-use super::pointer::{Pointer, Unbound};
-use super::probe::Depth;
-use super::shape::{Full, Shape, scalar_of};
-use offload_jit::Type;
+use super::device::Projection;
+use super::layout::{Field, FindField, Layout, Located};
+use super::pointer::{Constant, Unbound};
+use super::probe::{Collects, Depth, Derefs, Owner, Pointee, Std};
+use super::shape::{Full, Shape, by_identity};
+use crate::call::never;
+use std::any::{TypeId, type_name};
 use std::marker::PhantomData;
+
+/// rustc's answer to one question of a descriptor.
+#[derive(Clone, Debug)]
+pub enum Inferred {
+    Type(Layout),
+    Length(usize),
+    IsStd(bool),
+    Function(TypeId, &'static str),
+}
 
 /// The type of one marked expression.
 #[derive(Debug)]
-pub struct Slot<T>(PhantomData<fn(T) -> T>);
+pub struct Slot<T: ?Sized>(PhantomData<fn(*mut T)>);
 
-impl<T> Slot<T> {
-    #[expect(clippy::new_without_default, reason = "only the expansion makes one")]
+impl<T: ?Sized> Slot<T> {
     #[inline(always)]
-    pub fn new() -> Self {
-        Self(PhantomData)
+    pub fn new<'a>() -> &'a Self {
+        &Self(PhantomData)
     }
 
-    /// The type of a cast.
-    pub fn leaf(self) -> Type {
-        scalar_of::<T>().map_or_else(|| Type::Opaque(std::any::type_name::<T>().into()), Type::Scalar)
+    #[inline(always)]
+    pub fn see(&self, _: &T) {}
+
+    pub fn function(&self) -> Inferred {
+        Inferred::Function(typeid::of::<T>(), type_name::<T>())
+    }
+
+    pub fn is_std(&self) -> Inferred {
+        Inferred::IsStd(typeid::of::<T>() == TypeId::of::<Std>())
+    }
+
+    /// Whether nothing gave a type to the value that never came.
+    pub fn stayed_open(&self) -> bool {
+        ["()", "!"].contains(&type_name::<T>())
+    }
+
+    pub fn owner(&self) -> Owner<T, 0> {
+        Owner::ASK
+    }
+
+    /// The type of one of `T`'s fields, and the way to it.
+    pub fn field<'a, F: ?Sized, L>(&self, find: fn(*const T) -> *const F) -> (&'a Described<F, L>, FieldOf<T>) {
+        let are_thin = size_of::<(*const T, *const F)>() == size_of::<[usize; 2]>();
+        // SAFETY: thin pointers are passed alike, whatever they point to.
+        let find = are_thin.then(|| unsafe { std::mem::transmute::<fn(*const T) -> *const F, FindField>(find) });
+        (Described::new(), FieldOf(find, PhantomData))
+    }
+}
+
+impl<T> Slot<T> {
+    /// The type of a number or a `Vec` of numbers; of anything else, the identity.
+    pub fn leaf(&self) -> Inferred {
+        Inferred::Type(by_identity::<T>())
     }
 
     /// The type of an expression made of literals.
-    pub fn constant(self) -> Type
+    pub fn constant(&self) -> Inferred
     where
         T: Shape<Full>,
     {
-        T::describe()
+        Inferred::Type(T::layout())
+    }
+
+    pub fn collects(&self) -> Collects<T, 0> {
+        Collects::ASK
+    }
+
+    /// For code that never runs.
+    pub fn any(&self) -> T {
+        never()
     }
 }
 
 impl<T, const N: usize> Slot<[T; N]> {
-    pub fn length(self) -> Type {
-        Type::Length(N as u64)
+    pub fn length(&self) -> Inferred {
+        Inferred::Length(N)
     }
 }
 
-impl<T> Clone for Slot<T> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<T> Copy for Slot<T> {}
-
-#[inline(always)]
-pub fn mark<T>(_: Slot<T>, value: T) -> T {
-    value
-}
-
-#[inline(always)]
-pub fn mark_ref<T>(_: Slot<T>, value: &T) -> &T {
-    value
-}
-
-/// The type of one capture, and the level at which it can be described.
+/// How to find a field in a `T`, unless one of the two is unsized.
 #[derive(Debug)]
-pub struct Captured<T: ?Sized, L>(PhantomData<fn(*mut T, L) -> (*mut T, L)>);
+pub struct FieldOf<T: ?Sized>(Option<FindField>, PhantomData<fn(&T)>);
 
-impl<T: ?Sized, L> Captured<T, L> {
-    #[expect(clippy::new_without_default, reason = "only the expansion makes one")]
+#[inline(always)]
+pub fn mark<T>(_: &Slot<T>, value: T) -> T {
+    value
+}
+
+#[inline(always)]
+pub fn mark_ref<'a, T>(_: &Slot<T>, value: &'a T) -> &'a T {
+    value
+}
+
+/// Puts a statement before an expression without a block, which would end its temporaries.
+#[inline(always)]
+pub fn second<T>((): (), value: T) -> T {
+    value
+}
+
+/// For code that never runs.
+pub fn any<T>() -> T {
+    never()
+}
+
+/// A type, and the level at which it can be described.
+#[derive(Debug)]
+pub struct Described<T: ?Sized, L>(PhantomData<fn(*mut T, *mut L)>);
+
+impl<T: ?Sized, L> Described<T, L> {
     #[inline(always)]
-    pub fn new() -> Self {
-        Self(PhantomData)
+    pub fn new<'a>() -> &'a Self {
+        &Self(PhantomData)
     }
 
-    pub fn probe(self) -> Depth<T, 0> {
-        Depth(PhantomData)
+    pub fn see(&self, _: &T) {}
+
+    pub fn of(&self, _: &Slot<T>) {}
+
+    #[inline(always)]
+    pub fn slot(&self) -> &Slot<T> {
+        Slot::new()
     }
 
-    pub fn at(self, _: L) {}
-
-    /// `gates`: for each owner on the capture's path, whether it can be passed without effects.
-    pub fn describe(self, gates: &[bool]) -> Option<Type>
-    where
-        T: Shape<L>,
-    {
-        gates.iter().all(|&open| open).then(T::describe)
+    pub fn probe(&self) -> Depth<T, 0> {
+        Depth::ASK
     }
 
-    /// Nothing is read until the runtime calls [`Unbound::bind`].
-    #[inline]
-    pub fn bind(self, pointer: Pointer<T>) -> Unbound
-    where
-        T: Shape<L>,
-    {
-        Unbound::new::<T, L>(pointer)
+    pub fn at(&self, _: L) {}
+
+    pub fn pointee(&self) -> Pointee<T, 0> {
+        Pointee::ASK
     }
-}
 
-impl<L> Captured<bool, L> {
-    /// Fixes the type of a capture that the user's code never sees.
-    pub fn is_flag(self) {}
-}
-
-impl<T: ?Sized, L> Clone for Captured<T, L> {
-    fn clone(&self) -> Self {
-        *self
+    pub fn constant(&self, value: &T) -> Option<Constant> {
+        Constant::of(value)
     }
 }
 
-impl<T: ?Sized, L> Copy for Captured<T, L> {}
+impl<T: ?Sized + Shape<L>, L> Described<T, L> {
+    pub fn layout(&self) -> Inferred {
+        Inferred::Type(T::layout())
+    }
+
+    /// `gates`: for each field on the path, whether it is reached without effects.
+    pub fn behind(&self, gates: &[bool]) -> Option<Layout> {
+        gates.iter().all(|&open| open).then(T::layout)
+    }
+
+    /// The layout of a type that could not be probed: that of `T` if they are one, or else what its identity tells.
+    pub fn witnessing<Actual>(&self, _: &Slot<Actual>) -> Option<Layout> {
+        Some(if typeid::of::<T>() == typeid::of::<Actual>() { T::layout() } else { by_identity::<Actual>() })
+    }
+
+    pub fn projection<Whole: ?Sized, const DEREFS: bool>(
+        &self,
+        name: &'static str,
+        FieldOf(find, _): FieldOf<Whole>,
+        _: Derefs<DEREFS>,
+    ) -> Option<Projection> {
+        let field = Field { name, offset: 0, find: Some(find.filter(|_| !DEREFS)?), layout: T::layout() };
+        Some(Projection { owner: typeid::of::<Whole>(), field })
+    }
+
+    #[inline(always)]
+    fn located(pointer: *const T, is_writable: bool) -> Unbound {
+        Unbound::At(Located::new(pointer.cast_mut().cast(), T::length(pointer), is_writable))
+    }
+
+    #[inline(always)]
+    pub fn shared(&self, value: &T) -> Unbound {
+        Self::located(value, false)
+    }
+
+    #[inline(always)]
+    pub fn exclusive(&self, value: &mut T) -> Unbound {
+        Self::located(std::ptr::from_mut(value), true)
+    }
+
+    /// `pointer` points to the `T`, or if that is a `&mut`, to what it points to.
+    #[inline(always)]
+    pub fn reborrowed<Target: ?Sized>(&self, pointer: *mut Target) -> Unbound {
+        if typeid::of::<Target>() != typeid::of::<T>() {
+            return Unbound::reborrowed(pointer);
+        }
+        // SAFETY: the two types are one.
+        Self::located(unsafe { std::mem::transmute_copy::<*mut Target, *const T>(&pointer) }, true)
+    }
+}

@@ -76,6 +76,8 @@ impl<'call> Job<'call> {
             // SAFETY: `Job` checked the rows and the borrow, and each byte is the host's own or a kernel's result.
             unsafe { host.write(rows, &packed) };
         }
+        // SAFETY: `Job` checked the writes, and every result has arrived.
+        unsafe { self.bound.commit() };
         Ok(())
     }
 

@@ -20,6 +20,7 @@ pub(super) type PerMemory<T> = SmallVec<[T; 8]>;
 /// The rows of each allocation lie inside its host memory, which is exclusive and apart if any are copied out.
 pub(crate) struct Job<'call> {
     pub(super) executable: &'static Executable,
+    pub(super) bound: &'call Bound<'call>,
     pub(super) plan: Arc<Plan>,
     pub(super) values: Values,
     pub(super) has_residents: bool,
@@ -28,14 +29,16 @@ pub(crate) struct Job<'call> {
 }
 
 impl<'call> Job<'call> {
-    pub(crate) fn new(region: &Region, executable: &'static Executable, bound: &Bound<'call>) -> Result<Self, Reason> {
+    pub(crate) fn new(region: &Region, executable: &'static Executable, bound: &'call Bound) -> Result<Self, Reason> {
         executable.gpu.check_alive()?;
         let program = &executable.program;
         let values = Values::new(&program.params, bound).ok_or(Reason::TOO_LARGE)?;
         bound.check_reads()?;
+        bound.check_writes()?;
         let has_residents = region.has_residents.get() != Some(false);
         let mut job = Self {
             executable,
+            bound: bound,
             has_residents,
             plan: executable.plans.get(program, &values)?,
             values,
@@ -43,7 +46,10 @@ impl<'call> Job<'call> {
         };
         for (memory, allocation) in program.memories.iter().zip(&job.plan.allocations) {
             job.hosts.push(match *memory {
-                Memory::Capture { capture, .. } => Some(checked(capture, allocation, region, executable, bound)?),
+                Memory::Capture { capture, element_bytes, ref elements, .. } => {
+                    let bytes = || u64::try_from(job.values.evaluate(elements)?).ok()?.checked_mul(element_bytes);
+                    Some(checked(capture, bound.memory(capture, bytes)?, allocation, bound)?)
+                }
                 Memory::Scratch { .. } => None,
             });
         }
@@ -77,25 +83,15 @@ impl<'call> Job<'call> {
 
 fn checked<'call>(
     capture: CaptureId,
+    host: HostMemory<'call>,
     allocation: &Allocation,
-    region: &Region,
-    executable: &Executable,
-    bound: &Bound<'call>,
+    bound: &Bound,
 ) -> Result<HostMemory<'call>, Reason> {
-    let host = bound.memory(capture).ok_or_else(|| Reason::bug("a kernel uses a capture that is not plain data"))?;
     if allocation.copy_in.iter().chain(&allocation.copy_out).any(|&rows| host.start_of(rows).is_none()) {
         return Err(Reason::bug("a copy reaches outside its capture"));
     }
-    if !allocation.copy_out.is_empty() {
-        let name = |capture| String::clone(&region.typed.region.captures[capture]);
-        if !host.is_exclusive() {
-            return Err(Reason::NotExclusive(name(capture)));
-        }
-        let overlaps =
-            |&&other: &&_| other != capture && bound.memory(other).is_some_and(|other| other.overlaps(&host));
-        if let Some(&other) = executable.touched.iter().find(overlaps) {
-            return Err(Reason::Overlap(name(capture), name(other)));
-        }
+    if !allocation.copy_out.is_empty() && !host.is_writable() {
+        return Err(Reason::NotExclusive(bound.name(capture)));
     }
     Ok(host)
 }

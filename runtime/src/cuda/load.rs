@@ -1,11 +1,10 @@
 //! Puts a region's kernels on the GPU.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use offload_descriptor::{CaptureId, IndexVec};
+use offload_descriptor::IndexVec;
 use offload_jit::Program;
-use offload_jit::program::{KernelId, Memory, Source};
+use offload_jit::program::KernelId;
 
 use super::build::{Analysed, Architecture, Build};
 use super::gpu::Gpu;
@@ -25,8 +24,6 @@ pub(crate) struct Executable {
     pub(super) program: Arc<Program>,
     pub(super) schedule_hash: Key,
     pub(super) functions: IndexVec<KernelId, FunctionHandle>,
-    /// The captures whose data the host or the device touches.
-    pub(super) touched: BTreeSet<CaptureId>,
 }
 
 struct Module {
@@ -54,7 +51,7 @@ impl Executable {
         let driver = gpu.enter()?;
         let functions = program.kernels.iter().map(|kernel| driver.function(module.handle, &kernel.name));
         let functions = functions.collect::<Result<_, _>>()?;
-        Ok(Self { gpu, plans: Plans::default(), functions, touched: touched(&program), program, schedule_hash })
+        Ok(Self { gpu, plans: Plans::default(), functions, program, schedule_hash })
     }
 }
 
@@ -72,16 +69,4 @@ fn module(build: &Build, analysed: &Analysed, gpu: &'static Gpu, record: &mut Re
 fn load(Compiled { cubin, ptx, .. }: Compiled, gpu: &'static Gpu) -> Result<Module, DriverError> {
     let driver = gpu.enter()?;
     Ok(Module { handle: driver.load(&cubin).or_else(|_| driver.load(&ptx))?, ptx })
-}
-
-fn touched(program: &Program) -> BTreeSet<CaptureId> {
-    let on_device = program.memories.iter().filter_map(|memory| match memory {
-        Memory::Capture { capture, .. } => Some(*capture),
-        Memory::Scratch { .. } => None,
-    });
-    let on_host = program.params.iter().filter_map(|param| match param.source {
-        Source::Load { capture, .. } => Some(capture),
-        _ => None,
-    });
-    on_device.chain(on_host).collect()
 }

@@ -9,9 +9,10 @@ use std::ops::{Bound, Deref, DerefMut, Range, RangeBounds};
 use std::ptr::NonNull;
 use std::slice;
 
-use offload_jit::Type;
+use offload_jit::Pointer;
 
-use crate::capture::{Binding, Level, Shape};
+use crate::capture::layout::{Form, Layout, Located};
+use crate::capture::{Level, Shape};
 #[cfg(feature = "cust")]
 pub use cust::DeviceError;
 pub(crate) use mirror::{Mirror, any_on_device};
@@ -167,13 +168,16 @@ impl<T: fmt::Debug> fmt::Debug for Resident<T> {
 
 // SAFETY: a resident array points to a slice, and its binding names the mirror that guards it.
 unsafe impl<L: Level, T: Shape<L::Inner>> Shape<L> for Resident<T> {
-    fn describe() -> Type {
-        Type::Pointer(<[T] as Shape<L>>::describe().into())
-    }
-
-    unsafe fn locate(this: *mut Self, _exclusive: bool) -> Binding {
-        // SAFETY: the array is live.
-        let this = unsafe { &*this };
-        Binding { address: this.mirror.host(), length: this.len(), mirror: Some(NonNull::from(&this.mirror)) }
+    fn layout() -> Layout {
+        let follow = |at: Located| {
+            // SAFETY: a `Follow` is given a live value.
+            let this = unsafe { &*at.address.cast::<Self>() };
+            Located { mirror: Some(NonNull::from(&this.mirror)), ..Located::new(this.mirror.host(), this.len(), true) }
+        };
+        let target = <[T] as Shape<L>>::layout().into();
+        Layout {
+            size: size_of::<Self>(),
+            form: Form::Pointer { kind: Pointer::Resident, target, follow, vector: None },
+        }
     }
 }

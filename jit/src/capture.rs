@@ -1,0 +1,55 @@
+//! What the compiler asks of the runtime: which of the caller's data to present as contiguous memory, and how.
+
+use offload_descriptor::{CaptureId, OuterId};
+
+#[derive(Clone, Debug)]
+pub struct Capture {
+    pub name: String,
+    pub path: Path,
+    pub view: View,
+    /// The region reads or writes its elements.
+    pub is_used: bool,
+    pub is_written: bool,
+}
+
+/// The way to a value from something that the region names.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Path {
+    pub root: OuterId,
+    pub steps: Vec<Step>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Step {
+    /// To what a pointer points to.
+    Follow,
+    /// To a field, by its number in the type.
+    Field(usize),
+}
+
+/// A table is a grid, or a slice or array of rows, which may hold rows in turn.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum View {
+    /// Plain data, or a slice of it.
+    Direct,
+    /// The elements of a table, with each row padded to the longest.
+    Table,
+    /// No data. Its length is the table's extent in this dimension.
+    Extent(usize),
+    /// A `u64` for each row of this dimension: its length.
+    Lengths(usize),
+    /// Elements that the commit adds to a `Vec`. They fill the memory, unless `count` says how many there are.
+    Appended { count: Option<CaptureId> },
+    /// As `Appended`, for a `Vec` that the commit first makes in the room of an output.
+    Collected { count: Option<CaptureId> },
+    /// A `u64` that only the commit reads.
+    Count,
+    /// For each of these values a `u8`: which of them the commit moves into its place.
+    Owners(Vec<Path>),
+}
+
+impl Path {
+    pub(crate) fn then(&self, step: Step) -> Self {
+        Self { root: self.root, steps: [&self.steps[..], &[step]].concat() }
+    }
+}

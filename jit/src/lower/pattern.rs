@@ -1,0 +1,194 @@
+//! Patterns: whether one matches, and what it binds.
+
+use super::emit::{integer, size, truth};
+use super::value::{Number, Place, Value};
+use super::{Lowerer, Result};
+use crate::input::{Kind, Pointer, Type};
+use crate::ir::{Op, Scalar};
+use offload_descriptor::{Arm, Expr, ExprKind, Pattern};
+
+/// How a plain name binds: `Some(mutable)` once the pattern has looked through a reference.
+type Mode = Option<bool>;
+
+impl Lowerer<'_> {
+    pub(super) fn choose(&mut self, subject: &Expr, arms: &[Arm]) -> Result<Value> {
+        let mut subject = self.place(subject)?;
+        // Load a number or an enum once, not for each arm.
+        let is_small =
+            |ty: &Type| matches!(ty, Type::Scalar(_) | Type::Record(crate::input::Record { kind: Kind::Enum(_), .. }));
+        let borrows = |arm: &Arm| matches!(arm.pattern, Pattern::Binding { by_reference: Some(_), .. });
+        if matches!(&subject, Place::Memory(memory) if is_small(&memory.ty)) && !arms.iter().any(borrows) {
+            subject = Place::Fixed(self.read(&subject)?);
+        }
+        self.first_match(&subject, arms)
+    }
+
+    fn first_match(&mut self, subject: &Place, arms: &[Arm]) -> Result<Value> {
+        let Some((arm, rest)) = arms.split_first() else { return self.panic() };
+        // rustc has proved that some arm matches.
+        let mut matches = if rest.is_empty() && arm.guard.is_none() {
+            truth(true)
+        } else {
+            self.matches(&arm.pattern, subject.clone())?
+        };
+        if let Some(guard) = &arm.guard {
+            matches = self.and_then(&matches, |this| {
+                this.bind_pattern(&arm.pattern, subject.clone()).and_then(|()| this.number_of(guard))
+            })?;
+        }
+        let then =
+            |this: &mut Self| this.bind_pattern(&arm.pattern, subject.clone()).and_then(|()| this.value(&arm.body));
+        self.branch(&matches, then, |this| this.first_match(subject, rest))
+    }
+
+    /// Follows the references that a pattern other than a name looks through.
+    fn peeled(&mut self, mut place: Place, mut mode: Mode) -> Result<(Place, Mode)> {
+        while let Some((kind @ (Pointer::Shared | Pointer::Mutable), target)) = self.pointee(place.clone())? {
+            (place, mode) = (target, Some(kind == Pointer::Mutable && mode != Some(false)));
+        }
+        Ok((self.settled(place)?, mode))
+    }
+
+    fn referent(&mut self, place: Place) -> Result<Place> {
+        self.pointee(place)?.map_or_else(|| self.unsupported("this `&` pattern"), |(_, target)| Ok(target))
+    }
+
+    /// The places that the parts of a slice pattern stand for.
+    fn slice_parts<'p>(&mut self, pattern: &'p Pattern, whole: &Place) -> Result<Vec<(&'p Pattern, Place)>> {
+        let Pattern::Slice { before, rest, after } = pattern else { return Ok(Vec::new()) };
+        let (length, mut parts) = (self.length(whole)?, Vec::new());
+        for (at, part) in before.iter().enumerate() {
+            parts.push((part, self.element(whole.clone(), &size(at as u64))?));
+        }
+        if let Some(rest) = rest {
+            let (start, end) = (size(before.len() as u64), self.apply(Op::Sub, &length, &size(after.len() as u64)));
+            let count = self.apply(Op::Sub, &end, &start);
+            parts.push((rest, self.part(whole.clone(), &start, count)));
+            for (at, part) in after.iter().enumerate() {
+                let at = self.apply(Op::Add, &end, &size(at as u64));
+                parts.push((part, self.element(whole.clone(), &at)?));
+            }
+        }
+        Ok(parts)
+    }
+
+    fn matches(&mut self, pattern: &Pattern, place: Place) -> Result<Number> {
+        let place = match pattern {
+            Pattern::Wildcard | Pattern::Binding { inner: None, .. } => return Ok(truth(true)),
+            Pattern::Binding { inner: Some(inner), .. } => return self.matches(inner, place),
+            Pattern::Reference(inner) => return self.referent(place).and_then(|target| self.matches(inner, target)),
+            Pattern::Or(cases) => {
+                return cases.iter().try_fold(truth(false), |any, case| {
+                    self.matches(case, place.clone()).map(|matches| self.apply(Op::Or, &any, &matches))
+                });
+            }
+            _ => self.peeled(place, None)?.0,
+        };
+        match pattern {
+            Pattern::Fields(fields) => {
+                let is_there = match self.kind(&place)? {
+                    Some(Kind::Option) => self.tag(&place)?,
+                    Some(Kind::Tuple | Kind::Range { .. }) => truth(true),
+                    Some(Kind::Struct(nominal)) if self.input.nominals[nominal].is_complete => truth(true),
+                    // It may be an enum with fields.
+                    _ => return self.unsupported("matching on a type that does not derive `offload::Element`"),
+                };
+                self.and_then(&is_there, |this| {
+                    let parts = fields.iter().map(|(name, part)| Ok((part, this.field(place.clone(), name)?)));
+                    parts.collect::<Result<_>>().and_then(|parts| this.all_match(parts))
+                })
+            }
+            Pattern::Slice { before, rest, after } => {
+                let (least, length) = (size((before.len() + after.len()) as u64), self.length(&place)?);
+                let fits = self.test(if rest.is_some() { Op::Le } else { Op::Eq }, &least, &length);
+                self.and_then(&fits, |this| this.slice_parts(pattern, &place).and_then(|parts| this.all_match(parts)))
+            }
+            Pattern::Variant(name) => self.is_variant(&place, name),
+            Pattern::Equal(expected) => self.compare_with(&place, Op::Eq, expected, false),
+            Pattern::Range { start, end, inclusive } => {
+                let above =
+                    start.as_ref().map_or(Ok(truth(true)), |start| self.compare_with(&place, Op::Le, start, true))?;
+                let below = if *inclusive { Op::Le } else { Op::Lt };
+                let below = end.as_ref().map_or(Ok(truth(true)), |end| self.compare_with(&place, below, end, false))?;
+                Ok(self.apply(Op::And, &above, &below))
+            }
+            _ => Ok(truth(true)),
+        }
+    }
+
+    fn all_match(&mut self, parts: Vec<(&Pattern, Place)>) -> Result<Number> {
+        parts.into_iter().try_fold(truth(true), |all, (part, place)| {
+            self.matches(part, place).map(|one| self.apply(Op::And, &all, &one))
+        })
+    }
+
+    fn is_variant(&mut self, place: &Place, name: &str) -> Result<Number> {
+        let expected = match self.kind(place)? {
+            Some(Kind::Option) if name == "None" => Some(0),
+            Some(Kind::Ordering) => {
+                ["Less", "Equal", "Greater"].iter().position(|own| *own == name).map(|at| at as i128 - 1)
+            }
+            Some(Kind::Enum(nominal)) => {
+                self.input.nominals[nominal].variants.iter().find(|own| own.name == name).map(|own| own.tag.into())
+            }
+            _ => None,
+        };
+        let Some(expected) = expected else {
+            return self.unsupported(format!("the pattern `{name}`, unless its enum derives `offload::Element`"));
+        };
+        let tag = self.tag(place)?;
+        Ok(if tag.ty == Scalar::Bool { self.not(&tag) } else { self.test(Op::Eq, &tag, &integer(tag.ty, expected)) })
+    }
+
+    /// `place op bound`, or if `swapped`, `bound op place`.
+    fn compare_with(&mut self, place: &Place, op: Op, bound: &Expr, swapped: bool) -> Result<Number> {
+        if self.kind(place)?.is_some() {
+            // A constant in a pattern is compared field by field.
+            return self.place(bound).and_then(|bound| self.equal_parts(place.clone(), bound));
+        }
+        let subject = self.read(place).and_then(|subject| self.number(subject))?;
+        let bound = match &bound.kind {
+            ExprKind::Literal(literal) => self.literal(literal, Some(subject.ty))?,
+            _ => self.number_of(bound)?,
+        };
+        Ok(if swapped { self.test(op, &bound, &subject) } else { self.test(op, &subject, &bound) })
+    }
+
+    pub(super) fn bind_value(&mut self, pattern: &Pattern, value: Value) -> Result<()> {
+        self.bind_pattern(pattern, Place::Fixed(value))
+    }
+
+    /// Binds the names of a pattern that matches.
+    pub(super) fn bind_pattern(&mut self, pattern: &Pattern, place: Place) -> Result<()> {
+        self.bind_in_mode(pattern, place, None)
+    }
+
+    fn bind_in_mode(&mut self, pattern: &Pattern, place: Place, mode: Mode) -> Result<()> {
+        match pattern {
+            Pattern::Binding { local, mutable, by_reference, inner } => {
+                let value = match by_reference.or(mode.filter(|_| !mutable)) {
+                    Some(mutable) => Value::reference(place.clone(), mutable),
+                    None => self.read(&place)?,
+                };
+                self.frame.locals[*local] = Some(self.bind(value, &self.source().0.locals[*local], *mutable)?);
+                inner.as_ref().map_or(Ok(()), |inner| self.bind_in_mode(inner, place, mode))
+            }
+            Pattern::Reference(inner) => self.referent(place).and_then(|target| self.bind_in_mode(inner, target, None)),
+            Pattern::Fields(fields) => {
+                let (place, mode) = self.peeled(place, mode)?;
+                for (name, part) in fields {
+                    let field = self.field(place.clone(), name)?;
+                    self.bind_in_mode(part, field, mode)?;
+                }
+                Ok(())
+            }
+            Pattern::Slice { .. } => {
+                let (place, mode) = self.peeled(place, mode)?;
+                self.slice_parts(pattern, &place)?
+                    .into_iter()
+                    .try_for_each(|(part, place)| self.bind_in_mode(part, place, mode))
+            }
+            _ => Ok(()),
+        }
+    }
+}

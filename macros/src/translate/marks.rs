@@ -1,0 +1,144 @@
+//! Slots, and the marks in the user's code that fix their types.
+
+use offload_descriptor::{self as tree, ExprKind, SlotId};
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{format_ident, quote, quote_spanned};
+use syn::Expr;
+
+/// A name of the expansion's own, which the user's code cannot see or shadow.
+pub fn hidden(prefix: &str, number: usize) -> Ident {
+    format_ident!("__{}{}", prefix, number, span = Span::mixed_site())
+}
+
+#[derive(Default)]
+pub struct Marks {
+    declarations: Vec<TokenStream>,
+    probes: Vec<TokenStream>,
+    /// For each slot of the descriptor, an expression that describes it.
+    pub readers: Vec<TokenStream>,
+    /// What the translation assumed of names.
+    pub conditions: Vec<TokenStream>,
+    /// Some call may take its type from code after the region.
+    has_open_type: bool,
+    /// The iterator of the last `collect`.
+    collected: Option<Ident>,
+}
+
+/// How the type of a region's value is found. A probe of a type that is still open would bind it to be an `Element`.
+pub enum Witness {
+    Itself,
+    /// It may be a `Vec` of the items of this iterator.
+    Items(Ident),
+    None,
+}
+
+impl Marks {
+    /// A variable whose type parameter the marked code fixes.
+    pub fn variable(&mut self, ty: &str) -> Ident {
+        let (variable, ty) = (hidden("slot", self.declarations.len()), Ident::new(ty, Span::call_site()));
+        self.declarations.push(quote!(let #variable = __offload::#ty::new();));
+        variable
+    }
+
+    /// A slot of the descriptor, which `reader` describes.
+    pub fn read(&mut self, variable: &Ident, reader: &str) -> SlotId {
+        let reader = Ident::new(reader, Span::call_site());
+        self.readers.push(quote!(#variable.#reader()));
+        SlotId::new(self.readers.len() - 1)
+    }
+
+    pub fn probe(&mut self, statement: TokenStream) {
+        self.probes.push(statement);
+    }
+
+    /// Marks a value whose type has no lifetime.
+    pub fn mark(&mut self, expr: &mut Expr, span: Span, reader: &str) -> SlotId {
+        let variable = self.variable("Slot");
+        wrap(expr, span, quote!(#variable));
+        self.read(&variable, reader)
+    }
+
+    /// Marks any value.
+    pub fn mark_any(&mut self, expr: &mut Expr, span: Span) -> Ident {
+        let variable = self.variable("Slot");
+        wrap(expr, span, unborrowed(&variable));
+        variable
+    }
+
+    /// Marks a value whose whole layout is wanted.
+    pub fn mark_layout(&mut self, expr: &mut Expr, span: Span) -> SlotId {
+        let (slot, described) = (self.mark_any(expr, span), self.variable("Described"));
+        self.probe(quote!(#described.of(#slot); #described.at(#described.probe().level());));
+        self.read(&described, "layout")
+    }
+
+    pub fn note_open_type(&mut self, collected: Option<Ident>) {
+        self.has_open_type = true;
+        self.collected = collected;
+    }
+
+    pub fn witness(&self, body: &tree::Expr) -> Witness {
+        match &self.collected {
+            Some(iterator) if !ends_in_tuple(body) => Witness::Items(iterator.clone()),
+            _ if self.has_open_type || may_be_open(body) => Witness::None,
+            _ => Witness::Itself,
+        }
+    }
+
+    pub fn declarations(&self) -> TokenStream {
+        self.declarations.iter().cloned().collect()
+    }
+
+    pub fn probes(&self) -> TokenStream {
+        self.probes.iter().cloned().collect()
+    }
+}
+
+/// Passes `expr` through a function that ties its type to that of `slot`.
+pub fn wrap(expr: &mut Expr, span: Span, slot: TokenStream) {
+    // The user's span, so that a panic in the surrounding expression keeps its line and column.
+    *expr = Expr::Verbatim(quote_spanned!(span=> __offload::mark(#slot, #expr)));
+}
+
+/// As [`wrap`], for an operand that Rust borrows rather than moves.
+pub fn wrap_place(expr: &mut Expr, span: Span, slot: TokenStream) {
+    let borrowed = Expr::Verbatim(quote_spanned!(span=> __offload::mark_ref(#slot, &#expr)));
+    *expr = syn::parse_quote_spanned!(span=> *#borrowed);
+}
+
+/// A slot of the same type but for its lifetimes: the borrow checker skips code that cannot be reached.
+fn unborrowed(slot: &Ident) -> TokenStream {
+    let slot = unreachable(quote!(#slot));
+    quote!(if true { __offload::Slot::new() } else #slot)
+}
+
+/// A block of code that only the type checker sees.
+pub fn unreachable(code: TokenStream) -> TokenStream {
+    quote!({ #[allow(unreachable_code)] { __offload::never(); #code } })
+}
+
+/// Shows the types of some places to their slots, and then evaluates `expr`.
+pub fn after_seeing(expr: &mut Expr, span: Span, places: &[(Ident, TokenStream)]) {
+    let seen = places.iter().map(|(slot, place)| quote!(#slot.see(&#place);));
+    let seen = unreachable(seen.collect());
+    let seen = quote!(if false #seen);
+    *expr = Expr::Verbatim(quote_spanned!(span=> __offload::second(#seen, #expr)));
+}
+
+fn ends_in_tuple(expr: &tree::Expr) -> bool {
+    match &expr.kind {
+        ExprKind::Block(_, Some(tail)) => ends_in_tuple(tail),
+        kind => matches!(kind, ExprKind::Tuple(_)),
+    }
+}
+
+/// Whether the value comes straight from a function, which may be generic in its result.
+fn may_be_open(expr: &tree::Expr) -> bool {
+    match &expr.kind {
+        ExprKind::Block(_, Some(only)) | ExprKind::Exit(_, only) | ExprKind::If { then: only, .. } => may_be_open(only),
+        ExprKind::Match(_, arms) => arms.iter().all(|arm| may_be_open(&arm.body)),
+        ExprKind::Tuple(parts) => parts.iter().any(may_be_open),
+        ExprKind::Call { result, .. } => result.is_none(),
+        kind => matches!(kind, ExprKind::None(_) | ExprKind::Panic),
+    }
+}

@@ -1,0 +1,126 @@
+//! Patterns. A lone name in one may bind a variable or test for a constant: the spelling says which, and rustc checks.
+
+use super::names::{is_camel_case, is_lowercase};
+use super::outers::Use;
+use super::{Result, Translator, unsupported};
+use crate::element::member_name;
+use offload_descriptor::{self as tree, Pattern};
+use proc_macro2::{Ident, TokenStream, TokenTree};
+use quote::{ToTokens, quote};
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+use syn::{Expr, Pat, RangeLimits};
+
+impl Translator {
+    /// `scope` is there if the pattern may fail to match: it is the code that sees what the pattern binds.
+    pub(super) fn pattern(&mut self, pattern: &Pat, scope: Option<&TokenStream>) -> Result<Pattern> {
+        Ok(match pattern {
+            Pat::Wild(_) => Pattern::Wildcard,
+            Pat::Type(typed) => self.pattern(&typed.pat, scope)?,
+            Pat::Paren(paren) => self.pattern(&paren.pat, scope)?,
+            Pat::Ident(name) => self.name_pattern(name, scope)?,
+            Pat::Reference(reference) => Pattern::Reference(self.pattern(&reference.pat, scope)?.into()),
+            Pat::Tuple(syn::PatTuple { elems, .. }) | Pat::TupleStruct(syn::PatTupleStruct { elems, .. }) => {
+                let parts = elems.iter().enumerate().filter(|&(at, part)| at + 1 < elems.len() || !is_rest(part));
+                Pattern::Fields(
+                    parts.map(|(at, part)| Ok((at.to_string(), self.pattern(part, scope)?))).collect::<Result<_>>()?,
+                )
+            }
+            Pat::Struct(record) => {
+                let field = |field: &syn::FieldPat| Ok((member_name(&field.member), self.pattern(&field.pat, scope)?));
+                Pattern::Fields(record.fields.iter().map(field).collect::<Result<_>>()?)
+            }
+            Pat::Slice(slice) => self.slice_pattern(slice, scope)?,
+            Pat::Or(cases) => {
+                let locals = self.names.locals.len();
+                let patterns = cases.cases.iter().map(|case| self.pattern(case, scope)).collect::<Result<_>>()?;
+                if self.names.locals.len() > locals {
+                    return unsupported("bindings in the alternatives of a pattern", cases.span());
+                }
+                Pattern::Or(patterns)
+            }
+            Pat::Lit(literal) => Pattern::Equal(self.bound(&Expr::Lit(literal.clone()))?),
+            Pat::Path(path) => match path.path.segments.last() {
+                Some(last) if is_camel_case(&last.ident) => Pattern::Variant(last.ident.unraw().to_string()),
+                _ => Pattern::Equal(self.bound(&Expr::Path(path.clone()))?),
+            },
+            Pat::Range(range) => Pattern::Range {
+                start: range.start.as_ref().map(|start| self.bound(start)).transpose()?,
+                end: range.end.as_ref().map(|end| self.bound(end)).transpose()?,
+                inclusive: matches!(range.limits, RangeLimits::Closed(_)),
+            },
+            other => return unsupported("this pattern", other.span()),
+        })
+    }
+
+    /// A literal, which takes the type of what it is matched against, or a constant.
+    fn bound(&mut self, expr: &Expr) -> Result<Box<tree::Expr>> {
+        match expr {
+            Expr::Path(_) => self.operand(&mut expr.clone(), Use::Inspect),
+            _ => self.untyped(expr).map(Box::new),
+        }
+    }
+
+    fn name_pattern(&mut self, name: &syn::PatIdent, scope: Option<&TokenStream>) -> Result<Pattern> {
+        let ident = &name.ident;
+        let mut inner = name.subpat.as_ref().map(|(_, inner)| self.pattern(inner, scope)).transpose()?;
+        if let Some(scope) = scope.filter(|_| name.by_ref.is_none() && name.mutability.is_none() && inner.is_none()) {
+            let is_used = !is_lowercase(ident) && ident != "None" && mentions(scope.clone(), ident);
+            if is_camel_case(ident) {
+                // Where the variant is named again, it equals what was matched.
+                inner = Some(Pattern::Variant(ident.unraw().to_string()));
+                if let Some(variant) = inner.take_if(|_| !is_used) {
+                    return Ok(variant);
+                }
+            } else if is_lowercase(ident) || is_used {
+                self.assume_binding(ident);
+            } else {
+                return Ok(Pattern::Equal(self.bound(&syn::parse_quote!(#ident))?));
+            }
+        }
+        let is_mut = name.mutability.is_some();
+        let (mutable, by_reference) = (is_mut && name.by_ref.is_none(), name.by_ref.map(|_| is_mut));
+        Ok(Pattern::Binding { local: self.names.bind(ident), mutable, by_reference, inner: inner.map(Box::new) })
+    }
+
+    /// A constant would give its type to the value that it is matched against; a binding leaves that open.
+    fn assume_binding(&mut self, ident: &Ident) {
+        let slot = self.marks.variable("Slot");
+        self.marks.probe(quote! {
+            #[allow(unused_variables, non_snake_case, non_upper_case_globals)]
+            match __offload::mark(#slot, __offload::never()) { #ident => {} _ => {} }
+        });
+        self.marks.conditions.push(quote!(#slot.stayed_open()));
+    }
+
+    fn slice_pattern(&mut self, slice: &syn::PatSlice, scope: Option<&TokenStream>) -> Result<Pattern> {
+        let (mut before, mut rest, mut after) = (Vec::new(), None, Vec::new());
+        for part in &slice.elems {
+            match part {
+                Pat::Rest(_) => rest = Some(Pattern::Wildcard.into()),
+                Pat::Ident(name) if name.subpat.as_ref().is_some_and(|(_, inner)| is_rest(inner)) => {
+                    rest = Some(self.name_pattern(&syn::PatIdent { subpat: None, ..name.clone() }, None)?.into());
+                }
+                _ => if rest.is_none() { &mut before } else { &mut after }.push(self.pattern(part, scope)?),
+            }
+        }
+        Ok(Pattern::Slice { before, rest, after })
+    }
+}
+
+fn is_rest(pattern: &Pat) -> bool {
+    matches!(pattern, Pat::Rest(_))
+}
+
+fn mentions(tokens: TokenStream, name: &Ident) -> bool {
+    tokens.into_iter().any(|token| match token {
+        TokenTree::Ident(ident) => ident == *name,
+        TokenTree::Group(group) => mentions(group.stream(), name),
+        _ => false,
+    })
+}
+
+/// Whether the pattern has a `ref mut`.
+pub fn borrows_mutably(pattern: &Pat) -> bool {
+    pattern.to_token_stream().to_string().contains("ref mut ")
+}

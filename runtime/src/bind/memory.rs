@@ -1,0 +1,70 @@
+//! One contiguous piece of host memory.
+
+use std::ops::Range;
+use std::ptr;
+
+use offload_jit::program::Rows;
+use offload_jit::{Const, Scalar};
+
+use crate::resident::Mirror;
+
+/// The data of one capture. Its methods check every range against it.
+#[derive(Clone, Copy)]
+pub(crate) struct HostMemory<'call> {
+    pub(super) address: *mut u8,
+    pub(super) bytes: usize,
+    pub(super) is_writable: bool,
+    /// Of a resident array. The host's bytes may then be out of date, and only the mirror may change them.
+    pub(crate) mirror: Option<&'call Mirror>,
+}
+
+impl HostMemory<'_> {
+    /// # Safety
+    /// The bytes must stay live for the lifetime, and if `is_writable` nothing else may use them meanwhile.
+    #[inline]
+    pub(super) unsafe fn new(address: *mut u8, bytes: usize, is_writable: bool) -> Self {
+        Self { address, bytes, is_writable, mirror: None }
+    }
+
+    pub(crate) fn is_writable(&self) -> bool {
+        self.is_writable
+    }
+
+    pub(super) fn addresses(&self) -> Range<usize> {
+        self.address.addr()..self.address.addr() + self.bytes
+    }
+
+    #[inline]
+    pub(super) fn read(&self, byte: u64, ty: Scalar) -> Option<Const> {
+        let at = self.start_of(Rows { offset: byte, width: ty.bytes(), count: 1, pitch: 0 })?;
+        // SAFETY: the bytes lie inside the capture, and the compiler found a scalar of this type there.
+        let bits = unsafe {
+            match ty.bytes() {
+                1 => at.read().into(),
+                2 => at.cast::<u16>().read_unaligned().into(),
+                4 => at.cast::<u32>().read_unaligned().into(),
+                _ => at.cast::<u64>().read_unaligned(),
+            }
+        };
+        Some(Const::from_bits(ty, bits))
+    }
+
+    /// The address of the first row, if all of them lie inside the capture.
+    #[inline]
+    pub(crate) fn start_of(&self, rows: Rows) -> Option<*mut u8> {
+        let last = rows.count.saturating_sub(1).checked_mul(rows.pitch)?.checked_add(rows.offset)?;
+        (last.checked_add(rows.width)? <= self.bytes as u64).then(|| self.address.wrapping_add(rows.offset as usize))
+    }
+
+    /// Overwrites the rows with `packed`, which holds them without gaps.
+    ///
+    /// # Safety
+    /// The capture must be writable, the rows must lie inside it, and `packed` must hold valid values for them.
+    pub(crate) unsafe fn write(&self, rows: Rows, packed: &[u8]) {
+        for (row, bytes) in packed.chunks_exact(rows.width.max(1) as usize).take(rows.count as usize).enumerate() {
+            let offset = rows.offset as usize + row * rows.pitch as usize;
+            // SAFETY: the caller's promise; `packed` is the runtime's own memory.
+            unsafe { ptr::copy_nonoverlapping(bytes.as_ptr(), self.address.add(offset), bytes.len()) };
+        }
+    }
+}

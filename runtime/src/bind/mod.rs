@@ -1,0 +1,175 @@
+//! Presents the caller's data as the contiguous memories that the compiler asked for, and takes results back.
+//!
+//! What is not contiguous is packed into staging, but only once the call has chosen to leave the host. The lowering
+//! never follows a pointer in an output, so zeroed room is never taken for one.
+
+mod commit;
+mod memory;
+mod route;
+mod staging;
+mod table;
+
+use std::cell::{Cell, OnceCell};
+
+use offload_descriptor::{CaptureId, IndexVec};
+use offload_jit::program::Captures;
+use offload_jit::{Capture, Const, Scalar, View};
+
+use crate::capture::Unbound;
+use crate::capture::layout::{Form, Located};
+use crate::capture::link::Roots;
+use crate::reason::Reason;
+use crate::resident::Mirror;
+pub(crate) use memory::HostMemory;
+use route::Route;
+use staging::Staging;
+use table::Table;
+
+/// How to find each capture of one site.
+#[derive(Debug)]
+pub(crate) struct Layouts {
+    captures: IndexVec<CaptureId, Routed>,
+    roots: Roots,
+}
+
+#[derive(Debug)]
+struct Routed {
+    capture: Capture,
+    route: Route,
+    /// The values of [`View::Owners`].
+    owners: Vec<Route>,
+}
+
+impl Layouts {
+    pub(crate) fn new(captures: &IndexVec<CaptureId, Capture>, roots: Roots) -> Result<Self, Reason> {
+        let route = |capture: &Capture| {
+            let owners = if let View::Owners(paths) = &capture.view { &paths[..] } else { &[] };
+            let owners = owners.iter().map(|path| Route::new(path, &roots)).collect::<Option<_>>()?;
+            Some(Routed { route: Route::new(&capture.path, &roots)?, owners, capture: capture.clone() })
+        };
+        let captures = captures.iter().map(route).collect::<Option<_>>();
+        Ok(Self { captures: captures.ok_or_else(|| Reason::bug("a capture's path does not fit its type"))?, roots })
+    }
+}
+
+/// The captures of one call.
+pub(crate) struct Bound<'call> {
+    outers: &'call [Unbound],
+    layouts: &'call Layouts,
+    staging: OnceCell<IndexVec<CaptureId, OnceCell<Staging>>>,
+    /// Why a value that was asked for could not be read.
+    unreadable: Cell<Option<Box<Reason>>>,
+}
+
+impl<'call> Bound<'call> {
+    /// # Safety
+    /// The outers must have the types that `layouts` was made from, and be borrowed for `'call`.
+    #[inline]
+    pub(crate) unsafe fn new(outers: &'call [Unbound], layouts: &'call Layouts) -> Self {
+        Self { outers, layouts, staging: OnceCell::new(), unreadable: Cell::new(None) }
+    }
+
+    /// Fails if a value that was asked for is not what the loop would read.
+    pub(crate) fn check_reads(&self) -> Result<(), Reason> {
+        self.unreadable.take().map_or(Ok(()), |reason| Err(*reason))
+    }
+
+    /// The mirror of a resident array.
+    pub(crate) fn mirror(&self, capture: CaptureId) -> Option<&Mirror> {
+        let Routed { capture, route, .. } = &self.layouts.captures[capture];
+        (capture.view == View::Direct).then(|| self.direct(route).mirror)?
+    }
+
+    pub(crate) fn name(&self, capture: CaptureId) -> String {
+        self.layouts.captures[capture].capture.name.clone()
+    }
+
+    #[inline]
+    fn locate(&self, route: &Route) -> Located {
+        let root = match self.outers.get(route.root.index()) {
+            Some(outer) => outer.located(),
+            None => self.layouts.roots.constants[route.root.index() - self.outers.len()].located(),
+        };
+        // SAFETY: `new` was promised that the root is live, and the module's note covers outputs.
+        unsafe { route.walk(root) }
+    }
+
+    #[inline]
+    fn table<'a>(&'a self, route: &'a Route) -> Table<'a> {
+        // SAFETY: the value is borrowed for the call, and only the end of the commit moves any.
+        unsafe { Table::new(self.locate(route), &route.layout) }
+    }
+
+    /// The bytes of the value at the end of a route.
+    #[inline]
+    fn direct(&self, route: &Route) -> HostMemory<'_> {
+        let at = self.locate(route);
+        let bytes =
+            if let Form::Slice(element) = &route.layout.form { at.length * element.size } else { route.layout.size };
+        // SAFETY: the value is borrowed for the call, and the mirror is a part of it.
+        unsafe {
+            HostMemory {
+                mirror: at.mirror.map(|mirror| mirror.as_ref()),
+                ..HostMemory::new(at.address, bytes, at.is_writable)
+            }
+        }
+    }
+
+    /// The data of a capture. Where the region makes that, `bytes` says how much room it needs.
+    pub(crate) fn memory(
+        &self,
+        capture: CaptureId,
+        bytes: impl FnOnce() -> Option<u64>,
+    ) -> Result<HostMemory<'_>, Reason> {
+        let routed = &self.layouts.captures[capture];
+        if routed.capture.view == View::Direct {
+            return Ok(self.direct(&routed.route));
+        }
+        let all = self.staging.get_or_init(|| self.layouts.captures.iter().map(|_| OnceCell::new()).collect());
+        let staging = match all[capture].get() {
+            Some(staging) => staging,
+            None => {
+                let staging = Staging::new(self.table(&routed.route), &routed.capture, bytes())?;
+                all[capture].get_or_init(|| staging)
+            }
+        };
+        Ok(staging.memory())
+    }
+
+    fn staged(&self, capture: CaptureId) -> Option<&Staging> {
+        self.staging.get()?[capture].get()
+    }
+}
+
+impl Captures for Bound<'_> {
+    #[inline]
+    fn length(&self, capture: CaptureId) -> u64 {
+        let Routed { capture, route, .. } = &self.layouts.captures[capture];
+        match capture.view {
+            View::Extent(dimension) => self.table(route).extent(dimension) as u64,
+            _ => self.locate(route).length as u64,
+        }
+    }
+
+    #[inline]
+    fn read(&self, id: CaptureId, byte: u64, ty: Scalar) -> Option<Const> {
+        let Routed { capture, route, .. } = &self.layouts.captures[id];
+        let failed = |reason: Reason| self.unreadable.set(Some(reason.into()));
+        match capture.view {
+            View::Direct => {
+                let memory = self.direct(route);
+                if let Some(mirror) = memory.mirror {
+                    let bytes = byte as usize..(byte as usize).saturating_add(ty.bytes() as usize);
+                    mirror.try_fetch(bytes).map_err(|error| failed(error.into())).ok()?;
+                }
+                memory.read(byte, ty)
+            }
+            // `grid[0].len()` is a common size, and a small loop must not pay for packing.
+            View::Lengths(1) => {
+                let row = self.table(route).row(usize::try_from(byte / ty.bytes()).ok()?)?;
+                Some(Const::from_bits(ty, row.extent(0) as u64))
+            }
+            _ => self.memory(id, || Some(0)).map_err(failed).ok()?.read(byte, ty),
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! Grids and nested rows, which the compiler sees as one dense array.
+
+use crate::capture::layout::{Form, Layout, Located, Strided};
+
+/// A live grid, or a live slice or array of rows.
+#[derive(Clone, Copy)]
+pub(super) struct Table<'a> {
+    at: Located,
+    layout: &'a Layout,
+}
+
+/// Elements that follow one another both on the host and in the dense array.
+pub(super) struct Run {
+    pub(super) address: *mut u8,
+    /// The number of the first in the dense array.
+    pub(super) first: usize,
+    pub(super) count: usize,
+    pub(super) is_writable: bool,
+}
+
+impl<'a> Table<'a> {
+    /// # Safety
+    /// `at` must be a value with this layout, and stay live and unmoved for `'a`.
+    #[inline]
+    pub(super) unsafe fn new(at: Located, layout: &'a Layout) -> Self {
+        Self { at, layout }
+    }
+
+    /// The length and the element of a slice or an array.
+    #[inline]
+    fn sequence(&self) -> Option<(usize, &'a Layout)> {
+        match &self.layout.form {
+            Form::Slice(element) => Some((self.at.length, element)),
+            Form::Array(element, length) => Some((*length, element)),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    fn strided(&self) -> Option<(Strided, usize)> {
+        let Form::Grid { find, grid, .. } = self.layout.form else { return None };
+        // SAFETY: the grid is live.
+        Some((unsafe { find(self.at) }?, grid.rank))
+    }
+
+    pub(super) fn row(&self, number: usize) -> Option<Self> {
+        let (_, row) = self.sequence().filter(|&(length, _)| number < length)?;
+        let Form::Pointer { target, follow, .. } = &row.form else { return None };
+        // SAFETY: the row lies inside the live table.
+        let at = unsafe { follow(Located { address: self.at.address.add(number * row.size), ..self.at }) };
+        Some(Self { at, layout: target })
+    }
+
+    fn rows(self) -> impl Iterator<Item = Self> {
+        (0..).map_while(move |number| self.row(number))
+    }
+
+    /// The length of the longest row of a dimension.
+    #[inline]
+    pub(super) fn extent(self, dimension: usize) -> usize {
+        match (self.strided(), dimension) {
+            (Some((strided, _)), _) => strided.extents[dimension],
+            (None, 0) => self.sequence().map_or(0, |(length, _)| length),
+            (None, _) => self.rows().map(|row| row.extent(dimension - 1)).max().unwrap_or(0),
+        }
+    }
+
+    /// The extent of each dimension, and the bytes of an element.
+    pub(super) fn shape(self) -> (Vec<usize>, usize) {
+        let (mut rank, mut layout) = (0, self.layout);
+        let element = loop {
+            match &layout.form {
+                Form::Grid { grid, element, .. } => {
+                    rank = grid.rank;
+                    break element;
+                }
+                Form::Slice(element) | Form::Array(element, _) => {
+                    rank += 1;
+                    let Form::Pointer { target, .. } = &element.form else { break element };
+                    layout = target;
+                }
+                _ => return (Vec::new(), 0),
+            }
+        };
+        ((0..rank).map(|dimension| self.extent(dimension)).collect(), element.size)
+    }
+
+    /// The addresses from the first element to the last, for a grid whose strides are not negative.
+    pub(super) fn hull(self) -> std::ops::Range<usize> {
+        let (extents, element_bytes) = self.shape();
+        let Some((strided, _)) = self.strided().filter(|_| !extents.contains(&0)) else { return 0..0 };
+        let last: usize =
+            extents.iter().zip(strided.strides).map(|(extent, stride)| (extent - 1) * stride as usize).sum();
+        strided.address.addr()..strided.address.addr() + (last + 1) * element_bytes
+    }
+
+    /// Visits each row of the last of the dimensions with these extents, with its number.
+    pub(super) fn for_each_row(self, extents: &[usize], first: usize, visit: &mut dyn FnMut(Self, usize)) {
+        match extents.split_first() {
+            None => visit(self, first),
+            Some((extent, inner)) => {
+                self.rows().enumerate().for_each(|(at, row)| row.for_each_row(inner, first * extent + at, visit));
+            }
+        }
+    }
+
+    /// `extents` and `element_bytes` must be those of [`Self::shape`].
+    pub(super) fn for_each_run(self, extents: &[usize], element_bytes: usize, visit: &mut dyn FnMut(Run)) {
+        if let Some((strided, rank)) = self.strided() {
+            return strided_runs(&strided, &strided.extents[..rank], element_bytes, visit);
+        }
+        let Some((width, outer)) = extents.split_last() else { return };
+        self.for_each_row(outer, 0, &mut |row, number| {
+            let Located { address, is_writable, .. } = row.at;
+            visit(Run { address, first: number * width, count: row.extent(0), is_writable });
+        });
+    }
+}
+
+fn strided_runs(strided: &Strided, extents: &[usize], element_bytes: usize, visit: &mut dyn FnMut(Run)) {
+    let (mut outer, mut count) = (extents.len(), 1);
+    while outer > 0 && (extents[outer - 1] == 1 || strided.strides[outer - 1] == count as isize) {
+        outer -= 1;
+        count *= extents[outer];
+    }
+    let runs = if extents.contains(&0) { 0 } else { extents[..outer].iter().product() };
+    for number in 0..runs {
+        let (mut rest, mut offset) = (number, 0);
+        for (&extent, stride) in extents[..outer].iter().zip(&strided.strides[..outer]).rev() {
+            offset += (rest % extent) as isize * stride;
+            rest /= extent;
+        }
+        let address = strided.address.wrapping_offset(offset * element_bytes as isize);
+        visit(Run { address, first: number * count, count, is_writable: strided.is_writable });
+    }
+}

@@ -1,0 +1,131 @@
+//! A Rust type as the runtime knows it: what the compiler is told, and how to walk a value of it.
+
+use crate::resident::Mirror;
+use offload_jit::{Grid, Nominal, Pointer, Scalar};
+use std::any::{TypeId, type_name};
+use std::ptr::NonNull;
+
+/// The most dimensions of a grid.
+pub(crate) const MAX_RANK: usize = 4;
+
+/// Where a value is.
+#[derive(Clone, Copy, Debug)]
+pub struct Located {
+    pub(crate) address: *mut u8,
+    /// The elements of a slice.
+    pub(crate) length: usize,
+    pub(crate) is_writable: bool,
+    /// Of a resident array, whose memory at `address` may be out of date.
+    pub(crate) mirror: Option<NonNull<Mirror>>,
+}
+
+impl Located {
+    #[inline(always)]
+    pub(crate) fn new(address: *mut u8, length: usize, is_writable: bool) -> Self {
+        Self { address, length, is_writable, mirror: None }
+    }
+}
+
+/// Where the elements of a grid are.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Strided {
+    /// Of the element whose subscripts are all zero.
+    pub(crate) address: *mut u8,
+    pub(crate) extents: [usize; MAX_RANK],
+    /// In elements.
+    pub(crate) strides: [isize; MAX_RANK],
+    pub(crate) is_writable: bool,
+}
+
+/// Finds a field in a live value.
+pub(crate) type FindField = unsafe fn(*const u8) -> *const u8;
+/// Finds what a live pointer points to.
+pub(crate) type Follow = unsafe fn(Located) -> Located;
+/// Finds the elements of a live grid, unless it contradicts itself.
+pub(crate) type FindElements = unsafe fn(Located) -> Option<Strided>;
+
+#[derive(Clone, Debug)]
+pub struct Layout {
+    /// Zero if it varies or is unknown.
+    pub(crate) size: usize,
+    pub(crate) form: Form,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Form {
+    Scalar(Scalar),
+    Generic(Scalar),
+    Array(Box<Layout>, usize),
+    Slice(Box<Layout>),
+    Pointer { kind: Pointer, target: Box<Layout>, follow: Follow, vector: Option<Vector> },
+    Grid { grid: Grid, element: Box<Layout>, find: FindElements },
+    Record(Record),
+}
+
+/// What a commit can do to a `Vec` whose elements are plain data.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Vector {
+    /// Writes an empty one.
+    pub(crate) create: unsafe fn(*mut u8),
+    /// Adds a number of elements, from bytes.
+    pub(crate) append: unsafe fn(*mut u8, *const u8, usize),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Record {
+    pub(crate) kind: RecordKind,
+    pub(crate) fields: Vec<Field>,
+    /// Whether the fields are all there is to a value, and their offsets are known.
+    pub(crate) is_laid_out: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum RecordKind {
+    Builtin(offload_jit::Kind),
+    Named { id: TypeId, constructor: Option<TypeId>, facts: Nominal },
+}
+
+#[derive(Clone, Debug)]
+pub struct Field {
+    pub(crate) name: &'static str,
+    pub(crate) offset: usize,
+    /// Takes the place of the offset, where the compiler would not tell that.
+    pub(crate) find: Option<FindField>,
+    pub(crate) layout: Layout,
+}
+
+impl Layout {
+    pub(crate) fn scalar(scalar: Scalar) -> Self {
+        Self { size: scalar.bytes() as usize, form: Form::Scalar(scalar) }
+    }
+
+    pub(crate) fn named<T: ?Sized>(size: usize, fields: Vec<Field>, facts: Nominal) -> Self {
+        let is_laid_out = facts.is_complete && !std::mem::needs_drop::<T>();
+        let facts = Nominal { name: type_name::<T>().into(), needs_drop: std::mem::needs_drop::<T>(), ..facts };
+        let kind = RecordKind::Named { id: typeid::of::<T>(), constructor: None, facts };
+        Self { size, form: Form::Record(Record { kind, fields, is_laid_out }) }
+    }
+
+    /// A type of which nothing is known but the fields that device functions reach.
+    pub(crate) fn opaque<T: ?Sized>(size: usize) -> Self {
+        Self::named::<T>(size, Vec::new(), Nominal::default())
+    }
+
+    /// The identity of a struct or an enum.
+    pub(crate) fn id(&self) -> Option<TypeId> {
+        match self.form {
+            Form::Record(Record { kind: RecordKind::Named { id, .. }, .. }) => Some(id),
+            _ => None,
+        }
+    }
+
+    /// Whether the value is its bytes, and holds nothing but numbers.
+    pub(crate) fn is_plain(&self) -> bool {
+        match &self.form {
+            Form::Scalar(_) | Form::Generic(_) => true,
+            Form::Array(element, _) => element.is_plain(),
+            Form::Record(record) => record.is_laid_out && record.fields.iter().all(|field| field.layout.is_plain()),
+            Form::Slice(_) | Form::Pointer { .. } | Form::Grid { .. } => false,
+        }
+    }
+}

@@ -1,0 +1,25 @@
+//! Rust as people write it: each test compares a region with the same code as a plain block.
+
+mod arithmetic;
+mod calls;
+mod containers;
+mod control;
+mod diagnostics;
+mod examples;
+mod foreign;
+mod iterators;
+mod names;
+
+use offload_test_support as support;
+
+/// Values in `-1.0..1.0`, the same on each call.
+fn reals(count: usize, seed: u64) -> Vec<f64> {
+    let mut random = fastrand::Rng::with_seed(seed);
+    (0..count).map(|_| 2.0 * random.f64() - 1.0).collect()
+}
+
+/// Values in `0..limit`, the same on each call.
+fn integers(count: usize, limit: u32, seed: u64) -> Vec<u32> {
+    let mut random = fastrand::Rng::with_seed(seed);
+    (0..count).map(|_| random.u32(..limit)).collect()
+}

@@ -1,0 +1,55 @@
+//! Code whose tokens do not show what it means must stay plain, and still compile.
+
+use crate::support::{compare, on_cuda};
+use crate::{integers, reals};
+
+#[test]
+fn conditional_code_is_not_guessed_at() {
+    let run = on_cuda(|| {
+        let mut x = integers(300, 9, 1);
+        compare!([x] { for v in &mut x { #[cfg(any())] v.clone_from(&0); *v += 1; } }).unwrap();
+        compare!([x] { for v in &mut x { *v = match *v { #[cfg(any())] 1 => 0, _ => 5 }; } }).unwrap();
+    });
+    run.assert_plain_because("attribute `cfg`");
+}
+
+#[test]
+#[allow(non_upper_case_globals, reason = "that is the trap")]
+fn a_lowercase_constant_is_not_a_binding() {
+    const three: u32 = 3;
+    let mut x = integers(300, 9, 2);
+    on_cuda(|| compare!([x] { for v in &mut x { *v = match *v { three => 0, _ => 1 }; } }).unwrap())
+        .assert_plain_because("constant");
+}
+
+#[test]
+fn a_traits_method_wins_on_a_reference() {
+    trait Rough {
+        fn floor(&self) -> f64;
+    }
+    impl Rough for f64 {
+        fn floor(&self) -> f64 {
+            self - 1.0
+        }
+    }
+    let x = reals(300, 3);
+    on_cuda(|| compare!([] { x.iter().map(|v| v.floor()).collect::<Vec<_>>() }).unwrap())
+        .assert_plain_because("`floor`");
+    on_cuda(|| compare!([] { x.iter().map(|v| v.ceil()).collect::<Vec<_>>() }).unwrap()).assert_parallel();
+}
+
+#[test]
+fn closures_from_outside_are_neither_moved_nor_copied() {
+    let run = on_cuda(|| {
+        let (mut calls, text) = (0, String::from("once"));
+        let (mut count, finish) = (|| calls += 1, move || text);
+        let text = offload::offload! {
+            for _ in 0..3 {
+                count();
+            }
+            finish()
+        };
+        assert_eq!((calls, text.as_str()), (3, "once"));
+    });
+    run.assert_plain_because("not marked");
+}
