@@ -1,7 +1,7 @@
 //! Every supported operation on edge values, against rustc's answer.
 
-use crate::support::{catch, compare, on_cuda};
 use offload::offload;
+use support::{catch, compare, on_cuda};
 
 /// Runs a table of operations on all pairs of edge values. A pair on which `partial` would panic skips those.
 macro_rules! table {

@@ -1,8 +1,8 @@
 //! Device functions, methods, operators and closures.
 
-use crate::support::{compare, on_cuda};
 use crate::{integers, reals};
 use std::ops::{AddAssign, Index, Mul};
+use support::{compare, on_cuda};
 
 #[derive(Clone, Copy, Debug, offload::Element)]
 struct Point {

@@ -1,9 +1,9 @@
 //! Rows, sub-slices, swapped buffers, results and the `Matrix` trait.
 
 use crate::reals;
-use crate::support::{compare, on_cuda};
 use std::mem::swap;
 use std::ops::{Index, IndexMut};
+use support::{compare, on_cuda};
 
 #[test]
 fn ragged_rows_keep_their_lengths() {

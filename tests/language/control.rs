@@ -1,7 +1,7 @@
 //! Loops, jumps, patterns and `Option`.
 
-use crate::support::{compare, on_cuda};
 use crate::{integers, reals};
+use support::{compare, on_cuda};
 
 #[derive(Clone, Copy, Debug, PartialEq, offload::Element)]
 enum Phase {

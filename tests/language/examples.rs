@@ -1,8 +1,8 @@
 //! Each example runs in parallel on the device, and gives what it gives as plain code.
 #![allow(dead_code, reason = "each example has a `main` of its own")]
 
-use crate::support::{Child, on_cuda};
 use std::fmt::Debug;
+use support::{Child, on_cuda};
 
 #[path = "../../examples/fluid.rs"]
 mod fluid;

@@ -4,11 +4,11 @@
 #[test]
 fn ndarray_views_may_have_any_strides() {
     use ndarray::{Array2, s};
-    let run = crate::support::on_cuda(|| {
+    let run = support::on_cuda(|| {
         let source = Array2::from_shape_vec((60, 20), crate::reals(1200, 1)).unwrap();
         let (view, mut out) =
             (source.slice(s![..;-2, ..]).reversed_axes(), Array2::<f64>::zeros((30, 20)).reversed_axes());
-        crate::support::compare!([out] { for ((i, j), v) in out.indexed_iter_mut() { *v = view[[i, j]] + i as f64; } })
+        support::compare!([out] { for ((i, j), v) in out.indexed_iter_mut() { *v = view[[i, j]] + i as f64; } })
             .unwrap();
     });
     run.assert_parallel();
@@ -18,9 +18,9 @@ fn ndarray_views_may_have_any_strides() {
 #[test]
 fn images_are_read_and_written_by_pixel() {
     use image::{GrayImage, Luma, Rgb, RgbImage};
-    let run = crate::support::on_cuda(|| {
+    let run = support::on_cuda(|| {
         let (colour, mut grey) = (RgbImage::from_fn(30, 20, |x, y| Rgb([x as u8, y as u8, 9])), GrayImage::new(30, 20));
-        crate::support::compare!([grey] {
+        support::compare!([grey] {
             for (x, y, pixel) in grey.enumerate_pixels_mut() {
                 *pixel = Luma([colour.get_pixel(x, y)[0] + 3 * colour[(colour.width() - 1 - x, y)].0[1]]);
             }
@@ -34,9 +34,9 @@ fn images_are_read_and_written_by_pixel() {
 #[test]
 fn complex_numbers_keep_their_bits() {
     use num_complex::Complex;
-    let run = crate::support::on_cuda(|| {
+    let run = support::on_cuda(|| {
         let mut z: Vec<_> = crate::reals(600, 1).chunks(2).map(|parts| Complex::new(parts[0], parts[1])).collect();
-        crate::support::compare!([z] {
+        support::compare!([z] {
             for v in &mut z {
                 let w = *v * *v + Complex::new(0.3, v.norm_sqr());
                 *v *= (2.0 - w.conj()) / (w * 0.5 - 1.0);
@@ -52,18 +52,18 @@ fn complex_numbers_keep_their_bits() {
 #[test]
 fn a_float_bound_gives_generic_code_its_methods() {
     fn roots<T: num_traits::Float + std::fmt::Debug>(mut x: Vec<T>) {
-        crate::support::compare!([x] { for i in 0..x.len() { x[i] = x[i].abs().sqrt() + T::one(); } }).unwrap();
+        support::compare!([x] { for i in 0..x.len() { x[i] = x[i].abs().sqrt() + T::one(); } }).unwrap();
     }
-    crate::support::on_cuda(|| roots(crate::reals(300, 1))).assert_parallel();
+    support::on_cuda(|| roots(crate::reals(300, 1))).assert_parallel();
 }
 
 #[cfg(feature = "glam")]
 #[test]
 fn glams_vectors_keep_their_bits() {
     use glam::DVec3;
-    let run = crate::support::on_cuda(|| {
+    let run = support::on_cuda(|| {
         let mut points: Vec<_> = crate::reals(900, 1).chunks(3).map(DVec3::from_slice).collect();
-        crate::support::compare!([points] {
+        support::compare!([points] {
             for p in &mut points {
                 *p += 0.5 * p.cross(DVec3::Y).normalize() / p.distance(DVec3::new(1.0, 2.0, 3.0));
             }

@@ -1,8 +1,8 @@
 //! Adaptors and consumers.
 
-use crate::support::{compare, on_cuda};
 use crate::{integers, reals};
 use rayon::prelude::*;
+use support::{compare, on_cuda};
 
 #[test]
 fn adaptors_compose() {

@@ -1,4 +1,5 @@
 //! Rust as people write it: each test compares a region with the same code as a plain block.
+#![allow(clippy::needless_range_loop, reason = "indexing is among the forms under test")]
 
 mod arithmetic;
 mod calls;
@@ -9,8 +10,6 @@ mod examples;
 mod foreign;
 mod iterators;
 mod names;
-
-use offload_test_support as support;
 
 /// Values in `-1.0..1.0`, the same on each call.
 fn reals(count: usize, seed: u64) -> Vec<f64> {

@@ -1,7 +1,7 @@
 //! Code whose tokens do not show what it means must stay plain, and still compile.
 
-use crate::support::{compare, on_cuda};
 use crate::{integers, reals};
+use support::{compare, on_cuda};
 
 #[test]
 fn conditional_code_is_not_guessed_at() {

@@ -171,7 +171,8 @@ impl Lowerer<'_> {
             return self.unsupported("a `Vec` that is pushed to in two places, or is also used in another way");
         }
         let (mut capacity, mut position, mut is_regular, mut during) = (size(1), size(0), true, None);
-        for nest in self.nest[own.depth..].to_vec() {
+        let around = self.nest[own.depth..].to_vec();
+        for nest in around {
             match nest {
                 Nest::Counted(range, item) => {
                     let (count, at) = self.progress(&range, &item);

@@ -59,8 +59,13 @@ impl Translator {
             Expr::Try(attempt) => ExprKind::Try(self.value(&mut attempt.expr)?, self.jump(Jump::Return, None, span)?),
             Expr::Unary(unary) => self.unary(unary, how, under_cast)?,
             Expr::Reference(borrow) => {
-                let mutable = borrow.mutability.is_some();
+                ungroup(&mut borrow.expr);
+                let (mutable, was_deref) = (borrow.mutability.is_some(), is_deref(&borrow.expr));
                 let target = self.operand(&mut borrow.expr, if mutable { Use::Update } else { Use::Borrow })?;
+                // A mark that borrows would leave `&*`, which clippy blames on the user.
+                if let (Expr::Unary(marked), true) = (&*borrow.expr, is_deref(&borrow.expr) && !was_deref) {
+                    *expr = (*marked.expr).clone();
+                }
                 ExprKind::Borrow { target, mutable }
             }
             Expr::Binary(binary) => self.binary(binary)?,
@@ -194,6 +199,10 @@ pub fn field_path(expr: &Expr) -> Option<(&ExprPath, Vec<Member>)> {
         }
         _ => None,
     }
+}
+
+fn is_deref(expr: &Expr) -> bool {
+    matches!(expr, Expr::Unary(syn::ExprUnary { op: UnOp::Deref(_), .. }))
 }
 
 fn is_none(path: &ExprPath) -> bool {

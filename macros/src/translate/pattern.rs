@@ -87,7 +87,7 @@ impl Translator {
     fn assume_binding(&mut self, ident: &Ident) {
         let slot = self.marks.variable("Slot");
         self.marks.probe(quote! {
-            #[allow(unused_variables, non_snake_case, non_upper_case_globals)]
+            #[allow(unused, non_snake_case, non_upper_case_globals, clippy::all)]
             match __offload::mark(#slot, __offload::never()) { #ident => {} _ => {} }
         });
         self.marks.conditions.push(quote!(#slot.stayed_open()));

@@ -38,7 +38,7 @@ impl<'call> Job<'call> {
         let has_residents = region.has_residents.get() != Some(false);
         let mut job = Self {
             executable,
-            bound: bound,
+            bound,
             has_residents,
             plan: executable.plans.get(program, &values)?,
             values,
