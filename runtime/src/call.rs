@@ -5,15 +5,16 @@ use std::time::Instant;
 
 use crate::bind::Bound;
 use crate::capture::Unbound;
-use crate::choice::{Compile, Work};
+use crate::choice::{Compile, Demand, Work};
 use crate::cuda::{self, Job};
 use crate::driver::{DriverError, process};
+use crate::prepared::Prepared;
 use crate::reason::Reason;
 use crate::report::{self, Record};
 use crate::resident::{self, Mirror};
 use crate::settings::{Config, Target};
 use crate::site::Region;
-use crate::warm_up;
+use crate::{compiler, cpu, warm_up};
 
 /// A call whose captures may now be evaluated.
 #[derive(Debug)]
@@ -115,12 +116,60 @@ impl Call {
             *work = Some(self.weigh(bound)?);
         }
         process::watch();
-        let is_hopeless = matches!(region.on_cuda.get(), Some(Err(_)));
-        if is_hopeless && work.is_some() && !self.config.is_watched() {
-            // Without kernels every size is too small, and the next call of this one need not be weighed.
-            region.chooser.remember_small(bound);
+        match *work {
+            Some(work) => self.try_the_quickest(bound, work, record),
+            None if self.config.target == Target::Cpu => self.try_cpu(bound, None, record),
+            None => cuda::executable(region, record)
+                .and_then(|executable| self.try_cuda(&Job::new(region, executable, bound)?, None, record)),
         }
-        self.try_cuda(bound, *work, record).inspect_err(|reason| region.warn_once(reason))
+        .inspect_err(|reason| region.warn_once(reason))
+    }
+
+    /// Under `auto`. The CPU's kernels are made only once they are expected to win, or there is no GPU.
+    fn try_the_quickest(&self, bound: &Bound, work: Work, record: &mut Record) -> Result<Target, Reason> {
+        let (region, chooser) = (self.region, &self.region.chooser);
+        if region.on_cuda.get().is_none() {
+            self.consider_compiling(work, Target::Cuda)?;
+        }
+        let cpu_failure = || region.on_cpu.get().and_then(|made| made.as_ref().err());
+        let no_gpu = match cuda::executable(region, record).and_then(|executable| Job::new(region, executable, bound)) {
+            Ok(job) => {
+                let demand = job.demand();
+                if chooser.choose(work, Some(&demand), cpu_failure().is_none())? == Target::Cpu {
+                    match self.try_cpu(bound, Some(work), record) {
+                        Err(_) if region.on_cpu.get().is_none_or(Result::is_err) => {
+                            _ = chooser.choose(work, Some(&demand), false)?
+                        }
+                        outcome => return outcome,
+                    }
+                }
+                return self.try_cuda(&job, Some((work, demand)), record);
+            }
+            Err(reason @ (Reason::Driver(_) | Reason::Nvrtc(_))) => reason,
+            Err(reason) => {
+                return Err(self.give_up_on_sizes(bound, reason, region.on_cuda.get().is_some_and(Result::is_err)));
+            }
+        };
+        region.warn_once(&no_gpu);
+        if cpu_failure().is_none() {
+            chooser.choose(work, None, true)?;
+        }
+        self.try_cpu(bound, Some(work), record).map_err(|reason| {
+            let reason = if matches!(reason, Reason::Toolchain(_)) {
+                Reason::NeitherTarget(no_gpu.into(), reason.into())
+            } else {
+                reason
+            };
+            self.give_up_on_sizes(bound, reason, cpu_failure().is_some())
+        })
+    }
+
+    /// Without kernels every size is too small, and the next call of this one need not be weighed.
+    fn give_up_on_sizes(&self, bound: &Bound, reason: Reason, is_hopeless: bool) -> Reason {
+        if is_hopeless && !self.config.is_watched() {
+            self.region.chooser.remember_small(bound);
+        }
+        reason
     }
 
     fn mirrors<'call>(&self, bound: &'call Bound) -> impl Iterator<Item = &'call Mirror> {
@@ -144,42 +193,60 @@ impl Call {
     }
 
     /// Fails unless the call should wait for the region's kernels.
-    fn consider_compiling(&self, work: Work) -> Result<(), Reason> {
-        match self.region.chooser.when_to_compile(work) {
+    fn consider_compiling(&self, work: Work, target: Target) -> Result<(), Reason> {
+        let region = self.region;
+        let make = move || match target {
+            Target::Cpu => drop(cpu::executable(region, &mut Record::default())),
+            _ => drop(cuda::executable(region, &mut Record::default())),
+        };
+        match region.chooser.when_to_compile(work, target) {
             Compile::Now => Ok(()),
-            Compile::InBackground => cuda::prepare_in_background(self.region).and(Err(Reason::Compiling)),
+            Compile::InBackground => compiler::in_background(make).and(Err(Reason::Compiling)),
             Compile::Underway => Err(Reason::Compiling),
             Compile::NotYet => Err(Reason::NotYetWorthCompiling { operations: work.operations }),
         }
     }
 
+    fn try_cuda(&self, job: &Job, weighed: Option<(Work, Demand)>, record: &mut Record) -> Result<Target, Reason> {
+        self.attempt(weighed.is_some(), record, |record| job.run(record))?;
+        weighed.inspect(|(work, demand)| self.region.chooser.observe_cuda(*work, demand, record.run));
+        Ok(Target::Cuda)
+    }
+
     /// Without `work`, the target was named and nothing is weighed.
-    fn try_cuda(&self, bound: &Bound, work: Option<Work>, record: &mut Record) -> Result<Target, Reason> {
-        let (region, chooser) = (self.region, &self.region.chooser);
-        if let Some(work) = work.filter(|_| region.on_cuda.get().is_none()) {
-            self.consider_compiling(work)?;
+    fn try_cpu(&self, bound: &Bound, work: Option<Work>, record: &mut Record) -> Result<Target, Reason> {
+        let region = self.region;
+        if let Some(work) = work.filter(|_| region.on_cpu.get().is_none()) {
+            self.consider_compiling(work, Target::Cpu)?;
         }
-        let job = Job::new(region, cuda::executable(region, record)?, bound)?;
-        let weighed = work.map(|work| (work, job.demand()));
-        if let Some((work, demand)) = &weighed {
-            chooser.choose(*work, demand)?;
-        }
-        if chooser.backoff.skips_this_call() {
+        let executable = cpu::executable(region, record)?;
+        let call = Prepared::new(&executable.program, &executable.plans, bound)?;
+        let operations = work.map_or_else(|| region.estimate.operations(bound), |work| work.operations);
+        self.attempt(work.is_some(), record, |record| executable.run(&call, operations, record))?;
+        work.inspect(|&work| region.chooser.observe_cpu(work, record.run));
+        Ok(Target::Cpu)
+    }
+
+    /// Times `run`, unless the region's calls keep failing.
+    fn attempt(
+        &self,
+        is_weighed: bool,
+        record: &mut Record,
+        run: impl FnOnce(&mut Record) -> Result<(), Reason>,
+    ) -> Result<(), Reason> {
+        let backoff = &self.region.chooser.backoff;
+        if backoff.skips_this_call() {
             return Err(Reason::KeepsReplaying);
         }
-
-        let started = (weighed.is_some() || self.config.is_watched()).then(Instant::now);
-        let outcome = job.run(record);
+        let started = (is_weighed || self.config.is_watched()).then(Instant::now);
+        let outcome = run(record);
         record.run = started.map(|started| started.elapsed()).unwrap_or_default();
         match &outcome {
-            Ok(()) => {
-                chooser.backoff.succeeded();
-                weighed.inspect(|(work, demand)| chooser.observe_cuda(*work, demand, record.run));
-            }
+            Ok(()) => backoff.succeeded(),
             // That depends on the data, and whoever names the target wants each call tried.
-            Err(Reason::CheckFailed) if work.is_none() => {}
-            Err(_) => chooser.backoff.failed(),
+            Err(Reason::CheckFailed) if !is_weighed => {}
+            Err(_) => backoff.failed(),
         }
-        outcome.map(|()| Target::Cuda)
+        outcome
     }
 }

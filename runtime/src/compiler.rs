@@ -3,11 +3,48 @@
 use std::any::Any;
 use std::panic::{self, AssertUnwindSafe};
 use std::thread;
+use std::time::Instant;
 
+use offload_jit::{Decline, Program, Target};
+use parking_lot::Mutex;
+
+use crate::cache::Origin;
 use crate::reason::Reason;
+use crate::report::Record;
+use crate::report::dump::Dump;
+use crate::site::Region;
 
 /// The compiler's recursion follows the nesting of the region. Only the pages that it touches cost memory.
 const STACK_BYTES: usize = 256 << 20;
+
+/// The outer error is one that the next process may not have.
+pub(crate) fn compile(
+    region: &Region,
+    target: &Target,
+    dump: Option<&Dump>,
+    record: &mut Record,
+) -> Result<Result<Program, Decline>, Reason> {
+    record.fetched_from(Origin::Miss);
+    let started = Instant::now();
+    let program = isolated(|| {
+        let mut write = dump.map(|dump| |name: &str, text: String| dump.write(name, text.as_bytes()));
+        offload_jit::compile(&region.typed, target, write.as_mut().map(|write| write as offload_jit::Dump))
+    });
+    record.analysis = started.elapsed();
+    program
+}
+
+/// Starts `work` on another thread.
+pub(crate) fn in_background(work: impl FnOnce() + Send + 'static) -> Result<(), Reason> {
+    /// The application's own threads are busy meanwhile, so one core at a time is all that is taken.
+    static TURN: Mutex<()> = Mutex::new(());
+    let in_turn = move || {
+        let _turn = TURN.lock();
+        work();
+    };
+    let started = thread::Builder::new().name("offload-background".into()).spawn(in_turn);
+    started.map(drop).map_err(|error| Reason::NoThread(error.kind()))
+}
 
 /// Runs `work` on a thread with a large stack, and waits for it.
 pub(crate) fn isolated<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T, Reason> {

@@ -6,6 +6,7 @@ use offload_descriptor::SpanId;
 use offload_jit::program::Objection;
 use offload_jit::{Cause, Decline};
 
+use crate::cpu::ToolchainError;
 use crate::driver::DriverError;
 use crate::nvrtc::NvrtcError;
 
@@ -13,8 +14,6 @@ use crate::nvrtc::NvrtcError;
 pub(crate) enum Reason {
     #[error("the target is set to `plain`")]
     Asked,
-    #[error("this version of offload has no `cpu` target")]
-    NoCpuTarget,
     #[error("about {operations} operations are too few to repay a launch; OFFLOAD_TARGET=cuda overrides this")]
     TooSmall { operations: u64 },
     #[error(
@@ -29,7 +28,7 @@ pub(crate) enum Reason {
          `offload::Resident` need not be copied, and OFFLOAD_TARGET=cuda overrides this"
     )]
     Slower { cuda: Duration, plain: Duration },
-    #[error("the region's last calls on the GPU all had to be run again as written, so it is tried less often")]
+    #[error("the region's last calls all had to be run again as written, so it is tried less often")]
     KeepsReplaying,
     #[error("no loop of the region is parallel: each iteration depends on an earlier one")]
     NotParallel,
@@ -51,7 +50,7 @@ pub(crate) enum Reason {
     #[error("the region writes to `{0}`, which shares memory with `{1}`; use one name for both")]
     Overlap(String, String),
     #[error(
-        "a check failed on the device (an index, an overflow, a division or an assertion), \
+        "a check failed in a kernel (an index, an overflow, a division or an assertion), \
          so the loop ran again as written"
     )]
     CheckFailed,
@@ -61,6 +60,16 @@ pub(crate) enum Reason {
     Driver(#[from] DriverError),
     #[error(transparent)]
     Nvrtc(#[from] NvrtcError),
+    #[error(transparent)]
+    Toolchain(#[from] ToolchainError),
+    #[error("{0}. And for the CPU: {1}")]
+    NeitherTarget(Box<Reason>, Box<Reason>),
+    #[error("{0} bytes of memory could not be had for the region's temporary arrays")]
+    NoMemory(u64),
+    #[error(
+        "the CPU's kernels would take about {cpu:.1?} and the loop as written {plain:.1?}; OFFLOAD_TARGET=cpu overrides this"
+    )]
+    SlowerOnCpu { cpu: Duration, plain: Duration },
 }
 
 impl Reason {
@@ -77,14 +86,21 @@ impl Reason {
     /// Whether staying plain was the wish of the user or of the cost model.
     pub(crate) fn is_a_choice(&self) -> bool {
         use Reason::*;
-        matches!(self, Asked | TooSmall { .. } | NotYetWorthCompiling { .. } | Compiling | Slower { .. })
+        matches!(
+            self,
+            Asked | TooSmall { .. } | NotYetWorthCompiling { .. } | Compiling | Slower { .. } | SlowerOnCpu { .. }
+        )
     }
 
     /// Whether something is wrong with the machine or with offload, and not with the region.
     pub(crate) fn is_a_fault(&self) -> bool {
         match self {
             Self::Driver(error) => !matches!(error, DriverError::Forked | DriverError::Exiting),
-            Self::Nvrtc(_) | Self::NoThread(_) | Self::Declined(Decline { cause: Cause::Bug(_), .. }) => true,
+            Self::Nvrtc(_)
+            | Self::Toolchain(_)
+            | Self::NeitherTarget(..)
+            | Self::NoThread(_)
+            | Self::Declined(Decline { cause: Cause::Bug(_), .. }) => true,
             _ => false,
         }
     }

@@ -46,6 +46,7 @@ pub(crate) struct Region {
     pub(crate) layouts: Layouts,
     pub(crate) estimate: Estimate,
     pub(crate) on_cuda: OnceCell<Result<Executable, Reason>>,
+    pub(crate) on_cpu: OnceCell<Result<crate::cpu::Executable, Reason>>,
     pub(crate) chooser: Chooser,
     /// Whether some capture is a resident array. The first call finds out.
     pub(crate) has_residents: OnceBool,
@@ -86,8 +87,7 @@ impl Site {
         let config = Config::current();
         let reason = match config.target {
             Target::Plain => &Reason::Asked,
-            Target::Cpu => &Reason::NoCpuTarget,
-            Target::Auto | Target::Cuda => match &self.instance(typeid::of::<Key>(), &types).region {
+            Target::Auto | Target::Cuda | Target::Cpu => match &self.instance(typeid::of::<Key>(), &types).region {
                 Ok(region) => return Some(Call::new(region, config)),
                 Err(reason) => reason,
             },
@@ -148,6 +148,7 @@ impl Site {
             typed,
             estimate,
             on_cuda: OnceCell::new(),
+            on_cpu: OnceCell::new(),
             chooser,
             has_residents: OnceBool::new(),
             warned: AtomicBool::new(false),

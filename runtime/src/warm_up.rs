@@ -9,12 +9,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 
-use crate::cache;
 use crate::cuda::{self, Architecture, Build};
 use crate::driver::process;
 use crate::reason::Reason;
 use crate::report::Record;
+use crate::settings::{Config, Target};
 use crate::site::{Region, Site};
+use crate::{cache, cpu};
 
 static REHEARSALS: Mutex<Vec<Arc<Rehearsal>>> = Mutex::new(Vec::new());
 /// Whether there are any. Every call asks.
@@ -125,7 +126,15 @@ pub(crate) fn compile(region: &'static Region, record: &mut Record) {
     for rehearsal in current().iter().filter(|rehearsal| !rehearsal.ready.lock().contains(&address)) {
         let outcome = match &rehearsal.architecture {
             Some(architecture) => Build::new(region, architecture).store(record),
-            None => cuda::executable(region, record).map(drop),
+            None if Config::current().target == Target::Cpu => cpu::executable(region, record).map(drop),
+            None => match cuda::executable(region, record) {
+                Err(no_gpu @ (Reason::Driver(_) | Reason::Nvrtc(_))) if Config::current().target == Target::Auto => {
+                    cpu::executable(region, record)
+                        .map(drop)
+                        .map_err(|no_cpu| Reason::NeitherTarget(no_gpu.into(), no_cpu.into()))
+                }
+                outcome => outcome.map(drop),
+            },
         };
         match outcome {
             Ok(()) => rehearsal.ready.lock().insert(address),

@@ -56,6 +56,25 @@ impl HostMemory<'_> {
         (last.checked_add(rows.width)? <= self.bytes as u64).then(|| self.address.wrapping_add(rows.offset as usize))
     }
 
+    /// Copies the rows to `packed`, without gaps, or back from there.
+    ///
+    /// # Safety
+    /// The rows must lie inside the capture, and `packed` must have room for them. To copy back, the capture must be
+    /// writable and `packed` must hold what was copied out.
+    pub(crate) unsafe fn copy_rows(&self, rows: Rows, packed: *mut u8, is_saving: bool) {
+        for row in 0..rows.count {
+            // SAFETY: the caller's promise.
+            unsafe {
+                let (own, kept) = (
+                    self.address.add((rows.offset + row * rows.pitch) as usize),
+                    packed.add((row * rows.width) as usize),
+                );
+                let (from, to) = if is_saving { (own, kept) } else { (kept, own) };
+                ptr::copy_nonoverlapping(from, to, rows.width as usize);
+            }
+        }
+    }
+
     /// Overwrites the rows with `packed`, which holds them without gaps.
     ///
     /// # Safety

@@ -6,7 +6,7 @@ mod model;
 pub(crate) mod rates;
 mod small;
 
-use std::mem;
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use offload_jit::Estimate;
@@ -71,7 +71,7 @@ struct State {
     history: History,
     /// Nanoseconds in the loop as written.
     spent_plain: f64,
-    compile_started: bool,
+    compiles_started: BTreeSet<Target>,
     /// The latest calls on the GPU that all had to send resident arrays: host code keeps changing them.
     resident_sends: u32,
 }
@@ -90,35 +90,52 @@ impl Chooser {
         self.small.insert(captures);
     }
 
-    /// Answers `InBackground` once.
-    pub(crate) fn when_to_compile(&self, work: Work) -> Compile {
+    /// Answers `InBackground` once for each target.
+    pub(crate) fn when_to_compile(&self, work: Work, target: Target) -> Compile {
         let mut state = self.state.lock();
         let expected = state.plain_time(work);
         if expected >= WORTH_WAITING {
             Compile::Now
         } else if state.spent_plain + expected < WORTH_COMPILING {
             Compile::NotYet
-        } else if mem::replace(&mut state.compile_started, true) {
+        } else if !state.compiles_started.insert(target) {
             Compile::Underway
         } else {
             Compile::InBackground
         }
     }
 
-    /// Fails if the call should run as written.
-    pub(crate) fn choose(&self, work: Work, demand: &Demand) -> Result<Target, Reason> {
+    /// `demand` is what the call would ask of the GPU, if there is one. Fails if the call should run as written.
+    pub(crate) fn choose(&self, work: Work, demand: Option<&Demand>, has_cpu: bool) -> Result<Target, Reason> {
         let mut state = self.state.lock();
+        let corrected =
+            |target: Target, modelled: f64| modelled * state.history.correction(target, work.size()).unwrap_or(1.0);
         // What is sent for every call also comes back after every call.
         let share = if state.resident_sends > 1 { 2.0 } else { 1.0 / RESIDENT_USES };
-        let modelled = demand.time(work.operations) + share * rates::BUS.nanoseconds(demand.resident_bytes);
-        let cuda = modelled * state.history.correction(Target::Cuda, work.size()).unwrap_or(1.0);
-        let plain = state.plain_time(work);
-        match state.history.choose(work.size(), &mut [(Target::Plain, plain), (Target::Cuda, cuda)]) {
-            Target::Plain => {
-                let [cuda, plain] = [cuda, plain].map(|time| Duration::from_nanos(time as u64));
-                Err(Reason::Slower { cuda, plain })
-            }
-            target => Ok(target),
+        let on_gpu =
+            |demand: &Demand| demand.time(work.operations) + share * rates::BUS.nanoseconds(demand.resident_bytes);
+        let cuda = demand.map_or(f64::INFINITY, |demand| corrected(Target::Cuda, on_gpu(demand)));
+        let on_cpu =
+            corrected(Target::Cpu, model::cpu_time(work.operations)) + rates::BUS.nanoseconds(work.stranded_bytes);
+        let (cpu, plain) = (if has_cpu { on_cpu } else { f64::INFINITY }, state.plain_time(work));
+        let target =
+            state.history.choose(work.size(), &mut [(Target::Plain, plain), (Target::Cuda, cuda), (Target::Cpu, cpu)]);
+        let [cuda, cpu, plain] = [cuda, cpu, plain].map(|time| Duration::from_nanos(time as u64));
+        match target {
+            Target::Plain if demand.is_some() => Err(Reason::Slower { cuda, plain }),
+            Target::Plain => Err(Reason::SlowerOnCpu { cpu, plain }),
+            _ => Ok(target),
+        }
+    }
+
+    pub(crate) fn observe_cpu(&self, work: Work, time: Duration) {
+        if work.stranded_bytes == 0 {
+            self.state.lock().history.observe(
+                Target::Cpu,
+                work.size(),
+                model::cpu_time(work.operations),
+                time.as_nanos() as f64,
+            );
         }
     }
 

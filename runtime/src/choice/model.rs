@@ -1,4 +1,4 @@
-//! What a call should cost on the GPU, before anything has been observed of its region. Times are nanoseconds.
+//! What a call should cost, before anything has been observed of its region. Times are nanoseconds.
 
 use super::rates;
 
@@ -9,8 +9,15 @@ const LAUNCH: f64 = 4_000.0;
 const COPY: f64 = 8_000.0;
 /// One estimated operation in one thread.
 const OPERATION: f64 = 4.0;
+const CPU_CALL: f64 = 1_000.0;
+const CPU_OPERATION: f64 = 0.05;
 /// More threads than this for each multiprocessor make it no faster.
 const SATURATING_THREADS: u64 = 256;
+
+/// Hopeful, so that the CPU's kernels are tried once and then judged by their own times.
+pub(super) fn cpu_time(operations: u64) -> f64 {
+    CPU_CALL + CPU_OPERATION * operations as f64
+}
 
 /// What a call asks of the GPU.
 #[derive(Clone, Copy, Debug, Default)]

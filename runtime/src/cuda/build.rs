@@ -103,15 +103,8 @@ impl<'a> Build<'a> {
     fn analyse(&self, record: &mut Record) -> Result<RegionEntry, Reason> {
         // First, since an analysis is of no use without it.
         let nvrtc = self.architecture.nvrtc()?;
-        record.fetched_from(Origin::Miss);
-        let started = Instant::now();
-        let program = compiler::isolated(|| {
-            let mut write = self.dump.as_ref().map(|dump| |name: &str, text: String| dump.write(name, text.as_bytes()));
-            let write = write.as_mut().map(|write| write as offload_jit::Dump);
-            offload_jit::compile(&self.region.typed, &self.architecture.limits, write)
-        });
-        record.analysis = started.elapsed();
-        let entry = program?.map(|program| self.named(program.into(), &nvrtc));
+        let program = compiler::compile(self.region, &self.architecture.limits, self.dump.as_ref(), record)?;
+        let entry = program.map(|program| self.named(program.into(), &nvrtc));
         cache::store(EntryKind::Region, self.region_key, &entry);
         Ok(entry)
     }

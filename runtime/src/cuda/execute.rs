@@ -8,9 +8,10 @@ use offload_jit::program::{Allocation, Arg, Argument, Rows};
 use smallvec::SmallVec;
 
 use super::gpu::{Buffer, Current};
-use super::job::{Job, PerMemory, hull, needed};
+use super::job::{Job, needed};
 use crate::bind::HostMemory;
 use crate::driver::{self, DevicePtr, DriverError};
+use crate::prepared::{PerMemory, hull};
 use crate::reason::Reason;
 use crate::report::Record;
 use crate::resident::Mirror;
@@ -57,11 +58,11 @@ impl<'call> Job<'call> {
     fn try_run(&self, record: &mut Record) -> Result<(), Reason> {
         let driver = self.executable.gpu.enter()?;
         let mut placed = PerMemory::new();
-        for (allocation, host) in self.memories() {
+        for (allocation, host) in self.call.memories() {
             placed.push(place(&driver, allocation, host, record)?);
         }
         let mut in_place = SmallVec::<[InPlace; 4]>::new();
-        for ((allocation, host), placed) in self.memories().zip(&placed) {
+        for ((allocation, host), placed) in self.call.memories().zip(&placed) {
             if let Some(mirror) = host.and_then(|host| host.mirror).filter(|_| !allocation.copy_out.is_empty()) {
                 in_place.push(self.prepare_undo(&driver, allocation, mirror, placed.base)?);
             }
@@ -77,7 +78,7 @@ impl<'call> Job<'call> {
             unsafe { host.write(rows, &packed) };
         }
         // SAFETY: `Job` checked the writes, and every result has arrived.
-        unsafe { self.bound.commit() };
+        unsafe { self.call.bound.commit() };
         Ok(())
     }
 
@@ -104,7 +105,7 @@ impl<'call> Job<'call> {
         let stays = |(allocation, host): (&Allocation, Option<&HostMemory>)| {
             allocation.copy_out.is_empty() || host.is_some_and(|host| host.mirror.is_some())
         };
-        self.plan.launch_count == 1 && !self.executable.program.has_checks() && self.memories().all(stays)
+        self.call.plan.launch_count == 1 && !self.executable.program.has_checks() && self.call.memories().all(stays)
     }
 
     fn launch(&self, driver: &Current, placed: &[Placed], record: &mut Record) -> Result<(), Reason> {
@@ -114,11 +115,11 @@ impl<'call> Job<'call> {
             driver.zero(flag.ptr(), FLAG_BYTES)?;
         }
         let mut args = SmallVec::<[u64; 32]>::new();
-        let queued = self.plan.try_for_each_launch(program, |launch| {
+        let queued = self.call.plan.try_for_each_launch(program, |launch| {
             args.clear();
             let declared = &program.kernels[launch.kernel].arguments;
             args.extend(launch.args.iter().zip(declared).map(|pair| match pair {
-                (_, &Argument::Param(param)) => self.values.get(param) as u64,
+                (_, &Argument::Param(param)) => self.call.values.get(param) as u64,
                 (&Arg::Bits(bits), _) => bits,
                 (&Arg::Memory(memory), _) => placed[memory.index()].base.0,
                 (Arg::Flag, _) => flag.as_ref().map_or(0, |flag| flag.ptr().0),
@@ -147,7 +148,7 @@ impl<'call> Job<'call> {
         record: &mut Record,
     ) -> Result<Vec<Staged<'call>>, DriverError> {
         let mut staged = Vec::new();
-        for ((allocation, host), placed) in self.memories().zip(placed) {
+        for ((allocation, host), placed) in self.call.memories().zip(placed) {
             let Some(&host) = host.filter(|host| host.mirror.is_none()) else { continue };
             for &rows in &allocation.copy_out {
                 let (source, bytes) = (placed.base.offset(rows.offset as usize), (rows.width * rows.count) as usize);

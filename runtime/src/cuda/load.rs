@@ -8,10 +8,10 @@ use offload_jit::program::KernelId;
 
 use super::build::{Analysed, Architecture, Build};
 use super::gpu::Gpu;
-use super::plan::Plans;
 use crate::cache::{Key, MemoryCache, Origin};
 use crate::driver::{DriverError, FunctionHandle, ModuleHandle};
 use crate::nvrtc::Compiled;
+use crate::plan::Plans;
 use crate::reason::Reason;
 use crate::report::{Record, log};
 use crate::site::Region;

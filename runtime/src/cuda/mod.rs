@@ -5,13 +5,8 @@ mod execute;
 mod gpu;
 mod job;
 mod load;
-mod plan;
 mod pool;
 mod transfer;
-
-use std::thread;
-
-use parking_lot::Mutex;
 
 use crate::cache::Origin;
 use crate::reason::Reason;
@@ -38,16 +33,4 @@ pub(crate) fn executable(region: &'static Region, record: &mut Record) -> Result
     record.device = Some(&executable.gpu.label);
     record.schedule_hash = Some(executable.schedule_hash);
     Ok(executable)
-}
-
-/// Makes the region's kernels on another thread.
-pub(crate) fn prepare_in_background(region: &'static Region) -> Result<(), Reason> {
-    /// The application's own threads are busy meanwhile, so one core at a time is all that is taken.
-    static TURN: Mutex<()> = Mutex::new(());
-    let work = move || {
-        let _turn = TURN.lock();
-        let _ = executable(region, &mut Record::default());
-    };
-    let started = thread::Builder::new().name("offload-background".into()).spawn(work);
-    started.map(drop).map_err(|error| Reason::NoThread(error.kind()))
 }

@@ -14,6 +14,9 @@ const SIZE: &str = "a number of bytes, which may end in K, M or G";
 const LOCAL_RANKS: [&str; 4] =
     ["OMPI_COMM_WORLD_LOCAL_RANK", "MV2_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID"];
 
+const LOCAL_SIZES: [&str; 4] =
+    ["OMPI_COMM_WORLD_LOCAL_SIZE", "MV2_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", "SLURM_NTASKS_PER_NODE"];
+
 /// Overrides what the environment sets, and returns the variables that have wrong values.
 pub(super) fn apply(settings: &mut Settings) -> Vec<SettingsError> {
     let outcomes = [
@@ -27,6 +30,7 @@ pub(super) fn apply(settings: &mut Settings) -> Vec<SettingsError> {
         read("OFFLOAD_STRATEGY", "one of full, ppcg", strategy, &mut settings.strategy),
     ];
     read_path("OFFLOAD_CACHE_DIR", &mut settings.cache_dir);
+    read_path("OFFLOAD_CC", &mut settings.c_compiler);
     read_path("OFFLOAD_TRACE", &mut settings.trace);
     read_path("OFFLOAD_DUMP", &mut settings.dump);
     outcomes.into_iter().filter_map(Result::err).collect()
@@ -34,6 +38,14 @@ pub(super) fn apply(settings: &mut Settings) -> Vec<SettingsError> {
 
 pub(super) fn local_rank() -> u32 {
     LOCAL_RANKS.iter().find_map(|name| env::var(name).ok()?.trim().parse().ok()).unwrap_or(0)
+}
+
+pub(super) fn local_ranks() -> u32 {
+    LOCAL_SIZES.iter().find_map(|name| env::var(name).ok()?.trim().parse().ok()).unwrap_or(1)
+}
+
+pub(super) fn c_flags() -> Vec<String> {
+    env::var("OFFLOAD_CFLAGS").unwrap_or_default().split_whitespace().map(String::from).collect()
 }
 
 /// An empty variable counts as unset.

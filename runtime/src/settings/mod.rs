@@ -25,7 +25,7 @@ pub enum Target {
     Auto,
     /// On the GPU whenever that is possible, however small the loop.
     Cuda,
-    /// On the CPU's cores. This version has no such target, and runs regions as written.
+    /// On the CPU's cores whenever that is possible, however small the loop.
     Cpu,
     /// As written.
     Plain,
@@ -62,6 +62,7 @@ pub struct Settings {
     trace: Option<PathBuf>,
     dump: Option<PathBuf>,
     strategy: Strategy,
+    c_compiler: Option<PathBuf>,
 }
 
 /// Why settings were not installed.
@@ -142,6 +143,11 @@ impl Settings {
         Self { dump: Some(dir.into()), ..self }
     }
 
+    /// The C compiler of the CPU target (`OFFLOAD_CC`): gcc, or one that takes its options. The default is `cc`.
+    pub fn c_compiler(self, program: impl Into<PathBuf>) -> Self {
+        Self { c_compiler: Some(program.into()), ..self }
+    }
+
     /// Fixes the settings for the rest of the process.
     ///
     /// # Errors
@@ -168,6 +174,10 @@ pub(crate) struct Config {
     pub(crate) trace: Option<PathBuf>,
     pub(crate) dump: Option<PathBuf>,
     pub(crate) strategy: Strategy,
+    pub(crate) c_compiler: PathBuf,
+    pub(crate) c_flags: Vec<String>,
+    /// The ranks of a job on this machine.
+    pub(crate) local_ranks: u32,
 }
 
 impl Config {
@@ -209,6 +219,7 @@ impl Config {
             trace,
             dump,
             strategy,
+            c_compiler,
         } = settings;
         // The application may change its working folder later.
         let fixed = |path: Option<PathBuf>| path.map(|path| std::path::absolute(&path).unwrap_or(path));
@@ -222,6 +233,9 @@ impl Config {
             log,
             trace: fixed(trace),
             dump: fixed(dump),
+            c_compiler: c_compiler.unwrap_or("cc".into()),
+            c_flags: environment::c_flags(),
+            local_ranks: environment::local_ranks(),
             strategy,
         }
     }

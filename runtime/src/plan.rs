@@ -17,12 +17,14 @@ const MAX_KEPT_LAUNCHES: usize = 64;
 
 /// Made only where the guards hold. It knows no floats, so a launch's parameters must be taken from the call.
 #[derive(Debug)]
-pub(super) struct Plan {
+pub(crate) struct Plan {
     values: Values,
-    pub(super) allocations: IndexVec<MemoryId, Allocation>,
-    pub(super) launch_count: u64,
+    pub(crate) allocations: IndexVec<MemoryId, Allocation>,
+    pub(crate) launch_count: u64,
     /// Summed over the launches.
-    pub(super) threads: u64,
+    pub(crate) threads: u64,
+    /// The most work of any launch.
+    pub(crate) widest_launch: u64,
     launches: Option<Vec<Launch>>,
 }
 
@@ -34,20 +36,22 @@ impl Plan {
         let allocations = program.memories.iter().map(|memory| memory.allocation(&values));
         let allocations = allocations.collect::<Option<_>>().ok_or(Reason::TOO_LARGE)?;
         let (mut launch_count, mut threads, mut launches) = (0, 0_u64, Some(Vec::new()));
+        let mut widest_launch = 0;
         let _ = program.for_each_launch::<()>(&values, |launch| {
             let sizes = launch.grid.into_iter().chain(launch.block).map(u64::from);
             threads = threads.saturating_add(sizes.fold(1, u64::saturating_mul));
             launch_count += 1;
+            widest_launch = launch.work.max(widest_launch);
             match &mut launches {
                 Some(kept) if kept.len() < MAX_KEPT_LAUNCHES => kept.push(launch),
                 _ => launches = None,
             }
             ControlFlow::Continue(())
         });
-        Ok(Self { values, allocations, launch_count, threads, launches })
+        Ok(Self { values, allocations, launch_count, threads, widest_launch, launches })
     }
 
-    pub(super) fn try_for_each_launch<E>(
+    pub(crate) fn try_for_each_launch<E>(
         &self,
         program: &Program,
         mut launch: impl FnMut(&Launch) -> Result<(), E>,
@@ -62,10 +66,10 @@ impl Plan {
 
 /// Newest first.
 #[derive(Debug, Default)]
-pub(super) struct Plans(Mutex<Vec<Arc<Plan>>>);
+pub(crate) struct Plans(Mutex<Vec<Arc<Plan>>>);
 
 impl Plans {
-    pub(super) fn get(&self, program: &Program, values: &Values) -> Result<Arc<Plan>, Reason> {
+    pub(crate) fn get(&self, program: &Program, values: &Values) -> Result<Arc<Plan>, Reason> {
         if let Some(plan) = self.0.lock().iter().find(|plan| plan.values.agree_with(values)) {
             return Ok(Arc::clone(plan));
         }

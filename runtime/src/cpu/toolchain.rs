@@ -1,0 +1,65 @@
+//! The system's C compiler: C in, a shared library out.
+
+use std::ffi::OsStr;
+use std::process::{Command, Stdio};
+use std::{fs, io};
+
+use crate::settings::Config;
+
+/// Under these, floating-point arithmetic rounds as Rust's does. The OpenMP flag only enables vectorisation hints.
+const FLAGS: [&str; 9] = [
+    "-O3",
+    "-march=native",
+    "-shared",
+    "-fPIC",
+    "-w",
+    "-fno-math-errno",
+    "-fno-trapping-math",
+    "-fno-strict-aliasing",
+    "-fopenmp-simd",
+];
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum ToolchainError {
+    #[error("no C compiler was found as `{0}`; install gcc or clang, or set OFFLOAD_CC to one")]
+    NotFound(String),
+    #[error("the C compiler could not be run, or its files could not be written ({0})")]
+    Io(String),
+    #[error("the C compiler rejected the kernel:\n{0}")]
+    Rejected(String),
+    #[error("the compiled kernel could not be loaded ({0})")]
+    Load(String),
+}
+
+pub(super) fn flags(may_fuse: bool) -> Vec<String> {
+    let contraction = if may_fuse { "-ffp-contract=fast" } else { "-ffp-contract=off" };
+    let extra = Config::current().c_flags.iter().map(String::as_str);
+    FLAGS.into_iter().chain([contraction]).chain(extra).map(String::from).collect()
+}
+
+pub(super) fn version() -> Result<String, ToolchainError> {
+    run(["--version"]).map(|output| String::from_utf8_lossy(&output).into())
+}
+
+pub(super) fn compile(source: &str, flags: &[String]) -> Result<Vec<u8>, ToolchainError> {
+    let io = |error: io::Error| ToolchainError::Io(error.to_string());
+    let folder = tempfile::tempdir().map_err(io)?;
+    let [input, output] = ["kernels.c", "kernels.so"].map(|name| folder.path().join(name));
+    fs::write(&input, source).map_err(io)?;
+    run(flags.iter().map(OsStr::new).chain([input.as_ref(), "-o".as_ref(), output.as_ref(), "-lm".as_ref()]))?;
+    fs::read(output).map_err(io)
+}
+
+fn run(args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Result<Vec<u8>, ToolchainError> {
+    let compiler = &Config::current().c_compiler;
+    let output =
+        Command::new(compiler).args(args).stdin(Stdio::null()).output().map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound => ToolchainError::NotFound(compiler.display().to_string()),
+            _ => ToolchainError::Io(error.to_string()),
+        })?;
+    if output.status.success() {
+        Ok(output.stdout)
+    } else {
+        Err(ToolchainError::Rejected(String::from_utf8_lossy(&output.stderr).into()))
+    }
+}

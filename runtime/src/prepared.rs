@@ -1,0 +1,71 @@
+//! One call's plan, checked against the memory that it was given.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use offload_descriptor::CaptureId;
+use offload_jit::Program;
+use offload_jit::program::{Allocation, Memory, Rows, Values};
+use smallvec::SmallVec;
+
+use crate::bind::{Bound, HostMemory};
+use crate::plan::{Plan, Plans};
+use crate::reason::Reason;
+
+/// Something for each memory of a program, in order.
+pub(crate) type PerMemory<T> = SmallVec<[T; 8]>;
+
+/// The rows of each allocation lie inside its host memory, which is exclusive and apart if any are copied out.
+pub(crate) struct Prepared<'call> {
+    pub(crate) bound: &'call Bound<'call>,
+    pub(crate) plan: Arc<Plan>,
+    pub(crate) values: Values,
+    /// `None` for scratch memory.
+    hosts: PerMemory<Option<HostMemory<'call>>>,
+}
+
+impl<'call> Prepared<'call> {
+    #[inline]
+    pub(crate) fn new(program: &Program, plans: &Plans, bound: &'call Bound) -> Result<Self, Reason> {
+        let values = Values::new(&program.params, bound).ok_or(Reason::TOO_LARGE)?;
+        bound.check_reads()?;
+        bound.check_writes()?;
+        let (plan, mut hosts) = (plans.get(program, &values)?, PerMemory::new());
+        for (memory, allocation) in program.memories.iter().zip(&plan.allocations) {
+            hosts.push(match *memory {
+                Memory::Capture { capture, element_bytes, ref elements, .. } => {
+                    let bytes = || u64::try_from(values.evaluate(elements)?).ok()?.checked_mul(element_bytes);
+                    Some(checked(capture, bound.memory(capture, bytes)?, allocation, bound)?)
+                }
+                Memory::Scratch { .. } => None,
+            });
+        }
+        Ok(Self { bound, plan, values, hosts })
+    }
+
+    pub(crate) fn memories(&self) -> impl Iterator<Item = (&Allocation, Option<&HostMemory<'call>>)> {
+        self.plan.allocations.iter().zip(self.hosts.iter().map(Option::as_ref))
+    }
+}
+
+fn checked<'call>(
+    capture: CaptureId,
+    host: HostMemory<'call>,
+    allocation: &Allocation,
+    bound: &Bound,
+) -> Result<HostMemory<'call>, Reason> {
+    if allocation.copy_in.iter().chain(&allocation.copy_out).any(|&rows| host.start_of(rows).is_none()) {
+        return Err(Reason::bug("a copy reaches outside its capture"));
+    }
+    if !allocation.copy_out.is_empty() && !host.is_writable() {
+        return Err(Reason::NotExclusive(bound.name(capture)));
+    }
+    Ok(host)
+}
+
+/// The bytes from the first of these rows to the last.
+pub(crate) fn hull(rows: &[Rows]) -> Range<usize> {
+    let ends = |rows: &Rows| (rows.offset, rows.offset + rows.count.saturating_sub(1) * rows.pitch + rows.width);
+    let (start, end) = rows.iter().map(ends).reduce(|x, y| (x.0.min(y.0), x.1.max(y.1))).unwrap_or_default();
+    start as usize..end as usize
+}
