@@ -5,6 +5,7 @@
 //! | `OFFLOAD_GENERATED_COUNT` | How many programs. | 200 |
 //! | `OFFLOAD_GENERATED_SEED` | The first program's seed; the others count up from it. | 0 |
 //! | `OFFLOAD_GENERATED_FORMS` | Families to use beside `affine`, with commas: `control`, `iterators`. | none |
+//! | `OFFLOAD_GENERATED_TARGETS` | Where each program runs, with commas. | `cuda,cpu` |
 //! | `OFFLOAD_GENERATED_BINARIES` | Where `prebuild` leaves the programs, for a machine without rustc. | |
 
 mod builder;

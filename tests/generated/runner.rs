@@ -1,6 +1,7 @@
 //! Runs each program in a process of its own, so that a crash or a poisoned device is blamed on the right one.
 
 use crate::program::{self, Batch, Program};
+use crate::settings;
 use crate::toolchain::Toolchain;
 use std::path::Path;
 use std::process::Command;
@@ -55,11 +56,20 @@ fn build_and_run<'a>(toolchain: &Toolchain, programs: &[&'a Program]) -> Vec<Ver
 
 fn run_each<'a>(programs: &[&'a Program], binary: &Path) -> Vec<Verdict<'a>> {
     let run = |&program: &&'a Program| {
-        let folder = tempfile::tempdir().expect("creating a temporary folder");
-        let mut command = Command::new(binary);
-        command.arg(program.seed.to_string()).env("RUST_BACKTRACE", "0");
-        command.env("OFFLOAD_TARGET", "cuda").env("OFFLOAD_CACHE_DIR", folder.path().join("cache"));
-        let verdict = judge(support::watch(&mut command, folder.path(), PATIENCE));
+        let on_target = |target: &str| {
+            let folder = tempfile::tempdir().expect("creating a temporary folder");
+            let mut command = Command::new(binary);
+            command.arg(program.seed.to_string()).env("RUST_BACKTRACE", "0");
+            command.env("OFFLOAD_TARGET", target).env("OFFLOAD_CACHE_DIR", folder.path().join("cache"));
+            judge(support::watch(&mut command, folder.path(), PATIENCE))
+                .map_err(|failure| format!("on {target}: {failure}"))
+        };
+        // The figures are those of the first target.
+        let verdict = settings::targets()
+            .iter()
+            .map(|target| on_target(target))
+            .collect::<Result<Vec<_>, _>>()
+            .map(|mut all| all.remove(0));
         // A long run should not keep its failures to itself until the end.
         if verdict.is_err() {
             eprintln!("program {} failed", program.seed);
@@ -76,7 +86,11 @@ fn judge(Finished { failure, activity, stdout, stderr }: Finished) -> Result<Agr
     if let Some(failure) = failure {
         return Err(format!("{failure}\n{stderr}"));
     }
-    if let Some(call) = activity.calls.iter().find(|call| call.reason().contains("bug in offload")) {
+    if let Some(call) = activity
+        .calls
+        .iter()
+        .find(|call| ["bug in offload", "rejected the kernel"].iter().any(|words| call.reason().contains(words)))
+    {
         return Err(call.reason().into());
     }
     if stdout.starts_with("panicked") {
@@ -85,7 +99,7 @@ fn judge(Finished { failure, activity, stdout, stderr }: Finished) -> Result<Agr
     let Activity { calls, mut launches, .. } = activity;
     let first = calls.first().ok_or("the trace is empty")?;
     launches.truncate(first.launches as usize);
-    let on_device = first.target == "cuda";
+    let on_device = first.target != "plain";
     Ok(Agreement {
         reason: (!on_device).then(|| first.reason().into()),
         parallelism: if on_device { Activity { launches, ..Activity::default() }.parallelism() } else { 0.0 },

@@ -12,6 +12,15 @@ pub struct Settings {
     pub binaries: Option<PathBuf>,
 }
 
+pub fn targets() -> Vec<String> {
+    env::var("OFFLOAD_GENERATED_TARGETS").unwrap_or("cuda,cpu".into()).split(',').map(String::from).collect()
+}
+
+/// Only the simulator counts parallelism.
+pub fn has_counters() -> bool {
+    !support::on_real_gpu() && targets()[0] == "cuda"
+}
+
 impl Settings {
     pub fn from_environment() -> Self {
         let number = |name| env::var(name).ok().map(|text| text.parse().unwrap_or_else(|_| panic!("{name}={text}")));

@@ -1,7 +1,7 @@
 //! What a run of many programs comes to.
 
 use crate::runner::{Agreement, Verdict};
-use crate::settings::Settings;
+use crate::settings::{self, Settings};
 use std::collections::BTreeMap;
 use std::fmt;
 use support::MIN_PARALLELISM;
@@ -60,7 +60,7 @@ impl<'a> Summary<'a> {
         assert!(total > 0, "no program ran");
         if total >= SMALLEST_SAMPLE {
             assert!(self.plain() * 5 < total, "a fifth or more stayed plain");
-            assert!(support::on_real_gpu() || self.parallel() * 4 > total, "under a quarter ran in parallel");
+            assert!(!settings::has_counters() || self.parallel() * 4 > total, "under a quarter ran in parallel");
             assert!(self.panicked() > 0, "no input made any program panic");
         }
     }
@@ -79,7 +79,7 @@ impl fmt::Display for Summary<'_> {
         }
         writeln!(out, "{} of {} programs agree with the plain loop", self.count(|_| true), self.verdicts.len())?;
         writeln!(out, "{:6} panic on some input", self.panicked())?;
-        if !support::on_real_gpu() {
+        if settings::has_counters() {
             writeln!(out, "{:6} ran with a parallelism of {MIN_PARALLELISM} or more", self.parallel())?;
         }
         writeln!(out, "{:6} stayed plain", self.plain())?;

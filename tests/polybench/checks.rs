@@ -21,31 +21,36 @@ pub fn check(kernel: &str) {
     plain.assert_ran_on("plain");
     trials.iter().zip(&plain.value).for_each(|(trial, outcome)| assert_trial_is_telling(*trial, outcome));
 
-    let device = Child::on("cuda");
+    check_target(kernel, "cpu", &trials, &plain.value);
+    assert_well_mapped(kernel, &check_target(kernel, "cuda", &trials, &plain.value));
+}
+
+/// Returns what the call at SMALL did.
+fn check_target(kernel: &str, target: &str, trials: &[Trial], plain: &[Outcome]) -> Activity {
+    let device = Child::on(target);
     let cold = device.run(|| {
         let datasets = ["MINI", "SMALL"].map(|name| observe(|| run_dataset(kernel, name)).1);
         (datasets, trials.iter().map(|trial| observe(|| trial.outcome(kernel))).collect::<Vec<_>>())
     });
     let ([mini, small], outcomes) = &cold.value;
-    mini.assert_ran_on("cuda");
-    small.assert_ran_on("cuda");
-    for ((trial, (outcome, activity)), plain) in trials.iter().zip(outcomes).zip(&plain.value) {
+    mini.assert_ran_on(target);
+    small.assert_ran_on(target);
+    for ((trial, (outcome, activity)), plain) in trials.iter().zip(outcomes).zip(plain) {
         if let Some(difference) = outcome.difference_from(plain) {
-            panic!("{trial:?}: {difference}");
+            panic!("{trial:?} on {target}: {difference}");
         }
         if trial.must_use_the_device() {
-            assert_eq!(activity.call().target, "cuda", "{trial:?}: {}", activity.call().reason());
+            assert_eq!(activity.call().target, target, "{trial:?}: {}", activity.call().reason());
         }
     }
 
     assert_eq!(cold.misses(), 1, "one compile serves every size");
     assert!(mini.call().analysis_ms > 0.0 && mini.call().compile_ms > 0.0, "{:?}", mini.call());
     assert_eq!(small.call().cache(), "memory");
-    let warm = device.without_nvrtc().run(|| run_dataset(kernel, "MINI"));
-    warm.assert_ran_on("cuda");
+    let warm = device.without_nvrtc().env("OFFLOAD_CC", "no-such-compiler").run(|| run_dataset(kernel, "MINI"));
+    warm.assert_ran_on(target);
     assert_eq!((warm.call().cache(), warm.call().analysis_ms, warm.call().compile_ms), ("disk", 0.0, 0.0));
-
-    assert_well_mapped(kernel, small);
+    small.clone()
 }
 
 fn run_dataset(kernel: &str, name: &str) {
