@@ -111,6 +111,25 @@ fn an_uncoalesced_write_is_staged_too() {
 }
 
 #[test]
+fn bytes_keep_their_sign_in_a_tile() {
+    let run = dumped(|| {
+        let bytes: Vec<i8> = crate::integers(16 * 16 * 64, 256).into_iter().map(|byte| byte as i8).collect();
+        let (mut sums, n, depth) = (vec![0_i16; 16 * 16], 16, 64);
+        compare!([sums] #![tile(8, 8)] #![block(4, 4)] {
+            for i in 0..n {
+                for j in 0..n {
+                    for k in 0..depth {
+                        sums[i * n + j] = (sums[i * n + j] + bytes[(i * n + j) * depth + k] as i16 / 8) % 101;
+                    }
+                }
+            }
+        })
+        .unwrap();
+    });
+    run.assert_has("mapped.txt", "shared bytes");
+}
+
+#[test]
 fn a_kernel_without_tiles_has_no_barrier() {
     let run = dumped(|| {
         let (x, mut y) = (floats(300), floats(300));

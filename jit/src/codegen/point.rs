@@ -110,6 +110,7 @@ impl<'a> Printer<'a, '_> {
     pub(super) fn declare_private(&mut self, kernel: &Compiled<'a>, copies: &str) {
         for PointVariable { ty, name, length, zeroed } in self.point_variables(kernel) {
             let inner = length.map_or(String::new(), |length| format!("[{length}]"));
+            let ty = self.unit.storage_type(ty, length.unwrap_or(1), false);
             self.out.line(format!("{ty} {name}{copies}{inner}{};", if zeroed { " = {}" } else { "" }));
         }
     }

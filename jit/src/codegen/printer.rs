@@ -3,7 +3,7 @@
 use super::atomics::Bins;
 use super::operations::Helpers;
 use super::writer::Writer;
-use crate::ir::{AccessId, ArrayId, Atom, ParamId, Poly, VarId};
+use crate::ir::{AccessId, ArrayId, Atom, ParamId, Poly, Scalar, VarId};
 use crate::program::{Argument, Binary, Expr, Symbol};
 use crate::promotion::Homes;
 use crate::reduction::Lane;
@@ -70,6 +70,13 @@ impl Unit<'_> {
 
     pub fn var(&self, var: VarId) -> String {
         self.name(&self.scop.region.vars[var].name, 'v', var.index())
+    }
+
+    /// The type to declare an array with. NVRTC 13.0 can lose the sign of a byte that it has loaded as part of a
+    /// vector, so arrays of bytes are read one at a time.
+    pub fn storage_type(&self, ty: Scalar, length: i128, is_shared: bool) -> String {
+        let is_at_risk = length > 1 && (ty == Scalar::I8 || (is_shared && ty.bytes() == 1));
+        if is_at_risk && !self.scop.strategy.is_cpu() { format!("volatile {ty}") } else { ty.to_string() }
     }
 
     pub fn array(&self, array: ArrayId) -> String {

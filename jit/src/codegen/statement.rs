@@ -73,7 +73,11 @@ impl Printer<'_, '_> {
             ir::collect(&statement.body, |inst| inst.element().map(|element| element.array));
         for array in arrays.into_iter().filter(|array| !self.unit.homes.of.contains_key(array)) {
             let length = region.fixed_length(array).unwrap_or(0).max(1);
-            self.out.line(format!("{} {}[{length}];", region.arrays[array].ty, self.unit.array(array)));
+            self.out.line(format!(
+                "{} {}[{length}];",
+                self.unit.storage_type(region.arrays[array].ty, length, false),
+                self.unit.array(array)
+            ));
         }
         if ir::any(&statement.body, &|inst| {
             matches!(inst, Inst::Loop { .. }) || matches!(inst, Inst::For(repeat) if repeat.context.is_none())

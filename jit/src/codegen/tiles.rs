@@ -12,7 +12,11 @@ impl<'a> Printer<'a, '_> {
     pub(super) fn declare_tile(&mut self, tile: &'a Tile, number: usize) {
         let array = &self.scop.region.arrays[self.scop.views[tile.view].array];
         let name = self.unit.name(&array.name, 's', number);
-        self.out.line(format!("__shared__ __align__(16) {} {name}[{}];", array.ty, tile.length()));
+        self.out.line(format!(
+            "__shared__ __align__(16) {} {name}[{}];",
+            self.unit.storage_type(array.ty, tile.length(), true),
+            tile.length()
+        ));
         self.promoted.extend(tile.accesses.iter().map(|&access| (access, Promoted::Tile(name.clone(), tile))));
     }
 
