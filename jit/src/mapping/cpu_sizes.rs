@@ -15,7 +15,10 @@ pub fn choose(scop: &Scop<'_>, kernel: &mut Kernel, vector_bytes: u32, cache_byt
     let side = ((cache_bytes / 3 / bytes).isqrt() / 48 * 48).clamp(48, 288);
     let tiles = match kernel.axes.len() {
         0 => Vec::new(),
-        1 if has_loops && strides_along_x(scop, kernel) => vec![INTERLEAVED],
+        1 if has_loops && strides_along_x(scop, kernel) => {
+            kernel.in_registers = has_small_state(scop, kernel).then_some([INTERLEAVED, 1]);
+            vec![2 * INTERLEAVED]
+        }
         1 => vec![if has_loops { 2048 / bytes } else { 8192 }],
         _ if reuses_along_both_axes(scop, kernel)
             && (0..2).all(|axis| runs_in_step(scop, kernel, axis))

@@ -42,11 +42,17 @@ impl<'a> Printer<'a, '_> {
     pub(super) fn register_tiles(&mut self, kernel: &Compiled<'a>, code: &[Code], [columns, rows]: [u32; 2]) {
         let (axes, in_tile) = (&kernel.mapped.axes, self.point);
         self.out.open("");
+        if axes.len() == 1 {
+            self.out.line("const idx o1 = 0, last1 = 0;");
+        }
         if axes.len() == 3 {
             self.out.line("const idx t2 = o2;");
         }
         self.out.open(format!("for (idx x = o0; x < o0 + {} && x <= last0; x += {columns})", axes[0].tile));
-        self.out.open(format!("for (idx y = o1; y < o1 + {} && y <= last1; y += {rows})", axes[1].tile));
+        self.out.open(format!(
+            "for (idx y = o1; y < o1 + {} && y <= last1; y += {rows})",
+            axes.get(1).map_or(1, |axis| axis.tile)
+        ));
         // The points with work are convex, so the corners tell.
         let corners = [[0, 0], [0, rows - 1], [columns - 1, 0], [columns - 1, rows - 1]].map(|[right, down]| {
             format!(
