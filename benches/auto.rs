@@ -1,4 +1,4 @@
-//! A warm `auto` beside the bare loop, from 10 to 10⁸ elements: `cargo bench --bench auto -- [PLOT.svg]`.
+//! A warm `auto` beside the bare loop and the `cpu` target, from 10 to 10⁸ elements: `cargo bench --bench auto -- [PLOT.svg]`.
 //!
 //! Run it with no GPU to see what the choice itself costs. Each time is a median of nine.
 
@@ -34,12 +34,14 @@ struct Row {
     elements: usize,
     plain: f64,
     auto: f64,
+    cpu: f64,
 }
 
 impl Row {
-    fn measure(elements: usize) -> Self {
+    /// The nanoseconds of the bare loop and of the region.
+    fn measure(elements: usize) -> [f64; 2] {
         let (x, mut y) = (vec![1.0; elements], vec![1.0; elements]);
-        let calls = ELEMENTS_PER_ROUND.div_ceil(elements);
+        let calls = ELEMENTS_PER_ROUND.div_ceil(elements).min(200_000);
         let mut time = |axpy: fn(f32, &[f32], &mut [f32])| {
             let started = Instant::now();
             (0..calls).for_each(|_| axpy(0.5, black_box(&x), black_box(&mut y)));
@@ -47,16 +49,16 @@ impl Row {
         };
         time(auto);
         let rounds = [(); ROUNDS].map(|()| [time(plain), time(auto)]);
-        let [plain, auto] = [0, 1].map(|which| {
+        [0, 1].map(|which| {
             let mut times = rounds.map(|round| round[which]);
             times.sort_by(f64::total_cmp);
             times[ROUNDS / 2]
-        });
-        Self { elements, plain, auto }
+        })
     }
 
     fn allowed(&self) -> f64 {
-        (1.25 * self.plain).max(self.plain + 30.0)
+        let better = self.plain.min(self.cpu);
+        (1.25 * better).max(better + 30.0)
     }
 }
 
@@ -95,18 +97,32 @@ fn plot(rows: &[Row]) -> Result<String, std::fmt::Error> {
         writeln!(svg, r#"<polyline points="{points}" fill="none" stroke="{colour}" stroke-width="2"/>"#)?;
         writeln!(svg, r#"<text x="390" y="{}" fill="{colour}">{name}</text>"#, 44 + 18 * line)
     };
-    curve(0, "bare loop plus 25% or 30 ns", "darkgray", Row::allowed)?;
+    curve(0, "the better plus 25% or 30 ns", "darkgray", Row::allowed)?;
     curve(1, "auto", "chocolate", |row| row.auto)?;
     curve(2, "bare loop", "steelblue", |row| row.plain)?;
+    curve(3, "cpu", "seagreen", |row| row.cpu.min(10.0 * row.elements as f64))?;
     Ok(svg + "</svg>\n")
 }
 
 fn main() {
     let sizes = (1..=8).flat_map(|power| [1, 3].map(|digit| digit * 10_usize.pow(power)));
-    let rows: Vec<_> = sizes.filter(|&elements| elements <= LARGEST).map(Row::measure).collect();
-    println!("| elements | bare loop, ns | auto, ns | within 25% or 30 ns |\n|--:|--:|--:|---|");
-    for row @ Row { elements, plain, auto } in &rows {
-        println!("| {elements} | {plain:.0} | {auto:.0} | {} |", if *auto <= row.allowed() { "yes" } else { "no" });
+    let sizes: Vec<usize> = sizes.filter(|&elements| elements <= LARGEST).collect();
+    let [chosen, named] = ["auto", "cpu"].map(|target| {
+        // A trace would slow the calls that are being timed.
+        let run = support::Child::on(target).env("OFFLOAD_TRACE", "").run(|| {
+            offload::warm_up(|| auto(0.0, &[], &mut []));
+            sizes.iter().map(|&elements| Row::measure(elements)).collect::<Vec<_>>()
+        });
+        run.value
+    });
+    let row = |((&elements, [plain, auto]), [_, cpu])| Row { elements, plain, auto, cpu };
+    let rows: Vec<Row> = sizes.iter().zip(chosen).zip(named).map(row).collect();
+    println!("| elements | bare loop, ns | cpu, ns | auto, ns | within 25% or 30 ns |\n|--:|--:|--:|--:|---|");
+    for row @ Row { elements, plain, auto, cpu } in &rows {
+        println!(
+            "| {elements} | {plain:.0} | {cpu:.0} | {auto:.0} | {} |",
+            if *auto <= row.allowed() { "yes" } else { "no" }
+        );
     }
     if let Some(file) = env::args().skip(1).find(|argument| !argument.starts_with("--")) {
         fs::write(file, plot(&rows).expect("writing to a string")).expect("writing the plot");

@@ -1,4 +1,4 @@
-//! Runs three regions as plain loops, on the device with an empty cache, and again from the cache.
+//! Runs three regions as plain loops, then on the CPU target and on the GPU: with an empty cache, and from the cache.
 //!
 //! `scripts/demo [INPUT.png [OUTPUT.png]]` starts it.
 
@@ -23,8 +23,6 @@ fn main() -> ExitCode {
 }
 
 fn demo() -> Result<(), String> {
-    // The simulator is far slower than any GPU, so it gets less to do.
-    let (n, steps) = if support::on_real_gpu() { (1024, 500) } else { (128, 20) };
     let mut arguments = env::args_os().skip(1);
     let (input, output) = (arguments.next(), arguments.next().unwrap_or("embossed.png".into()));
     let picture = match input {
@@ -33,29 +31,41 @@ fn demo() -> Result<(), String> {
     };
     let Picture { width, height, .. } = picture;
 
+    // The simulator is far slower than any GPU, so it gets less to do. So does a build without optimisation.
+    let (large, small) = (if cfg!(debug_assertions) { (128, 20) } else { (1024, 200) }, (128, 20));
+    let (_, equal_on_cpu) = show("cpu", large, &picture);
+    let (embossed, equal_on_gpu) = show("cuda", if support::on_real_gpu() { large } else { small }, &picture);
+
+    let (embossed, output) = (Picture { width, height, pixels: embossed.as_chunks().0.to_vec() }, Path::new(&output));
+    embossed.write(output).map_err(|error| format!("{}: {error}", output.display()))?;
+    println!("Wrote {}", output.display());
+    if equal_on_cpu && equal_on_gpu { Ok(()) } else { Err("a result differs from the plain loop's".into()) }
+}
+
+/// Returns the filtered picture, and whether every result equals the plain loop's.
+fn show(target: &str, (n, steps): (usize, usize), picture: &Picture) -> (Vec<u8>, bool) {
     // The library reads its settings once, so each run is a process of its own. The last two share a cache.
-    let (plain, device) = (Child::on("plain"), Child::on("cuda"));
-    let [plain, cold, cached] = [&plain, &device, &device].map(|child| child.run(|| run_regions(n, steps, &picture)));
+    let (plain, device) = (Child::on("plain"), Child::on(target));
+    let [plain, cold, cached] = [&plain, &device, &device].map(|child| child.run(|| run_regions(n, steps, picture)));
 
     let titles = [
         format!("Matrix product, {n} x {n}"),
         format!("Heat stencil, {n} x {n}, {steps} steps"),
-        format!("Emboss filter, {width} x {height} pixels"),
+        format!("Emboss filter, {} x {} pixels", picture.width, picture.height),
     ];
     let mut all_equal = true;
     for (region, title) in titles.iter().enumerate() {
         let equal = [&cold, &cached].iter().all(|run| run.value[region].0 == plain.value[region].0);
         println!("{title}");
         report(region, &plain, &cold, &cached);
+        if target == "cpu" || support::on_real_gpu() {
+            println!("  speed-up      {:8.1} times, from the cache", plain.value[region].1 / cached.value[region].1);
+        }
         println!("  result        {}\n", if equal { "equals the plain loop's, bit for bit" } else { "DIFFERS" });
         all_equal &= equal;
     }
-
-    let [.., (embossed, _)] = &cached.value;
-    let (embossed, output) = (Picture { width, height, pixels: embossed.as_chunks().0.to_vec() }, Path::new(&output));
-    embossed.write(output).map_err(|error| format!("{}: {error}", output.display()))?;
-    println!("Wrote {}", output.display());
-    if all_equal { Ok(()) } else { Err("a result differs from the plain loop's".into()) }
+    let [.., (embossed, _)] = cached.value;
+    (embossed, all_equal)
 }
 
 fn run_regions(n: usize, steps: usize, picture: &Picture) -> [Timed; 3] {
@@ -90,8 +100,10 @@ fn report(region: usize, plain: &Run<[Timed; 3]>, cold: &Run<[Timed; 3]>, cached
     println!("  plain loop    {:8.1} ms", plain.value[region].1);
     for (start, run) in [("cold", cold), ("cached", cached)] {
         let (call, total) = (&run.calls[region], run.value[region].1);
-        let parts =
-            format!("analysis {:.0} ms, NVRTC {:.0} ms, run {:.1} ms", call.analysis_ms, call.compile_ms, call.run_ms);
+        let parts = format!(
+            "analysis {:.0} ms, compile {:.0} ms, run {:.1} ms",
+            call.analysis_ms, call.compile_ms, call.run_ms
+        );
         println!("  {:14}{total:8.1} ms  ({parts}; cache: {})", format!("{start} start"), call.cache());
     }
 }

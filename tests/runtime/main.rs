@@ -5,6 +5,7 @@ mod application;
 mod auto;
 mod cache;
 mod calls;
+mod cpu;
 #[cfg(feature = "cust")]
 mod cust;
 mod faults;
