@@ -130,7 +130,8 @@ impl Helpers {
             Op::Min => "return y < x ? y : x;".into(),
             Op::Max => "return y > x ? y : x;".into(),
             Op::Cast => saturating_cast(from, ty),
-            Op::TrailingZeros => format!("return x == 0 ? {} : __ffsll(x) - 1;", from.bits()),
+            // Not `__ffsll`: NVRTC 13.0 reuses its negation for `x.wrapping_neg()`, wrongly at the least value.
+            Op::TrailingZeros => format!("return __popcll(({0})(~({0})x & (({0})x - 1u)));", from.unsigned()),
             Op::AddOverflows if from.is_signed() => wrapped + "return ((x ^ r) & (y ^ r)) < 0;",
             Op::AddOverflows => wrapped + "return r < x;",
             Op::SubOverflows if from.is_signed() => wrapped + "return ((x ^ y) & (x ^ r)) < 0;",

@@ -11,7 +11,6 @@ HELPER f64 __longlong_as_double(i64 x) { return (union { i64 from; f64 to; }){x}
 HELPER i64 __double_as_longlong(f64 x) { return (union { f64 from; i64 to; }){x}.to; }
 HELPER i32 __popcll(u64 x) { return __builtin_popcountll(x); }
 HELPER i32 __clzll(u64 x) { return x ? __builtin_clzll(x) : 64; }
-HELPER i32 __ffsll(u64 x) { return __builtin_ffsll(x); }
 HELPER u64 __umul64hi(u64 x, u64 y) { return (unsigned __int128)x * y >> 64; }
 HELPER i64 __mul64hi(i64 x, i64 y) { return (__int128)x * y >> 64; }
 HELPER i32 min(i32 x, i32 y) { return y < x ? y : x; }
