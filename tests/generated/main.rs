@@ -9,6 +9,7 @@
 //! | `OFFLOAD_GENERATED_BINARIES` | Where `prebuild` leaves the programs, for a machine without rustc. | |
 
 mod builder;
+mod diagnostics;
 mod forms;
 mod model;
 mod places;

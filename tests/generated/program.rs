@@ -26,7 +26,7 @@ impl Program {
             setup.join("\n"),
             format!("support::compare!([{}] {}{{\n{region}\n}})", changed.join(", "), options(seed)),
         );
-        let is_stencil = seed % STENCIL_PERIOD == 0;
+        let is_stencil = seed.is_multiple_of(STENCIL_PERIOD);
         let (setup, call) = if is_stencil { stencils::program(seed) } else { free_form };
         let lines = [
             format!("mod program_{seed} {{\nuse super::*;"),

@@ -5,7 +5,6 @@ mod arithmetic;
 mod calls;
 mod containers;
 mod control;
-mod diagnostics;
 mod examples;
 mod foreign;
 mod iterators;

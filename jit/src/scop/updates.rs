@@ -88,7 +88,7 @@ fn update_ending_at(body: &[Inst], at: usize, reads: &Reads) -> Option<(usize, u
 }
 
 /// Brings the three instructions of each update together, and calls `found` on them. The old value is the first operand.
-pub fn gather(body: &mut Vec<Inst>, reads: &Reads, found: &mut dyn FnMut(&mut [Inst])) {
+pub fn gather(body: &mut [Inst], reads: &Reads, found: &mut dyn FnMut(&mut [Inst])) {
     for at in 0..body.len() {
         body[at].bodies_mut().into_iter().for_each(|inside| gather(inside, reads, found));
         let Some((read, operation)) = update_ending_at(body, at, reads) else { continue };
@@ -104,7 +104,7 @@ pub fn gather(body: &mut Vec<Inst>, reads: &Reads, found: &mut dyn FnMut(&mut [I
 }
 
 /// The updates of elements in a body, which it rearranges as [`gather`] does.
-pub fn of_elements(body: &mut Vec<Inst>, reads: &Reads) -> Vec<Update> {
+pub fn of_elements(body: &mut [Inst], reads: &Reads) -> Vec<Update> {
     let mut updates = Vec::new();
     gather(body, reads, &mut |three| {
         if let [Inst::Load { from, .. }, Inst::Set { op, checked, .. }, Inst::Store { to, .. }] = three {

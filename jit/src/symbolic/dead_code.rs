@@ -44,7 +44,7 @@ fn sweep(body: &mut Vec<Inst>, region: &Region, readers: &mut BTreeMap<Read, usi
             }
         };
         if !needed {
-            reads(inst).for_each(|read| drop(readers.entry(read).and_modify(|count| *count -= 1)));
+            reads(inst).for_each(|read| *readers.entry(read).or_insert(1) -= 1);
             changed = true;
         }
         needed
