@@ -10,10 +10,10 @@ use crate::cache::disk::EntryKind;
 use crate::cache::{self, Key, MemoryCache, Origin};
 use crate::compiler;
 use crate::driver::{DeviceInfo, process};
-use crate::nvrtc::{Compiled, FIXED_FLAGS, NEWEST_DRIVER, Nvrtc, NvrtcError};
+use crate::nvrtc::{Compiled, FIXED_FLAGS, NEWEST_DRIVER, Nvrtc, NvrtcError, resources};
 use crate::reason::Reason;
-use crate::report::Record;
 use crate::report::dump::Dump;
+use crate::report::{Record, log};
 use crate::settings::Config;
 use crate::site::Region;
 
@@ -142,13 +142,17 @@ impl<'a> Build<'a> {
     pub(crate) fn store(&self, record: &mut Record) -> Result<(), Reason> {
         let analysed = self.program(record)?;
         let image = self.stored_image(&analysed, record).map_or_else(|| self.compile_image(&analysed, record), Ok)?;
-        self.dump_ptx(&image.ptx);
+        self.report_image(&image.ptx, &image.log);
         Ok(())
     }
 
-    pub(crate) fn dump_ptx(&self, ptx: &[u8]) {
+    /// Logs and dumps what NVRTC made and said.
+    pub(crate) fn report_image(&self, ptx: &[u8], nvrtc_log: &str) {
+        let kernels = resources(nvrtc_log);
+        log::resources(self.region.site, &kernels);
         if let Some(dump) = &self.dump {
             dump.write("kernels.ptx", ptx.strip_suffix(&[0]).unwrap_or(ptx));
+            dump.resources(&kernels);
         }
     }
 }

@@ -3,6 +3,7 @@
 //! After an error, the loop as written must give what it would have given anyway.
 
 use std::ops::Range;
+use std::time::Instant;
 
 use offload_jit::program::{Allocation, Arg, Argument, Rows};
 use smallvec::SmallVec;
@@ -115,6 +116,7 @@ impl<'call> Job<'call> {
             driver.zero(flag.ptr(), FLAG_BYTES)?;
         }
         let mut args = SmallVec::<[u64; 32]>::new();
+        let started = Config::current().trace.is_some().then(Instant::now);
         let queued = self.call.plan.try_for_each_launch(program, |launch| {
             args.clear();
             let declared = &program.kernels[launch.kernel].arguments;
@@ -131,6 +133,7 @@ impl<'call> Job<'call> {
         // A kernel's own failure is sticky. So if a second wait succeeds the kernels have run, and if none does,
         // nothing that is on the device can be trusted.
         let finished = driver.gpu.insist(|| driver.wait()).inspect_err(|error| driver.gpu.give_up(error));
+        record.kernels = started.map(|started| started.elapsed()).unwrap_or_default();
         queued.and(finished)?;
 
         let mut raised = [0; FLAG_BYTES];

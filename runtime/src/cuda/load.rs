@@ -29,6 +29,7 @@ pub(crate) struct Executable {
 struct Module {
     handle: ModuleHandle,
     ptx: Vec<u8>,
+    log: String,
 }
 
 impl Executable {
@@ -45,7 +46,7 @@ impl Executable {
         }
         let module =
             MODULES.get_or_try(analysed.schedule_hash, || module(&build, &analysed, gpu, record).map(Arc::new))?;
-        build.dump_ptx(&module.ptx);
+        build.report_image(&module.ptx, &module.log);
 
         let Analysed { program, schedule_hash } = analysed;
         let driver = gpu.enter()?;
@@ -66,7 +67,7 @@ fn module(build: &Build, analysed: &Analysed, gpu: &'static Gpu, record: &mut Re
     Ok(load(build.compile_image(analysed, record)?, gpu)?)
 }
 
-fn load(Compiled { cubin, ptx, .. }: Compiled, gpu: &'static Gpu) -> Result<Module, DriverError> {
+fn load(Compiled { cubin, ptx, log }: Compiled, gpu: &'static Gpu) -> Result<Module, DriverError> {
     let driver = gpu.enter()?;
-    Ok(Module { handle: driver.load(&cubin).or_else(|_| driver.load(&ptx))?, ptx })
+    Ok(Module { handle: driver.load(&cubin).or_else(|_| driver.load(&ptx))?, ptx, log })
 }

@@ -1,6 +1,7 @@
 //! NVIDIA's run-time compiler: CUDA C in, cubin and PTX out.
 
 mod api;
+mod resources;
 mod search;
 #[cfg(test)]
 mod tests;
@@ -11,6 +12,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use api::{Api, Output};
+pub(crate) use resources::{Resources, resources};
 use search::{Place, Search};
 
 /// The CUDA major versions that are supported, best first, each with the lowest compute capability it compiles for.
@@ -22,7 +24,8 @@ pub(crate) const NEWEST_DRIVER: u32 = MAJORS[0].0 * 1000;
 /// The first NVRTC with a cache of its own, for which it would open the driver. Older ones reject `--no-cache`.
 const FIRST_WITH_CACHE: (u32, u32) = (12, 9);
 
-pub(crate) const FIXED_FLAGS: [&str; 4] = ["--prec-div=true", "--prec-sqrt=true", "--ftz=false", "--device-int128"];
+pub(crate) const FIXED_FLAGS: [&str; 5] =
+    ["--prec-div=true", "--prec-sqrt=true", "--ftz=false", "--device-int128", "--ptxas-options=-v"];
 
 /// A loaded NVRTC. It is never unloaded, and threads may compile with it at once.
 pub(crate) struct Nvrtc {

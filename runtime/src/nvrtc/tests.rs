@@ -30,7 +30,8 @@ fn compiles_exact_arithmetic_to_cubin_and_ptx() {
     let nvrtc = nvrtc();
     let compiled = nvrtc.compile(source, &nvrtc.flags(HOPPER, false)).unwrap();
     assert!(compiled.cubin.starts_with(b"\x7fELF"));
-    assert_eq!(compiled.log, "");
+    assert!(!compiled.log.contains("warning"), "{}", compiled.log);
+    assert!(matches!(resources(&compiled.log)[..], [Resources { registers: 1.., spill_bytes: 0, .. }]));
     let ptx = std::ffi::CStr::from_bytes_with_nul(&compiled.ptx).unwrap().to_str().unwrap();
     for wanted in [".target sm_90", "mul.rn.f32", "add.rn.f32", "sqrt.rn.f32", "div.rn.f32"] {
         assert!(ptx.contains(wanted), "no {wanted} in {ptx}");

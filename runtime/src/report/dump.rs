@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use super::log;
 use crate::cache::Key;
+use crate::nvrtc::Resources;
 use crate::settings::Config;
 use crate::site::Site;
 
@@ -18,6 +19,12 @@ impl Dump {
         let site = site.to_string();
         let name = site.rsplit('/').next().unwrap_or_default().replace(':', "-");
         Some(Self(root.join(format!("{name}-{:.8}", region_key.to_string()))))
+    }
+
+    pub(crate) fn resources(&self, kernels: &[Resources]) {
+        let row = |each: &Resources| format!("{}\t{}\t{}\n", each.kernel, each.registers, each.spill_bytes);
+        let rows: String = kernels.iter().map(row).collect();
+        self.write("resources.tsv", format!("kernel\tregisters\tspill_bytes\n{rows}").as_bytes());
     }
 
     pub(crate) fn write(&self, name: &str, contents: &[u8]) {

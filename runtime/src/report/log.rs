@@ -8,6 +8,7 @@ use offload_jit::Program;
 use parking_lot::Mutex;
 
 use super::{Record, milliseconds};
+use crate::nvrtc::Resources;
 use crate::reason::Reason;
 use crate::settings::{Config, Target};
 use crate::site::Site;
@@ -44,6 +45,12 @@ pub(crate) fn kernels(site: &Site, program: &Program) {
             kernel.max_grid,
             kernel.shared_bytes,
         ));
+    }
+}
+
+pub(crate) fn resources(site: &Site, kernels: &[Resources]) {
+    for Resources { kernel, registers, spill_bytes } in kernels.iter().filter(|_| Config::current().log) {
+        line(format_args!("{site}: {kernel}: {registers} registers, {spill_bytes} bytes spilled"));
     }
 }
 

@@ -23,6 +23,8 @@ pub(crate) struct Record {
     pub(crate) analysis: Duration,
     pub(crate) compile: Duration,
     pub(crate) run: Duration,
+    /// The part of `run` from the first launch to the end of the last. Measured only for the trace.
+    pub(crate) kernels: Duration,
 }
 
 impl Record {

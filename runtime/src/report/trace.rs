@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::Write;
 use std::path::Path;
+use std::time::SystemTime;
 
 use once_cell::race::OnceBox;
 use serde::Serialize;
@@ -31,6 +32,10 @@ struct Line {
     analysis_ms: f64,
     compile_ms: f64,
     run_ms: f64,
+    kernel_ms: f64,
+    end_us: u128,
+    process: u32,
+    thread: i32,
 }
 
 pub(super) fn append(path: &Path, site: &Site, record: &Record, outcome: Result<Target, &Reason>) {
@@ -49,6 +54,10 @@ pub(super) fn append(path: &Path, site: &Site, record: &Record, outcome: Result<
         analysis_ms: milliseconds(record.analysis),
         compile_ms: milliseconds(record.compile),
         run_ms: milliseconds(record.run),
+        kernel_ms: milliseconds(record.kernels),
+        end_us: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros(),
+        process: std::process::id(),
+        thread: rustix::thread::gettid().as_raw_nonzero().get(),
     };
     if let Ok(mut text) = serde_json::to_vec(&line) {
         text.push(b'\n');

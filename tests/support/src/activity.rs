@@ -37,6 +37,7 @@ pub struct Call {
     pub analysis_ms: f64,
     pub compile_ms: f64,
     pub run_ms: f64,
+    pub kernel_ms: f64,
 }
 
 impl Call {

@@ -11,12 +11,14 @@
 
 mod activity;
 mod child;
+mod dump;
 mod outcome;
 mod panics;
 mod process;
 
 pub use activity::{Activity, Call, Launch, MIN_PARALLELISM, observe, on_real_gpu};
 pub use child::{Child, Run, on_cuda, outside_children};
+pub use dump::{Resources, dumped_file, dumped_resources};
 pub use outcome::Outcome;
 pub use panics::{Panic, catch};
 pub use process::{Finished, watch};
