@@ -115,7 +115,8 @@ fn main() {
         });
         run.value
     });
-    let row = |((&elements, [plain, auto]), [_, cpu]): ((&usize, [f64; 2]), [f64; 2])| Row { elements, plain, auto, cpu };
+    let row =
+        |((&elements, [plain, auto]), [_, cpu]): ((&usize, [f64; 2]), [f64; 2])| Row { elements, plain, auto, cpu };
     let rows: Vec<Row> = sizes.iter().zip(chosen).zip(named).map(row).collect();
     println!("| elements | bare loop, ns | cpu, ns | auto, ns | within 25% or 30 ns |\n|--:|--:|--:|--:|---|");
     for row @ Row { elements, plain, auto, cpu } in &rows {

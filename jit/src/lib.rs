@@ -12,6 +12,7 @@ mod decline;
 mod dependences;
 mod dump;
 mod estimate;
+mod explain;
 mod input;
 mod ir;
 mod isl;

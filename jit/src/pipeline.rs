@@ -10,7 +10,9 @@ use crate::program::{Binary, Expr, Guard, Objection, Program, Test};
 use crate::schedule::{self, Tree};
 use crate::scop::Scop;
 use crate::symbolic::{self, PARAM_LIMIT};
-use crate::{Dump, Target, TypedRegion, ast, dependences, dump, lower, mapping, promotion, reduction, time_tiling};
+use crate::{
+    Dump, Target, TypedRegion, ast, dependences, dump, explain, lower, mapping, promotion, reduction, time_tiling,
+};
 
 /// Limits on isl's operations for each step; a million take about a second.
 const MODEL_LIMIT: u64 = 1_500_000;
@@ -68,6 +70,8 @@ pub fn compile(input: &TypedRegion, target: &Target, dump: Option<Dump<'_>>) -> 
             Ok((kernels.collect::<Result<Vec<_>>>()?, stages.collect::<Result<Vec<_>>>()?))
         })?;
         dumps.add("5-mapped.txt", || Ok(dump::mapped(&scop, &homes, &kernels) + &dump::time_tiles(&stages)))?;
+        let summarise = |_| explain::summarise(&scop, &dependences, &constraints, &mapping, &homes, &kernels);
+        let summary = dumps.0.as_ref().map(summarise).unwrap_or_default();
         let print = |readable: bool| codegen::print(&scop, &homes, &kernels, &stages, target, readable);
         dumps.add(if target.strategy.is_cpu() { "6-kernels.c" } else { "6-kernels.cu" }, || Ok(print(true)?.source))?;
         let codegen::Printed { source, kernels, plan, mut index_params } = print(false)?;
@@ -76,7 +80,7 @@ pub fn compile(input: &TypedRegion, target: &Target, dump: Option<Dump<'_>>) -> 
         let guards =
             guards.iter().cloned().chain(index_params.into_iter().map(|param| is_small(param.into()))).collect();
         let (params, may_fuse) = (scop.tables.params.list.clone(), scop.region.options.reassociate);
-        Ok(Program { params, guards, memories: homes.memories.clone(), kernels, plan, source, may_fuse })
+        Ok(Program { params, guards, memories: homes.memories.clone(), kernels, plan, source, may_fuse, summary })
     };
     if input.region.options.original_order {
         return attempt(false);

@@ -8,6 +8,7 @@ use crate::capture::Unbound;
 use crate::choice::{Compile, Demand, Work};
 use crate::cuda::{self, Job};
 use crate::driver::{DriverError, process};
+use crate::explain;
 use crate::prepared::Prepared;
 use crate::reason::Reason;
 use crate::report::{self, Record};
@@ -110,6 +111,7 @@ impl Call {
         }
         region.has_residents.get_or_init(|| self.mirrors(bound).next().is_some());
         if warm_up::is_active() {
+            explain::call(region, bound);
             warm_up::compile(region, record);
         }
         if self.config.target == Target::Auto {

@@ -5,21 +5,20 @@ use std::panic::{self, AssertUnwindSafe};
 use std::thread;
 use std::time::Instant;
 
-use offload_jit::{Decline, Program, Target};
+use offload_jit::{Decline, Program, Target, TypedRegion};
 use parking_lot::Mutex;
 
 use crate::cache::Origin;
 use crate::reason::Reason;
 use crate::report::Record;
 use crate::report::dump::Dump;
-use crate::site::Region;
 
 /// The compiler's recursion follows the nesting of the region. Only the pages that it touches cost memory.
 const STACK_BYTES: usize = 256 << 20;
 
 /// The outer error is one that the next process may not have.
 pub(crate) fn compile(
-    region: &Region,
+    region: &TypedRegion,
     target: &Target,
     dump: Option<&Dump>,
     record: &mut Record,
@@ -28,7 +27,7 @@ pub(crate) fn compile(
     let started = Instant::now();
     let program = isolated(|| {
         let mut write = dump.map(|dump| |name: &str, text: String| dump.write(name, text.as_bytes()));
-        offload_jit::compile(&region.typed, target, write.as_mut().map(|write| write as offload_jit::Dump))
+        offload_jit::compile(region, target, write.as_mut().map(|write| write as offload_jit::Dump))
     });
     record.analysis = started.elapsed();
     program
@@ -71,7 +70,7 @@ mod tests {
 
     #[test]
     fn a_panic_becomes_a_reason() {
-        let reason = isolated(|| panic!("broken invariant")).map(|()| ()).unwrap_err();
+        let reason = isolated::<()>(|| panic!("broken invariant")).unwrap_err();
         assert_eq!(reason.to_string(), "bug in offload: the compiler panicked: broken invariant");
     }
 }

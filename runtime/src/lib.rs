@@ -14,6 +14,8 @@ mod compiler;
 mod cpu;
 mod cuda;
 mod driver;
+pub mod explain;
+pub mod machine;
 mod nvrtc;
 mod plan;
 mod prepared;
@@ -28,6 +30,7 @@ mod warm_up;
 pub use capture::Matrix;
 #[cfg(feature = "cust")]
 pub use driver::with_stream;
+pub use explain::explain;
 pub use offload_macros::{Element, device};
 #[cfg(feature = "cust")]
 pub use resident::DeviceError;
@@ -42,6 +45,10 @@ macro_rules! offload {
         $crate::__private::region! { $crate; $($region)* }
     };
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/guide.md")]
+struct Guide;
 
 /// What the macros' expansions use. It is not part of the library's interface.
 #[doc(hidden)]

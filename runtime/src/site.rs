@@ -4,7 +4,7 @@ use std::any::TypeId;
 use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use offload_descriptor::{Descriptor, Position, decode};
+use offload_descriptor::{Descriptor, Position, SpanId, decode};
 use offload_jit::{Estimate, TypedRegion};
 use once_cell::race::{OnceBool, OnceBox};
 use once_cell::sync::OnceCell;
@@ -15,6 +15,7 @@ use crate::capture::link::{Types, link};
 use crate::choice::Chooser;
 use crate::compiler;
 use crate::cuda::Executable;
+use crate::explain::{self, Location};
 use crate::reason::Reason;
 use crate::report::{self, Record, log};
 use crate::settings::{Config, Target};
@@ -100,6 +101,7 @@ impl Site {
 
     #[cold]
     fn report_refusal(&self, reason: &Reason) {
+        explain::refused(self, reason);
         warm_up::refused(self, reason);
         report::call(self, &Record::default(), Err(reason));
     }
@@ -157,11 +159,14 @@ impl Site {
 
     /// The reason, after the place in the user's source that it is about.
     pub(crate) fn explain(&self, reason: &Reason) -> String {
-        let position =
-            |span: offload_descriptor::SpanId| decode::<Vec<Position>>(self.positions)?.get(span.index()).copied();
-        match reason.span().and_then(position) {
-            Some(Position { line, column }) => format!("{}:{line}:{column}: {reason}", self.file),
-            None => format!("{self}: {reason}"),
+        format!("{}: {reason}", self.locate(reason.span()))
+    }
+
+    /// Without a span, the region's first line.
+    pub(crate) fn locate(&self, span: Option<SpanId>) -> Location {
+        match span.and_then(|span| decode::<Vec<Position>>(self.positions)?.get(span.index()).copied()) {
+            Some(Position { line, column }) => Location { file: self.file, line, column: Some(column) },
+            None => Location { file: self.file, line: self.line, column: None },
         }
     }
 }

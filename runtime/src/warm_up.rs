@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use parking_lot::Mutex;
 
@@ -18,8 +18,25 @@ use crate::site::{Region, Site};
 use crate::{cache, cpu};
 
 static REHEARSALS: Mutex<Vec<Arc<Rehearsal>>> = Mutex::new(Vec::new());
-/// Whether there are any. Every call asks.
-static ACTIVE: AtomicBool = AtomicBool::new(false);
+/// How many [`Watch`]es there are. Every call asks.
+static WATCHES: AtomicUsize = AtomicUsize::new(0);
+
+/// While one lives, even the smallest call is shown to rehearsals and explanations.
+#[derive(Debug)]
+pub(crate) struct Watch(());
+
+impl Watch {
+    pub(crate) fn new() -> Self {
+        WATCHES.fetch_add(1, Ordering::Relaxed);
+        Self(())
+    }
+}
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        WATCHES.fetch_sub(1, Ordering::Relaxed);
+    }
+}
 
 /// What came of a warm-up.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -92,20 +109,15 @@ struct Running(Arc<Rehearsal>);
 
 impl Drop for Running {
     fn drop(&mut self) {
-        let mut all = REHEARSALS.lock();
-        all.retain(|other| !Arc::ptr_eq(other, &self.0));
-        ACTIVE.store(!all.is_empty(), Ordering::Relaxed);
+        REHEARSALS.lock().retain(|other| !Arc::ptr_eq(other, &self.0));
     }
 }
 
 fn rehearse(architecture: Option<Architecture>, work: impl FnOnce()) -> WarmUp {
     process::watch();
     let running = Running(Arc::new(Rehearsal { architecture, ready: Mutex::default(), refusals: Mutex::default() }));
-    {
-        let mut all = REHEARSALS.lock();
-        all.push(Arc::clone(&running.0));
-        ACTIVE.store(true, Ordering::Relaxed);
-    }
+    REHEARSALS.lock().push(Arc::clone(&running.0));
+    let _watch = Watch::new();
     work();
     let ready = running.0.ready.lock().len();
     WarmUp { ready, refusals: running.0.refusals.lock().iter().cloned().collect() }
@@ -113,7 +125,7 @@ fn rehearse(architecture: Option<Architecture>, work: impl FnOnce()) -> WarmUp {
 
 #[inline]
 pub(crate) fn is_active() -> bool {
-    ACTIVE.load(Ordering::Relaxed)
+    WATCHES.load(Ordering::Relaxed) > 0
 }
 
 fn current() -> Vec<Arc<Rehearsal>> {

@@ -1,7 +1,12 @@
 //! One test for each capability of the compiler. Each compares with the plain loop, and asserts an effect that the
 //! capability alone has.
 #![allow(
- clippy::needless_range_loop, clippy::manual_memcpy, clippy::manual_clamp, clippy::needless_late_init, reason = "these are the forms under test")]
+    clippy::needless_range_loop,
+    clippy::manual_memcpy,
+    clippy::manual_clamp,
+    clippy::needless_late_init,
+    reason = "these are the forms under test"
+)]
 
 mod dependences;
 mod independence;

@@ -98,3 +98,33 @@ fn time_tiles_take_one_dimension_and_a_slot_for_each_parity() {
     run.assert_has("mapped.txt", "time tiles");
     assert!(run.call().launches <= 4, "{:?}", run.call());
 }
+
+#[test]
+fn a_mirrored_store_reaches_the_register_on_the_diagonal() {
+    let run = dumped(|| {
+        let (a, mut c, n) = (floats(70 * 70), floats(70 * 70), 70);
+        compare!([c] {
+            for i in 0..n {
+                for j in i..n {
+                    for k in 0..n {
+                        c[i * n + j] += a[k * n + i] * a[k * n + j];
+                    }
+                    c[j * n + i] = -0.5 * c[i * n + j];
+                }
+            }
+        })
+        .unwrap();
+        compare!([c] {
+            for i in 0..n {
+                for j in i..n {
+                    for k in 0..n {
+                        c[i * n + j] += a[k * n + i];
+                        c[j * n + i] = a[k * n + j];
+                    }
+                }
+            }
+        })
+        .unwrap();
+    });
+    run.assert_has("mapped.txt", "register c");
+}

@@ -22,7 +22,8 @@ fn errors_point_at_the_users_tokens_and_appear_once() {
         return;
     }
     let (toolchain, source) = (Toolchain::find(), include_str!("ui/mistakes.rs"));
-    let as_blocks = messages(&toolchain, "rustc", &source.replace("offload! {", "         {").replace("use offload::offload;", ""));
+    let as_blocks =
+        messages(&toolchain, "rustc", &source.replace("offload! {", "         {").replace("use offload::offload;", ""));
     assert!(as_blocks.len() >= 2, "{as_blocks:?}");
     assert_eq!(messages(&toolchain, "rustc", source), as_blocks);
 }

@@ -21,7 +21,8 @@ impl Toolchain {
         cargo.arg("--message-format=json-render-diagnostics");
         cargo.args((!cfg!(debug_assertions)).then_some("--release"));
         // The features of this build, or Cargo would make another.
-        let features = [("cust", cfg!(feature = "cust")), ("glam,image,ndarray,num-complex", cfg!(feature = "ndarray"))];
+        let features =
+            [("cust", cfg!(feature = "cust")), ("glam,image,ndarray,num-complex", cfg!(feature = "ndarray"))];
         cargo.args(features.into_iter().filter(|(_, is_on)| *is_on).map(|(names, _)| format!("--features={names}")));
         let output = cargo.output().expect("starting Cargo");
         assert!(output.status.success(), "{cargo:?} failed");
@@ -33,9 +34,14 @@ impl Toolchain {
     /// The diagnostics of rustc or of a compiler that takes its arguments.
     pub fn check(&self, compiler: &str, source: &Path) -> Vec<Value> {
         let mut command = Command::new(compiler);
-        command.args(["--edition=2024", "--emit=metadata", "--error-format=json", "--out-dir"]).arg(source.with_file_name(""));
+        command
+            .args(["--edition=2024", "--emit=metadata", "--error-format=json", "--out-dir"])
+            .arg(source.with_file_name(""));
         let output = command.args(&self.library_arguments).arg(source).output().expect("starting the compiler");
-        serde_json::Deserializer::from_slice(&output.stderr).into_iter().map(|message| message.expect("a diagnostic")).collect()
+        serde_json::Deserializer::from_slice(&output.stderr)
+            .into_iter()
+            .map(|message| message.expect("a diagnostic"))
+            .collect()
     }
 
     /// The binary, or rustc's errors.

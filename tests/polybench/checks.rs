@@ -1,5 +1,6 @@
 //! What must hold for a kernel: results first, then the cache, then the quality of the mapping.
 
+use crate::speed;
 use crate::suite::reference::{self, Dataset};
 use crate::trials::Trial;
 use support::{Activity, Child, Outcome, observe};
@@ -28,7 +29,8 @@ pub fn check(kernel: &str) {
 /// Returns what the call at SMALL did.
 fn check_target(kernel: &str, target: &str, trials: &[Trial], plain: &[Outcome]) -> Activity {
     let device = Child::on(target);
-    let cold = device.run(|| {
+    let dump = device.path("dump");
+    let cold = device.clone().env("OFFLOAD_DUMP", &dump).run(|| {
         let datasets = ["MINI", "SMALL"].map(|name| observe(|| run_dataset(kernel, name)).1);
         (datasets, trials.iter().map(|trial| observe(|| trial.outcome(kernel))).collect::<Vec<_>>())
     });
@@ -50,10 +52,13 @@ fn check_target(kernel: &str, target: &str, trials: &[Trial], plain: &[Outcome])
     let warm = device.without_nvrtc().env("OFFLOAD_CC", "no-such-compiler").run(|| run_dataset(kernel, "MINI"));
     warm.assert_ran_on(target);
     assert_eq!((warm.call().cache(), warm.call().analysis_ms, warm.call().compile_ms), ("disk", 0.0, 0.0));
+    if target == "cuda" {
+        speed::assert_registers_are_well_used(kernel, &dump);
+    }
     small.clone()
 }
 
-fn run_dataset(kernel: &str, name: &str) {
+pub fn run_dataset(kernel: &str, name: &str) {
     let dataset = Dataset::find(kernel, name);
     let mut problem = dataset.problem();
     problem.run();
@@ -77,6 +82,7 @@ fn assert_well_mapped(kernel: &str, small: &Activity) {
         return;
     }
     assert_eq!(launches, small.launches.len() as u64, "the trace and the simulator count different launches");
+    speed::assert_counters_hold(kernel, small);
     if !MOSTLY_SEQUENTIAL.contains(&kernel) {
         small.assert_parallel();
     }

@@ -1,6 +1,7 @@
 //! PolyBench against the C original, the plain loop and PPCG: `scripts/on-sim cargo test --test polybench gemm`.
 
 mod checks;
+mod speed;
 mod suite;
 mod trials;
 

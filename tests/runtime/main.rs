@@ -8,9 +8,11 @@ mod calls;
 mod cpu;
 #[cfg(feature = "cust")]
 mod cust;
+mod explain;
 mod faults;
 mod memory;
 mod regions;
 mod resident;
 mod settings;
 mod threads;
+mod tuning;

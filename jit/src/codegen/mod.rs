@@ -27,6 +27,7 @@ use std::collections::BTreeSet;
 
 /// Older GPUs take 4 KB of arguments.
 const MAX_ARGUMENTS: usize = 500;
+const LARGE_BLOCK: u32 = 512;
 const ONE_BLOCK_THREADS: u32 = 1024;
 
 /// All that the earlier stages found out about one kernel.
@@ -149,8 +150,12 @@ impl Printer<'_, '_> {
             return Err(Decline::limit("arrays and values in one loop nest", MAX_ARGUMENTS));
         }
         let (threads, parameters) = (kernel.block.iter().product::<u32>(), isl::list(self.parameters(call_names)));
-        *source +=
-            &format!("\nextern \"C\" __global__ void __launch_bounds__({threads}) {}({parameters}) {{\n", kernel.name);
+        // Unless told that one will do, the assembler spills so that more large blocks fit on a multiprocessor.
+        let blocks = if threads >= LARGE_BLOCK { ", 1" } else { "" };
+        *source += &format!(
+            "\nextern \"C\" __global__ void __launch_bounds__({threads}{blocks}) {}({parameters}) {{\n",
+            kernel.name
+        );
         *source += &(self.body() + "}\n");
         kernel.arguments = self.arguments.into_iter().collect();
         Ok(kernel)

@@ -101,6 +101,8 @@ impl<'a> Printer<'a, '_> {
             let array = &scop.region.arrays[scop.views[register.view].array];
             let name = self.unit.name(&array.name, 'r', number);
             self.promoted.extend(register.accesses.iter().map(|&access| (access, Promoted::Register(name.clone()))));
+            let echo = |&store| (store, (name.clone(), register.view, register.subscripts.clone()));
+            self.echoes.extend(register.echoed.iter().map(echo));
             variables.push(PointVariable { ty: array.ty, name, length: None, zeroed: true });
         }
         variables

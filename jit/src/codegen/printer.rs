@@ -30,6 +30,8 @@ pub struct Printer<'a, 'u> {
     pub written: BTreeSet<ArrayId>,
     /// Where promoted accesses go.
     pub promoted: BTreeMap<AccessId, Promoted<'a>>,
+    /// By a store that may hit the element of a register: the register's name, and that element.
+    pub echoes: BTreeMap<AccessId, (String, crate::scop::ViewId, Vec<Expr>)>,
     /// By the load of an update: the lanes that take its value instead.
     pub totals: BTreeMap<AccessId, Vec<(String, Lane)>>,
     /// By the load of an atomic update: the block's own copy of the array, if it may have one.
@@ -98,6 +100,7 @@ impl<'a, 'u> Printer<'a, 'u> {
             arguments,
             written,
             promoted,
+            echoes: BTreeMap::new(),
             totals,
             atomics,
             point: "",

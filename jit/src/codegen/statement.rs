@@ -150,6 +150,14 @@ impl Printer<'_, '_> {
                         "{{ const {ty} value = {}; if ({test}) {place} = value; else failed = true; }}",
                         bare(&value)
                     ));
+                } else if let Some((name, view, subscripts)) = to.access.and_then(|at| self.echoes.get(&at).cloned()) {
+                    self.flush(scope);
+                    let (ty, home) = (self.scop.region.arrays[to.array].ty, self.in_view(view, &subscripts));
+                    self.out.line(format!(
+                        "{{ const {ty} value = {}; {place} = value; if (&{place} == &{home}) {name}{} = value; }}",
+                        bare(&value),
+                        self.point
+                    ));
                 } else {
                     self.effect(format!("{place} = {};", bare(&value)), scope);
                 }

@@ -6,6 +6,7 @@ mod guards;
 mod memory;
 mod params;
 mod plan;
+mod summary;
 
 pub use expr::{Binary, Expr, Symbol};
 pub use guards::{Guard, Objection, Test};
@@ -13,6 +14,7 @@ pub use memory::{Allocation, Memory, Rows, Span, Touch};
 pub(crate) use params::prune;
 pub use params::{Captures, Param, Source, Values};
 pub use plan::{Arg, Argument, Code, Kernel, Launch, Stage};
+pub use summary::{Dependence, Instance, KernelSummary, Summary};
 
 use crate::ir::ParamId;
 use offload_descriptor::{IndexVec, ids};
@@ -36,6 +38,8 @@ pub struct Program {
     pub source: String,
     /// Whether the CUDA compiler may fuse multiplications with additions.
     pub may_fuse: bool,
+    /// Empty unless dumps were asked for: it takes time, and only people read it.
+    pub summary: Summary,
 }
 
 impl Program {

@@ -27,6 +27,8 @@ pub struct Register {
     pub view: ViewId,
     pub accesses: Vec<AccessId>,
     pub subscripts: Vec<Expr>,
+    /// Stores that may hit the same element. They go to memory, and to the register too when they do.
+    pub echoed: Vec<AccessId>,
     /// The points that read it before they write it.
     pub loaded: Set,
     pub stored: Set,

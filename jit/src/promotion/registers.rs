@@ -3,6 +3,8 @@
 use super::groups::Group;
 use super::{Footprints, Register, touched};
 use crate::decline::Result;
+use crate::input::Strategy;
+use crate::ir::AccessId;
 use crate::mapping::{Kernel, Part};
 use crate::scop::Scop;
 
@@ -10,12 +12,28 @@ use crate::scop::Scop;
 pub fn take(scop: &Scop<'_>, kernel: &Kernel, groups: &mut Vec<Group>) -> Result<Vec<Register>> {
     let mut registers = Vec::new();
     for group in std::mem::take(groups) {
-        match register(scop, kernel, &group)? {
+        let whole = register(scop, kernel, &group)?;
+        match if whole.is_some() { whole } else { register_for_reads(scop, kernel, &group)? } {
             Some(register) => registers.push(register),
             None => groups.push(group),
         }
     }
     Ok(registers)
+}
+
+/// For a group that is read at one place and only stored to at others, as when a triangle is mirrored. If such a store
+/// hits the element, it is the same point's: otherwise the points would not be independent.
+fn register_for_reads(scop: &Scop<'_>, kernel: &Kernel, group: &Group) -> Result<Option<Register>> {
+    let Some(read) = group.references(scop).into_iter().find(|at| !at.is_write()) else { return Ok(None) };
+    let (own, echoed): (Vec<_>, Vec<_>) =
+        group.accesses.iter().partition(|access| scop.references[access].subscripts == read.subscripts);
+    let is_write = |access: &AccessId| scop.references[access].is_write();
+    let applies = scop.strategy == Strategy::Full && !scop.region.is_local(scop.array_of(read));
+    if !applies || echoed.is_empty() || !echoed.iter().all(is_write) {
+        return Ok(None);
+    }
+    let own = Group { is_written: own.iter().any(is_write), accesses: own };
+    Ok(register(scop, kernel, &own)?.map(|register| Register { echoed, ..register }))
 }
 
 fn register(scop: &Scop<'_>, kernel: &Kernel, group: &Group) -> Result<Option<Register>> {
@@ -42,6 +60,7 @@ fn register(scop: &Scop<'_>, kernel: &Kernel, group: &Group) -> Result<Option<Re
         view: references[0].view,
         accesses: group.accesses.clone(),
         subscripts: subscripts.collect::<Result<_>>()?,
+        echoed: Vec::new(),
         loaded: loaded.params()?,
         stored: stored.params()?,
     }))

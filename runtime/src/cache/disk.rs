@@ -27,6 +27,7 @@ pub(crate) fn default_dir() -> Option<PathBuf> {
 pub(crate) enum EntryKind {
     Region,
     Module,
+    Tuning,
 }
 
 impl EntryKind {
@@ -34,6 +35,7 @@ impl EntryKind {
         match self {
             Self::Region => "region",
             Self::Module => "module",
+            Self::Tuning => "tuning",
         }
     }
 }
@@ -105,10 +107,9 @@ impl DiskCache {
                 continue;
             };
             let path = file.path();
-            if path
-                .extension()
-                .is_some_and(|end| [EntryKind::Region, EntryKind::Module].iter().any(|kind| end == kind.name()))
-            {
+            if path.extension().is_some_and(|end| {
+                [EntryKind::Region, EntryKind::Module, EntryKind::Tuning].iter().any(|kind| end == kind.name())
+            }) {
                 entries.push((used, bytes, path));
             } else if file.file_name().as_encoded_bytes().starts_with(TEMPORARY_PREFIX.as_bytes())
                 && used.elapsed().is_ok_and(|age| age > ABANDONED_AFTER)

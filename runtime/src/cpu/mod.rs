@@ -82,7 +82,7 @@ impl Executable {
 fn analyse(region: &Region, key: Key, dump: Option<Dump>, record: &mut Record) -> Result<RegionEntry, Reason> {
     // First, since an analysis is of no use without it.
     let (version, machine) = (toolchain::version()?, Machine::get());
-    let entry = compiler::compile(region, &machine.target, dump.as_ref(), record)?.map(|program| {
+    let entry = compiler::compile(&region.typed, &machine.target, dump.as_ref(), record)?.map(|program| {
         let schedule_hash = Key::of(&(&program.source, toolchain::flags(program.may_fuse), &machine.features, version));
         (Arc::new(program), schedule_hash)
     });

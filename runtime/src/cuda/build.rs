@@ -1,9 +1,11 @@
 //! From a region to a program, and from a program to a module's image, through the disk cache. It needs no GPU.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Instant;
 
-use offload_jit::{Decline, Program, SOURCE_HASH};
+use offload_descriptor::Sizes;
+use offload_jit::{Decline, Program, SOURCE_HASH, TypedRegion};
 use serde::{Deserialize, Serialize};
 
 use crate::cache::disk::EntryKind;
@@ -25,6 +27,15 @@ pub(crate) struct Architecture {
     driver_version: u32,
 }
 
+/// Those of every GPU that CUDA 12 supports.
+pub(crate) fn common_limits() -> offload_jit::Target {
+    offload_jit::Target {
+        shared_memory: 48 << 10,
+        max_grid: [i32::MAX as u32, 65535, 65535],
+        strategy: Config::current().strategy,
+    }
+}
+
 impl Architecture {
     pub(crate) fn of(device: &DeviceInfo) -> Self {
         let limits = offload_jit::Target {
@@ -35,15 +46,10 @@ impl Architecture {
         Self { capability: device.compute_capability, limits, driver_version: device.driver_version }
     }
 
-    /// From a name such as `sm_90`. The limits are those of every GPU that CUDA 12 supports.
+    /// From a name such as `sm_90`.
     pub(crate) fn named(name: &str) -> Option<Self> {
         let number: u32 = name.trim().to_ascii_lowercase().strip_prefix("sm_")?.parse().ok()?;
-        let limits = offload_jit::Target {
-            shared_memory: 48 << 10,
-            max_grid: [i32::MAX as u32, 65535, 65535],
-            strategy: Config::current().strategy,
-        };
-        Some(Self { capability: (number / 10, number % 10), limits, driver_version: NEWEST_DRIVER })
+        Some(Self { capability: (number / 10, number % 10), limits: common_limits(), driver_version: NEWEST_DRIVER })
     }
 
     fn nvrtc(&self) -> Result<Arc<Nvrtc>, Reason> {
@@ -72,6 +78,7 @@ struct ModuleEntry {
 /// The making of one region for one architecture.
 pub(crate) struct Build<'a> {
     region: &'a Region,
+    typed: Cow<'a, TypedRegion>,
     architecture: &'a Architecture,
     region_key: Key,
     dump: Option<Dump>,
@@ -79,9 +86,22 @@ pub(crate) struct Build<'a> {
 
 impl<'a> Build<'a> {
     pub(crate) fn new(region: &'a Region, architecture: &'a Architecture) -> Self {
+        Self::with_sizes(region, None, architecture)
+    }
+
+    /// `sizes` take the place of the region's own.
+    pub(super) fn with_sizes(region: &'a Region, sizes: Option<&Sizes>, architecture: &'a Architecture) -> Self {
+        let mut typed = Cow::Borrowed(&region.typed);
+        if let Some(sizes) = sizes {
+            typed.to_mut().region.options.sizes = sizes.clone();
+        }
         let Architecture { capability, limits, .. } = architecture;
-        let region_key = Key::of(&(SOURCE_HASH, &region.typed, limits, capability, FIXED_FLAGS));
-        Self { region, architecture, region_key, dump: Dump::new(region.site, region_key) }
+        let region_key = Key::of(&(SOURCE_HASH, &*typed, limits, capability, FIXED_FLAGS));
+        Self { region, typed, architecture, region_key, dump: Dump::new(region.site, region_key) }
+    }
+
+    pub(super) fn region_key(&self) -> Key {
+        self.region_key
     }
 
     pub(crate) fn program(&self, record: &mut Record) -> Result<Analysed, Reason> {
@@ -103,7 +123,7 @@ impl<'a> Build<'a> {
     fn analyse(&self, record: &mut Record) -> Result<RegionEntry, Reason> {
         // First, since an analysis is of no use without it.
         let nvrtc = self.architecture.nvrtc()?;
-        let program = compiler::compile(self.region, &self.architecture.limits, self.dump.as_ref(), record)?;
+        let program = compiler::compile(&self.typed, &self.architecture.limits, self.dump.as_ref(), record)?;
         let entry = program.map(|program| self.named(program.into(), &nvrtc));
         cache::store(EntryKind::Region, self.region_key, &entry);
         Ok(entry)

@@ -3,7 +3,7 @@
 //! After an error, the loop as written must give what it would have given anyway.
 
 use std::ops::Range;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use offload_jit::program::{Allocation, Arg, Argument, Rows};
 use smallvec::SmallVec;
@@ -49,6 +49,7 @@ struct Staged<'call> {
 impl<'call> Job<'call> {
     /// Does all of the call's work, or leaves it to the loop as written.
     pub(crate) fn run(&self, record: &mut Record) -> Result<(), Reason> {
+        record.schedule_hash = Some(self.executable.schedule_hash);
         self.try_run(record).inspect_err(|reason| {
             if let Reason::Driver(error) = reason {
                 self.executable.gpu.note(error);
@@ -81,6 +82,20 @@ impl<'call> Job<'call> {
         // SAFETY: `Job` checked the writes, and every result has arrived.
         unsafe { self.call.bound.commit() };
         Ok(())
+    }
+
+    /// Runs the kernels and drops their results.
+    pub(super) fn time_on_copies(&self) -> Result<Duration, Reason> {
+        let (driver, record) = (self.executable.gpu.enter()?, &mut Record::default());
+        let mut placed = PerMemory::new();
+        for (allocation, host) in self.call.memories() {
+            let own = place(&driver, allocation, host, record)?;
+            let is_in_place = host.is_some_and(|host| host.mirror.is_some()) && !allocation.bytes.is_empty();
+            placed.push(if is_in_place { duplicate(&driver, allocation, own.base)? } else { own });
+        }
+        driver.wait()?;
+        let started = Instant::now();
+        self.launch(&driver, &placed, record).map(|()| started.elapsed())
     }
 
     /// Saves what the kernels will overwrite, if a replay would need it and the host does not have it.
@@ -216,6 +231,17 @@ fn place(
         record.bytes_to_device += rows.width * rows.count;
     }
     Ok(Placed { base, _buffer: Some(buffer) })
+}
+
+/// A copy of what the kernels need of the resident array at `original`.
+fn duplicate(driver: &Current, allocation: &Allocation, original: DevicePtr) -> Result<Placed, DriverError> {
+    let ranges = needed(allocation).into_iter().filter(|range| !range.is_empty());
+    let buffer =
+        driver.buffer(ranges.clone().map(|range| range.end).fold(allocation.bytes.end as usize, usize::max))?;
+    for range in ranges {
+        driver.copy_within(buffer.ptr().offset(range.start), original.offset(range.start), range.len())?;
+    }
+    Ok(Placed { base: buffer.ptr(), _buffer: Some(buffer) })
 }
 
 fn undo(driver: &Current, in_place: &[InPlace]) {

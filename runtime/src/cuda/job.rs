@@ -5,10 +5,12 @@ use std::ops::Range;
 use offload_jit::program::{Allocation, Rows};
 
 use super::load::Executable;
+use super::tune;
 use crate::bind::Bound;
 use crate::choice::Demand;
 use crate::prepared::{Prepared, hull};
 use crate::reason::Reason;
+use crate::settings::Config;
 use crate::site::Region;
 
 pub(crate) struct Job<'call> {
@@ -19,6 +21,13 @@ pub(crate) struct Job<'call> {
 
 impl<'call> Job<'call> {
     pub(crate) fn new(region: &Region, executable: &'static Executable, bound: &'call Bound) -> Result<Self, Reason> {
+        let job = Self::with(region, executable, bound)?;
+        if Config::current().tune { Self::with(region, tune::winner(region, &job, bound), bound) } else { Ok(job) }
+    }
+
+    /// With just these kernels.
+    #[inline]
+    pub(super) fn with(region: &Region, executable: &'static Executable, bound: &'call Bound) -> Result<Self, Reason> {
         executable.gpu.check_alive()?;
         let call = Prepared::new(&executable.program, &executable.plans, bound)?;
         Ok(Self { executable, call, has_residents: region.has_residents.get() != Some(false) })

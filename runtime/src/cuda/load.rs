@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use offload_descriptor::IndexVec;
+use offload_descriptor::{IndexVec, Sizes};
 use offload_jit::Program;
 use offload_jit::program::KernelId;
 
 use super::build::{Analysed, Architecture, Build};
 use super::gpu::Gpu;
+use super::tune::Tuning;
 use crate::cache::{Key, MemoryCache, Origin};
 use crate::driver::{DriverError, FunctionHandle, ModuleHandle};
 use crate::nvrtc::Compiled;
@@ -24,6 +25,7 @@ pub(crate) struct Executable {
     pub(super) program: Arc<Program>,
     pub(super) schedule_hash: Key,
     pub(super) functions: IndexVec<KernelId, FunctionHandle>,
+    pub(super) tuning: Tuning,
 }
 
 struct Module {
@@ -33,12 +35,12 @@ struct Module {
 }
 
 impl Executable {
-    pub(super) fn new(region: &Region, record: &mut Record) -> Result<Self, Reason> {
+    pub(super) fn new(region: &Region, sizes: Option<&Sizes>, record: &mut Record) -> Result<Self, Reason> {
         static MODULES: MemoryCache<Arc<Module>> = MemoryCache::new();
         let gpu = Gpu::get()?;
         record.fetched_from(Origin::Memory);
         let architecture = Architecture::of(gpu.info());
-        let build = Build::new(region, &architecture);
+        let build = Build::with_sizes(region, sizes, &architecture);
         let analysed = build.program(record)?;
         log::kernels(region.site, &analysed.program);
         if !region.may_run_serially() && !analysed.program.is_parallel() {
@@ -52,7 +54,7 @@ impl Executable {
         let driver = gpu.enter()?;
         let functions = program.kernels.iter().map(|kernel| driver.function(module.handle, &kernel.name));
         let functions = functions.collect::<Result<_, _>>()?;
-        Ok(Self { gpu, plans: Plans::default(), functions, program, schedule_hash })
+        Ok(Self { gpu, plans: Plans::default(), functions, program, schedule_hash, tuning: Tuning::default() })
     }
 }
 

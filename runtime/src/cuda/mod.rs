@@ -7,12 +7,13 @@ mod job;
 mod load;
 mod pool;
 mod transfer;
+mod tune;
 
 use crate::cache::Origin;
 use crate::reason::Reason;
 use crate::report::{Record, log};
 use crate::site::Region;
-pub(crate) use build::{Architecture, Build};
+pub(crate) use build::{Architecture, Build, common_limits};
 #[cfg(feature = "cust")]
 pub(crate) use gpu::Gpu;
 pub(crate) use gpu::{Buffer, Current};
@@ -22,7 +23,7 @@ pub(crate) use load::Executable;
 /// The region's kernels, which the first caller makes while others at this site wait. A failure is final.
 pub(crate) fn executable(region: &'static Region, record: &mut Record) -> Result<&'static Executable, Reason> {
     let made = region.on_cuda.get_or_init(|| {
-        let made = Executable::new(region, record);
+        let made = Executable::new(region, None, record);
         log::compiled(region.site, record);
         made
     });

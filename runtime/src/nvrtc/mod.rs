@@ -7,7 +7,7 @@ mod search;
 mod tests;
 
 use std::ffi::CString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -31,6 +31,7 @@ pub(crate) const FIXED_FLAGS: [&str; 5] =
 pub(crate) struct Nvrtc {
     api: Api,
     version: (u32, u32),
+    pub(crate) file: PathBuf,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -65,6 +66,11 @@ impl Nvrtc {
     /// Finds an NVRTC that knows this GPU and whose cubins this driver loads.
     pub(crate) fn load(driver_version: u32, compute_capability: (u32, u32)) -> Result<Self, NvrtcError> {
         Self::load_from(&Search::from_environment(), driver_version, compute_capability)
+    }
+
+    /// Where [`Self::load`] looks, in order.
+    pub(crate) fn places() -> Vec<String> {
+        Search::from_environment().places().iter().map(Place::to_string).collect()
     }
 
     fn load_from(search: &Search, driver_version: u32, capability: (u32, u32)) -> Result<Self, NvrtcError> {
@@ -103,7 +109,7 @@ impl Nvrtc {
         api::preload(&real_path.with_file_name(&builtins))
             .or_else(|_| api::preload(Path::new(&builtins)))
             .map_err(|error| error.to_string())?;
-        Ok(Self { api, version })
+        Ok(Self { api, version, file: library.into() })
     }
 
     pub(crate) fn version(&self) -> (u32, u32) {

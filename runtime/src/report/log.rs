@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 use std::fmt::Arguments;
 use std::io::{self, Write};
+use std::time::Duration;
 
+use offload_descriptor::Sizes;
 use offload_jit::Program;
 use parking_lot::Mutex;
 
@@ -51,6 +53,14 @@ pub(crate) fn kernels(site: &Site, program: &Program) {
 pub(crate) fn resources(site: &Site, kernels: &[Resources]) {
     for Resources { kernel, registers, spill_bytes } in kernels.iter().filter(|_| Config::current().log) {
         line(format_args!("{site}: {kernel}: {registers} registers, {spill_bytes} bytes spilled"));
+    }
+}
+
+/// Without `sizes`, the compiler's own.
+pub(crate) fn tuned(site: &Site, sizes: Option<&Sizes>, time: Duration) {
+    if Config::current().log {
+        let sizes = sizes.map_or("untuned".into(), |sizes| format!("tile {:?}, block {:?}", sizes.tile, sizes.block));
+        line(format_args!("{site}: tuning: {sizes}: {:.3} ms", milliseconds(time)));
     }
 }
 

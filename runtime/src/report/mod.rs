@@ -7,6 +7,7 @@ mod trace;
 use std::time::Duration;
 
 use crate::cache::{Key, Origin};
+use crate::explain;
 use crate::reason::Reason;
 use crate::settings::{Config, Target};
 use crate::site::Site;
@@ -43,6 +44,9 @@ pub(crate) fn call(site: &Site, record: &Record, outcome: Result<Target, &Reason
     }
     if config.log {
         log::call(site, record, outcome);
+    }
+    if let Err(reason) = outcome {
+        explain::ran_as_written(site, reason);
     }
     // A second panic would end the process.
     if let Err(reason) = outcome

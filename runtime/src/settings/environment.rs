@@ -27,11 +27,14 @@ pub(super) fn apply(settings: &mut Settings) -> Vec<SettingsError> {
         read("OFFLOAD_CACHE_LIMIT", SIZE, |word| size(word).map(Some), &mut settings.cache_limit),
         read("OFFLOAD_POOL_LIMIT", SIZE, |word| size(word).map(Some), &mut settings.pool_limit),
         read("OFFLOAD_LOG", SWITCH, switch, &mut settings.log),
+        read("OFFLOAD_EXPLAIN_SOURCE", SWITCH, switch, &mut settings.explain_source),
+        read("OFFLOAD_TUNE", SWITCH, switch, &mut settings.tune),
         read("OFFLOAD_STRATEGY", "one of full, ppcg", strategy, &mut settings.strategy),
     ];
     read_path("OFFLOAD_CACHE_DIR", &mut settings.cache_dir);
     read_path("OFFLOAD_CC", &mut settings.c_compiler);
     read_path("OFFLOAD_TRACE", &mut settings.trace);
+    read_path("OFFLOAD_EXPLAIN", &mut settings.explain);
     read_path("OFFLOAD_DUMP", &mut settings.dump);
     outcomes.into_iter().filter_map(Result::err).collect()
 }

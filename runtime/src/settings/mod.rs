@@ -10,6 +10,7 @@ use once_cell::race::OnceBox;
 use crate::cache::disk;
 use crate::driver::DeviceChoice;
 use crate::report::log;
+use crate::warm_up::Watch;
 
 const DEFAULT_CACHE_LIMIT: u64 = 256 << 20;
 const DEFAULT_POOL_LIMIT: u64 = 1 << 30;
@@ -61,6 +62,9 @@ pub struct Settings {
     log: bool,
     trace: Option<PathBuf>,
     dump: Option<PathBuf>,
+    explain: Option<PathBuf>,
+    explain_source: bool,
+    tune: bool,
     strategy: Strategy,
     c_compiler: Option<PathBuf>,
 }
@@ -148,6 +152,12 @@ impl Settings {
         Self { c_compiler: Some(program.into()), ..self }
     }
 
+    /// Whether a few tile and block sizes are timed on copies of each region's data, and the quickest kept in the
+    /// cache (`OFFLOAD_TUNE`). It may change the last bits of a region with `#![reassociate]`, and of no other.
+    pub fn tune(self, tune: bool) -> Self {
+        Self { tune, ..self }
+    }
+
     /// Fixes the settings for the rest of the process.
     ///
     /// # Errors
@@ -173,6 +183,10 @@ pub(crate) struct Config {
     pub(crate) log: bool,
     pub(crate) trace: Option<PathBuf>,
     pub(crate) dump: Option<PathBuf>,
+    pub(crate) explain: Option<PathBuf>,
+    pub(crate) explain_source: bool,
+    _for_explain: Option<Watch>,
+    pub(crate) tune: bool,
     pub(crate) strategy: Strategy,
     pub(crate) c_compiler: PathBuf,
     pub(crate) c_flags: Vec<String>,
@@ -189,7 +203,7 @@ impl Config {
     /// Whether anything depends on why a call stays plain.
     #[inline]
     pub(crate) fn is_watched(&self) -> bool {
-        self.log || self.strict || self.trace.is_some()
+        self.log || self.strict || self.trace.is_some() || self.explain.is_some()
     }
 
     #[cold]
@@ -218,6 +232,9 @@ impl Config {
             log,
             trace,
             dump,
+            explain,
+            explain_source,
+            tune,
             strategy,
             c_compiler,
         } = settings;
@@ -233,6 +250,10 @@ impl Config {
             log,
             trace: fixed(trace),
             dump: fixed(dump),
+            _for_explain: explain.is_some().then(Watch::new),
+            explain: fixed(explain),
+            explain_source,
+            tune,
             c_compiler: c_compiler.unwrap_or("cc".into()),
             c_flags: environment::c_flags(),
             local_ranks: environment::local_ranks(),

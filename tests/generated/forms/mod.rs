@@ -47,8 +47,7 @@ const EMPTY: Family = Family {
 };
 
 /// Each with whether it is always used. The others build on `affine`.
-const FAMILIES: [(&Family, bool); 3] =
-    [(&affine::FAMILY, true), (&control::FAMILY, true), (&iterators::FAMILY, true)];
+const FAMILIES: [(&Family, bool); 3] = [(&affine::FAMILY, true), (&control::FAMILY, true), (&iterators::FAMILY, true)];
 
 /// The usual families, and those in a list with commas.
 pub fn select(list: &str) -> Vec<&'static Family> {

@@ -6,6 +6,7 @@ use std::collections::HashMap;
 
 const RESULTS: &str = include_str!("../data/results.tsv");
 const PPCG: &str = include_str!("../data/ppcg.tsv");
+const COUNTERS: &str = include_str!("../data/counters.tsv");
 
 fn rows(table: &'static str) -> impl Iterator<Item = HashMap<&'static str, &'static str>> {
     let mut lines = table.lines().map(|line| line.split('\t'));
@@ -19,7 +20,16 @@ pub fn kernel_names() -> impl Iterator<Item = &'static str> {
 
 /// A column of `data/ppcg.tsv`.
 pub fn ppcg(kernel: &str, column: &str) -> u64 {
-    let row = rows(PPCG).find(|row| row["kernel"] == kernel).unwrap_or_else(|| panic!("no kernel is named {kernel}"));
+    number(PPCG, kernel, column)
+}
+
+/// A column of `data/counters.tsv`.
+pub fn recorded(kernel: &str, column: &str) -> u64 {
+    number(COUNTERS, kernel, column)
+}
+
+fn number(table: &'static str, kernel: &str, column: &str) -> u64 {
+    let row = rows(table).find(|row| row["kernel"] == kernel).unwrap_or_else(|| panic!("no kernel is named {kernel}"));
     row[column].parse().expect("the column holds numbers")
 }
 

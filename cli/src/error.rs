@@ -1,0 +1,25 @@
+//! Why a command fails.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
+
+pub type Result<T = ()> = std::result::Result<T, Error>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error("{}: {source}", path.display())]
+    File { path: PathBuf, source: io::Error },
+    #[error("the program failed ({0})")]
+    Program(ExitStatus),
+    #[error("regions cannot be compiled for a GPU and run on this machine")]
+    NoGpu,
+    #[error("there is no disk cache; unset OFFLOAD_CACHE, or set OFFLOAD_CACHE_DIR")]
+    NoCache,
+}
+
+pub fn at(path: impl AsRef<Path>) -> impl FnOnce(io::Error) -> Error {
+    move |source| Error::File { path: path.as_ref().into(), source }
+}

@@ -1,0 +1,77 @@
+//! Each command as a user runs it. Run with `scripts/on-sim`.
+#![allow(clippy::needless_range_loop, reason = "regions are written with subscripts")]
+
+use std::path::Path;
+use std::process::Command;
+use std::{env, fs};
+
+/// Whether it succeeded, and what it printed.
+fn offload(folder: &Path, variables: &[(&str, &str)], arguments: &[&str]) -> (bool, String) {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_cargo-offload"));
+    command.arg("offload").args(arguments).current_dir(folder).env("OFFLOAD_CACHE_DIR", folder.join("cache"));
+    let output = command.envs(variables.iter().copied()).output().unwrap();
+    (output.status.success(), String::from_utf8(output.stdout).unwrap())
+}
+
+/// Has a command run `program`, below.
+fn on_program(folder: &Path, variables: &[(&str, &str)], command: &[&str]) -> String {
+    let own = env::current_exe().unwrap();
+    let arguments = [command, &["--exec", own.to_str().unwrap(), "--", "--ignored", "--exact", "program"]].concat();
+    let (succeeded, text) = offload(folder, variables, &arguments);
+    assert!(succeeded, "{text}");
+    text
+}
+
+#[test]
+#[ignore = "the other tests run it"]
+fn program() {
+    let mut values = vec![1.0_f32; 1000];
+    for _ in 0..3 {
+        offload::offload! { for i in 0..values.len() { values[i] *= 2.0; } }
+    }
+    assert_eq!(values, [8.0; 1000]);
+}
+
+#[test]
+fn doctor_names_what_it_finds_and_what_to_install() {
+    let folder = tempfile::tempdir().unwrap();
+    let (succeeded, text) = offload(folder.path(), &[("OFFLOAD_SIM_DEVICES", "2")], &["doctor"]);
+    assert!(succeeded && text.contains("ok       GPU 1") && text.contains("libnvrtc.so"), "{text}");
+    let (succeeded, text) = offload(folder.path(), &[("OFFLOAD_NVRTC", "."), ("OFFLOAD_CC", "./absent")], &["doctor"]);
+    assert!(!succeeded && text.contains("pip install") && text.contains("missing  C compiler"), "{text}");
+}
+
+#[test]
+fn explain_needs_no_nvrtc() {
+    let folder = tempfile::tempdir().unwrap();
+    let text =
+        on_program(folder.path(), &[("OFFLOAD_NVRTC", "."), ("OFFLOAD_TARGET", "auto")], &["explain", "--source"]);
+    for words in ["`i` along x", "`values`: 4000 bytes in, 4000 bytes out", "__global__", "too few to repay"] {
+        assert!(text.contains(words), "no {words:?} in {text}");
+    }
+}
+
+#[test]
+fn profile_counts_calls_and_clearing_its_cache_spares_other_files() {
+    let folder = tempfile::tempdir().unwrap();
+    let text = on_program(folder.path(), &[("OFFLOAD_TARGET", "cuda")], &["profile"]);
+    let row = text.lines().find(|line| line.contains("commands.rs")).expect(&text);
+    assert_eq!(row.split_whitespace().skip(1).take(2).collect::<Vec<_>>(), ["cuda", "3"]);
+    let timeline: serde_json::Value =
+        serde_json::from_slice(&fs::read(folder.path().join("offload-timeline.json")).unwrap()).unwrap();
+    assert_eq!(timeline["traceEvents"].as_array().unwrap().len(), 3 + 2, "three runs, an analysis and a compile");
+
+    let (cache, other) =
+        (|action| offload(folder.path(), &[], &["cache", action]).1, folder.path().join("cache/v1/notes.txt"));
+    fs::write(&other, "").unwrap();
+    assert_eq!(cache("list").lines().count(), 2);
+    assert!(
+        cache("clear").starts_with("Removed 2 entries") && cache("size").starts_with("0 entries") && other.exists()
+    );
+}
+
+#[test]
+fn a_failing_program_fails_the_command() {
+    let folder = tempfile::tempdir().unwrap();
+    assert_eq!(offload(folder.path(), &[], &["explain", "--exec", "false"]), (false, "No region was called.\n".into()));
+}

@@ -1,0 +1,182 @@
+//! What the compiler decided, in the user's names: where each loop went, and why some stayed in order.
+//!
+//! Nothing that runs depends on this.
+
+use crate::codegen::Compiled;
+use crate::decline::Result;
+use crate::dependences::Dependences;
+use crate::ir::{AccessId, ArrayId, Op, VarId};
+use crate::isl::{self, DimType, UnionMap};
+use crate::mapping::Mapping;
+use crate::program::{Dependence, Instance, KernelSummary, Summary};
+use crate::promotion::{Home, Homes};
+use crate::reduction;
+use crate::schedule::Member;
+use crate::scop::{Scop, StmtId, ViewId};
+use std::collections::BTreeSet;
+
+/// Of isl's operations. Past it, the remaining loops go without an example.
+const SEARCH_LIMIT: u64 = 40_000;
+
+/// `kept`: `Stmt[i] -> Stmt[j]`, the pairs whose order the schedule keeps.
+pub fn summarise(
+    scop: &Scop<'_>,
+    dependences: &Dependences,
+    kept: &UnionMap,
+    mapping: &Mapping,
+    homes: &Homes,
+    kernels: &[Compiled<'_>],
+) -> Summary {
+    let mut examples = Vec::new();
+    let search = Search { scop, dependences, kept, mapping };
+    // An example that cannot be found is no reason to refuse the region.
+    let _ = scop.isl.limited(SEARCH_LIMIT, || search.each_sequential_loop(&mut examples));
+    let captured = homes.of.iter().filter_map(|(&array, home)| match home {
+        Home::Captured(memory) => Some((*memory, scop.region.buffers[scop.region.arrays[array].buffer].name.clone())),
+        _ => None,
+    });
+    Summary {
+        kernels: kernels.iter().map(|kernel| kernel_summary(scop, kernel)).collect(),
+        dependences: examples,
+        memory_names: captured.collect(),
+    }
+}
+
+fn kernel_summary(scop: &Scop<'_>, Compiled { mapped, promotion, .. }: &Compiled<'_>) -> KernelSummary {
+    let counters = |member: &Member| {
+        let used = mapped.statements.iter().flat_map(|statement| {
+            let is_used = move |counter: &&VarId| member.rows.get(statement).is_some_and(|row| row.uses(**counter));
+            scop.statements[*statement].counters.iter().filter(is_used)
+        });
+        distinct(used.map(|&counter| counter_name(scop, counter)))
+    };
+    let name = |view: ViewId| scop.region.arrays[scop.views[view].array].name.clone();
+    let reduced = mapped.reductions.iter().map(|reduction| scop.references[&reduction.updates[0].store].view);
+    KernelSummary {
+        host_loops: distinct(mapped.host.iter().flat_map(counters)),
+        axes: mapped.axes.iter().map(|axis| counters(&axis.member)).collect(),
+        in_registers: distinct(promotion.registers.iter().map(|register| name(register.view))),
+        in_shared_memory: distinct(promotion.tiles.iter().flatten().map(|tile| name(tile.view))),
+        reduced: distinct(reduced.map(name)),
+    }
+}
+
+fn distinct(names: impl Iterator<Item = String>) -> Vec<String> {
+    let mut seen = BTreeSet::new();
+    names.filter(|name| !name.is_empty() && seen.insert(name.clone())).collect()
+}
+
+/// An iterator's position has no name in the source.
+fn counter_name(scop: &Scop<'_>, counter: VarId) -> String {
+    Some(scop.region.vars[counter].name.clone()).filter(|name| !name.is_empty()).unwrap_or_else(|| "position".into())
+}
+
+struct Search<'a> {
+    scop: &'a Scop<'a>,
+    dependences: &'a Dependences,
+    kept: &'a UnionMap,
+    mapping: &'a Mapping,
+}
+
+impl Search<'_> {
+    fn each_sequential_loop(&self, examples: &mut Vec<Dependence>) -> Result<()> {
+        let mut loops = BTreeSet::new();
+        for kernel in &self.mapping.kernels {
+            for statement in &kernel.statements {
+                for (depth, &counter) in self.scop.statements[*statement].counters.iter().enumerate() {
+                    let follows = |member: &Member| member.rows.get(statement).is_some_and(|row| row.uses(counter));
+                    if kernel.host.iter().any(follows) || !kernel.axes.iter().any(|axis| follows(&axis.member)) {
+                        loops.insert((counter, depth));
+                    }
+                }
+            }
+        }
+        for (counter, depth) in loops {
+            examples.extend(self.carried_by(counter, depth)?);
+        }
+        Ok(())
+    }
+
+    /// A flow of values is the likeliest cause, so those are tried first.
+    fn carried_by(&self, counter: VarId, depth: usize) -> Result<Option<Dependence>> {
+        let mut inside = self.scop.live_statements();
+        inside.retain(|&statement| self.scop.statements[statement].counters.get(depth) == Some(&counter));
+        let arrays = || self.dependences.of.iter().filter(|(array, _)| !self.scop.shadows.contains(array));
+        let flows = arrays().map(|(array, of)| (*array, &of.flow, true));
+        let others = arrays().flat_map(|(array, of)| [(*array, &of.false_, false), (*array, &of.forced, false)]);
+        for (array, pairs, is_flow) in flows.chain(others) {
+            let references = self.scop.references_by_array(&inside).remove(&array).unwrap_or_default();
+            for (first, earlier) in &references {
+                for (second, later) in &references {
+                    let conflicts = if is_flow { earlier.is_write() && !later.is_write() } else { later.is_write() };
+                    if !conflicts {
+                        continue;
+                    }
+                    let mut found = self.across(earlier.statement, later.statement, depth)?.intersect(pairs.copy()?)?;
+                    if earlier.view == later.view && !found.is_empty()? {
+                        found = found
+                            .intersect(earlier.elements.copy()?.apply_range(later.elements.copy()?.reverse()?)?)?;
+                    }
+                    if let Some(values) = sample(found.intersect(self.kept.copy()?)?)? {
+                        let is_known = earlier.affine_subscripts().and(later.affine_subscripts()).is_some();
+                        let (before, after) = values.split_at(self.scop.statements[earlier.statement].counters.len());
+                        return Ok(Some(Dependence {
+                            counter: counter_name(self.scop, counter),
+                            array: self.scop.region.arrays[array].name.clone(),
+                            earlier: self.instance(*first, before),
+                            later: self.instance(*second, after),
+                            is_certain: is_known && earlier.view == later.view,
+                            reassociating_helps: self.is_exact_sum(later.statement, array),
+                        }));
+                    }
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// `Earlier[a] -> Later[b]`: in one iteration of the loops above `depth`, and in two of the loop there.
+    fn across(&self, earlier: StmtId, later: StmtId, depth: usize) -> Result<UnionMap> {
+        let tuple = |statement: StmtId, name: &str| {
+            let counters = (0..self.scop.statements[statement].counters.len()).map(|at| format!("{name}{at}"));
+            format!("S{}[{}]", statement.raw(), isl::list(counters))
+        };
+        let outer: String = (0..depth).map(|at| format!("from{at} = to{at} and ")).collect();
+        let (from, to) = (tuple(earlier, "from"), tuple(later, "to"));
+        self.scop.isl.map(&format!("{from} -> {to} : {outer}(from{depth} < to{depth} or from{depth} > to{depth})"))
+    }
+
+    fn instance(&self, access: AccessId, values: &[i128]) -> Instance {
+        let reference = &self.scop.references[&access];
+        let names = self.scop.statements[reference.statement].counters.iter().map(|&at| counter_name(self.scop, at));
+        Instance {
+            span: self.scop.tables.accesses[access].span,
+            writes: reference.is_write(),
+            iteration: names.zip(values.iter().copied()).collect(),
+        }
+    }
+
+    /// Whether only the order of a floating-point sum keeps threads from sharing the statement out.
+    fn is_exact_sum(&self, statement: StmtId, array: ArrayId) -> bool {
+        let scop = self.scop;
+        let updates = scop.statements[statement].updates.iter().filter(|update| update.op == Op::Add);
+        let sums = updates.filter(|update| scop.array_of(&scop.references[&update.store]) == array).count();
+        scop.region.arrays[array].ty.is_float()
+            && !scop.region.options.reassociate
+            && scop.references_by_array(&[statement]).get(&array).is_some_and(|all| all.len() == 2 * sums)
+            && self.mapping.kernels.iter().any(|kernel| reduction::is_held_back(scop, kernel, statement))
+    }
+}
+
+/// The counters of both ends of one pair, for some sizes: the first pair without negative counters, if there is one.
+fn sample(pairs: UnionMap) -> Result<Option<Vec<i128>>> {
+    let Some(set) = isl::parts(&pairs.wrap()?)?.pop() else { return Ok(None) };
+    let set = isl::without_params(set.flatten()?, |_| true)?;
+    if set.is_empty()? {
+        return Ok(None);
+    }
+    let count = set.dim(DimType::Set)?;
+    let natural = (0..count as u32).try_fold(set.copy()?, |set, at| set.lower_bound_si(DimType::Set, at, 0))?;
+    let point = if natural.is_empty()? { set } else { natural.lexmin()? }.sample_point()?;
+    (0..count).map(|at| isl::integer(point.get_coordinate_val(DimType::Set, at)?)).collect::<Result<_>>().map(Some)
+}

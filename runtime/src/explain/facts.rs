@@ -1,0 +1,163 @@
+//! What an explanation holds.
+
+use std::fmt;
+
+/// What the compiler makes of one region for a GPU. It prints as a report in rustc's style.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Explanation {
+    /// Where the region starts.
+    pub location: Location,
+    /// Why the call cannot leave the host, if it cannot.
+    pub refusal: Option<Refusal>,
+    /// In the order of their first launches.
+    pub kernels: Vec<Kernel>,
+    /// An example for each loop that runs in order. Very intricate regions may lack some.
+    pub dependences: Vec<Dependence>,
+    /// What the call would copy, if none of its arrays were on the device.
+    pub transfers: Vec<Transfer>,
+    /// What would make it quicker.
+    pub suggestions: Vec<Suggestion>,
+    /// The kernels as CUDA C, with the region's names. Empty if there are none.
+    pub cuda_source: String,
+}
+
+impl Explanation {
+    /// Whether the call can run on a GPU, with some loop in parallel. The cost model may still prefer the host.
+    pub fn is_offloadable(&self) -> bool {
+        self.refusal.is_none()
+    }
+}
+
+/// A place in the source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Location {
+    /// As `file!()` gives it.
+    pub file: &'static str,
+    /// From 1.
+    pub line: u32,
+    /// From 1, in characters. `None` stands for the whole line.
+    pub column: Option<u32>,
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}:{}", self.file, self.line)?;
+        self.column.map_or(Ok(()), |column| write!(out, ":{column}"))
+    }
+}
+
+/// Why a call runs as written.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Refusal {
+    /// What to match on. The words may change between versions.
+    pub kind: RefusalKind,
+    /// The cause, in the region's names.
+    pub message: String,
+    /// What would change it.
+    pub help: Option<String>,
+    /// The code that is to blame, or else the region.
+    pub location: Location,
+}
+
+/// The kinds of [`Refusal`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum RefusalKind {
+    /// Some syntax, function or type cannot go to a device.
+    Unsupported,
+    /// The region is past one of the compiler's limits.
+    TooComplex,
+    /// The region's options do not fit its kernels.
+    Options,
+    /// Every loop must run in order.
+    NotParallel,
+    /// This call's sizes, borrows or data would make the loop panic, or break an assumption of the kernels.
+    Arguments,
+    /// The settings or the cost model prefer the loop as written.
+    Choice,
+    /// A driver, a compiler or some resource is missing or has failed.
+    Machine,
+    /// A bug in offload.
+    Bug,
+}
+
+/// How some of a region's statements run. Loops go by the names of their counters.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Kernel {
+    /// The loops that run in order around the kernel.
+    pub host_loops: Vec<String>,
+    /// The loops that threads share out, x first. Empty if one thread runs the kernel.
+    pub axes: Vec<Axis>,
+    /// The arrays of which each thread keeps elements in registers.
+    pub in_registers: Vec<String>,
+    /// The arrays of which each block keeps a tile in shared memory.
+    pub in_shared_memory: Vec<String>,
+    /// The accumulations that threads share out.
+    pub reduced: Vec<String>,
+}
+
+/// One dimension of a kernel's grid and blocks.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Axis {
+    /// More than one if loops were fused or skewed.
+    pub loops: Vec<String>,
+    /// The iterations that a block takes at a time.
+    pub tile: u32,
+    /// The threads of a block.
+    pub threads: u32,
+}
+
+/// Two iterations of a loop that touch one element, and so must keep their order.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Dependence {
+    /// The loop's counter.
+    pub counter: String,
+    /// The array or variable.
+    pub array: String,
+    /// The access that comes first.
+    pub earlier: Access,
+    /// The access that must wait for it.
+    pub later: Access,
+    /// False if the compiler only failed to show that the elements differ, as with a subscript that comes from data.
+    pub is_certain: bool,
+}
+
+/// One execution of a read or a write.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Access {
+    /// Where it is written.
+    pub location: Location,
+    /// Otherwise it reads.
+    pub writes: bool,
+    /// The counters of the loops around it, outermost first.
+    pub iteration: Vec<(String, i128)>,
+}
+
+/// The copies of one array.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Transfer {
+    /// Its name.
+    pub array: String,
+    /// Before the kernels.
+    pub bytes_to_device: u64,
+    /// After them.
+    pub bytes_to_host: u64,
+}
+
+/// A change to the program that would make a region quicker.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Suggestion {
+    /// `#![reassociate]` would let threads share out the floating-point sum into this array or variable.
+    Reassociate(String),
+    /// The call is mostly copies, which [`Resident`](crate::Resident) arrays would save.
+    Resident,
+}
