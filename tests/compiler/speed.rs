@@ -128,3 +128,26 @@ fn a_mirrored_store_reaches_the_register_on_the_diagonal() {
     });
     run.assert_has("mapped.txt", "register c");
 }
+
+#[test]
+fn time_tiles_take_swapped_buffers() {
+    let run = dumped(|| {
+        let (mut now, mut next, n) = (floats(100 * 100), floats(100 * 100), 100);
+        for steps in [5, 16] {
+            compare!([now, next] {
+                for _ in 0..steps {
+                    for i in 1..n - 1 {
+                        for j in 1..n - 1 {
+                            let at = i * n + j;
+                            next[at] = 0.25 * (now[at - 1] + now[at + 1] + now[at - n] + now[at + n]);
+                        }
+                    }
+                    std::mem::swap(&mut now, &mut next);
+                }
+            })
+            .unwrap();
+        }
+    });
+    run.assert_has("mapped.txt", "time tiles");
+    assert!(run.calls[1].launches <= 4, "{:?}", run.calls[1]);
+}
