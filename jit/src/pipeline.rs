@@ -14,7 +14,7 @@ use crate::{
     Dump, Target, TypedRegion, ast, dependences, dump, explain, lower, mapping, promotion, reduction, time_tiling,
 };
 
-/// Limits on isl's operations for each step; a million take about a second.
+/// Limits on isl's operations for each step; a million take up to a second.
 const MODEL_LIMIT: u64 = 1_500_000;
 const SCHEDULE_LIMIT: u64 = 600_000;
 const KERNELS_LIMIT: u64 = 1_500_000;
