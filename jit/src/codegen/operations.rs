@@ -14,6 +14,15 @@ pub const TYPES: &str = "typedef signed char i8;\ntypedef short i16;\ntypedef in
     typedef unsigned char u8;\ntypedef unsigned short u16;\ntypedef unsigned u32;\ntypedef unsigned long long u64;\n\
     typedef float f32;\ntypedef double f64;\n";
 
+/// NVRTC 13.0 moves a sign extension into arithmetic that wraps, which is wrong where it does. It cannot see into this.
+const WIDENED: &str = "#ifdef __CUDACC__
+i64 wide;
+asm(\"cvt.s64.s32 %0, %1;\" : \"=l\"(wide) : \"r\"(x));
+return wide;
+#else
+return x;
+#endif";
+
 pub fn constant(value: Const) -> String {
     let (ty, number) = (value.ty, value.as_integer());
     let is_ordinary =
@@ -108,6 +117,9 @@ impl Helpers {
             Op::Not => format!("({ty})~{x}"),
             Op::Shl => format!("({ty})(({wide}){x} << ({y} & {}))", bits - 1),
             Op::Shr => format!("({ty})({x} >> ({y} & {}))", bits - 1),
+            Op::Cast if from.is_signed() && bits < 64 && ty.is_integer() && ty.bits() == 64 => {
+                format!("({ty}){}({x})", self.define(Scalar::I64, "widened".into(), "i32 x", WIDENED))
+            }
             Op::Cast if !from.is_float() || ty.is_float() => format!("({ty}){x}"),
             Op::Bitcast => from_bits(ty, &to_bits(from, x)),
             Op::CountOnes => format!("(u32)__popcll({})", to_bits(from, x)),
@@ -130,7 +142,6 @@ impl Helpers {
             Op::Min => "return y < x ? y : x;".into(),
             Op::Max => "return y > x ? y : x;".into(),
             Op::Cast => saturating_cast(from, ty),
-            // Not `__ffsll`: NVRTC 13.0 reuses its negation for `x.wrapping_neg()`, wrongly at the least value.
             Op::TrailingZeros => format!("return __popcll(({0})(~({0})x & (({0})x - 1u)));", from.unsigned()),
             Op::AddOverflows if from.is_signed() => wrapped + "return ((x ^ r) & (y ^ r)) < 0;",
             Op::AddOverflows => wrapped + "return r < x;",
