@@ -7,6 +7,8 @@ use crate::program::{Code, Expr};
 use crate::promotion::Home;
 use crate::scop::StmtId;
 
+const MAX_SPECULATED: i128 = 64;
+
 pub struct PointVariable {
     pub ty: Scalar,
     pub name: String,
@@ -112,6 +114,8 @@ impl<'a> Printer<'a, '_> {
     pub(super) fn declare_private(&mut self, kernel: &Compiled<'a>, copies: &str) {
         for PointVariable { ty, name, length, zeroed } in self.point_variables(kernel) {
             let inner = length.map_or(String::new(), |length| format!("[{length}]"));
+            // The CUDA compiler may read a short array ahead of the condition under which it is filled.
+            let zeroed = zeroed || length.is_some_and(|length| length <= MAX_SPECULATED);
             let ty = self.unit.storage_type(ty, length.unwrap_or(1), false);
             self.out.line(format!("{ty} {name}{copies}{inner}{};", if zeroed { " = {}" } else { "" }));
         }
