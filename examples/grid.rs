@@ -33,7 +33,8 @@ pub fn spread(side: usize, steps: usize) -> Vec<f32> {
         for _ in 0..steps {
             for y in 1..side - 1 {
                 for x in 1..side - 1 {
-                    next.set(x, y, 0.25 * (now.get(x - 1, y) + now.get(x + 1, y) + now.get(x, y - 1) + now.get(x, y + 1)));
+                    let around = now.get(x - 1, y) + now.get(x + 1, y) + now.get(x, y - 1) + now.get(x, y + 1);
+                    next.set(x, y, 0.25 * around);
                 }
             }
             std::mem::swap(&mut now, &mut next);

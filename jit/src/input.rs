@@ -105,8 +105,6 @@ pub enum Type {
     Slice(Box<Type>),
     Pointer(Pointer, Box<Type>),
     Grid(Grid, Box<Type>),
-    /// Anything else, by name.
-    Opaque(String),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -181,7 +179,7 @@ impl Type {
             Self::Record(record) => {
                 record.size.filter(|_| record.fields.iter().all(|field| field.ty.plain_size().is_some()))
             }
-            Self::Slice(_) | Self::Pointer(..) | Self::Grid(..) | Self::Opaque(_) => None,
+            Self::Slice(_) | Self::Pointer(..) | Self::Grid(..) => None,
         }
     }
 }

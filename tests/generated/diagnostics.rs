@@ -1,4 +1,4 @@
-//! What rustc and clippy say of regions. trybuild would build isl a second time, so this calls them as the generator does.
+//! What rustc and clippy say of regions. trybuild would build isl a second time, so this calls them itself.
 
 use crate::toolchain::Toolchain;
 

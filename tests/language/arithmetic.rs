@@ -5,7 +5,8 @@ use support::{catch, compare, on_cuda};
 
 /// Runs a table of operations on all pairs of edge values. A pair on which `partial` would panic skips those.
 macro_rules! table {
-    ($edges:expr, |$x:ident, $y:ident| total: [$($total:expr),* $(,)?], if $valid:expr => partial: [$($partial:expr),* $(,)?]) => {{
+    ($edges:expr, |$x:ident, $y:ident|
+        total: [$($total:expr),* $(,)?], if $valid:expr => partial: [$($partial:expr),* $(,)?]) => {{
         let edges = $edges;
         let pairs: Vec<_> = edges.iter().flat_map(|&x| edges.map(|y| (x, y))).collect();
         let is_valid: Vec<bool> = pairs.iter().map(|&($x, $y)| $valid).collect();
@@ -30,14 +31,19 @@ macro_rules! integer_tests {
         #[allow(clippy::unnecessary_cast, reason = "one table serves every type")]
         fn $test() {
             let run = on_cuda(|| {
-                table!([0, 1, 2, 3, 7, 64, 100, !0, !1, $ty::MIN, $ty::MIN + 1, $ty::MAX, $ty::MAX - 1, $ty::MAX / 2 + 1], |$x, $y|
+                let (min, max) = ($ty::MIN, $ty::MAX);
+                table!([0, 1, 2, 3, 7, 64, 100, !0, !1, min, min + 1, max, max - 1, max / 2 + 1], |$x, $y|
                     total: [
-                        $x & $y, $x | $y, $x ^ $y, !$x, $x < $y, $x >= $y, $x != $y, $x.min($y), $x.max($y), $x.clamp(2, 99),
+                        $x & $y, $x | $y, $x ^ $y, !$x, $x < $y, $x >= $y, $x != $y,
+                        $x.min($y), $x.max($y), $x.clamp(2, 99),
                         $x.wrapping_add($y), $x.wrapping_sub($y), $x.wrapping_mul($y), $x.wrapping_neg(),
                         $x.wrapping_shl($y as u32), $x.wrapping_shr($y as u32), $x.wrapping_pow($y as u32),
-                        $x.saturating_add($y), $x.saturating_sub($y), $x.saturating_mul($y), $x.saturating_pow($y as u32),
-                        $x.checked_add($y).unwrap_or(5), $x.checked_sub($y).unwrap_or(5), $x.checked_mul($y).unwrap_or(5),
-                        $x.checked_div($y).unwrap_or(5), $x.checked_rem($y).unwrap_or(5), $x.checked_neg().unwrap_or(5),
+                        $x.saturating_add($y), $x.saturating_sub($y), $x.saturating_mul($y),
+                        $x.saturating_pow($y as u32),
+                        $x.checked_add($y).unwrap_or(5), $x.checked_sub($y).unwrap_or(5),
+                        $x.checked_mul($y).unwrap_or(5),
+                        $x.checked_div($y).unwrap_or(5), $x.checked_rem($y).unwrap_or(5),
+                        $x.checked_neg().unwrap_or(5),
                         $x.checked_shl($y as u32).unwrap_or(5), $x.checked_pow($y as u32).unwrap_or(5),
                         $x.overflowing_add($y).1, $x.overflowing_mul($y).0, $x.abs_diff($y), $x.cmp(&$y) as i8,
                         $x.count_ones(), $x.count_zeros(), $x.leading_zeros(), $x.trailing_zeros(), $x.leading_ones(),
@@ -78,9 +84,11 @@ macro_rules! float_tests {
             }
             let run = on_cuda(|| {
                 let tiny = $ty::MIN_POSITIVE / 8.0;
-                table!([0.0, -0.0, 0.5, -0.5, 1.5, 2.5, -3.7, 300.1, 5e9, -1e19, tiny, $ty::MAX, $ty::INFINITY, $ty::NEG_INFINITY, $ty::NAN], |x, y|
+                let (max, inf, nan) = ($ty::MAX, $ty::INFINITY, $ty::NAN);
+                table!([0.0, -0.0, 0.5, -0.5, 1.5, 2.5, -3.7, 300.1, 5e9, -1e19, tiny, max, inf, -inf, nan], |x, y|
                     total: [
-                        bits(x + y), bits(x - y), bits(x * y), bits(x / y), bits(x % y), bits(-x), x < y, x >= y, x == y,
+                        bits(x + y), bits(x - y), bits(x * y), bits(x / y), bits(x % y), bits(-x),
+                        x < y, x >= y, x == y,
                         bits(x.min(y) + 1.0), bits(x.max(y) + 1.0), bits(x.abs()), bits(x.signum()), bits(x.sqrt()),
                         bits(x.floor()), bits(x.ceil()), bits(x.round()), bits(x.round_ties_even()), bits(x.trunc()),
                         bits(x.fract()), bits(x.recip()), bits(x.mul_add(y, 0.1)), bits(x.powi(3)), bits(x.powi(-2)),
@@ -89,7 +97,8 @@ macro_rules! float_tests {
                         x as u8, x as i16, x as i32, x as u32, x as i64, x as u64, bits(x as f32 as $ty),
                     ],
                     if x <= y => partial: [
-                        bits((0.7 as $ty).clamp(x, y)), bits(x.copysign(y)), x.is_sign_negative(), x.total_cmp(&y) as i8,
+                        bits((0.7 as $ty).clamp(x, y)), bits(x.copysign(y)), x.is_sign_negative(),
+                        x.total_cmp(&y) as i8,
                         bits($ty::from_bits(x.to_bits())),
                     ]
                 );

@@ -14,8 +14,10 @@ fn adaptors_compose() {
             }
         })
         .unwrap();
-        compare!([out] { out.chunks_mut(37).for_each(|row| row.iter_mut().zip(1..).for_each(|(v, k)| *v += f64::from(k))) })
-            .unwrap();
+        compare!([out] {
+            out.chunks_mut(37).for_each(|row| row.iter_mut().zip(1..).for_each(|(v, k)| *v += f64::from(k)))
+        })
+        .unwrap();
     });
     run.assert_parallel();
 }

@@ -50,7 +50,7 @@ impl Dependences {
     }
 }
 
-/// `Stmt[i] -> Stmt[j]`: every two instances, in order, that touch one element of an array with one view, one by writing.
+/// `Stmt[i] -> Stmt[j]`: the pairs, in order, that touch one element of an array with one view, one by writing.
 pub fn conflicts(scop: &Scop<'_>, array: ArrayId) -> Result<UnionMap> {
     let references = scop.references_by_array(&scop.live_statements()).remove(&array).unwrap_or_default();
     let references: Vec<&Reference> = references.into_iter().map(|(_, reference)| reference).collect();

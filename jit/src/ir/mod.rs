@@ -12,6 +12,7 @@ pub use scalar::{Const, Scalar};
 
 use offload_descriptor::{CaptureId, Independence, IndexVec, Options, SpanId, ids};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 
 ids! {
     /// A scalar variable or loop counter.
@@ -310,6 +311,12 @@ pub fn collect<Found, All: FromIterator<Found>, Some: IntoIterator<Item = Found>
     let mut found = Vec::new();
     walk(body, &mut |inst| found.extend(pick(inst)));
     found.into_iter().collect()
+}
+
+/// The variables that are set in more than one place.
+pub fn reassigned(body: &[Inst]) -> BTreeSet<VarId> {
+    let mut assigned = BTreeSet::new();
+    collect(body, |inst| inst.defines().filter(|&var| !assigned.insert(var)))
 }
 
 /// Whether any instruction, however deep, passes `test`.

@@ -55,6 +55,11 @@ impl Scalar {
         }
     }
 
+    /// The 64-bit integer of the same signedness.
+    pub fn widest(self) -> Self {
+        if self.is_signed() { Self::I64 } else { Self::U64 }
+    }
+
     /// The least value of an integer type or `bool`.
     pub fn least(self) -> i128 {
         if self.is_signed() { -(1 << (self.bits() - 1)) } else { 0 }

@@ -28,7 +28,7 @@ impl Signature {
             Type::Record(record) => Self::Named(record.kind),
             Type::Array(element, _) | Type::Slice(element) => Self::Sequence(Self::of(element).into()),
             Type::Pointer(kind, target) => Self::Pointer(*kind, Self::of(target).into()),
-            Type::Grid(..) | Type::Opaque(_) => Self::Other,
+            Type::Grid(..) => Self::Other,
         }
     }
 }

@@ -61,7 +61,7 @@ impl<'a> Lowerer<'a> {
 
     /// The number of items in a range.
     pub(super) fn range_length(&mut self, range: &Range) -> Number {
-        let wide = if range.start.ty.is_signed() { Scalar::I64 } else { Scalar::U64 };
+        let wide = range.start.ty.widest();
         let (start, end) = (self.cast(&range.start, wide), self.cast(&range.end, wide));
         let end = self.apply(Op::Add, &end, &integer(wide, range.inclusive.into()));
         let length = match self.apart(|this| Ok(this.wrapping(Op::Sub, &end, &start))) {
@@ -81,7 +81,7 @@ impl<'a> Lowerer<'a> {
     }
 
     pub(super) fn offset_by(&mut self, start: &Number, at: &Number) -> Number {
-        let wide = if start.ty.is_signed() { Scalar::I64 } else { Scalar::U64 };
+        let wide = start.ty.widest();
         let (first, at) = (self.cast(start, wide), self.convert(at, wide));
         let item = self.apply(Op::Add, &first, &at);
         self.convert(&item, start.ty)
@@ -132,7 +132,7 @@ impl<'a> Lowerer<'a> {
     /// How many times a loop runs, and how many times it has before `item`.
     pub(super) fn progress(&mut self, range: &Range, item: &Number) -> (Number, Number) {
         let count = self.range_length(range);
-        let wide = if item.ty.is_signed() { Scalar::I64 } else { Scalar::U64 };
+        let wide = item.ty.widest();
         let (start, item) = (self.cast(&range.start, wide), self.cast(item, wide));
         let position = self.apply(Op::Sub, &item, &start);
         let position = self.convert(&position, Scalar::U64);

@@ -5,7 +5,7 @@ use super::holders::HolderId;
 use super::iter::Iter;
 use super::value::{Place, Value};
 use super::{Lowerer, Result};
-use crate::input::{FunctionId, Kind, Pointer, Slot, Type};
+use crate::input::{FunctionId, Kind, Pointer, Record, Slot, Type};
 use crate::ir::{CheckKind, Op, Scalar};
 use offload_descriptor::Method;
 
@@ -39,23 +39,21 @@ impl Lowerer<'_> {
         } else {
             self.method_of_container(method, name, receiver, subject)?
         };
-        found.map_or_else(
-            || {
-                self.unsupported(format!(
-                    "the method `{}` here; one of your own needs `#[offload::device]`",
-                    method.name
-                ))
-            },
-            Ok,
-        )
+        let unknown = || format!("the method `{}` here; one of your own needs `#[offload::device]`", method.name);
+        found.map_or_else(|| self.unsupported(unknown()), Ok)
     }
 
     /// The name of the method, or of the serial twin of one of rayon's.
     fn serial_name(&self, method: &Method) -> Result<String> {
         let (Some(slot), true) = (method.result, method.name.contains("par_")) else { return Ok(method.name.clone()) };
-        let is_rayon = matches!(self.slot_type(slot)?, Type::Record(record)
-            if matches!(record.kind, Kind::Struct(nominal) if self.input.nominals[nominal].name.starts_with("rayon::")));
+        let is_rayon = self.is_struct_from(self.slot_type(slot)?, "rayon::");
         Ok(if is_rayon { method.name.replace("par_", "") } else { method.name.clone() })
+    }
+
+    /// Whether `ty` is a struct whose full name starts with `path`.
+    pub(super) fn is_struct_from(&self, ty: &Type, path: &str) -> bool {
+        let Type::Record(Record { kind: Kind::Struct(nominal), .. }) = ty else { return false };
+        self.input.nominals[*nominal].name.starts_with(path)
     }
 
     /// The variable behind any references, if it holds a `Vec`.
@@ -232,7 +230,7 @@ impl Lowerer<'_> {
                     mentions(inner, ty)
                 }
                 Type::Record(record) => record.fields.iter().any(|field| mentions(&field.ty, ty)),
-                Type::Scalar(_) | Type::Opaque(_) => false,
+                Type::Scalar(_) => false,
             }
         }
         match self.frame.function {

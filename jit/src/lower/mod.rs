@@ -2,12 +2,12 @@
 //! aggregates, references and iterators fall apart into numbers.
 
 mod calls;
+mod comparisons;
 mod control;
 mod emit;
 mod expr;
 mod grids;
 mod holders;
-mod host;
 mod independent;
 mod invariants;
 mod iter;
@@ -16,7 +16,8 @@ mod memory;
 mod methods;
 mod numbers;
 mod operators;
-mod options;
+mod option;
+mod outers;
 mod pattern;
 mod sequences;
 mod value;

@@ -1,10 +1,9 @@
-//! Operators: Rust's own on numbers, tuples and enums, and those that device functions implement.
+//! Arithmetic operators and indexing: Rust's own on numbers, and those that device functions implement.
 
-use super::emit::{size, truth};
-use super::value::{MAX_SPREAD, Number, PAYLOAD, Place, Value};
+use super::value::{Place, Value};
 use super::{Lowerer, Result};
-use crate::input::{Kind, Record, Type};
-use crate::ir::{Op, Scalar};
+use crate::input::{Kind, Record};
+use crate::ir::Op;
 use offload_descriptor::{BinaryOp, Expr, UnaryOp};
 
 /// Each arithmetic operator, its operation, and the method of its trait.
@@ -52,27 +51,7 @@ impl Lowerer<'_> {
             let (left, right) = (self.value(left)?, self.value(right)?);
             return self.arithmetic(op, name, left, right);
         }
-        // A number is copied before the right side runs; anything else is borrowed.
-        let mut left = self.place(left)?;
-        if self.scalar(&left).is_some() {
-            left = Place::Fixed(self.read(&left)?);
-        }
-        let right = self.place(right)?;
-        Ok(Value::Number(match op {
-            BinaryOp::Eq => self.equal(left, right)?,
-            BinaryOp::Ne => {
-                match self.operator("ne", &[&left, &right].map(|side| Value::reference(side.clone(), false)))? {
-                    Some(_) => {
-                        return self.overloaded("ne", [left, right].map(|side| Value::reference(side, false)).into());
-                    }
-                    None => self.equal(left, right).map(|equal| self.not(&equal))?,
-                }
-            }
-            BinaryOp::Lt => self.ordered(Op::Lt, left, right)?,
-            BinaryOp::Le => self.ordered(Op::Le, left, right)?,
-            BinaryOp::Gt => self.ordered(Op::Lt, right, left)?,
-            _ => self.ordered(Op::Le, right, left)?,
-        }))
+        self.comparison(op, left, right)
     }
 
     pub(super) fn arithmetic(&mut self, op: Op, name: &str, left: Value, right: Value) -> Result<Value> {
@@ -97,81 +76,12 @@ impl Lowerer<'_> {
         self.assign(&place, after)
     }
 
-    fn overloaded(&mut self, name: &str, args: Vec<Value>) -> Result<Value> {
+    pub(super) fn overloaded(&mut self, name: &str, args: Vec<Value>) -> Result<Value> {
         match self.operator(name, &args)? {
             Some(function) => self.inline(function, args),
             None => self.unsupported(format!(
                 "the operator `{name}` on this type, unless its `impl` is marked `#[offload::device]`"
             )),
-        }
-    }
-
-    /// `<` or `<=` on numbers, or on tuples of them.
-    fn ordered(&mut self, op: Op, left: Place, right: Place) -> Result<Number> {
-        let (left, right) = (self.dereferenced(left)?, self.dereferenced(right)?);
-        match (self.read(&left)?, self.read(&right)?) {
-            (Value::Number(left), Value::Number(right)) if left.ty == right.ty => Ok(self.test(op, &left, &right)),
-            (Value::Record(Kind::Tuple, left), Value::Record(Kind::Tuple, right)) => {
-                left.into_iter().zip(right).rev().try_fold(truth(op == Op::Le), |later, ((_, left), (_, right))| {
-                    let (left, right) = (Place::Fixed(left), Place::Fixed(right));
-                    let (is_tie, is_less) =
-                        (self.equal(left.clone(), right.clone())?, self.ordered(Op::Lt, left, right)?);
-                    Ok(self.select(&is_tie, &later, &is_less))
-                })
-            }
-            _ => self.unsupported("ordering anything but numbers and tuples of them"),
-        }
-    }
-
-    pub(super) fn less(&mut self, left: Value, right: Value) -> Result<Number> {
-        self.ordered(Op::Lt, Place::Fixed(left), Place::Fixed(right))
-    }
-
-    /// `==`.
-    pub(super) fn equal(&mut self, left: Place, right: Place) -> Result<Number> {
-        let (left, right) = (self.dereferenced(left)?, self.dereferenced(right)?);
-        match self.kind(&left)? {
-            Some(Kind::Struct(nominal) | Kind::Enum(nominal)) if !self.input.nominals[nominal].has_plain_equality => {
-                let equal = self.overloaded("eq", [left, right].map(|side| Value::reference(side, false)).into())?;
-                self.number(equal)
-            }
-            kind if kind != self.kind(&right)? => self.unsupported("`==` between different types"),
-            _ => self.equal_parts(left, right),
-        }
-    }
-
-    /// Whether two values of one type have equal parts.
-    pub(super) fn equal_parts(&mut self, left: Place, right: Place) -> Result<Number> {
-        if self.kind(&left)? == Some(Kind::Option) {
-            let (first, second) = (self.tag(&left)?, self.tag(&right)?);
-            let (are_some, same_tag) = (self.apply(Op::And, &first, &second), self.test(Op::Eq, &first, &second));
-            let payloads =
-                |this: &mut Self| match (this.optional_field(left, PAYLOAD)?, this.optional_field(right, PAYLOAD)?) {
-                    (Some(left), Some(right)) => this.equal(left, right).map(Value::Number),
-                    _ => Ok(truth(false).into()),
-                };
-            let equal = self.branch(&are_some, payloads, |_| Ok(same_tag.into()))?;
-            return self.number(equal);
-        }
-        if self.is_sequence(&left) && self.is_sequence(&right) {
-            let (length, other) = (self.length(&left)?, self.length(&right)?);
-            let Some(count) = length.as_constant().filter(|&count| length == other && count <= MAX_SPREAD.into())
-            else {
-                return self.unsupported("`==` on slices or long arrays");
-            };
-            return (0..count as u64).try_fold(truth(true), |all, at| {
-                let (left, right) = (self.element(left.clone(), &size(at))?, self.element(right.clone(), &size(at))?);
-                self.equal(left, right).map(|equal| self.apply(Op::And, &all, &equal))
-            });
-        }
-        match (self.read(&left)?, self.read(&right)?) {
-            (Value::Number(left), Value::Number(right)) if left.ty == right.ty => Ok(self.test(Op::Eq, &left, &right)),
-            (Value::Record(_, left), Value::Record(_, right)) if left.len() == right.len() => {
-                left.into_iter().zip(right).try_fold(truth(true), |all, ((_, left), (_, right))| {
-                    self.equal(Place::Fixed(left), Place::Fixed(right)).map(|equal| self.apply(Op::And, &all, &equal))
-                })
-            }
-            _ => self.unsupported("`==` on this kind of value"),
         }
     }
 
@@ -193,19 +103,5 @@ impl Lowerer<'_> {
             self.overloaded(if mutable { "index_mut" } else { "index" }, vec![Value::reference(base, mutable), index])?;
         self.pointee(Place::Fixed(element))?
             .map_or_else(|| self.unsupported("this `Index`"), |(_, element)| Ok(element))
-    }
-
-    /// The type of the number in a place, if it holds one.
-    pub(super) fn scalar(&self, place: &Place) -> Option<Scalar> {
-        match place {
-            Place::Var(var) => Some(self.region.vars[*var].ty),
-            Place::Fixed(Value::Number(number)) => Some(number.ty),
-            Place::Memory(memory) => match memory.ty {
-                Type::Scalar(ty) | Type::Generic(ty) => Some(ty),
-                _ => None,
-            },
-            Place::Either(_, both) => self.scalar(&both[0]),
-            _ => None,
-        }
     }
 }

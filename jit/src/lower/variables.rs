@@ -239,6 +239,20 @@ impl Lowerer<'_> {
         }
     }
 
+    /// The type of the number in a place, if it holds one.
+    pub(super) fn scalar(&self, place: &Place) -> Option<Scalar> {
+        match place {
+            Place::Var(var) => Some(self.region.vars[*var].ty),
+            Place::Fixed(Value::Number(number)) => Some(number.ty),
+            Place::Memory(memory) => match memory.ty {
+                Type::Scalar(ty) | Type::Generic(ty) => Some(ty),
+                _ => None,
+            },
+            Place::Either(_, both) => self.scalar(&both[0]),
+            _ => None,
+        }
+    }
+
     /// The kind of the record that a place holds or refers to.
     pub(super) fn kind(&mut self, place: &Place) -> Result<Option<Kind>> {
         Ok(match self.dereferenced(place.clone())? {

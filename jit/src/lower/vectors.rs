@@ -24,6 +24,11 @@ fn vector(elements: Place) -> Value {
     Value::Pointer(Pointer::Vec, elements.into())
 }
 
+fn is_new_vector(place: &Place) -> bool {
+    let Place::Fixed(Value::Pointer(_, elements)) = place else { return false };
+    matches!(&**elements, Place::Fixed(Value::Array(none)) if none.is_empty())
+}
+
 impl Lowerer<'_> {
     /// A `Vec` of `length` elements, which `element` gives.
     fn generate(
@@ -144,7 +149,8 @@ impl Lowerer<'_> {
         self.captures[capture].is_written = true;
         // Numbers have one layout everywhere, so the buffer that they were collected in can be the result.
         if let Place::Memory(memory) = &source
-            && matches!((memory.element_type(), element), (Type::Scalar(own), Type::Scalar(ty) | Type::Generic(ty)) if own == ty)
+            && let (Type::Scalar(own), Type::Scalar(ty) | Type::Generic(ty)) = (memory.element_type(), element)
+            && own == ty
             && memory.index.is_empty()
             && self.region.buffers[memory.buffer].storage == Storage::Local
         {
@@ -166,7 +172,7 @@ impl Lowerer<'_> {
 
     pub(super) fn push(&mut self, holder: HolderId, value: Value) -> Result<()> {
         let own = self.holders[holder].clone();
-        let is_empty = matches!(&own.held.content, Place::Fixed(Value::Pointer(_, elements)) if matches!(&**elements, Place::Fixed(Value::Array(none)) if none.is_empty()));
+        let is_empty = is_new_vector(&own.held.content);
         if own.is_used || own.growth.is_some() || !(is_empty || own.path.is_some()) {
             return self.unsupported("a `Vec` that is pushed to in two places, or is also used in another way");
         }
@@ -216,7 +222,8 @@ impl Lowerer<'_> {
     }
 
     fn is_direct(&self, memory: &Memory, vector: &Path) -> bool {
-        matches!(self.region.buffers[memory.buffer].storage, Storage::Capture(capture) if self.captures[capture].path == vector.then(Step::Follow))
+        let Storage::Capture(capture) = self.region.buffers[memory.buffer].storage else { return false };
+        self.captures[capture].path == vector.then(Step::Follow)
     }
 
     /// What a `Vec` made in the region holds once its loop of pushes has ended.

@@ -13,8 +13,7 @@ const MAX_COST: usize = 24;
 
 pub fn sink_into_loops(region: &mut Region, tables: &mut Tables) {
     let mut body = std::mem::take(&mut region.body);
-    let mut assigned = BTreeSet::new();
-    let mutable = ir::collect(&body, |inst| inst.defines().filter(|&var| !assigned.insert(var)));
+    let mutable = ir::reassigned(&body);
     Sinker { region, tables, mutable }.sink(&mut body, ContextId::new(0), &Recipes::new());
     region.body = body;
     symbolic::remove_dead_code(region);

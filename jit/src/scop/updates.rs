@@ -87,7 +87,7 @@ fn update_ending_at(body: &[Inst], at: usize, reads: &Reads) -> Option<(usize, u
     (reads.get(&new) == Some(&1) && !is_in_the_way).then_some((read, operation))
 }
 
-/// Brings the three instructions of each update together, and calls `found` on them. The old value is the first operand.
+/// Brings the three instructions of each update together, the old value as first operand, and calls `found` on them.
 pub fn gather(body: &mut [Inst], reads: &Reads, found: &mut dyn FnMut(&mut [Inst])) {
     for at in 0..body.len() {
         body[at].bodies_mut().into_iter().for_each(|inside| gather(inside, reads, found));

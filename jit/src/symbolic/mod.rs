@@ -9,6 +9,7 @@ mod interval;
 mod memory;
 mod operations;
 mod tables;
+mod truth;
 
 pub use dead_code::remove_dead_code;
 pub use interval::Interval;
@@ -20,14 +21,14 @@ use crate::ir::{
 use crate::program::Source;
 use offload_descriptor::SpanId;
 use std::collections::{BTreeMap, BTreeSet};
+use truth::Truth;
 
 pub fn analyse(region: &mut Region) -> Tables {
     let body = std::mem::take(&mut region.body);
-    let mut assigned = BTreeSet::new();
     let mut tables = Tables::default();
     let context = tables.contexts.push(Context { counters: Vec::new(), condition: Condition::TRUE, exact: true });
     let mut evaluator = Evaluator {
-        mutable: ir::collect(&body, |inst| inst.defines().filter(|&var| !assigned.insert(var))),
+        mutable: ir::reassigned(&body),
         written: ir::collect(&body, |inst| inst.written().map(|element| region.arrays[element.array].buffer)),
         region,
         tables,
@@ -89,26 +90,6 @@ struct Form {
     subscript: Subscript,
     /// Otherwise the two are only equal after wrapping to the value's type.
     exact: bool,
-}
-
-/// What follows from a `bool`.
-#[derive(Clone, Debug, PartialEq, Eq)]
-struct Truth {
-    when_true: Condition,
-    when_false: Condition,
-    /// The value is true exactly when `when_true` holds.
-    exact: bool,
-    /// Polynomials, affine or not, that make it true if none is negative.
-    sufficient: Option<Vec<Poly>>,
-}
-
-impl Truth {
-    const UNKNOWN: Self =
-        Self { when_true: Condition::TRUE, when_false: Condition::TRUE, exact: false, sufficient: None };
-
-    fn exactly(condition: Condition) -> Self {
-        Self { when_false: condition.negated(), when_true: condition, exact: true, sufficient: None }
-    }
 }
 
 impl Form {

@@ -1,12 +1,9 @@
 //! The symbolic value of each operation, and whether it still needs its check.
 
-use super::{Evaluator, Form, Interval, Subscript, Truth, Value, in_type};
-use crate::ir::{Atom, CheckKind, Condition, Const, Inst, Op, Operand, ParamId, Poly, Scalar, VarId};
+use super::{Evaluator, Form, Interval, Subscript, Value, in_type};
+use crate::ir::{Atom, CheckKind, Const, Inst, Op, Operand, ParamId, Poly, Scalar, VarId};
 use crate::program::Source;
 use offload_descriptor::SpanId;
-
-/// A larger condition is treated as data, since each comparison can double isl's work.
-const MAX_COMPARISONS: usize = 12;
 
 impl Evaluator<'_> {
     pub(super) fn set(&mut self, var: VarId, op: Op, args: &[Operand], checked: bool, span: SpanId) {
@@ -163,86 +160,6 @@ impl Evaluator<'_> {
             }
             _ => None,
         }
-    }
-
-    fn truth(&mut self, op: Op, args: &[Value]) -> Truth {
-        let constant = |value: bool| Truth::exactly(Condition::constant(value));
-        match (op, args) {
-            (Op::Not, [Value { truth, .. }]) => Truth {
-                when_true: truth.when_false.clone(),
-                when_false: truth.when_true.clone(),
-                exact: truth.exact,
-                sufficient: None,
-            },
-            (Op::And, [x, y]) => Truth::chosen(&x.truth, &y.truth, &constant(false)),
-            (Op::Or, [x, y]) => Truth::chosen(&x.truth, &constant(true), &y.truth),
-            (Op::Select, [condition, x, y]) => Truth::chosen(&condition.truth, &x.truth, &y.truth),
-            _ => self.comparison(op, args),
-        }
-    }
-
-    fn comparison(&mut self, op: Op, args: &[Value]) -> Truth {
-        let ([x, y], Op::Lt | Op::Le | Op::Eq | Op::Ne) = (args, op) else { return Truth::UNKNOWN };
-        let gap = i128::from(op == Op::Lt);
-        let is_order = matches!(op, Op::Lt | Op::Le);
-        if is_order && x.ty.is_integer() && x.range.high + gap <= y.range.low {
-            return Truth { sufficient: Some(Vec::new()), ..Truth::exactly(Condition::TRUE) };
-        }
-        let (Some(left), Some(right)) = (&x.form, y.exact_poly()) else { return Truth::UNKNOWN };
-        let difference = right.clone() - &left.subscript.poly - gap;
-        let mut truth = Truth::UNKNOWN;
-        if left.exact
-            && (x.host.is_none() || y.host.is_none())
-            && let Some(difference) = self.tables.affine(&difference)
-        {
-            let [at_most, at_least] = [difference.clone(), -difference].map(|poly| match poly.as_constant() {
-                Some(constant) => Condition::constant(constant >= 0),
-                None => Condition::NonNegative(poly),
-            });
-            truth = Truth::exactly(match op {
-                Op::Eq => at_most.and(at_least),
-                Op::Ne => at_most.and(at_least).negated(),
-                _ => at_most,
-            });
-        }
-        if is_order {
-            let wrapped = (!left.exact).then(|| in_type(&left.subscript.poly, x.ty));
-            truth.sufficient = Some(wrapped.into_iter().flatten().chain([difference]).collect());
-        }
-        truth
-    }
-
-    /// Lets a kernel test an affine condition wherever it needs it.
-    pub(super) fn with_test(&mut self, value: Value) -> Value {
-        match &value.truth.when_true {
-            _ if !value.truth.exact => value,
-            condition if *condition == Condition::TRUE => self.constant(true.into()),
-            condition if *condition == Condition::FALSE => self.constant(false.into()),
-            condition => Value { operand: Operand::Test(condition.clone()), ..value },
-        }
-    }
-}
-
-impl Truth {
-    /// `if condition { then } else { otherwise }`.
-    pub(super) fn chosen(condition: &Self, then: &Self, otherwise: &Self) -> Self {
-        let either = |first: &Condition, second: &Condition| {
-            let whole = |branch: &Condition| condition.exact && *branch == Condition::TRUE;
-            match () {
-                _ if first == second => first.clone(),
-                _ if whole(first) => condition.when_true.clone().or(second.clone()),
-                _ if whole(second) => condition.when_false.clone().or(first.clone()),
-                _ => {
-                    condition.when_true.clone().and(first.clone()).or(condition.when_false.clone().and(second.clone()))
-                }
-            }
-        };
-        let when_true = either(&then.when_true, &otherwise.when_true);
-        let when_false = either(&then.when_false, &otherwise.when_false);
-        if when_true.polys().len().max(when_false.polys().len()) > MAX_COMPARISONS {
-            return Self::UNKNOWN;
-        }
-        Self { when_true, when_false, exact: condition.exact && then.exact && otherwise.exact, sufficient: None }
     }
 }
 

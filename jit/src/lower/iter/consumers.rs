@@ -1,7 +1,7 @@
 //! The methods that end a chain. Each is a loop that updates a variable, in the form of a reduction where it can be.
 
 use super::{Iter, Length};
-use crate::input::{Kind, Pointer, Type};
+use crate::input::{Pointer, Type};
 use crate::ir::{Const, Op, Scalar};
 use crate::lower::emit::{integer, size, truth};
 use crate::lower::value::{Number, Place, Value};
@@ -74,10 +74,8 @@ impl<'a> Lowerer<'a> {
     /// Whether the slot of a `collect` names a `Vec`, whose element it may not know.
     fn is_vector(&self, ty: &Type) -> bool {
         match ty {
-            Type::Record(record) => {
-                matches!(record.kind, Kind::Struct(nominal) if self.input.nominals[nominal].name.starts_with("alloc::vec::Vec<"))
-            }
-            other => matches!(other, Type::Pointer(Pointer::Vec, _)),
+            Type::Pointer(kind, _) => *kind == Pointer::Vec,
+            other => self.is_struct_from(other, "alloc::vec::Vec<"),
         }
     }
 

@@ -24,9 +24,10 @@ impl<'a> Lowerer<'a> {
             Iter::Copied(inner) => {
                 self.drive(inner, &mut |this, item| this.copied(item).and_then(|item| sink(this, item)))
             }
-            Iter::Elements(Place::Fixed(Value::Array(items)), _) if items.len() <= MAX_UNROLLED => (0..items.len()
-                as u64)
-                .try_for_each(|at| self.once(|this| this.item(iter, &size(at)).and_then(|item| sink(this, item)))),
+            Iter::Elements(Place::Fixed(Value::Array(items)), _) if items.len() <= MAX_UNROLLED => {
+                let mut turn = |this: &mut Self, at| this.item(iter, &size(at)).and_then(|item| sink(this, item));
+                (0..items.len() as u64).try_for_each(|at| self.once(|this| turn(this, at)))
+            }
             Iter::Cells { grid, labels, mutable } => {
                 let extents = self.grid_extents(grid)?;
                 self.for_each_index(&extents, &[], &mut |this, index| {

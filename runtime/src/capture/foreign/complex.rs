@@ -32,7 +32,9 @@ macro_rules! mirrors {
             fn neg(self) -> Self { Self::new(-self.re, -self.im) }
             fn add(self, z: Self) -> Self { Self::new(self.re + z.re, self.im + z.im) }
             fn sub(self, z: Self) -> Self { Self::new(self.re - z.re, self.im - z.im) }
-            fn mul(self, z: Self) -> Self { Self::new(self.re * z.re - self.im * z.im, self.re * z.im + self.im * z.re) }
+            fn mul(self, z: Self) -> Self {
+                Self::new(self.re * z.re - self.im * z.im, self.re * z.im + self.im * z.re)
+            }
             fn div(self, z: Self) -> Self {
                 let square = z.norm_sqr();
                 Self::new((self.re * z.re + self.im * z.im) / square, (self.im * z.re - self.re * z.im) / square)

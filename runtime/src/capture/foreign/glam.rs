@@ -16,7 +16,8 @@ macro_rules! vectors {
         unsafe impl<L: Level> Shape<L> for $vector {
             fn layout() -> Layout {
                 let fields = vec![$(field::<Full, $real>(stringify!($axis), offset_of!(Self, $axis))),*];
-                let facts = Nominal { is_complete: true, is_copy: true, has_plain_equality: true, ..Nominal::default() };
+                let facts =
+                    Nominal { is_complete: true, is_copy: true, has_plain_equality: true, ..Nominal::default() };
                 Layout::named::<Self>(size_of::<Self>(), fields, facts)
             }
         }

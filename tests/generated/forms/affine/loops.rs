@@ -56,7 +56,10 @@ fn span(b: &mut Builder, extent: Extent, ty: Scalar) -> Span {
 }
 
 fn length_of_an_array(b: &mut Builder, wanted: Extent, ty: Scalar) -> Option<String> {
-    let fits = |array: &&Array| matches!(array.dimensions[..], [Dimension { extent, scale: 1, padding: 0 }] if extent == wanted);
+    let fits = |array: &&Array| match array.dimensions[..] {
+        [Dimension { extent, scale: 1, padding: 0 }] => extent == wanted,
+        _ => false,
+    };
     let array = b.arrays.iter().find(fits).filter(|_| b.rng.bool())?;
     Some(Value::any(format!("{}.len()", array.name), USIZE).cast(ty).text)
 }

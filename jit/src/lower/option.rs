@@ -1,10 +1,8 @@
-//! The methods of `Option`, `Ordering` and ranges as values.
+//! The methods of `Option`.
 
 use super::emit::{integer, truth};
 use super::value::{PAYLOAD, Place, Value};
 use super::{Lowerer, Result};
-use crate::input::Kind;
-use crate::ir::{Op, Scalar};
 
 impl Lowerer<'_> {
     /// `some` on the payload if there is one, and else `none`.
@@ -72,37 +70,5 @@ impl Lowerer<'_> {
             Value::Pointer(_, target) => self.cloned(*target),
             _ => self.unsupported("copying anything but what a reference points to"),
         }
-    }
-
-    pub(super) fn ordering_method(&mut self, ordering: &Place, name: &str, args: Vec<Value>) -> Result<Option<Value>> {
-        let (tag, zero) = (self.tag(ordering)?, integer(Scalar::I8, 0));
-        Ok(Some(match (name, &args[..]) {
-            ("is_lt", []) => self.test(Op::Lt, &tag, &zero).into(),
-            ("is_le", []) => self.test(Op::Le, &tag, &zero).into(),
-            ("is_gt", []) => self.test(Op::Lt, &zero, &tag).into(),
-            ("is_ge", []) => self.test(Op::Le, &zero, &tag).into(),
-            ("is_eq", []) => self.test(Op::Eq, &tag, &zero).into(),
-            ("is_ne", []) => self.test(Op::Ne, &tag, &zero).into(),
-            ("reverse", []) => Value::tagged(Kind::Ordering, self.wrapping(Op::Sub, &zero, &tag)),
-            ("then", [other @ Value::Record(..)]) => {
-                let (is_tie, other) = (self.test(Op::Eq, &tag, &zero), self.tag(&Place::Fixed(other.clone()))?);
-                Value::tagged(Kind::Ordering, self.select(&is_tie, &other, &tag))
-            }
-            _ => return Ok(None),
-        }))
-    }
-
-    pub(super) fn range_contains(&mut self, range: Place, item: &Value) -> Result<Value> {
-        let (item, mut is_inside) = (self.number(item.clone())?, truth(true));
-        let below = if self.kind(&range)? == Some(Kind::Range { inclusive: true }) { Op::Le } else { Op::Lt };
-        for name in ["start", "end"] {
-            if let Some(bound) = self.optional_field(range.clone(), name)? {
-                let bound = self.read(&bound).and_then(|bound| self.number(bound))?;
-                let holds =
-                    if name == "start" { self.test(Op::Le, &bound, &item) } else { self.test(below, &item, &bound) };
-                is_inside = self.apply(Op::And, &is_inside, &holds);
-            }
-        }
-        Ok(is_inside.into())
     }
 }

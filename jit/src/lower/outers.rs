@@ -173,7 +173,6 @@ impl<'a> Lowerer<'a> {
     /// The name of the first part of `ty` that is not plain data.
     fn obstacle(&self, ty: &Type) -> String {
         match ty {
-            Type::Opaque(name) => name.clone(),
             Type::Array(inner, _) | Type::Slice(inner) | Type::Grid(_, inner) => self.obstacle(inner),
             Type::Record(Record { kind: Kind::Struct(nominal), size: None, .. }) => {
                 self.input.nominals[*nominal].name.clone()

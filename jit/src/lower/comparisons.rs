@@ -1,0 +1,135 @@
+//! Equality and order: the operators, `Ordering`, and whether a range holds a number.
+
+use super::emit::{integer, size, truth};
+use super::value::{MAX_SPREAD, Number, PAYLOAD, Place, Value};
+use super::{Lowerer, Result};
+use crate::input::Kind;
+use crate::ir::{Op, Scalar};
+use offload_descriptor::{BinaryOp, Expr};
+
+impl Lowerer<'_> {
+    pub(super) fn comparison(&mut self, op: BinaryOp, left: &Expr, right: &Expr) -> Result<Value> {
+        // A number is copied before the right side runs; anything else is borrowed.
+        let mut left = self.place(left)?;
+        if self.scalar(&left).is_some() {
+            left = Place::Fixed(self.read(&left)?);
+        }
+        let right = self.place(right)?;
+        Ok(Value::Number(match op {
+            BinaryOp::Eq => self.equal(left, right)?,
+            BinaryOp::Ne => {
+                match self.operator("ne", &[&left, &right].map(|side| Value::reference(side.clone(), false)))? {
+                    Some(_) => {
+                        return self.overloaded("ne", [left, right].map(|side| Value::reference(side, false)).into());
+                    }
+                    None => self.equal(left, right).map(|equal| self.not(&equal))?,
+                }
+            }
+            BinaryOp::Lt => self.ordered(Op::Lt, left, right)?,
+            BinaryOp::Le => self.ordered(Op::Le, left, right)?,
+            BinaryOp::Gt => self.ordered(Op::Lt, right, left)?,
+            _ => self.ordered(Op::Le, right, left)?,
+        }))
+    }
+
+    /// `<` or `<=` on numbers, or on tuples of them.
+    fn ordered(&mut self, op: Op, left: Place, right: Place) -> Result<Number> {
+        let (left, right) = (self.dereferenced(left)?, self.dereferenced(right)?);
+        match (self.read(&left)?, self.read(&right)?) {
+            (Value::Number(left), Value::Number(right)) if left.ty == right.ty => Ok(self.test(op, &left, &right)),
+            (Value::Record(Kind::Tuple, left), Value::Record(Kind::Tuple, right)) => {
+                left.into_iter().zip(right).rev().try_fold(truth(op == Op::Le), |later, ((_, left), (_, right))| {
+                    let (left, right) = (Place::Fixed(left), Place::Fixed(right));
+                    let (is_tie, is_less) =
+                        (self.equal(left.clone(), right.clone())?, self.ordered(Op::Lt, left, right)?);
+                    Ok(self.select(&is_tie, &later, &is_less))
+                })
+            }
+            _ => self.unsupported("ordering anything but numbers and tuples of them"),
+        }
+    }
+
+    pub(super) fn less(&mut self, left: Value, right: Value) -> Result<Number> {
+        self.ordered(Op::Lt, Place::Fixed(left), Place::Fixed(right))
+    }
+
+    /// `==`.
+    pub(super) fn equal(&mut self, left: Place, right: Place) -> Result<Number> {
+        let (left, right) = (self.dereferenced(left)?, self.dereferenced(right)?);
+        match self.kind(&left)? {
+            Some(Kind::Struct(nominal) | Kind::Enum(nominal)) if !self.input.nominals[nominal].has_plain_equality => {
+                let equal = self.overloaded("eq", [left, right].map(|side| Value::reference(side, false)).into())?;
+                self.number(equal)
+            }
+            kind if kind != self.kind(&right)? => self.unsupported("`==` between different types"),
+            _ => self.equal_parts(left, right),
+        }
+    }
+
+    /// Whether two values of one type have equal parts.
+    pub(super) fn equal_parts(&mut self, left: Place, right: Place) -> Result<Number> {
+        if self.kind(&left)? == Some(Kind::Option) {
+            let (first, second) = (self.tag(&left)?, self.tag(&right)?);
+            let (are_some, same_tag) = (self.apply(Op::And, &first, &second), self.test(Op::Eq, &first, &second));
+            let payloads =
+                |this: &mut Self| match (this.optional_field(left, PAYLOAD)?, this.optional_field(right, PAYLOAD)?) {
+                    (Some(left), Some(right)) => this.equal(left, right).map(Value::Number),
+                    _ => Ok(truth(false).into()),
+                };
+            let equal = self.branch(&are_some, payloads, |_| Ok(same_tag.into()))?;
+            return self.number(equal);
+        }
+        if self.is_sequence(&left) && self.is_sequence(&right) {
+            let (length, other) = (self.length(&left)?, self.length(&right)?);
+            let Some(count) = length.as_constant().filter(|&count| length == other && count <= MAX_SPREAD.into())
+            else {
+                return self.unsupported("`==` on slices or long arrays");
+            };
+            return (0..count as u64).try_fold(truth(true), |all, at| {
+                let (left, right) = (self.element(left.clone(), &size(at))?, self.element(right.clone(), &size(at))?);
+                self.equal(left, right).map(|equal| self.apply(Op::And, &all, &equal))
+            });
+        }
+        match (self.read(&left)?, self.read(&right)?) {
+            (Value::Number(left), Value::Number(right)) if left.ty == right.ty => Ok(self.test(Op::Eq, &left, &right)),
+            (Value::Record(_, left), Value::Record(_, right)) if left.len() == right.len() => {
+                left.into_iter().zip(right).try_fold(truth(true), |all, ((_, left), (_, right))| {
+                    self.equal(Place::Fixed(left), Place::Fixed(right)).map(|equal| self.apply(Op::And, &all, &equal))
+                })
+            }
+            _ => self.unsupported("`==` on this kind of value"),
+        }
+    }
+
+    pub(super) fn ordering_method(&mut self, ordering: &Place, name: &str, args: Vec<Value>) -> Result<Option<Value>> {
+        let (tag, zero) = (self.tag(ordering)?, integer(Scalar::I8, 0));
+        Ok(Some(match (name, &args[..]) {
+            ("is_lt", []) => self.test(Op::Lt, &tag, &zero).into(),
+            ("is_le", []) => self.test(Op::Le, &tag, &zero).into(),
+            ("is_gt", []) => self.test(Op::Lt, &zero, &tag).into(),
+            ("is_ge", []) => self.test(Op::Le, &zero, &tag).into(),
+            ("is_eq", []) => self.test(Op::Eq, &tag, &zero).into(),
+            ("is_ne", []) => self.test(Op::Ne, &tag, &zero).into(),
+            ("reverse", []) => Value::tagged(Kind::Ordering, self.wrapping(Op::Sub, &zero, &tag)),
+            ("then", [other @ Value::Record(..)]) => {
+                let (is_tie, other) = (self.test(Op::Eq, &tag, &zero), self.tag(&Place::Fixed(other.clone()))?);
+                Value::tagged(Kind::Ordering, self.select(&is_tie, &other, &tag))
+            }
+            _ => return Ok(None),
+        }))
+    }
+
+    pub(super) fn range_contains(&mut self, range: Place, item: &Value) -> Result<Value> {
+        let (item, mut is_inside) = (self.number(item.clone())?, truth(true));
+        let below = if self.kind(&range)? == Some(Kind::Range { inclusive: true }) { Op::Le } else { Op::Lt };
+        for name in ["start", "end"] {
+            if let Some(bound) = self.optional_field(range.clone(), name)? {
+                let bound = self.read(&bound).and_then(|bound| self.number(bound))?;
+                let holds =
+                    if name == "start" { self.test(Op::Le, &bound, &item) } else { self.test(below, &item, &bound) };
+                is_inside = self.apply(Op::And, &is_inside, &holds);
+            }
+        }
+        Ok(is_inside.into())
+    }
+}
