@@ -1,9 +1,10 @@
 //! `#[derive(Element)]`: describes the layout of a struct or a fieldless enum to the runtime.
 
+use crate::translate::member_name;
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::ext::IdentExt;
-use syn::{Data, DataEnum, DataStruct, DeriveInput, Fields, Generics, Member, parse_quote};
+use syn::{Data, DataEnum, DataStruct, DeriveInput, Fields, Generics, parse_quote};
 
 pub fn derive(item: &DeriveInput) -> syn::Result<TokenStream> {
     let mut generics = item.generics.clone();
@@ -61,12 +62,4 @@ fn enum_layout(data: &DataEnum) -> syn::Result<TokenStream> {
             )
         }
     })
-}
-
-/// A field's name as descriptors spell it.
-pub fn member_name(member: &Member) -> String {
-    match member {
-        Member::Named(name) => name.unraw().to_string(),
-        Member::Unnamed(index) => index.index.to_string(),
-    }
 }

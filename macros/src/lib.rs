@@ -31,5 +31,12 @@ pub fn element(item: TokenStream) -> TokenStream {
 pub fn device(instances: TokenStream, item: TokenStream) -> TokenStream {
     let item = proc_macro2::TokenStream::from(item);
     let with_item = |error: syn::Error| item.clone().into_iter().chain(error.into_compile_error()).collect();
-    device::expand(instances.into(), item.clone()).unwrap_or_else(with_item).into()
+    device::expand(instances.into(), item.clone(), false).unwrap_or_else(with_item).into()
+}
+
+/// For offload itself: registers an `impl` block that restates another crate's methods and operators.
+#[doc(hidden)]
+#[proc_macro_attribute]
+pub fn mirror(instances: TokenStream, item: TokenStream) -> TokenStream {
+    device::expand(instances.into(), item.into(), true).unwrap_or_else(syn::Error::into_compile_error).into()
 }

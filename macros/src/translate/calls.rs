@@ -22,8 +22,9 @@ const MUTATORS: [&str; 7] = ["fill", "copy_from_slice", "clone_from_slice", "clo
 
 /// Methods of std whose last argument is a function, or for some, every argument.
 const TAKE_FUNCTIONS: &str = "all and_then any filter filter_map find find_map flat_map fold for_each inspect \
-    is_none_or is_some_and map map_or map_or_else map_while mapv_inplace max_by max_by_key min_by min_by_key or_else position reduce \
-    skip_while sort_by sort_by_key sort_unstable_by sort_unstable_by_key retain take_while then unwrap_or_else";
+    is_none_or is_some_and map map_or map_or_else map_while mapv_inplace max_by max_by_key min_by min_by_key \
+    or_else position reduce retain skip_while sort_by sort_by_key sort_unstable_by sort_unstable_by_key take_while \
+    then unwrap_or_else";
 
 /// Methods whose result may be of any type that the caller asks for.
 const OPEN_RESULTS: [&str; 6] = ["collect", "into", "parse", "partition", "try_into", "unzip"];

@@ -3,10 +3,9 @@
 use super::flow::Jump;
 use super::literal::is_constant;
 use super::marks::{wrap, wrap_place};
-use super::names::is_lowercase;
+use super::names::{is_camel_case, is_lowercase, member_name};
 use super::outers::{Path, Use};
 use super::{Result, Translator, unsupported};
-use crate::element::member_name;
 use offload_descriptor::{self as tree, BinaryOp, ExprKind, UnaryOp};
 use proc_macro2::Span;
 use quote::{ToTokens, quote};
@@ -99,17 +98,15 @@ impl Translator {
             }
             Expr::Tuple(tuple) => ExprKind::Tuple(self.values(&mut tuple.elems, part_use)?),
             Expr::Array(array) => ExprKind::Array(self.values(&mut array.elems, part_use)?),
+            // A marked constant is no constant, and then only a `Copy` one could be repeated.
+            Expr::Repeat(repeat) if may_be_constant(&repeat.expr) => {
+                let element = self.operand(&mut repeat.expr, Use::Inspect)?;
+                ExprKind::Repeat(element, self.marks.mark(expr, span, "length"))
+            }
             Expr::Repeat(repeat) => {
-                // A marked constant is no constant, and then only a `Copy` one could be repeated.
-                if matches!(&*repeat.expr, Expr::Path(path) if path.path.get_ident().is_none_or(|name| !is_lowercase(name)))
-                {
-                    let element = self.operand(&mut repeat.expr, Use::Inspect)?;
-                    ExprKind::Repeat(element, self.marks.mark(expr, span, "length"))
-                } else {
-                    let element = self.value(&mut repeat.expr)?;
-                    let slot = self.marks.mark_any(expr, span);
-                    ExprKind::Repeat(element, self.marks.read(&slot, "length"))
-                }
+                let element = self.value(&mut repeat.expr)?;
+                let slot = self.marks.mark_any(expr, span);
+                ExprKind::Repeat(element, self.marks.read(&slot, "length"))
             }
             Expr::Range(_) if how == Use::Overwrite => return unsupported("`..` in an assignment", span),
             Expr::Range(range) => ExprKind::Range {
@@ -163,9 +160,8 @@ impl Translator {
             return Some(ExprKind::None(self.marks.mark_layout(expr, span)));
         }
         // `Bound::Unbounded` or `Zero::ZERO` may be generic, with a type that only its use settles.
-        let may_be_generic = fields.is_empty()
-            && matches!(how, Use::Value | Use::Borrow)
-            && ident.is_none_or(super::names::is_camel_case);
+        let may_be_generic =
+            fields.is_empty() && matches!(how, Use::Value | Use::Borrow) && ident.is_none_or(is_camel_case);
         let name = ident.filter(|_| !may_be_generic).map(|ident| self.names.name(ident));
         let path = Path { root: root.to_token_stream(), name, fields };
         if !path.fields.is_empty() && self.outers.is_written_first(&path) {
@@ -199,6 +195,10 @@ pub fn field_path(expr: &Expr) -> Option<(&ExprPath, Vec<Member>)> {
         }
         _ => None,
     }
+}
+
+fn may_be_constant(expr: &Expr) -> bool {
+    matches!(expr, Expr::Path(path) if path.path.get_ident().is_none_or(|name| !is_lowercase(name)))
 }
 
 fn is_deref(expr: &Expr) -> bool {

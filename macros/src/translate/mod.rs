@@ -13,6 +13,7 @@ mod pattern;
 mod source;
 
 pub use marks::{hidden, unreachable};
+pub use names::member_name;
 pub use outers::{Mode, Outer};
 pub use source::parse_block;
 

@@ -4,6 +4,7 @@ use offload_descriptor::{IndexVec, LocalId};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
 use std::collections::{BTreeMap, BTreeSet};
+use syn::Member;
 use syn::ext::IdentExt;
 
 /// An identifier's text and the macro expansion that wrote it.
@@ -35,6 +36,14 @@ pub fn is_lowercase(ident: &Ident) -> bool {
 /// Whether a name is spelt as types and variants are.
 pub fn is_camel_case(ident: &Ident) -> bool {
     !is_lowercase(ident) && ident.unraw().to_string().contains(char::is_lowercase)
+}
+
+/// A field's name as descriptors spell it.
+pub fn member_name(member: &Member) -> String {
+    match member {
+        Member::Named(name) => name.unraw().to_string(),
+        Member::Unnamed(index) => index.index.to_string(),
+    }
 }
 
 #[derive(Default)]

@@ -2,8 +2,7 @@
 
 use super::flow::Flow;
 use super::marks::{Witness, hidden};
-use super::names::Name;
-use crate::element::member_name;
+use super::names::{Name, member_name};
 use offload_descriptor::{self as tree, IndexVec, OuterId, Role};
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;

@@ -1,9 +1,8 @@
 //! Patterns. A lone name in one may bind a variable or test for a constant: the spelling says which, and rustc checks.
 
-use super::names::{is_camel_case, is_lowercase};
+use super::names::{is_camel_case, is_lowercase, member_name};
 use super::outers::Use;
 use super::{Result, Translator, unsupported};
-use crate::element::member_name;
 use offload_descriptor::{self as tree, Pattern};
 use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::{ToTokens, quote};

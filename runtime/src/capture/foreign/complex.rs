@@ -18,7 +18,7 @@ unsafe impl<L: Level, T: Shape<L::Inner>> Shape<L> for Complex<T> {
 
 macro_rules! mirrors {
     ($($real:ident)*) => {$(
-        #[crate::device(mirror)]
+        #[offload_macros::mirror]
         impl Complex<$real> {
             fn new(re: $real, im: $real) -> Self { Self { re, im } }
             fn from_polar(r: $real, theta: $real) -> Self { Self::new(r * theta.cos(), r * theta.sin()) }

@@ -22,7 +22,7 @@ macro_rules! vectors {
             }
         }
 
-        #[crate::device(mirror)]
+        #[offload_macros::mirror]
         impl $vector {
             fn new($($axis: $real),*) -> Self { Self { $($axis),* } }
             fn splat(t: $real) -> Self { Self { $($axis: t),* } }
@@ -68,7 +68,7 @@ vectors! {
 
 macro_rules! cross_products {
     ($($vector:ident)*) => {$(
-        #[crate::device(mirror)]
+        #[offload_macros::mirror]
         impl $vector {
             fn cross(self, v: Self) -> Self {
                 Self::new(self.y * v.z - v.y * self.z, self.z * v.x - v.z * self.x, self.x * v.y - v.x * self.y)
