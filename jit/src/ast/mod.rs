@@ -1,6 +1,7 @@
 //! Has isl generate the host's loops and each thread's code.
 //!
-//! Loops over tiles, threads and copies are boxes, which the printer writes by itself: they would take most of isl's time.
+//! Loops over tiles, threads and copies are boxes, which the printer writes by itself: they would take most of
+//! isl's time.
 
 mod host;
 

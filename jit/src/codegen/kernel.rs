@@ -1,13 +1,11 @@
-//! Prints the body of a kernel: the loops over a grid's tiles and a thread's points, shared tiles, and barriers.
+//! Prints the body of a kernel: the loops over a grid's tiles and a thread's points.
 
 use super::Compiled;
 use super::printer::Printer;
-use crate::ast::PhaseAst;
-use crate::input::Strategy;
-use crate::program::{Argument, Binary, Code, Expr, Symbol};
+use crate::program::{Argument, Symbol};
 use crate::promotion::Tile;
 
-const AXES: [char; 3] = ['x', 'y', 'z'];
+pub const AXES: [char; 3] = ['x', 'y', 'z'];
 
 /// The name of each value that a launch passes, in order.
 pub fn call_names(kernel: &Compiled<'_>) -> Vec<String> {
@@ -64,7 +62,7 @@ impl<'a> Printer<'a, '_> {
     }
 
     /// Runs `body` for each of a thread's points that passes `test`, with the point's number as `r`.
-    fn each_point(&mut self, kernel: &Compiled<'a>, test: Option<String>, body: &mut dyn FnMut(&mut Self)) {
+    pub(super) fn each_point(&mut self, kernel: &Compiled<'a>, test: Option<String>, body: &mut dyn FnMut(&mut Self)) {
         let count = kernel.mapped.points_per_thread();
         if count > 1 {
             self.out.line(if self.point.is_empty() { "#pragma unroll 1" } else { "#pragma unroll" });
@@ -89,155 +87,10 @@ impl<'a> Printer<'a, '_> {
             self.out.close();
         }
     }
-
-    /// One tile of a kernel that uses shared memory. Every thread reaches every barrier, whether or not it has points.
-    fn tile_of_points(&mut self, kernel: &'a Compiled<'a>) {
-        let count = kernel.mapped.points_per_thread();
-        let copies = if count > 1 { format!("[{count}]") } else { String::new() };
-        self.point = if count > 1 { "[r]" } else { "" };
-        let active = format!("active{}", self.point);
-        self.out.line(format!("bool active{copies}, all_active = true;"));
-        self.each_point(kernel, None, &mut |this| {
-            let line = format!("{active} = {} && {};", in_range(kernel, 0), this.index_atom(&kernel.ast.has_work));
-            this.out.line(line);
-            this.out.line(format!("all_active &= {active};"));
-        });
-        self.declare_private(kernel, &copies);
-        let has_registers = !kernel.promotion.registers.is_empty();
-        if has_registers {
-            self.each_point(kernel, Some(active.clone()), &mut |this| this.load_registers(kernel));
-        }
-        for (number, (phase, tiles)) in kernel.ast.phases.iter().zip(&kernel.promotion.tiles).enumerate() {
-            self.phase(kernel, phase, tiles, number + 1 == kernel.ast.phases.len());
-        }
-        if has_registers {
-            self.each_point(kernel, Some(active), &mut |this| this.store_registers(kernel));
-        }
-    }
-
-    fn phase(&mut self, kernel: &'a Compiled<'a>, phase: &PhaseAst, tiles: &'a [Tile], is_last: bool) {
-        let is_loaded = tiles.iter().any(|tile| tile.is_filled(self.scop));
-        let is_stored = phase.tiles.iter().any(|copies| copies.store != Expr::Const(0));
-        if is_loaded && tiles.iter().any(|tile| tile.follows_writes) {
-            self.out.line("__syncthreads();");
-        }
-        let once = |this: &mut Self| {
-            tiles
-                .iter()
-                .zip(&phase.tiles)
-                .for_each(|(tile, copies)| this.copy(tile, &copies.load, kernel.mapped.threads(), true));
-            if is_loaded {
-                this.out.line("__syncthreads();");
-            }
-            this.points_together(kernel, phase);
-            if is_stored {
-                this.out.line("__syncthreads();");
-            }
-            tiles
-                .iter()
-                .zip(&phase.tiles)
-                .for_each(|(tile, copies)| this.copy(tile, &copies.store, kernel.mapped.threads(), false));
-        };
-        let Some(chunks) = &phase.chunks else {
-            once(self);
-            // The tiles are filled again only if the grid is too small to give each block one tile of points.
-            let again =
-                kernel.mapped.axes.iter().zip(AXES).enumerate().map(|(at, (axis, letter))| {
-                    format!("(idx)gridDim.{letter} * {} <= last{at} - first{at}", axis.tile)
-                });
-            if is_stored && !is_last {
-                self.out.line("__syncthreads();");
-            } else if !tiles.is_empty() {
-                self.out.line(format!("if ({}) __syncthreads();", again.collect::<Vec<_>>().join(" || ")));
-            }
-            return;
-        };
-        self.when(&chunks.any, |this| {
-            let [first, last] = chunks.range.each_ref().map(|end| this.index(end));
-            this.out.open(format!("for (idx k = {first}, last = {last}; k <= last; k += {})", kernel.mapped.chunk));
-            once(this);
-            this.out.line("__syncthreads();");
-            this.out.close();
-        });
-    }
-
-    /// Runs a thread's points in step as far as their control flow is the same, so that they share their loads.
-    fn points_together(&mut self, kernel: &Compiled<'a>, phase: &PhaseAst) {
-        let code = &phase.code;
-        let active = format!("active{}", self.point);
-        let has_loops = code.iter().any(|step| !matches!(step, Code::Call { .. }));
-        if self.point.is_empty() || !has_loops || self.scop.strategy == Strategy::Ppcg {
-            return self.each_point(kernel, Some(active), &mut |this| this.thread_code(code));
-        }
-        let repeats = kernel.mapped.repeats();
-        let varies =
-            |expr: &Expr| expr.mentions(|symbol| matches!(symbol, Symbol::Point(axis) if repeats[axis as usize] > 1));
-        let differs = |step: &Code| step.control_is(varies);
-        let in_step = |this: &mut Self, code: &[Code], test: Option<&String>| {
-            this.code(code, &differs, &mut |this, step| {
-                this.each_point(kernel, test.cloned(), &mut |this| this.thread_code(std::slice::from_ref(step)));
-            });
-        };
-        for step in code {
-            let Code::For { depth, first, condition, step: 1, body } = step else {
-                in_step(self, std::slice::from_ref(step), Some(&active));
-                continue;
-            };
-            if differs(step) || phase.chunks.is_none() {
-                in_step(self, std::slice::from_ref(step), Some(&active));
-                continue;
-            }
-            // A full tile in a full chunk runs without tests, and unrolled.
-            let (chunk, size) = (Expr::from(Symbol::Chunk), kernel.mapped.chunk);
-            let at_end = condition
-                .substituted(&|symbol| (symbol == Symbol::Loop(*depth)).then(|| chunk.clone() + i128::from(size - 1)));
-            let head = format!(
-                "if (all_active && {})",
-                self.index(&Expr::binary(Binary::Eq, first.clone(), chunk).and(at_end))
-            );
-            self.out.open(head);
-            self.out.line("#pragma unroll");
-            self.out.open(format!("for (idx step = 0; step < {size}; ++step)"));
-            self.out.line(format!("const idx c{depth} = k + step;"));
-            in_step(self, body, None);
-            self.out.close();
-            self.out.otherwise();
-            self.out.line("#pragma unroll 1");
-            in_step(self, std::slice::from_ref(step), Some(&active));
-            self.out.close();
-        }
-    }
-
-    /// Runs a host loop and all its launches in one block, with a barrier in the place of each launch's end.
-    pub(super) fn in_one_block(&mut self, code: &[Code], kernels: &'a [Compiled<'a>]) {
-        self.code(code, &|_| false, &mut |this, call| {
-            let Code::Call { callee, args } = call else { return };
-            let kernel = &kernels[*callee];
-            this.out.open("");
-            for (name, value) in call_names(kernel).iter().zip(args) {
-                let line = format!("const idx {name} = {};", this.index(value));
-                this.out.line(line);
-            }
-            let extents: Vec<String> =
-                (0..kernel.mapped.axes.len()).map(|at| format!("(u32)(last{at} - first{at} + 1)")).collect();
-            let count = if extents.is_empty() { "1".into() } else { extents.join(" * ") };
-            this.out.open(format!("for (u32 point = threadIdx.x; point < {count}; point += blockDim.x)"));
-            let mut position = "point".to_owned();
-            for (at, extent) in extents.iter().enumerate() {
-                let wrap = if at + 1 < extents.len() { format!(" % {extent}") } else { String::new() };
-                this.out.line(format!("const idx t{at} = first{at} + (idx)({position}{wrap});"));
-                position += &format!(" / {extent}");
-            }
-            this.whole_point(kernel);
-            this.out.close();
-            this.out.close();
-            this.out.line("__syncthreads();");
-        });
-    }
 }
 
 /// Whether a point lies in the launch and in its block's tile, along the axes from `first` on.
-fn in_range(kernel: &Compiled<'_>, first: usize) -> String {
+pub fn in_range(kernel: &Compiled<'_>, first: usize) -> String {
     let tests = kernel.mapped.axes.iter().enumerate().skip(first).map(|(at, axis)| match axis.tile % axis.threads {
         0 => format!("t{at} <= last{at}"),
         _ => format!("t{at} <= last{at} && t{at} - o{at} < {}", axis.tile),

@@ -3,8 +3,12 @@
 mod address;
 mod atomics;
 mod cpu;
+mod function;
+mod index;
 mod kernel;
+mod one_block;
 mod operations;
+mod phases;
 mod point;
 mod printer;
 mod reduction;
@@ -14,21 +18,16 @@ mod time_tiles;
 mod writer;
 
 use crate::ast::{HostStage, KernelAst};
-use crate::decline::{Decline, Result};
+use crate::decline::Result;
 use crate::ir::ParamId;
-use crate::program::{Argument, Expr, Kernel, KernelId, MemoryId, Stage};
-use crate::promotion::{Home, Homes, Promotion};
+use crate::program::{Expr, Kernel, KernelId, Stage};
+use crate::promotion::{Homes, Promotion};
 use crate::scop::Scop;
 use crate::time_tiling::TimeTiling;
-use crate::{Target, isl, mapping};
+use crate::{Target, mapping};
 use offload_descriptor::IndexVec;
 use printer::{Printer, Unit};
 use std::collections::BTreeSet;
-
-/// Older GPUs take 4 KB of arguments.
-const MAX_ARGUMENTS: usize = 500;
-const LARGE_BLOCK: u32 = 512;
-const ONE_BLOCK_THREADS: u32 = 1024;
 
 /// All that the earlier stages found out about one kernel.
 pub struct Compiled<'a> {
@@ -85,7 +84,7 @@ pub fn print<'a>(
         if stage.is_loop && !stage.kernels.iter().any(needs_own_launch) {
             let mut printer = Printer::new(&mut unit);
             printer.in_one_block(&stage.code, compiled);
-            let description = Kernel::single_block(format!("stage{number}_in_one_block"), ONE_BLOCK_THREADS);
+            let description = Kernel::single_block(format!("stage{number}_in_one_block"), one_block::THREADS);
             in_one_block = Some(kernels.push(printer.finish(description, &[], &mut functions)?));
         }
         let mut tiled_code = None;
@@ -124,67 +123,5 @@ impl Compiled<'_> {
             has_loops: self.mapped.phases.iter().any(|phase| mapping::outer_loop(phase).is_some()),
             ..Kernel::single_block(format!("kernel{}", self.id.raw()), 1)
         }
-    }
-}
-
-impl Unit<'_> {
-    /// The name of a pointer argument, and the type that it points to.
-    fn memory(&self, memory: MemoryId) -> (String, String) {
-        let found = self
-            .homes
-            .of
-            .iter()
-            .find(|(_, home)| matches!(home, Home::Captured(at) | Home::Global(at, _) if *at == memory));
-        let Some((&id, home)) = found else { return (self.name("scratch", 'm', memory.index()), "char".into()) };
-        let array = &self.scop.region.arrays[id];
-        let is_typed = matches!(home, Home::Global(..)) || address::is_scalar_buffer(self.scop, array.buffer);
-        let name = self.name(&self.scop.region.buffers[array.buffer].name, 'm', memory.index());
-        (name, if is_typed { array.ty.to_string() } else { "char".into() })
-    }
-}
-
-impl Printer<'_, '_> {
-    /// Appends the function to `source`, and completes its description.
-    fn finish(self, mut kernel: Kernel, call_names: &[String], source: &mut String) -> Result<Kernel> {
-        if self.arguments.len() > MAX_ARGUMENTS {
-            return Err(Decline::limit("arrays and values in one loop nest", MAX_ARGUMENTS));
-        }
-        let (threads, parameters) = (kernel.block.iter().product::<u32>(), isl::list(self.parameters(call_names)));
-        // Unless told that one will do, the assembler spills so that more large blocks fit on a multiprocessor.
-        let blocks = if threads >= LARGE_BLOCK { ", 1" } else { "" };
-        *source += &format!(
-            "\nextern \"C\" __global__ void __launch_bounds__({threads}{blocks}) {}({parameters}) {{\n",
-            kernel.name
-        );
-        *source += &(self.body() + "}\n");
-        kernel.arguments = self.arguments.into_iter().collect();
-        Ok(kernel)
-    }
-
-    fn body(&self) -> String {
-        let is_checked = self.arguments.contains(&Argument::Flag);
-        let start = if is_checked || self.out.text.contains("failed") { "    verdict failed = false;\n" } else { "" };
-        [start, &self.out.text, if is_checked { "    if (failed) atomicOr(flag, 1u);\n" } else { "" }].concat()
-    }
-
-    fn parameters(&self, call_names: &[String]) -> Vec<String> {
-        let is_written = |memory: MemoryId| {
-            self.unit.homes.partials.values().chain(self.unit.homes.spares.values()).any(|&at| at == memory) || self.written.iter().any(|array| matches!(self.unit.homes.of.get(array), Some(Home::Captured(at) | Home::Global(at, _)) if *at == memory))
-        };
-        let parameters = self.arguments.iter().map(|&argument| match argument {
-            Argument::OfCall(at) => format!("idx {}", call_names[at]),
-            Argument::Param(param) => format!("{} {}", self.scop.tables.params.list[param].ty, self.unit.param(param)),
-            Argument::Memory(memory) => {
-                let (name, ty) = self.unit.memory(memory);
-                // A restricted pointer would let the compiler keep a value across a barrier.
-                if is_written(memory) && self.out.text.contains("__syncthreads") {
-                    format!("{ty}* {name}")
-                } else {
-                    format!("{}{ty}* __restrict__ {name}", if is_written(memory) { "" } else { "const " })
-                }
-            }
-            Argument::Flag => "u32* flag".into(),
-        });
-        parameters.collect()
     }
 }

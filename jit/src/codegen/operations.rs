@@ -23,6 +23,10 @@ return wide;
 return x;
 #endif";
 
+/// Squares and multiplies in the order that Rust's `powi` does.
+const POWER: &str = "for (u32 n = y < 0 ? 0 - (u32)y : y; n != 0; n >>= 1, x *= x) if (n & 1) r *= x;
+return y < 0 ? 1 / r : r;";
+
 pub fn constant(value: Const) -> String {
     let (ty, number) = (value.ty, value.as_integer());
     let is_ordinary =
@@ -152,10 +156,7 @@ impl Helpers {
             Op::MulOverflows => {
                 wrapped + &format!("return ({0})x * ({0})y != ({0})r;", if from.is_signed() { "i64" } else { "u64" })
             }
-            // Squares and multiplies in the order that Rust's `powi` does.
-            _ => format!(
-                "{ty} r = 1;\nfor (u32 n = y < 0 ? 0 - (u32)y : y; n != 0; n >>= 1, x *= x) if (n & 1) r *= x;\nreturn y < 0 ? 1 / r : r;"
-            ),
+            _ => format!("{ty} r = 1;\n{POWER}"),
         };
         self.define(ty, name_of(op, types, ty), &parameters(types), &body)
     }

@@ -1,13 +1,14 @@
 //! The state of printing one function: its text, what it uses, and the names of things.
 
+use super::address::is_scalar_buffer;
 use super::atomics::Bins;
 use super::operations::Helpers;
 use super::writer::Writer;
-use crate::ir::{AccessId, ArrayId, Atom, ParamId, Poly, Scalar, VarId};
-use crate::program::{Argument, Binary, Expr, Symbol};
-use crate::promotion::Homes;
+use crate::ir::{AccessId, ArrayId, ParamId, Scalar, VarId};
+use crate::program::{Argument, Expr, MemoryId};
+use crate::promotion::{Home, Homes, Tile};
 use crate::reduction::Lane;
-use crate::scop::Scop;
+use crate::scop::{Scop, ViewId};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// What all functions of a source share.
@@ -31,7 +32,7 @@ pub struct Printer<'a, 'u> {
     /// Where promoted accesses go.
     pub promoted: BTreeMap<AccessId, Promoted<'a>>,
     /// By a store that may hit the element of a register: the register's name, and that element.
-    pub echoes: BTreeMap<AccessId, (String, crate::scop::ViewId, Vec<Expr>)>,
+    pub echoes: BTreeMap<AccessId, (String, ViewId, Vec<Expr>)>,
     /// By the load of an update: the lanes that take its value instead.
     pub totals: BTreeMap<AccessId, Vec<(String, Lane)>>,
     /// By the load of an atomic update: the block's own copy of the array, if it may have one.
@@ -46,19 +47,7 @@ pub struct Printer<'a, 'u> {
 #[derive(Clone)]
 pub enum Promoted<'a> {
     Register(String),
-    Tile(String, &'a crate::promotion::Tile),
-}
-
-/// How tightly an operator binds; an operand that binds less gets parentheses.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Binding {
-    Choice,
-    Or,
-    And,
-    Comparison,
-    Sum,
-    Product,
-    Atom,
+    Tile(String, &'a Tile),
 }
 
 impl Unit<'_> {
@@ -88,6 +77,16 @@ impl Unit<'_> {
     pub fn param(&self, param: ParamId) -> String {
         self.name(&self.scop.tables.params.names[param], 'p', param.index())
     }
+
+    /// The name of a pointer argument, and the type that it points to.
+    pub fn memory(&self, memory: MemoryId) -> (String, String) {
+        let found = self.homes.of.iter().find(|(_, home)| home.memory() == Some(memory));
+        let Some((&id, home)) = found else { return (self.name("scratch", 'm', memory.index()), "char".into()) };
+        let array = &self.scop.region.arrays[id];
+        let is_typed = matches!(home, Home::Global(..)) || is_scalar_buffer(self.scop, array.buffer);
+        let name = self.name(&self.scop.region.buffers[array.buffer].name, 'm', memory.index());
+        (name, if is_typed { array.ty.to_string() } else { "char".into() })
+    }
 }
 
 impl<'a, 'u> Printer<'a, 'u> {
@@ -112,81 +111,5 @@ impl<'a, 'u> Printer<'a, 'u> {
     pub fn param(&mut self, param: ParamId) -> String {
         self.arguments.insert(Argument::Param(param));
         self.unit.param(param)
-    }
-
-    /// An expression of type `idx`.
-    pub fn index(&mut self, expr: &Expr) -> String {
-        self.bound_by(expr, Binding::Choice)
-    }
-
-    /// The same, safe to use as an operand.
-    pub fn index_atom(&mut self, expr: &Expr) -> String {
-        self.bound_by(expr, Binding::Atom)
-    }
-
-    fn bound_by(&mut self, expr: &Expr, least: Binding) -> String {
-        let (text, binding) = match expr {
-            Expr::Const(value) => (value.to_string(), if *value < 0 { Binding::Sum } else { Binding::Atom }),
-            Expr::Symbol(Symbol::Counter(counter)) => (self.unit.var(*counter), Binding::Atom),
-            Expr::Symbol(Symbol::Param(param)) => {
-                self.unit.index_params.insert(*param);
-                (format!("(idx){}", self.param(*param)), Binding::Atom)
-            }
-            Expr::Symbol(symbol) => (symbol.to_string(), Binding::Atom),
-            Expr::Select(condition, then, otherwise) => {
-                let [condition, then, otherwise] =
-                    [condition, then, otherwise].map(|part| self.bound_by(part, Binding::Or));
-                (format!("{condition} ? {then} : {otherwise}"), Binding::Choice)
-            }
-            Expr::Binary(op, left, right) => self.binary(*op, left, right),
-        };
-        if binding < least { format!("({text})") } else { text }
-    }
-
-    fn binary(&mut self, op: Binary, left: &Expr, right: &Expr) -> (String, Binding) {
-        use Binding::*;
-        let mut call = |name: &str, body: &str| {
-            let name = self.unit.helpers.define("idx", name.into(), "idx x, idx y", body);
-            (format!("{name}({}, {})", self.index(left), self.index(right)), Atom)
-        };
-        let (sign, binding, tighter) = match op {
-            Binary::Floor => return call("floor_div", "return (x < 0 ? x - y + 1 : x) / y;"),
-            Binary::Min => return call("least", "return y < x ? y : x;"),
-            Binary::Max => return call("greatest", "return y > x ? y : x;"),
-            Binary::Add => ("+", Sum, Product),
-            Binary::Sub => ("-", Sum, Product),
-            Binary::Mul => ("*", Product, Atom),
-            Binary::Div => ("/", Product, Atom),
-            Binary::Rem => ("%", Product, Atom),
-            Binary::Eq => ("==", Comparison, Sum),
-            Binary::Le => ("<=", Comparison, Sum),
-            Binary::Lt => ("<", Comparison, Sum),
-            Binary::And => ("&&", And, And),
-            Binary::Or => ("||", Or, Or),
-        };
-        let left = self.bound_by(left, if binding == Comparison { Sum } else { binding });
-        (format!("{left} {sign} {}", self.bound_by(right, tighter)), binding)
-    }
-
-    /// A polynomial that may be far larger than an index, as a `u64` that wraps.
-    pub fn wrapped(&mut self, poly: &Poly) -> String {
-        let mut sum = String::new();
-        for (monomial, coefficient) in poly.terms().rev() {
-            let factors = monomial.iter().map(|atom| match atom {
-                Atom::Param(param) => format!("(u64){}", self.param(*param)),
-                _ => format!("(u64){}", self.index_atom(&atom.into())),
-            });
-            let scale = (coefficient.abs() != 1 || monomial.is_empty())
-                .then(|| format!("{}ull", coefficient.unsigned_abs() as u64));
-            let product = scale.into_iter().chain(factors).collect::<Vec<_>>().join(" * ");
-            sum += match (coefficient < 0, sum.is_empty()) {
-                (true, true) => "0 - ",
-                (true, false) => " - ",
-                (false, true) => "",
-                (false, false) => " + ",
-            };
-            sum += &product;
-        }
-        if sum.is_empty() { "0ull".into() } else { sum }
     }
 }

@@ -28,7 +28,7 @@ impl<'a> Printer<'a, '_> {
         if if loading { !tile.is_filled(self.scop) } else { *wanted == Expr::Const(0) } {
             return;
         }
-        let cells: Vec<Expr> = (0..tile.dims.len() as u32).map(|dim| Symbol::Cell(dim).into()).collect();
+        let cells = tile.cells();
         let copy_where = |this: &mut Self, wanted: &Expr| {
             this.each_cell(tile, &vec![0; cells.len()], threads, |this, positions| {
                 let own = format!("{name}[{}]", this.index(&offset_of(tile, positions.iter().cloned())));
@@ -63,10 +63,10 @@ impl<'a> Printer<'a, '_> {
         if i128::from(threads) % row != 0 {
             return false;
         }
-        let cells: Vec<Expr> = (0..tile.dims.len() as u32).map(|dim| Symbol::Cell(dim).into()).collect();
+        let cells = tile.cells();
         let mut next = cells.clone();
         next[outer] = next[outer].clone() + i128::from(threads) / row * tile.dims[outer].step;
-        let ty = self.scop.region.arrays[self.scop.views[tile.view].array].ty;
+        let ty = tile.scalar(self.scop);
         self.out.line("const char* at;");
         self.out.line("i64 distance;");
         self.each_cell(tile, &vec![0; cells.len()], threads, |this, positions| {

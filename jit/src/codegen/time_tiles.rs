@@ -76,7 +76,7 @@ impl<'a> Printer<'a, '_> {
         let margins: Vec<i128> =
             array.axes.iter().map(|axis| axis.filter(|_| !loading).map_or(0, |axis| tiling.sizes[axis].halo)).collect();
         let threads = tiling.sizes.iter().map(|size| size.threads).product();
-        let cells: Vec<Expr> = (0..tile.dims.len() as u32).map(|dim| Symbol::Cell(dim).into()).collect();
+        let cells = tile.cells();
         let inside = |has_any: &Expr, ranges: &[[Expr; 2]]| {
             let tests = cells.iter().zip(ranges).map(|(cell, [first, last])| {
                 first.clone().at_most(cell.clone()).and(cell.clone().at_most(last.clone()))
@@ -96,7 +96,7 @@ impl<'a> Printer<'a, '_> {
             let home = this.in_view(tile.view, &cells);
             this.arguments.insert(Argument::Memory(array.spare));
             let [base, spare] = [array.home, array.spare].map(|memory| this.unit.memory(memory).0);
-            let ty = scop.region.arrays[view.array].ty;
+            let ty = tile.scalar(scop);
             let in_spare = format!("*({ty}*)({spare} + ((char*)&{home} - (char*){base}))");
             if loading {
                 let is_written = this.index_atom(&is_written);

@@ -2,6 +2,7 @@
 
 mod groups;
 mod homes;
+mod lifetime;
 mod registers;
 mod shared;
 
@@ -9,10 +10,10 @@ pub use homes::{Home, Homes, Layout, homes};
 
 use crate::decline::Result;
 use crate::dependences;
-use crate::ir::AccessId;
+use crate::ir::{AccessId, Scalar};
 use crate::isl::{self, Set, UnionMap, UnionSet};
 use crate::mapping::Kernel;
-use crate::program::Expr;
+use crate::program::{Expr, Symbol};
 use crate::scop::{Kind, Reference, Scop, ViewId};
 use isl_rs::UnionAccessInfo;
 
@@ -59,6 +60,15 @@ pub struct TileDim {
 }
 
 impl Tile {
+    pub fn scalar(&self, scop: &Scop<'_>) -> Scalar {
+        scop.region.arrays[scop.views[self.view].array].ty
+    }
+
+    /// The subscripts of the element being copied.
+    pub fn cells(&self) -> Vec<Expr> {
+        (0..self.dims.len() as u32).map(|dim| Symbol::Cell(dim).into()).collect()
+    }
+
     pub fn length(&self) -> i128 {
         self.dims
             .iter()
@@ -75,7 +85,7 @@ impl Tile {
 
     pub fn bytes(&self, scop: &Scop<'_>) -> i128 {
         // Rounded up to what alignment may add.
-        (self.length() * i128::from(scop.region.arrays[scop.views[self.view].array].ty.bytes()) + 15) / 16 * 16
+        (self.length() * i128::from(self.scalar(scop).bytes()) + 15) / 16 * 16
     }
 }
 

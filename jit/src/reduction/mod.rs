@@ -120,7 +120,7 @@ impl Accumulation {
     }
 }
 
-/// Gives each kernel its reductions. Returns false, and drops them, if there are accumulations for which a kernel has no way.
+/// Gives each kernel its reductions. Returns false, and drops them, if some accumulations have no way.
 pub fn place(scop: &Scop<'_>, mapping: &mut Mapping, accumulations: &mut Vec<Accumulation>) -> Result<bool> {
     let count = accumulations.len();
     for accumulation in std::mem::take(accumulations) {

@@ -1,0 +1,178 @@
+//! Runs several steps of a stencil's time loop in one launch.
+//!
+//! A block loads its tile of each array with a halo, runs the steps in shared memory on a box that shrinks by the
+//! stencil's reach at each sweep, and stores the tile. Neighbours compute the halo twice, and in return need no
+//! order: every tile of the grid runs at once. Launches alternate between the array and a spare copy.
+
+mod arrays;
+mod sweeps;
+
+use crate::ast::{self, HostStage};
+use crate::codegen::Compiled;
+use crate::decline::Result;
+use crate::ir::{self, Inst, Op};
+use crate::isl;
+use crate::mapping::{Kernel, Mapping};
+use crate::program::{Binary, Expr, KernelId, MemoryId};
+use crate::promotion::{Homes, Promotion, Tile};
+use crate::schedule::{self, Member, Tree};
+use crate::scop::{Scop, StmtId};
+use arrays::{Usage, tiled_array, usages};
+use sweeps::sweep;
+
+/// A longer step is not limited by memory, so computing halos twice would be a loss.
+const MAX_INSTRUCTIONS: usize = 160;
+const MIN_SWEEPS: i128 = 3;
+
+pub struct TimeTiling {
+    /// The kernels of one step, with the coordinates of what they write as their axes.
+    pub sweeps: Vec<Sweep>,
+    pub arrays: Vec<TiledArray>,
+    /// For each axis.
+    pub sizes: Vec<Size>,
+    /// The most steps of a launch.
+    pub steps: i128,
+    /// The first and last value of the time loop.
+    pub time: [Expr; 2],
+    /// The first and last coordinate that is written, for each axis.
+    pub space: Vec<[Expr; 2]>,
+}
+
+pub struct Sweep {
+    pub kernel: Kernel,
+    /// For each axis, how far from its point it reads what some sweep writes.
+    pub reach: Vec<i128>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Size {
+    pub tile: i128,
+    pub halo: i128,
+    pub threads: u32,
+}
+
+pub struct TiledArray {
+    pub tile: Tile,
+    /// For each dimension of the view, its axis unless it is kept whole.
+    pub axes: Vec<Option<usize>>,
+    /// For each dimension, the range of what the loop touches, and of what it writes.
+    pub touched: Vec<[Expr; 2]>,
+    pub written: Vec<[Expr; 2]>,
+    pub is_touched: Expr,
+    pub is_written: Expr,
+    pub home: MemoryId,
+    pub spare: MemoryId,
+}
+
+/// `dependences`: `Stmt[i] -> Stmt[j]`. Adds the spare copies to `homes` if it succeeds.
+pub fn tile(
+    scop: &Scop<'_>,
+    mapping: &Mapping,
+    stage: &HostStage,
+    homes: &mut Homes,
+    dependences: &isl::UnionMap,
+) -> Result<Option<TimeTiling>> {
+    let kernels: Vec<&Kernel> = stage.kernels.iter().map(|&id| &mapping.kernels[id]).collect();
+    let statements: Vec<StmtId> = kernels.iter().flat_map(|kernel| kernel.statements.clone()).collect();
+    let is_simple = |kernel: &&Kernel| kernel.host.len() == 1 && kernel.reductions.is_empty() && !kernel.has_set_shape;
+    if scop.strategy.is_cpu() || !kernels.iter().all(is_simple) || !is_light(scop, &statements) {
+        return Ok(None);
+    }
+    let Some(usages) = usages(scop, &statements, homes)? else { return Ok(None) };
+    let count = usages[0].spatial().len();
+    if !(1..=2).contains(&count) || usages.iter().any(|usage| usage.spatial().len() != count) {
+        return Ok(None);
+    }
+    // A kernel is one sweep if no point of it reads what another writes; otherwise each statement may be.
+    let whole = kernels.iter().map(|kernel| sweep(scop, kernel, Tree::sequence(kernel.phases.clone()), &usages));
+    let apart =
+        kernels.iter().flat_map(|kernel| kernel.phases.iter().map(|phase| sweep(scop, kernel, phase.clone(), &usages)));
+    let mut valid = None;
+    for sweeps in [whole.collect::<Option<Vec<_>>>(), apart.collect()].into_iter().flatten() {
+        let trees = sweeps.iter().map(|sweep| sweep.kernel.tree_of(&sweep.kernel.phases[0]));
+        if valid.is_none()
+            && schedule::is_valid(scop, &Tree::band(kernels[0].host.clone(), Tree::sequence(trees)), dependences)?
+        {
+            valid = Some(sweeps);
+        }
+    }
+    let Some(sweeps) = valid else { return Ok(None) };
+    let Some((sizes, steps)) = sizes(scop, &sweeps, &usages, kernels[0].shared_budget) else { return Ok(None) };
+
+    let times = scop.domain(&statements)?.apply(Member::values(&[&kernels[0].host[0]], &statements, scop)?)?;
+    let Some(times) = isl::parts(&times)?.pop() else { return Ok(None) };
+    let [first, last] = scop.isl.range(&times, 0)?;
+    let time = [first.clone(), Expr::select(scop.isl.test(times.params()?, &scop.isl.set(" : ")?)?, last, first - 1)];
+    let arrays = usages.iter().map(|usage| tiled_array(scop, usage, &sizes, homes)).collect::<Result<Vec<_>>>()?;
+    let space = (0..count).map(|axis| {
+        let end = |side: usize, pick: Binary, neutral: i128| {
+            let ends = arrays.iter().zip(&usages).map(|(array, usage)| {
+                Expr::select(
+                    array.is_written.clone(),
+                    array.written[usage.spatial()[axis]][side].clone(),
+                    neutral.into(),
+                )
+            });
+            ends.reduce(|all, end| Expr::binary(pick, all, end)).unwrap_or(0.into())
+        };
+        [end(0, Binary::Min, 1 << 60), end(1, Binary::Max, -(1 << 60))]
+    });
+    Ok(Some(TimeTiling { space: space.collect(), sweeps, arrays, sizes, steps, time }))
+}
+
+fn is_light(scop: &Scop<'_>, statements: &[StmtId]) -> bool {
+    let cost = |inst: &Inst| match inst {
+        Inst::Loop { .. } | Inst::Claim { .. } => MAX_INSTRUCTIONS + 1,
+        Inst::Set { op: Op::Math(_), .. } | Inst::For(_) => 20,
+        _ => 1,
+    };
+    let bodies = statements.iter().map(|&statement| &scop.statements[statement]);
+    let costs = bodies.map(|statement| {
+        if statement.independent {
+            usize::MAX
+        } else {
+            ir::collect::<_, Vec<_>, _>(&statement.body, |inst| Some(cost(inst))).iter().sum()
+        }
+    });
+    costs.fold(0, usize::saturating_add) <= MAX_INSTRUCTIONS
+}
+
+/// The largest box that fits, and the most steps that leave half of it to be stored.
+fn sizes(scop: &Scop<'_>, sweeps: &[Sweep], usages: &[Usage], budget: u32) -> Option<(Vec<Size>, i128)> {
+    let bytes = |usage: &Usage| {
+        let slots: i128 = usage.slots.iter().flatten().map(|[first, last]| last - first + 1).product();
+        slots * i128::from(scop.region.arrays[scop.views[usage.view].array].ty.bytes())
+    };
+    let cells = (i128::from(budget) / usages.iter().map(bytes).sum::<i128>()).min(4096) / 16 * 16;
+    let width = [64, 32].into_iter().find(|width| 2 * cells >= width * width).unwrap_or(16);
+    let (sides, threads, most_steps) = match sweeps[0].reach.len() {
+        1 => (vec![cells.min(1024)], vec![256], 32),
+        _ => (vec![width, cells / width], vec![32, 16], 8),
+    };
+    let sized = |steps: i128| {
+        let size = |(axis, (&side, &threads)): (usize, (&i128, &u32))| {
+            let halo = steps * sweeps.iter().map(|sweep| sweep.reach[axis]).sum::<i128>();
+            Size { tile: (side - 2 * halo).max(0), halo, threads }
+        };
+        let sizes: Vec<Size> = sides.iter().zip(&threads).enumerate().map(size).collect();
+        let stored: i128 = sizes.iter().map(|size| size.tile).product();
+        (stored > 0 && 2 * stored >= sides.iter().product()).then_some((sizes, steps))
+    };
+    (2..=most_steps).rev().find_map(sized).filter(|(_, steps)| steps * sweeps.len() as i128 >= MIN_SWEEPS)
+}
+
+impl TimeTiling {
+    /// Each sweep's code, and whether it runs at `Symbol::Host(0)`.
+    pub fn compiled(&self, scop: &Scop<'_>) -> Result<Vec<(Compiled<'_>, Expr)>> {
+        let compile = |sweep: &Sweep| {
+            let promotion = Promotion { registers: Vec::new(), tiles: vec![Vec::new()] };
+            Ok((ast::kernel(scop, &sweep.kernel, &promotion)?, promotion, ast::is_launched(scop, &sweep.kernel)?))
+        };
+        let sweeps = self.sweeps.iter().map(|sweep| {
+            compile(sweep).map(|(ast, promotion, runs)| {
+                (Compiled { id: KernelId::new(0), mapped: &sweep.kernel, promotion, ast }, runs)
+            })
+        });
+        sweeps.collect()
+    }
+}
