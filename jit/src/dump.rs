@@ -4,7 +4,7 @@ use crate::codegen::{Compiled, CompiledStage};
 use crate::decline::Result;
 use crate::dependences::Dependences;
 use crate::isl::{self, UnionMap};
-use crate::program::{Expr, Source, Symbol};
+use crate::program::{Expr, KernelId, Position, Source, Strips, Symbol};
 use crate::promotion::{Home, Homes};
 use crate::reduction::Method;
 use crate::schedule::{Member, Tree};
@@ -179,4 +179,16 @@ pub fn mapped(scop: &Scop<'_>, homes: &Homes, kernels: &[Compiled<'_>]) -> Strin
         }
     }
     text
+}
+
+pub fn strips(kernels: &[(KernelId, Strips)]) -> String {
+    let line = |(kernel, Strips { position, is_reversed, reach, .. }): &(KernelId, Strips)| {
+        let place = match position {
+            Position::Along(axis) => format!("along {}", ["x", "y", "z"][*axis]),
+            Position::At(_) => "as a whole".into(),
+        };
+        let direction = if *is_reversed { "downwards" } else { "upwards" };
+        format!("kernel {} runs in strips {place}, {direction}, with a reach of {reach}\n", kernel.raw())
+    };
+    kernels.iter().map(line).collect()
 }

@@ -24,6 +24,7 @@ mod promotion;
 mod reduction;
 mod schedule;
 mod scop;
+mod strips;
 mod symbolic;
 mod time_tiling;
 

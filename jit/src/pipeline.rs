@@ -11,7 +11,8 @@ use crate::schedule::{self, Tree};
 use crate::scop::Scop;
 use crate::symbolic::{self, PARAM_LIMIT};
 use crate::{
-    Dump, Target, TypedRegion, ast, dependences, dump, explain, lower, mapping, promotion, reduction, time_tiling,
+    Dump, Target, TypedRegion, ast, dependences, dump, explain, lower, mapping, promotion, reduction, strips,
+    time_tiling,
 };
 
 /// Limits on isl's operations for each step; a million take up to a second.
@@ -58,6 +59,8 @@ pub fn compile(input: &TypedRegion, target: &Target, dump: Option<Dump<'_>>) -> 
             let tilings = tilings.collect::<Result<Vec<_>>>()?;
             Ok((homes, stages, tilings))
         })?;
+        let strips = stages.iter().enumerate().map(|stage| strips::find(&scop, &mapping, stage, &homes, &constraints));
+        let strips = strips.collect::<Result<Vec<_>>>()?.concat();
         let (kernels, stages) = isl.limited(KERNELS_LIMIT, || {
             let kernels = mapping.kernels.iter_enumerated().map(|(id, mapped)| {
                 let promotion = promotion::promote(&scop, mapped, &homes)?;
@@ -69,12 +72,15 @@ pub fn compile(input: &TypedRegion, target: &Target, dump: Option<Dump<'_>>) -> 
             });
             Ok((kernels.collect::<Result<Vec<_>>>()?, stages.collect::<Result<Vec<_>>>()?))
         })?;
-        dumps.add("5-mapped.txt", || Ok(dump::mapped(&scop, &homes, &kernels) + &dump::time_tiles(&stages)))?;
+        dumps.add("5-mapped.txt", || {
+            Ok(dump::mapped(&scop, &homes, &kernels) + &dump::time_tiles(&stages) + &dump::strips(&strips))
+        })?;
         let summarise = |_| explain::summarise(&scop, &dependences, &constraints, &mapping, &homes, &kernels);
         let summary = dumps.0.as_ref().map(summarise).unwrap_or_default();
         let print = |readable: bool| codegen::print(&scop, &homes, &kernels, &stages, target, readable);
         dumps.add(if target.strategy.is_cpu() { "6-kernels.c" } else { "6-kernels.cu" }, || Ok(print(true)?.source))?;
-        let codegen::Printed { source, kernels, plan, mut index_params } = print(false)?;
+        let codegen::Printed { source, mut kernels, plan, mut index_params } = print(false)?;
+        strips.into_iter().for_each(|(kernel, strips)| kernels[kernel].strips = Some(strips));
         let host_code = plan.iter().flat_map(|stage| stage.code.iter().chain(stage.time_tiled.iter().flatten()));
         host_code.for_each(|code| code.collect_params(&mut index_params));
         let guards =

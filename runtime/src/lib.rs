@@ -1,4 +1,25 @@
-//! Runs ordinary Rust loops as CUDA kernels, with the same bits and the same panics.
+//! Runs ordinary Rust loops as CUDA kernels, or on the CPU's cores, with the same bits and the same panics.
+//!
+//! ```
+//! let (x, mut y) = (vec![1.0_f32; 1000], vec![2.0_f32; 1000]);
+//! offload::offload! {
+//!     for i in 0..y.len() {
+//!         y[i] += 3.0 * x[i];
+//!     }
+//! }
+//! assert_eq!(y[999], 5.0);
+//! ```
+//!
+//! | to | use |
+//! |---|---|
+//! | run a block of loops wherever it is quickest | [`offload!`] |
+//! | call your own functions there, and use your own types | [`macro@device`], [`Element`], [`Matrix`] |
+//! | keep an array on the GPU between regions | [`Resident`] |
+//! | compile before the first call | [`warm_up()`], [`warm_up_for`] |
+//! | learn what becomes of a region, and why | [`explain()`], or `OFFLOAD_LOG=1` |
+//! | choose a target, a GPU or a cache folder | [`Settings`] |
+//!
+//! The manual is in the package's `docs` folder; start with `guide.md`.
 
 // For the macros' expansions, which name the library.
 extern crate self as offload;
@@ -38,7 +59,25 @@ pub use resident::Resident;
 pub use settings::{Settings, SettingsError, Target};
 pub use warm_up::{WarmUp, WarmUpError, warm_up, warm_up_for};
 
-/// Runs a block of loops on the GPU where that pays, and as written otherwise.
+/// Runs a block of loops on the GPU or the CPU's cores where that pays, and as written otherwise.
+///
+/// The block borrows, panics and gives its value as it would without the macro. Options go on its first lines:
+///
+/// | option | meaning |
+/// |---|---|
+/// | `#![reassociate]` | Floating-point sums and products may be reordered and fused. |
+/// | `#![original_order]` | The loops stay in the order in which they are written. |
+/// | `#![tile(…)]`, `#![block(…)]`, `#![grid(…)]`, `#![shared_memory(…)]` | Sizes on a GPU, for x, y and z. |
+/// | `#![kernel(1, tile(…), …)]` | Those sizes for one kernel. |
+///
+/// ```
+/// let values = [3.0_f32, 4.0];
+/// let squares = offload::offload! {
+///     #![reassociate]
+///     values.iter().map(|value| value * value).sum::<f32>()
+/// };
+/// assert_eq!(squares, 25.0);
+/// ```
 #[macro_export]
 macro_rules! offload {
     ($($region:tt)*) => {
@@ -46,9 +85,20 @@ macro_rules! offload {
     };
 }
 
+/// The pages that have examples.
 #[cfg(doctest)]
-#[doc = include_str!("../../docs/guide.md")]
-struct Guide;
+mod manual {
+    #[doc = include_str!("../../README.md")]
+    struct Readme;
+    #[doc = include_str!("../../docs/guide.md")]
+    struct Guide;
+    #[doc = include_str!("../../docs/language.md")]
+    struct Language;
+    #[doc = include_str!("../../docs/runtime.md")]
+    struct Runtime;
+    #[doc = include_str!("../../docs/settings.md")]
+    struct Settings;
+}
 
 /// What the macros' expansions use. It is not part of the library's interface.
 #[doc(hidden)]

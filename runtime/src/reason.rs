@@ -64,7 +64,7 @@ pub(crate) enum Reason {
     Toolchain(#[from] ToolchainError),
     #[error("{0}. And for the CPU: {1}")]
     NeitherTarget(Box<Reason>, Box<Reason>),
-    #[error("{0} bytes of memory could not be had for the region's temporary arrays")]
+    #[error("{0} bytes of memory could not be had for the region's temporary arrays and copies")]
     NoMemory(u64),
     #[error(
         "the CPU's kernels would take about {cpu:.1?} and the loop as written {plain:.1?}; OFFLOAD_TARGET=cpu overrides this"

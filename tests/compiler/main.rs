@@ -8,6 +8,7 @@
     reason = "these are the forms under test"
 )]
 
+mod cpu;
 mod dependences;
 mod independence;
 mod large;
@@ -24,18 +25,21 @@ mod transfers;
 use std::fs;
 use support::{Child, Run};
 
-/// A run on the device, with what the compiler dumped for its one region.
+/// A run, with what the compiler dumped for its one region.
 struct Dumped {
     run: Run<()>,
     child: Child,
 }
 
 fn dumped(work: impl FnOnce()) -> Dumped {
-    let child = Child::on("cuda");
+    let dumped = dumped_by(Child::on("cuda"), work);
+    dumped.assert_ran_on("cuda");
+    dumped
+}
+
+fn dumped_by(child: Child, work: impl FnOnce()) -> Dumped {
     let child = child.clone().env("OFFLOAD_DUMP", child.path("dump"));
-    let run = child.run(work);
-    run.assert_ran_on("cuda");
-    Dumped { run, child }
+    Dumped { run: child.run(work), child }
 }
 
 impl Dumped {

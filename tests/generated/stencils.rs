@@ -20,20 +20,24 @@ pub fn program(seed: u64) -> (String, String) {
 }
 
 fn time_loop(random: &mut Rng, is_flat: bool) -> String {
-    let sweeps: Vec<String> = (0..random.usize(2..=3)).map(|number| sweep(random, number, is_flat)).collect();
+    let in_place = random.u8(..4) == 0;
+    let count = random.usize(2..=3) - usize::from(in_place);
+    let sweeps: Vec<String> = (0..count).map(|number| sweep(random, number, is_flat, in_place)).collect();
     let times = random.choice(["0..steps", "1..3 * steps", "(0..2 * steps + 1).rev()"]).unwrap();
     format!("for t in {times} {{\n{}\n}}", sweeps.join("\n"))
 }
 
-fn sweep(random: &mut Rng, number: usize, is_flat: bool) -> String {
+/// `in_place`: it reads the array that it writes, which makes a wavefront.
+fn sweep(random: &mut Rng, number: usize, is_flat: bool, in_place: bool) -> String {
     let element = |name: &str, random: &mut Rng, reach: usize| {
         let [row, column] = [(); 2].map(|()| random.usize(2 - reach..=2 + reach));
         if is_flat { format!("{name}[j + {column}]") } else { format!("{name}[(i + {row}) * w + j + {column}]") }
     };
     let target = element(ARRAYS[number], random, 0);
     let read = |random: &mut Rng| {
-        let (other, reach) = (ARRAYS[(number + random.usize(1..=2)) % 3], 1 + usize::from(random.u8(..6) == 0));
-        element(other, random, reach)
+        let source = if in_place { number } else { (number + random.usize(1..=2)) % 3 };
+        let reach = 1 + usize::from(random.u8(..6) == 0);
+        element(ARRAYS[source], random, reach)
     };
     let value = format!("0.3 * ({} + {}) + 0.01 * t as f32", read(random), read(random));
     let update = match random.u8(..4) {
@@ -53,7 +57,8 @@ fn pivots(random: &mut Rng) -> String {
     let reads = random
         .choice(["a[i * w + k] - a[k * w + j]", "a[k * w + j]", "a[i * w + k] * b[k * w + j]", "a[k * w + k]"])
         .unwrap();
-    let columns = random.choice(["0..m", "(0..m).rev()", "1..m"]).unwrap();
+    let rows = random.choice(["0..n", "0..n", "k + 1..n"]).unwrap();
+    let columns = random.choice(["0..m", "(0..m).rev()", "1..m", "k + 1..m", "k + 1..m.min(i + 1)"]).unwrap();
     let update = format!("a[i * w + j] = 0.5 * a[i * w + j] + 0.25 * ({reads});");
-    format!("for k in 0..n.min(m).min(9) {{\nfor i in 0..n {{\nfor j in {columns} {{\n{update}\n}}\n}}\n}}")
+    format!("for k in 0..n.min(m).min(9) {{\nfor i in {rows} {{\nfor j in {columns} {{\n{update}\n}}\n}}\n}}")
 }

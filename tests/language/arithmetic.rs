@@ -1,7 +1,8 @@
 //! Every supported operation on edge values, against rustc's answer.
 
+use crate::on_both;
 use offload::offload;
-use support::{catch, compare, on_cuda};
+use support::{catch, compare};
 
 /// Runs a table of operations on all pairs of edge values. A pair on which `partial` would panic skips those.
 macro_rules! table {
@@ -30,7 +31,7 @@ macro_rules! integer_tests {
         #[test]
         #[allow(clippy::unnecessary_cast, reason = "one table serves every type")]
         fn $test() {
-            let run = on_cuda(|| {
+            let run = on_both(|| {
                 let (min, max) = ($ty::MIN, $ty::MAX);
                 table!([0, 1, 2, 3, 7, 64, 100, !0, !1, min, min + 1, max, max - 1, max / 2 + 1], |$x, $y|
                     total: [
@@ -82,7 +83,7 @@ macro_rules! float_tests {
             fn bits(x: $ty) -> u64 {
                 if x.is_nan() { 1 } else { x.to_bits() as u64 }
             }
-            let run = on_cuda(|| {
+            let run = on_both(|| {
                 let tiny = $ty::MIN_POSITIVE / 8.0;
                 let (max, inf, nan) = ($ty::MAX, $ty::INFINITY, $ty::NAN);
                 table!([0.0, -0.0, 0.5, -0.5, 1.5, 2.5, -3.7, 300.1, 5e9, -1e19, tiny, max, inf, -inf, nan], |x, y|
@@ -115,7 +116,7 @@ float_tests! {
 
 #[test]
 fn what_would_panic_is_replayed() {
-    let run = on_cuda(|| {
+    let run = on_both(|| {
         for (x, y) in [(1, 0), (i32::MIN, -1)] {
             let (mut values, divisors) = (vec![x; 300], [vec![1; 200], vec![y; 100]].concat());
             compare!([values] { for i in 0..300 { values[i] /= divisors[i]; } }).unwrap_err();
@@ -127,7 +128,7 @@ fn what_would_panic_is_replayed() {
 
 #[test]
 fn inexact_functions_stay_within_their_ulps() {
-    let run = on_cuda(|| {
+    let run = on_both(|| {
         let x: Vec<f64> = crate::reals(300, 1).iter().map(|x| 0.55 + 0.4 * x).collect();
         macro_rules! all {
             ($x:ident) => {
@@ -174,6 +175,17 @@ fn inexact_functions_stay_within_their_ulps() {
                 at % 21
             );
         }
+    });
+    run.assert_parallel();
+}
+
+/// gcc 12 takes the two casts for `trunc`, which keeps the sign.
+#[test]
+fn a_fraction_that_is_cast_to_an_integer_and_back_is_positive_zero() {
+    let run = on_both(|| {
+        let values = crate::reals(300, 1);
+        compare!([] { values.iter().map(|&x| x as i64 as f64).collect::<Vec<_>>() }).unwrap();
+        compare!([] { values.iter().map(|&x| x as f32 as i32 as f32).collect::<Vec<_>>() }).unwrap();
     });
     run.assert_parallel();
 }

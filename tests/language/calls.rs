@@ -1,8 +1,9 @@
 //! Device functions, methods, operators and closures.
 
+use crate::on_both;
 use crate::{integers, reals};
 use std::ops::{AddAssign, Index, Mul};
-use support::{compare, on_cuda};
+use support::compare;
 
 #[derive(Clone, Copy, Debug, offload::Element)]
 struct Point {
@@ -79,7 +80,7 @@ fn unmarked(n: u32) -> u32 {
 
 #[test]
 fn functions_and_closures_are_inlined() {
-    let run = on_cuda(|| {
+    let run = on_both(|| {
         let (x, mut out) = (reals(302, 1), vec![(0.0, 0); 300]);
         compare!([out] {
             for (i, (value, taken)) in out.iter_mut().enumerate() {
@@ -96,7 +97,7 @@ fn functions_and_closures_are_inlined() {
 
 #[test]
 fn operators_are_chosen_by_their_operands() {
-    let run = on_cuda(|| {
+    let run = on_both(|| {
         let mut points: Vec<_> = reals(600, 2).chunks(2).map(|pair| Point { x: pair[0], y: pair[1] }).collect();
         compare!([points] { for point in &mut points { *point += 0.5 * Point { x: 1.0, ..*point }; } }).unwrap();
     });
@@ -105,7 +106,7 @@ fn operators_are_chosen_by_their_operands() {
 
 #[test]
 fn methods_reach_the_vectors_of_their_struct() {
-    let run = on_cuda(|| {
+    let run = on_both(|| {
         let mut old = Board { width: 20, cells: reals(400, 3) };
         let mut new = old.clone();
         compare!([old, new] {
@@ -126,6 +127,6 @@ fn methods_reach_the_vectors_of_their_struct() {
 #[test]
 fn other_calls_are_reasons() {
     let mut x = integers(300, 100, 4);
-    on_cuda(|| compare!([x] { for v in &mut x { *v = halvings(*v); } }).unwrap()).assert_plain_because("recursion");
-    on_cuda(|| compare!([x] { for v in &mut x { *v = unmarked(*v); } }).unwrap()).assert_plain_because("unmarked");
+    on_both(|| compare!([x] { for v in &mut x { *v = halvings(*v); } }).unwrap()).assert_plain_because("recursion");
+    on_both(|| compare!([x] { for v in &mut x { *v = unmarked(*v); } }).unwrap()).assert_plain_because("unmarked");
 }

@@ -1,13 +1,14 @@
 //! Rows, sub-slices, swapped buffers, results and the `Matrix` trait.
 
+use crate::on_both;
 use crate::reals;
 use std::mem::swap;
 use std::ops::{Index, IndexMut};
-use support::{compare, on_cuda};
+use support::compare;
 
 #[test]
 fn ragged_rows_keep_their_lengths() {
-    let run = on_cuda(|| {
+    let run = on_both(|| {
         let mut rows: Vec<Vec<f64>> = (0..200).map(|row| reals(row % 7, row as u64)).collect();
         compare!([rows] {
             for row in &mut rows {
@@ -22,7 +23,7 @@ fn ragged_rows_keep_their_lengths() {
 
 #[test]
 fn swapped_buffers_end_with_the_right_owners() {
-    let run = on_cuda(|| {
+    let run = on_both(|| {
         let (mut a, mut b, mut c) = (reals(300, 1), reals(301, 2), reals(302, 3));
         for steps in 0..4 {
             compare!([a, b, c] {
@@ -43,7 +44,7 @@ fn swapped_buffers_end_with_the_right_owners() {
 
 #[test]
 fn swaps_may_stand_in_inner_loops() {
-    let run = on_cuda(|| {
+    let run = on_both(|| {
         let (mut a, mut b) = (reals(300, 1), reals(300, 2));
         for sweeps in [2, 3] {
             compare!([a, b] {
@@ -66,7 +67,7 @@ fn swaps_may_stand_in_inner_loops() {
 
 #[test]
 fn a_region_may_make_or_lengthen_a_vector() {
-    let run = on_cuda(|| {
+    let run = on_both(|| {
         let (x, mut pushed) = (reals(300, 1), vec![9.0]);
         compare!([pushed] { for row in x.chunks_exact(10) { for v in row { pushed.push(v * 2.0); } } }).unwrap();
         compare!([] { x.iter().map(|&v| (v as f32, v > 0.0)).collect::<Vec<_>>() }).unwrap();
@@ -123,7 +124,7 @@ impl IndexMut<(usize, usize)> for ByColumns {
 
 #[test]
 fn a_matrix_of_the_users_is_indexed_by_its_strides() {
-    let run = on_cuda(|| {
+    let run = on_both(|| {
         let mut m = ByColumns { rows: 20, cells: reals(600, 1) };
         compare!([m] { for r in 0..m.rows { for c in 0..30 { m[(r, c)] += (r * 100 + c) as f64; } } }).unwrap();
     });

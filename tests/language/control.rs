@@ -1,7 +1,8 @@
 //! Loops, jumps, patterns and `Option`.
 
+use crate::on_both;
 use crate::{integers, reals};
-use support::{compare, on_cuda};
+use support::compare;
 
 #[derive(Clone, Copy, Debug, PartialEq, offload::Element)]
 enum Phase {
@@ -12,7 +13,7 @@ enum Phase {
 
 #[test]
 fn jumps_stay_inside_an_iteration() {
-    let run = on_cuda(|| {
+    let run = on_both(|| {
         let (seeds, mut out) = (integers(300, 90, 1), vec![0; 300]);
         compare!([out] {
             'seeds: for (slot, &seed) in out.iter_mut().zip(&seeds) {
@@ -46,7 +47,7 @@ fn jumps_stay_inside_an_iteration() {
 #[test]
 fn patterns_match_as_in_rust() {
     const LIMIT: u32 = 17;
-    let run = on_cuda(|| {
+    let run = on_both(|| {
         let (keys, mut out) = (integers(300, 30, 2), vec![(Phase::Gas, 0); 300]);
         compare!([out] {
             for (i, window) in keys.windows(3).enumerate() {
@@ -66,7 +67,7 @@ fn patterns_match_as_in_rust() {
 
 #[test]
 fn options_are_values() {
-    let run = on_cuda(|| {
+    let run = on_both(|| {
         let (x, mut out) = (reals(300, 3), vec![None; 300]);
         compare!([out] {
             for i in 0..300 {
@@ -88,7 +89,7 @@ fn options_are_values() {
 
 #[test]
 fn a_failed_assertion_keeps_its_message_and_place() {
-    let run = on_cuda(|| {
+    let run = on_both(|| {
         let mut x = integers(300, 100, 4);
         compare!([x] { for v in &mut x { assert!(*v+1 < 95); *v += 1; } }).unwrap_err();
         compare!([x] { for v in &mut x { assert_ne!(*v, 50, "at {v}"); *v += 1; } }).unwrap_err();
@@ -99,7 +100,7 @@ fn a_failed_assertion_keeps_its_message_and_place() {
 
 #[test]
 fn a_variable_may_get_its_first_value_in_a_region() {
-    let run = on_cuda(|| {
+    let run = on_both(|| {
         let (mut x, pair) = (reals(300, 5), 0);
         let chosen;
         offload::offload! {

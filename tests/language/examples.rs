@@ -1,8 +1,9 @@
 //! Each example runs in parallel on the device, and gives what it gives as plain code.
 #![allow(dead_code, reason = "each example has a `main` of its own")]
 
+use crate::on_both;
 use std::fmt::Debug;
-use support::{Child, on_cuda};
+use support::Child;
 
 #[path = "../../examples/fluid.rs"]
 mod fluid;
@@ -23,7 +24,7 @@ mod sparse;
 #[track_caller]
 fn check<T: Debug>(example: impl Fn() -> T) {
     let printed = || format!("{:?}", example());
-    let (plain, offloaded) = (Child::on("plain").run(printed), on_cuda(printed));
+    let (plain, offloaded) = (Child::on("plain").run(printed), on_both(printed));
     offloaded.assert_parallel();
     assert_eq!(offloaded.value, plain.value);
 }

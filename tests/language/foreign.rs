@@ -4,7 +4,7 @@
 #[test]
 fn ndarray_views_may_have_any_strides() {
     use ndarray::{Array2, s};
-    let run = support::on_cuda(|| {
+    let run = crate::on_both(|| {
         let source = Array2::from_shape_vec((60, 20), crate::reals(1200, 1)).unwrap();
         let (view, mut out) =
             (source.slice(s![..;-2, ..]).reversed_axes(), Array2::<f64>::zeros((30, 20)).reversed_axes());
@@ -18,7 +18,7 @@ fn ndarray_views_may_have_any_strides() {
 #[test]
 fn images_are_read_and_written_by_pixel() {
     use image::{GrayImage, Luma, Rgb, RgbImage};
-    let run = support::on_cuda(|| {
+    let run = crate::on_both(|| {
         let (colour, mut grey) = (RgbImage::from_fn(30, 20, |x, y| Rgb([x as u8, y as u8, 9])), GrayImage::new(30, 20));
         support::compare!([grey] {
             for (x, y, pixel) in grey.enumerate_pixels_mut() {
@@ -34,7 +34,7 @@ fn images_are_read_and_written_by_pixel() {
 #[test]
 fn complex_numbers_keep_their_bits() {
     use num_complex::Complex;
-    let run = support::on_cuda(|| {
+    let run = crate::on_both(|| {
         let mut z: Vec<_> = crate::reals(600, 1).chunks(2).map(|parts| Complex::new(parts[0], parts[1])).collect();
         support::compare!([z] {
             for v in &mut z {
@@ -54,14 +54,14 @@ fn a_float_bound_gives_generic_code_its_methods() {
     fn roots<T: num_traits::Float + std::fmt::Debug>(mut x: Vec<T>) {
         support::compare!([x] { for i in 0..x.len() { x[i] = x[i].abs().sqrt() + T::one(); } }).unwrap();
     }
-    support::on_cuda(|| roots(crate::reals(300, 1))).assert_parallel();
+    crate::on_both(|| roots(crate::reals(300, 1))).assert_parallel();
 }
 
 #[cfg(feature = "glam")]
 #[test]
 fn glams_vectors_keep_their_bits() {
     use glam::DVec3;
-    let run = support::on_cuda(|| {
+    let run = crate::on_both(|| {
         let mut points: Vec<_> = crate::reals(900, 1).chunks(3).map(DVec3::from_slice).collect();
         support::compare!([points] {
             for p in &mut points {

@@ -1,12 +1,13 @@
 //! Adaptors and consumers.
 
+use crate::on_both;
 use crate::{integers, reals};
 use rayon::prelude::*;
-use support::{compare, on_cuda};
+use support::compare;
 
 #[test]
 fn adaptors_compose() {
-    let run = on_cuda(|| {
+    let run = on_both(|| {
         let (x, mut out) = (reals(1000, 1), vec![0.0; 400]);
         compare!([out] {
             for (slot, (i, chunk)) in out.iter_mut().rev().zip(x.chunks(3).enumerate().skip(2).step_by(2).rev()) {
@@ -24,7 +25,7 @@ fn adaptors_compose() {
 
 #[test]
 fn consumers_break_ties_as_std_does() {
-    let run = on_cuda(|| {
+    let run = on_both(|| {
         let (x, mut out) = (integers(1500, 4, 2), vec![[0; 6]; 300]);
         compare!([out] {
             for (slot, row) in out.iter_mut().zip(x.chunks_exact(5)) {
@@ -46,13 +47,13 @@ fn consumers_break_ties_as_std_does() {
 #[test]
 fn a_filter_may_come_before_a_collect() {
     let x = integers(300, 9, 3);
-    on_cuda(|| compare!([] { x.iter().copied().filter(|v| v % 2 == 0).collect::<Vec<_>>() }).unwrap())
+    on_both(|| compare!([] { x.iter().copied().filter(|v| v % 2 == 0).collect::<Vec<_>>() }).unwrap())
         .assert_ran_on("cuda");
 }
 
 #[test]
 fn a_dropped_item_still_panics() {
-    let run = on_cuda(|| {
+    let run = on_both(|| {
         let x = [vec![0], vec![1; 300]].concat();
         compare!([] { x.iter().map(|v| 6 / v).skip(1).fold(0, |all, v| all ^ v) }).unwrap_err();
     });
@@ -61,7 +62,7 @@ fn a_dropped_item_still_panics() {
 
 #[test]
 fn rayons_forms_are_read_as_their_serial_twins() {
-    let run = on_cuda(|| {
+    let run = on_both(|| {
         let (x, mut out) = (integers(3000, 9, 4), vec![0; 3000]);
         compare!([out] { out.par_iter_mut().zip(x.par_iter()).for_each(|(slot, v)| *slot = v * 3) }).unwrap();
         compare!([] { (0..3000).into_par_iter().map(|i| x[i] + 1).collect::<Vec<_>>() }).unwrap();

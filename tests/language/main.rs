@@ -10,6 +10,17 @@ mod foreign;
 mod iterators;
 mod names;
 
+use serde::{Serialize, de::DeserializeOwned};
+use support::{Child, Run};
+
+/// Runs `work` on each target, where the same calls must stay plain. Returns the run on the GPU.
+fn on_both<T: Serialize + DeserializeOwned>(mut work: impl FnMut() -> T) -> Run<T> {
+    let [cpu, cuda] = ["cpu", "cuda"].map(|target| Child::on(target).run(&mut work));
+    let reasons = |run: &Run<T>| run.calls.iter().map(|call| call.reason().to_owned()).collect::<Vec<_>>();
+    assert_eq!(reasons(&cpu), reasons(&cuda));
+    cuda
+}
+
 /// Values in `-1.0..1.0`, the same on each call.
 fn reals(count: usize, seed: u64) -> Vec<f64> {
     let mut random = fastrand::Rng::with_seed(seed);

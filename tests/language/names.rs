@@ -1,11 +1,12 @@
 //! Code whose tokens do not show what it means must stay plain, and still compile.
 
+use crate::on_both;
 use crate::{integers, reals};
-use support::{compare, on_cuda};
+use support::compare;
 
 #[test]
 fn conditional_code_is_not_guessed_at() {
-    let run = on_cuda(|| {
+    let run = on_both(|| {
         let mut x = integers(300, 9, 1);
         compare!([x] { for v in &mut x { #[cfg(any())] v.clone_from(&0); *v += 1; } }).unwrap();
         compare!([x] { for v in &mut x { *v = match *v { #[cfg(any())] 1 => 0, _ => 5 }; } }).unwrap();
@@ -18,7 +19,7 @@ fn conditional_code_is_not_guessed_at() {
 fn a_lowercase_constant_is_not_a_binding() {
     const three: u32 = 3;
     let mut x = integers(300, 9, 2);
-    on_cuda(|| compare!([x] { for v in &mut x { *v = match *v { three => 0, _ => 1 }; } }).unwrap())
+    on_both(|| compare!([x] { for v in &mut x { *v = match *v { three => 0, _ => 1 }; } }).unwrap())
         .assert_plain_because("constant");
 }
 
@@ -33,14 +34,14 @@ fn a_traits_method_wins_on_a_reference() {
         }
     }
     let x = reals(300, 3);
-    on_cuda(|| compare!([] { x.iter().map(|v| v.floor()).collect::<Vec<_>>() }).unwrap())
+    on_both(|| compare!([] { x.iter().map(|v| v.floor()).collect::<Vec<_>>() }).unwrap())
         .assert_plain_because("`floor`");
-    on_cuda(|| compare!([] { x.iter().map(|v| v.ceil()).collect::<Vec<_>>() }).unwrap()).assert_parallel();
+    on_both(|| compare!([] { x.iter().map(|v| v.ceil()).collect::<Vec<_>>() }).unwrap()).assert_parallel();
 }
 
 #[test]
 fn closures_from_outside_are_neither_moved_nor_copied() {
-    let run = on_cuda(|| {
+    let run = on_both(|| {
         let (mut calls, text) = (0, String::from("once"));
         let (mut count, finish) = (|| calls += 1, move || text);
         let text = offload::offload! {

@@ -2,17 +2,12 @@
 
 use super::printer::{Printer, Promoted};
 use crate::bounds;
-use crate::ir::{ArrayId, BufferId, Element};
+use crate::ir::{ArrayId, Element};
 use crate::program::{Argument, Binary, Expr, MemoryId, Symbol};
 use crate::promotion::{Home, Layout, Tile, TileDim};
-use crate::scop::{Scop, ViewId};
+use crate::scop::ViewId;
 
 /// Whether the elements of a buffer are plain scalars, so that its pointer can have their type.
-pub fn is_scalar_buffer(scop: &Scop<'_>, buffer: BufferId) -> bool {
-    let mut arrays = scop.region.arrays.iter().filter(|array| array.buffer == buffer);
-    arrays.all(|array| array.inner.is_empty() && array.ty.bytes() == scop.region.buffers[buffer].element_bytes)
-}
-
 impl Printer<'_, '_> {
     /// The element that a load or store names, and the test that must pass before it is touched.
     pub(super) fn element(
@@ -87,9 +82,12 @@ impl Printer<'_, '_> {
         };
         let (name, offset) = match homes.of.get(&id) {
             None => (self.unit.array(id), flat(0.into(), cells.len())),
+            Some(Home::Private { layout, .. }) if self.scop.strategy.is_cpu() => {
+                return format!("{}[{}]{}", self.unit.array(id), self.index(&in_layout(layout)), self.point);
+            }
             Some(Home::Private { layout, .. }) => (format!("{}{}", self.unit.array(id), self.point), in_layout(layout)),
             Some(Home::Global(memory, layout)) => (self.memory(*memory), in_layout(layout)),
-            Some(Home::Captured(memory)) if is_scalar_buffer(self.scop, array.buffer) => {
+            Some(Home::Captured(memory)) if self.scop.region.is_scalar_buffer(array.buffer) => {
                 (self.memory(*memory), flat(0.into(), cells.len()))
             }
             Some(Home::Captured(memory)) => {

@@ -1,7 +1,6 @@
 //! Prints atomic updates. A block counts into a copy of a small histogram first, and adds that to the real one once.
 
 use super::Compiled;
-use super::address::is_scalar_buffer;
 use super::printer::Printer;
 use crate::bounds;
 use crate::ir::{AccessId, Op, Scalar};
@@ -34,9 +33,7 @@ impl<'a> Printer<'a, '_> {
             let (update, checked) = (reduction.updates[0], reduction.updates.iter().any(|update| update.checked));
             let reference = &scop.references[&update.store];
             let (view, array) = (&scop.views[reference.view], &scop.region.arrays[scop.array_of(reference)]);
-            let is_histogram =
-                update.op == Op::Add && view.expansion.is_empty() && is_scalar_buffer(scop, array.buffer);
-            let bins = is_histogram.then(|| {
+            let bins = reduction.is_histogram(scop).then(|| {
                 let capacity = (BINS_BYTES / reductions.len() as u64 / array.ty.bytes()).max(1);
                 let length = self.index_atom(&bounds::product(&scop.region.extents_of(view.array)));
                 let home = self.in_view(reference.view, &vec![Expr::Const(0); reference.subscripts.len()]);
@@ -84,6 +81,9 @@ impl<'a> Printer<'a, '_> {
 
     /// Updates `place` by the variable `value`.
     pub(super) fn atomic_update(&mut self, load: AccessId, operation: Operation, place: &str) {
+        if self.scop.strategy.is_cpu() {
+            return self.count_in_bin(load, operation.1, operation.2, place);
+        }
         let direct = self.atomic(operation, place);
         let Some(bins) = self.atomics[&load].clone() else { return self.out.line(format!("{direct};")) };
         let staged = self.atomic(operation, &format!("{}[&{place} - &{}]", bins.name, bins.home));

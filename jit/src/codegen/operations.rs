@@ -8,6 +8,10 @@ use std::collections::BTreeSet;
 pub struct Helpers {
     names: BTreeSet<String>,
     pub text: String,
+    /// The source is for a compiler that vectorises, which it does not across a widening product.
+    pub avoids_wide_products: bool,
+    /// Operands of sums must be marked, since the compiler's flags do not keep it from fusing them.
+    pub marks_terms: bool,
 }
 
 pub const TYPES: &str = "typedef signed char i8;\ntypedef short i16;\ntypedef int i32;\ntypedef long long i64;\n\
@@ -110,6 +114,7 @@ impl Helpers {
         Some(match op {
             Op::Copy => x.into(),
             Op::Eq | Op::Ne | Op::Lt | Op::Le => format!("({x} {} {y})", sign(op)),
+            Op::Add | Op::Sub if ty.is_float() && self.marks_terms => format!("(TERM({x}) {} TERM({y}))", sign(op)),
             Op::Add | Op::Sub | Op::Mul | Op::Div if ty.is_float() || ty == wide => format!("({x} {} {y})", sign(op)),
             Op::Add | Op::Sub | Op::Mul => format!("({ty})(({wide}){x} {} ({wide}){y})", sign(op)),
             Op::Rem if ty.is_float() => math("fmod"),
@@ -153,6 +158,11 @@ impl Helpers {
             Op::SubOverflows => "return x < y;".into(),
             Op::MulOverflows if from == Scalar::U64 => "return __umul64hi(x, y) != 0;".into(),
             Op::MulOverflows if from == Scalar::I64 => wrapped + "return __mul64hi(x, y) != r >> 63;",
+            // A product that wraps is out by 2^32 or more, and rounding comes nowhere near that.
+            Op::MulOverflows if self.avoids_wide_products => {
+                let limit = if from.bits() == 32 { "0x1p30f" } else { "0x1p7f" };
+                wrapped + &format!("return fabsf((f32)x * (f32)y - (f32)r) > {limit};")
+            }
             Op::MulOverflows => {
                 wrapped + &format!("return ({0})x * ({0})y != ({0})r;", if from.is_signed() { "i64" } else { "u64" })
             }

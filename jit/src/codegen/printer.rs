@@ -1,6 +1,5 @@
 //! The state of printing one function: its text, what it uses, and the names of things.
 
-use super::address::is_scalar_buffer;
 use super::atomics::Bins;
 use super::operations::Helpers;
 use super::writer::Writer;
@@ -42,6 +41,8 @@ pub struct Printer<'a, 'u> {
     pub label_count: usize,
     /// On a CPU: how much of the workspace is taken.
     pub workspace_bytes: u32,
+    /// On a CPU: the function makes a kernel's checks, and stores nothing outside itself.
+    pub is_dry_run: bool,
 }
 
 #[derive(Clone)]
@@ -83,7 +84,7 @@ impl Unit<'_> {
         let found = self.homes.of.iter().find(|(_, home)| home.memory() == Some(memory));
         let Some((&id, home)) = found else { return (self.name("scratch", 'm', memory.index()), "char".into()) };
         let array = &self.scop.region.arrays[id];
-        let is_typed = matches!(home, Home::Global(..)) || is_scalar_buffer(self.scop, array.buffer);
+        let is_typed = matches!(home, Home::Global(..)) || self.scop.region.is_scalar_buffer(array.buffer);
         let name = self.name(&self.scop.region.buffers[array.buffer].name, 'm', memory.index());
         (name, if is_typed { array.ty.to_string() } else { "char".into() })
     }
@@ -105,6 +106,7 @@ impl<'a, 'u> Printer<'a, 'u> {
             point: "",
             label_count: 0,
             workspace_bytes: 0,
+            is_dry_run: false,
         }
     }
 

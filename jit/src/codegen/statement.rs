@@ -3,7 +3,7 @@
 use super::operations::constant;
 use super::printer::Printer;
 use super::writer::bare;
-use crate::ir::{self, ArrayId, Element, For, Inst, LabelId, Operand, Scalar, VarId};
+use crate::ir::{self, ArrayId, Element, For, Inst, LabelId, Op, Operand, Scalar, VarId};
 use crate::program::{Argument, Expr};
 use crate::scop::StmtId;
 use std::collections::{BTreeMap, BTreeSet};
@@ -35,6 +35,8 @@ struct Scope {
     /// Nameless values with one reader, which become a part of its expression unless an effect comes first.
     pending: Vec<(VarId, String)>,
     labels: BTreeMap<LabelId, usize>,
+    /// On a CPU: a failed check ends the block.
+    exits: bool,
 }
 
 impl Scope {
@@ -64,7 +66,7 @@ impl Printer<'_, '_> {
             let line = format!("const idx {} = {};", self.unit.var(counter), self.index(value));
             self.out.line(line);
         }
-        let mut scope = Scope::default();
+        let mut scope = Scope { exits: self.exits_at_a_failure(id), ..Scope::default() };
         scope.survey(&statement.body, &mut Vec::new(), &mut BTreeSet::new());
         for &var in &scope.hoisted {
             self.out.line(format!("{} {} = 0;", region.vars[var].ty, self.unit.var(var)));
@@ -128,6 +130,13 @@ impl Printer<'_, '_> {
 
     fn instruction(&mut self, inst: &Inst, scope: &mut Scope) {
         match inst {
+            Inst::Set { var, op: Op::Rem, args, checked: false, .. }
+                if self.scop.strategy.is_cpu()
+                    && matches!((self.type_of(&args[0]), &args[1]), (Scalar::U64, Operand::Param(_))) =>
+            {
+                let [value, length] = [0, 1].map(|at| self.operand(&args[at], scope));
+                self.set(*var, format!("on_ring({value}, {length})"), scope);
+            }
             Inst::Set { var, op, args, checked, .. } => {
                 let args: Vec<(String, Scalar)> =
                     args.iter().map(|arg| (self.operand(arg, scope), self.type_of(arg))).collect();
@@ -142,8 +151,11 @@ impl Printer<'_, '_> {
             Inst::Store { to, value } => {
                 let (value, (place, test)) = (self.operand(value, scope), self.place(to, scope));
                 self.written.insert(to.array);
-                // Named first, so that its checks run whether or not the store does.
-                if let Some(test) = test {
+                if self.is_dry_run && self.unit.homes.of.get(&to.array).is_some_and(|home| home.memory().is_some()) {
+                    self.effect(format!("(void){value};"), scope);
+                    test.iter().for_each(|test| self.out.line(format!("failed |= !({test});")));
+                } else if let Some(test) = test {
+                    // Named first, so that its checks run whether or not the store does.
                     self.flush(scope);
                     let ty = self.scop.region.arrays[to.array].ty;
                     self.out.line(format!(
@@ -163,7 +175,8 @@ impl Printer<'_, '_> {
                 }
             }
             Inst::Check { holds, .. } => {
-                let line = format!("failed |= !{};", self.operand(holds, scope));
+                let holds = self.operand(holds, scope);
+                let line = if scope.exits { format!("REQUIRE({holds});") } else { format!("failed |= !{holds};") };
                 self.arguments.insert(Argument::Flag);
                 self.out.line(line);
             }
@@ -188,7 +201,7 @@ impl Printer<'_, '_> {
             }
             Inst::For(repeat) => self.for_loop(repeat, scope),
             Inst::Loop { body } => {
-                let head = format!("while ({})", self.burn());
+                let head = format!("while ({})", self.burn(scope));
                 self.open(head, scope);
                 self.instructions(body, scope);
                 self.out.close();
@@ -223,7 +236,7 @@ impl Printer<'_, '_> {
         self.out.line(format!("const {ty} start = {}, end = {};", bare(&start), bare(&end)));
         // Fuel runs out long before the count could wrap.
         let (test, last) = if repeat.inclusive { ("<=", "(u64)end") } else { ("<", "(u64)end - 1") };
-        let burn = self.burn();
+        let burn = self.burn(scope);
         self.out.open(format!(
             "for (u64 done = 0; start {test} end && done {test} (u64)end - (u64)start && {burn}; ++done)"
         ));
@@ -235,8 +248,11 @@ impl Printer<'_, '_> {
         self.out.close();
     }
 
-    fn burn(&mut self) -> String {
+    fn burn(&mut self, scope: &Scope) -> String {
         self.arguments.insert(Argument::Flag);
+        if scope.exits {
+            return "({ REQUIRE(--fuel >= 0); true; })".into();
+        }
         format!(
             "{}(&fuel, &failed, flag)",
             self.unit.helpers.define("bool", "burn".into(), "i32* fuel, verdict* failed, u32* flag", BURN)
@@ -246,7 +262,13 @@ impl Printer<'_, '_> {
     fn place(&mut self, element: &Element, scope: &mut Scope) -> (String, Option<String>) {
         let (place, test) = self.element(element, &mut |this, dim| this.operand(&element.index[dim], scope));
         self.arguments.extend(test.as_ref().map(|_| Argument::Flag));
-        (place, test)
+        match test {
+            Some(test) if scope.exits => {
+                self.out.line(format!("REQUIRE({test});"));
+                (place, None)
+            }
+            _ => (place, test),
+        }
     }
 
     /// What `read` makes of the element, or zero and a failure if that is out of range.

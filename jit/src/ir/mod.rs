@@ -219,6 +219,12 @@ impl Region {
         })
     }
 
+    /// Whether the buffer's elements are bare scalars of one size.
+    pub fn is_scalar_buffer(&self, buffer: BufferId) -> bool {
+        let mut arrays = self.arrays.iter().filter(|array| array.buffer == buffer);
+        arrays.all(|array| array.inner.is_empty() && array.ty.bytes() == self.buffers[buffer].element_bytes)
+    }
+
     pub fn is_local(&self, array: ArrayId) -> bool {
         self.buffers[self.arrays[array].buffer].storage == Storage::Local
     }

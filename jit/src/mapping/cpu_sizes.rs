@@ -2,6 +2,7 @@
 
 use super::sizes::{reuses_along_both_axes, runs_in_step};
 use super::{Kernel, MAX_PARTIALS, Movement, Step, outer_loop};
+use crate::reduction::Method;
 use crate::scop::Scop;
 
 /// Enough independent recurrences to hide the latency of one.
@@ -39,9 +40,15 @@ pub fn choose(scop: &Scop<'_>, kernel: &mut Kernel, vector_bytes: u32, cache_byt
     (kernel.chunk, kernel.shared_budget) = (side, 4 * cache_bytes);
 }
 
-/// A block leaves one partial result, so there may not be many.
+/// A block leaves one partial result or histogram, so there may not be many.
 pub fn choose_for_reductions(kernel: &mut Kernel) {
-    let blocks: &[u32] = if kernel.axes.len() == 1 { &[MAX_PARTIALS] } else { &[4, 16, 16] };
+    let has_bins = kernel.reductions.iter().any(|reduction| matches!(reduction.method, Method::Atomic));
+    let blocks: &[u32] = match (kernel.axes.len(), has_bins) {
+        (1, false) => &[MAX_PARTIALS],
+        (_, false) => &[4, 16, 16],
+        (1, true) => &[64],
+        (_, true) => &[1, 32, 4],
+    };
     kernel.axes.iter_mut().zip(blocks).for_each(|(axis, &blocks)| axis.max_blocks = blocks);
     (kernel.in_registers, kernel.shared_budget) = (None, 0);
 }

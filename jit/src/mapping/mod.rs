@@ -250,6 +250,12 @@ impl Kernel {
             let host = (0..).zip(&self.host).map(|(depth, member)| within(member, Symbol::Host(depth), 1));
             let axes = (0..).zip(&self.axes).map(|(at, axis)| match part {
                 Part::Launch => String::new(),
+                // The runtime may cut a host loop's launches into strips.
+                Part::Block if scop.strategy.is_cpu() && !self.host.is_empty() => {
+                    let value = Expr::from(&axis.member.rows[statement]);
+                    within(&axis.member, Symbol::Origin(at), axis.tile)
+                        + &format!(" and {value} <= {}", Symbol::Last(at))
+                }
                 Part::Block => within(&axis.member, Symbol::Origin(at), axis.tile),
                 Part::Row if at == 0 => String::new(),
                 Part::Point | Part::Row => within(&axis.member, Symbol::Point(at), 1),

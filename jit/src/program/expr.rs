@@ -27,6 +27,8 @@ pub enum Symbol {
     Point(u32),
     /// The first iteration of a block's tile.
     Origin(u32),
+    /// The last iteration that a launch is to run.
+    Last(u32),
     /// The first iteration of the part of a sequential loop whose data is in shared memory.
     Chunk,
     /// A subscript of the element being copied.
@@ -233,6 +235,9 @@ impl From<&Condition> for Expr {
 impl Symbol {
     /// Reads what `Display` writes.
     pub(crate) fn named(name: &str) -> Option<Self> {
+        if let Some(axis) = name.strip_prefix("last") {
+            return axis.parse().ok().map(Self::Last);
+        }
         let number = name.get(1..)?.parse::<u32>().ok();
         Some(match name.get(..1)? {
             "p" => Self::Param(ParamId::from_raw(number?)),
@@ -258,6 +263,7 @@ impl fmt::Display for Symbol {
             Self::Counter(counter) => write!(out, "i{}", counter.raw()),
             Self::Point(axis) => write!(out, "t{axis}"),
             Self::Origin(axis) => write!(out, "o{axis}"),
+            Self::Last(axis) => write!(out, "last{axis}"),
             Self::Chunk => out.write_str("k"),
             Self::Cell(dim) => write!(out, "e{dim}"),
         }

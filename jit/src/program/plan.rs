@@ -58,6 +58,30 @@ pub struct Kernel {
     pub finish: Option<KernelId>,
     /// Whether each iteration runs loops of its own.
     pub has_loops: bool,
+    pub strips: Option<Strips>,
+    /// On a CPU: a function with the same arguments that only makes its checks. If one kernel has it, all with checks do.
+    pub dry_run: Option<String>,
+}
+
+/// How the launches of a host loop may be cut, on a CPU: no dependence leads back by more than `reach` positions.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Strips {
+    /// The loop's place in the plan. This holds among the launches of one stage only.
+    pub stage: usize,
+    pub position: Position,
+    /// Whether back is towards greater positions.
+    pub is_reversed: bool,
+    pub reach: u32,
+    /// The kernel is at its best on a multiple of this many positions.
+    pub least_width: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Position {
+    /// A point's value on this axis.
+    Along(usize),
+    /// One for the whole launch. Its `Symbol::Loop`s are the values of the loops around it.
+    At(Expr),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -135,8 +159,18 @@ impl Kernel {
 
     /// With no arguments yet.
     pub(crate) fn single_block(name: String, threads: u32) -> Self {
-        let (arguments, tile, block) = (Vec::new(), Vec::new(), [threads, 1, 1]);
-        Self { name, arguments, tile, block, max_grid: [1; 3], shared_bytes: 0, finish: None, has_loops: true }
+        Self {
+            name,
+            arguments: Vec::new(),
+            tile: Vec::new(),
+            block: [threads, 1, 1],
+            max_grid: [1; 3],
+            shared_bytes: 0,
+            finish: None,
+            has_loops: true,
+            strips: None,
+            dry_run: None,
+        }
     }
 }
 

@@ -31,6 +31,17 @@ pub struct Reduction {
     pub method: Method,
 }
 
+impl Reduction {
+    /// Whether it adds atomically to an array that is one run of scalars, so that a block can count in a copy.
+    pub fn is_histogram(&self, scop: &Scop<'_>) -> bool {
+        let view = &scop.views[scop.references[&self.updates[0].store].view];
+        matches!(self.method, Method::Atomic)
+            && self.updates[0].op == Op::Add
+            && view.expansion.is_empty()
+            && scop.region.is_scalar_buffer(scop.region.arrays[view.array].buffer)
+    }
+}
+
 pub enum Method {
     /// One element for the launch: each block leaves a partial result, and a second kernel combines those.
     Whole(Total),
@@ -193,9 +204,10 @@ fn reductions(
             .all(|&update| lanes::has_atomic(scop, update))
             .then(|| vec![Reduction { updates: updates.clone(), method: Method::Atomic }])
     };
-    // A CPU's atomics are slower than one thread, and it has no warps.
+    // A CPU has no warps, and its atomics only repay where a block can count by itself first.
     let suits = |reductions: &Vec<Reduction>| {
-        !scop.strategy.is_cpu() || reductions.iter().all(|each| matches!(each.method, Method::Whole(_)))
+        !scop.strategy.is_cpu()
+            || reductions.iter().all(|each| matches!(each.method, Method::Whole(_)) || each.is_histogram(scop))
     };
     Ok(by_totals.or_else(by_atomics).filter(suits))
 }

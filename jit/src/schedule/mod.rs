@@ -110,7 +110,8 @@ fn nested(mut members: Vec<Member>, child: Tree) -> Tree {
     }
 }
 
-fn among(scop: &Scop<'_>, dependences: &UnionMap, statements: &[StmtId]) -> Result<UnionMap> {
+/// The dependences with both ends in these statements.
+pub fn among(scop: &Scop<'_>, dependences: &UnionMap, statements: &[StmtId]) -> Result<UnionMap> {
     let instances = scop.domain(statements)?.universe()?;
     Ok(dependences.copy()?.intersect_domain(instances.copy()?)?.intersect_range(instances)?)
 }

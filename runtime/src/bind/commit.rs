@@ -6,6 +6,7 @@ use std::ops::Range;
 use offload_descriptor::CaptureId;
 use offload_jit::{Scalar, View};
 
+use super::staging::Staging;
 use super::{Bound, Routed};
 use crate::capture::layout::Form;
 use crate::reason::Reason;
@@ -60,10 +61,11 @@ impl Bound<'_> {
                         if matches!(capture.view, View::Collected { .. }) {
                             (vector.create)(address);
                         }
-                        if let Some(memory) = self.staged(id).map(|staging| staging.memory()) {
+                        if let Some(room) = self.staged(id).and_then(Staging::take_room) {
                             let counted =
                                 count.map_or(usize::MAX, |count| self.stored(count, 0, Scalar::U64).unwrap_or(0));
-                            (vector.append)(address, memory.address, counted.min(memory.bytes / element.size.max(1)));
+                            let count = counted.min(room.bytes() / element.size.max(1));
+                            (vector.append)(address, room, count);
                         }
                     }
                 }

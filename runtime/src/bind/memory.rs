@@ -14,6 +14,8 @@ pub(crate) struct HostMemory<'call> {
     pub(super) address: *mut u8,
     pub(super) bytes: usize,
     pub(super) is_writable: bool,
+    /// The bytes are the runtime's own, and reach the program only if the call is committed.
+    pub(crate) is_staged: bool,
     /// Of a resident array. The host's bytes may then be out of date, and only the mirror may change them.
     pub(crate) mirror: Option<&'call Mirror>,
 }
@@ -23,7 +25,7 @@ impl HostMemory<'_> {
     /// The bytes must stay live for the lifetime, and if `is_writable` nothing else may use them meanwhile.
     #[inline]
     pub(super) unsafe fn new(address: *mut u8, bytes: usize, is_writable: bool) -> Self {
-        Self { address, bytes, is_writable, mirror: None }
+        Self { address, bytes, is_writable, is_staged: false, mirror: None }
     }
 
     pub(crate) fn is_writable(&self) -> bool {
@@ -54,25 +56,6 @@ impl HostMemory<'_> {
     pub(crate) fn start_of(&self, rows: Rows) -> Option<*mut u8> {
         let last = rows.count.saturating_sub(1).checked_mul(rows.pitch)?.checked_add(rows.offset)?;
         (last.checked_add(rows.width)? <= self.bytes as u64).then(|| self.address.wrapping_add(rows.offset as usize))
-    }
-
-    /// Copies the rows to `packed`, without gaps, or back from there.
-    ///
-    /// # Safety
-    /// The rows must lie inside the capture, and `packed` must have room for them. To copy back, the capture must be
-    /// writable and `packed` must hold what was copied out.
-    pub(crate) unsafe fn copy_rows(&self, rows: Rows, packed: *mut u8, is_saving: bool) {
-        for row in 0..rows.count {
-            // SAFETY: the caller's promise.
-            unsafe {
-                let (own, kept) = (
-                    self.address.add((rows.offset + row * rows.pitch) as usize),
-                    packed.add((row * rows.width) as usize),
-                );
-                let (from, to) = if is_saving { (own, kept) } else { (kept, own) };
-                ptr::copy_nonoverlapping(from, to, rows.width as usize);
-            }
-        }
     }
 
     /// Overwrites the rows with `packed`, which holds them without gaps.

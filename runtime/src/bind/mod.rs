@@ -5,6 +5,7 @@
 
 mod commit;
 mod memory;
+mod room;
 mod route;
 mod staging;
 mod table;
@@ -21,6 +22,7 @@ use crate::capture::link::Roots;
 use crate::reason::Reason;
 use crate::resident::Mirror;
 pub(crate) use memory::HostMemory;
+pub(crate) use room::Room;
 use route::Route;
 use staging::Staging;
 use table::Table;
@@ -129,7 +131,8 @@ impl<'call> Bound<'call> {
         let staging = match all[capture].get() {
             Some(staging) => staging,
             None => {
-                let staging = Staging::new(self.table(&routed.route), &routed.capture, bytes())?;
+                let staging =
+                    Staging::new(self.table(&routed.route), &routed.capture, &routed.route.layout.form, bytes())?;
                 all[capture].get_or_init(|| staging)
             }
         };

@@ -1,12 +1,13 @@
 //! Host memory of the runtime's own, which stands for a capture that has none in one piece.
 
-use std::cell::UnsafeCell;
-use std::mem::MaybeUninit;
+use std::cell::Cell;
 
 use offload_jit::{Capture, View};
 
 use super::HostMemory;
+use super::Room;
 use super::table::{Run, Table};
+use crate::capture::layout::Form;
 use crate::reason::Reason;
 
 /// Padding rows may make a table this many times larger, unless it stays small.
@@ -17,15 +18,17 @@ pub(super) struct Staging {
     address: *mut u8,
     bytes: usize,
     is_writable: bool,
-    /// Empty where the capture's own memory will do.
-    room: Vec<UnsafeCell<MaybeUninit<u8>>>,
+    /// `None` where the capture's own memory will do, and once a vector has taken it.
+    room: Cell<Option<Room>>,
+    is_a_copy: bool,
 }
 
 impl Staging {
-    pub(super) fn new(table: Table, capture: &Capture, bytes: Option<u64>) -> Result<Self, Reason> {
-        match capture.view {
-            View::Table => Self::packed(table, capture),
-            View::Lengths(dimension) => {
+    /// `form` is that of the value at the end of the capture's route.
+    pub(super) fn new(table: Table, capture: &Capture, form: &Form, bytes: Option<u64>) -> Result<Self, Reason> {
+        match (&capture.view, form) {
+            (View::Table, _) => Self::packed(table, capture),
+            (&View::Lengths(dimension), _) => {
                 let extents: Vec<usize> = (0..dimension).map(|outer| table.extent(outer)).collect();
                 let staging = Self::zeroed(product(&extents, size_of::<u64>())?)?;
                 table.for_each_row(&extents, 0, &mut |row, number| {
@@ -34,15 +37,30 @@ impl Staging {
                 });
                 Ok(staging)
             }
-            _ => Self::zeroed(bytes.and_then(|bytes| usize::try_from(bytes).ok()).ok_or(Reason::TOO_LARGE)?),
+            (View::Appended { .. } | View::Collected { .. }, Form::Pointer { vector: Some(vector), .. }) => {
+                Room::for_vector(bytes.ok_or(Reason::TOO_LARGE)?, vector.alignment).map(Self::in_room)
+            }
+            _ => Room::zeroed(bytes.ok_or(Reason::TOO_LARGE)?).map(Self::in_room),
         }
     }
 
     fn zeroed(bytes: usize) -> Result<Self, Reason> {
-        let mut room = Vec::new();
-        room.try_reserve_exact(bytes).map_err(|_| Reason::TOO_LARGE)?;
-        room.resize_with(bytes, || UnsafeCell::new(MaybeUninit::new(0)));
-        Ok(Self { address: UnsafeCell::raw_get(room.as_ptr()).cast(), bytes, is_writable: true, room })
+        Room::zeroed(bytes as u64).map(Self::in_room)
+    }
+
+    fn in_room(room: Room) -> Self {
+        Self {
+            address: room.address(),
+            bytes: room.bytes(),
+            is_writable: true,
+            room: Some(room).into(),
+            is_a_copy: true,
+        }
+    }
+
+    /// The staging's memory may not be used afterwards.
+    pub(super) fn take_room(&self) -> Option<Room> {
+        self.room.take()
     }
 
     fn packed(table: Table, capture: &Capture) -> Result<Self, Reason> {
@@ -55,7 +73,7 @@ impl Staging {
             whole = Some(run.address).filter(|_| run.count * element_bytes == bytes);
         });
         if let Some(address) = whole {
-            return Ok(Self { address, bytes, is_writable, room: Vec::new() });
+            return Ok(Self { address, bytes, is_writable, room: None.into(), is_a_copy: false });
         }
         if bytes > SMALL_BYTES && bytes / MAX_GROWTH > used {
             return Err(Reason::TooRagged(capture.name.clone()));
@@ -72,7 +90,7 @@ impl Staging {
         let (extents, element_bytes) = table.shape();
         table.for_each_run(&extents, element_bytes, &mut |run| {
             let (start, bytes) = (run.first * element_bytes, run.count * element_bytes);
-            if start + bytes <= self.room.len() {
+            if self.is_a_copy && start + bytes <= self.bytes {
                 visit(run, self.address.wrapping_add(start), bytes);
             }
         });
@@ -90,7 +108,10 @@ impl Staging {
 
     pub(super) fn memory(&self) -> HostMemory<'_> {
         // SAFETY: the bytes are this staging's own, or belong to a capture that outlives it.
-        unsafe { HostMemory::new(self.address, self.bytes, self.is_writable) }
+        HostMemory {
+            is_staged: self.is_a_copy,
+            ..unsafe { HostMemory::new(self.address, self.bytes, self.is_writable) }
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! A Rust type as the runtime knows it: what the compiler is told, and how to walk a value of it.
 
+use crate::bind::Room;
 use crate::resident::Mirror;
 use offload_jit::{Grid, Nominal, Pointer, Scalar};
 use std::any::{TypeId, type_name};
@@ -67,8 +68,10 @@ pub(crate) enum Form {
 pub(crate) struct Vector {
     /// Writes an empty one.
     pub(crate) create: unsafe fn(*mut u8),
-    /// Adds a number of elements, from bytes.
-    pub(crate) append: unsafe fn(*mut u8, *const u8, usize),
+    /// Adds a number of elements from the start of a room.
+    pub(crate) append: unsafe fn(*mut u8, Room, usize),
+    /// Of the elements.
+    pub(crate) alignment: usize,
 }
 
 #[derive(Clone, Debug)]

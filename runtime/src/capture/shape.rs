@@ -143,13 +143,9 @@ unsafe impl<L: Level, T: Shape<L::Inner>> Shape<L> for Vec<T> {
         let vector = Vector {
             // SAFETY: the caller gives room for a vector.
             create: |room| unsafe { room.cast::<Self>().write(Vec::new()) },
-            // SAFETY: the caller gives a writable vector, and the bytes of `count` valid elements.
-            append: |vector, bytes, count| unsafe {
-                let vector = &mut *vector.cast::<Self>();
-                vector.reserve(count);
-                bytes.copy_to_nonoverlapping(vector.as_mut_ptr().add(vector.len()).cast(), count * size_of::<T>());
-                vector.set_len(vector.len() + count);
-            },
+            // SAFETY: the caller gives a writable vector, and a room with `count` valid elements.
+            append: |vector, room, count| unsafe { room.append_to(&mut *vector.cast::<Self>(), count) },
+            alignment: align_of::<T>(),
         };
         let target = <[T] as Shape<L>>::layout().into();
         Layout {

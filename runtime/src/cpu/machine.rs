@@ -12,6 +12,8 @@ pub(super) struct Machine {
     pub(super) name: String,
     /// Its instruction sets. Code that was compiled for others is not loaded.
     pub(super) features: String,
+    /// Of the second level.
+    pub(super) cache_bytes: u32,
     pub(super) target: offload_jit::Target,
 }
 
@@ -38,11 +40,8 @@ impl Machine {
         let vector_bytes =
             [("avx512f", 64), ("avx", 32)].into_iter().find(|(feature, _)| has(feature)).map_or(16, |(_, bytes)| bytes);
         let name = Some(field(&["model name"])).filter(|name| !name.is_empty()).unwrap_or_else(|| "CPU".into());
-        Self {
-            name,
-            target: offload_jit::Target::cpu(vector_bytes, second_level_cache().unwrap_or(DEFAULT_CACHE_BYTES)),
-            features,
-        }
+        let cache_bytes = second_level_cache().unwrap_or(DEFAULT_CACHE_BYTES);
+        Self { name, features, cache_bytes, target: offload_jit::Target::cpu(vector_bytes, cache_bytes) }
     }
 }
 

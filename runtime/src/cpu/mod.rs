@@ -1,8 +1,11 @@
 //! The CPU target: C from the system's compiler, run on rayon.
 
 mod execute;
+mod launch;
 mod library;
 mod machine;
+mod saved;
+mod strips;
 mod threads;
 mod toolchain;
 
@@ -32,6 +35,7 @@ pub(crate) struct Executable {
     pub(crate) plans: Plans,
     schedule_hash: Key,
     functions: IndexVec<KernelId, Function>,
+    dry_runs: IndexVec<KernelId, Option<Function>>,
 }
 
 /// What a region key finds: a program and the name of its library, or a refusal.
@@ -75,7 +79,9 @@ impl Executable {
         let library = LIBRARIES.get_or_try(schedule_hash, || library(&program, schedule_hash, record))?;
         let functions =
             program.kernels.iter().map(|kernel| library.function(&kernel.name)).collect::<Result<_, _>>()?;
-        Ok(Self { program, plans: Plans::default(), schedule_hash, functions })
+        let dry_runs = program.kernels.iter().map(|kernel| kernel.dry_run.as_ref().map(|name| library.function(name)));
+        let dry_runs = dry_runs.map(Option::transpose).collect::<Result<_, _>>()?;
+        Ok(Self { program, plans: Plans::default(), schedule_hash, functions, dry_runs })
     }
 }
 

@@ -4,6 +4,11 @@
 //!
 //! The workspace is the calling thread's own, aligned to 64 bytes, and as long as the kernel's `shared_bytes`.
 
+mod boxes;
+mod dry_run;
+mod histograms;
+mod lanes;
+mod loops;
 mod packing;
 mod registers;
 
@@ -11,8 +16,8 @@ use super::printer::Printer;
 use super::{Compiled, Printed, Unit, kernel::call_names, operations};
 use crate::ast::{HostStage, PhaseAst};
 use crate::ir::{self, Inst, Scalar};
-use crate::program::{Argument, Code, Expr, Kernel, Stage};
-use crate::promotion::{Home, Tile};
+use crate::program::{Argument, Kernel, Stage};
+use crate::promotion::Tile;
 use crate::scop::StmtId;
 use crate::{isl, mapping};
 use offload_descriptor::IndexVec;
@@ -24,6 +29,7 @@ pub fn print<'a>(
     compiled: &'a [Compiled<'a>],
     stages: impl Iterator<Item = &'a HostStage>,
 ) -> Printed {
+    (unit.helpers.avoids_wide_products, unit.helpers.marks_terms) = (true, !unit.scop.region.options.reassociate);
     let (mut functions, mut kernels) = (String::new(), IndexVec::new());
     for kernel in compiled {
         let mut printer = Printer::new(&mut unit);
@@ -32,7 +38,18 @@ pub fn print<'a>(
             Kernel { block: [1; 3], shared_bytes: printer.workspace_bytes, ..kernel.description(printer.scop) };
         kernels.push(printer.finish_c(description, &call_names(kernel), &mut functions));
     }
-    for kernel in compiled.iter().filter(|kernel| !kernel.mapped.reductions.is_empty()) {
+    let checked: Vec<bool> = kernels.iter().map(|kernel: &Kernel| kernel.arguments.contains(&Argument::Flag)).collect();
+    if dry_run::is_possible(unit.scop, unit.homes, compiled, &checked) {
+        for kernel in compiled.iter().filter(|kernel| checked[kernel.id.index()]) {
+            let (mut printer, real) = (Printer::new(&mut unit), &mut kernels[kernel.id]);
+            (printer.is_dry_run, printer.arguments) = (true, real.arguments.iter().copied().collect());
+            printer.block(kernel);
+            let description = Kernel { name: format!("{}_dry_run", real.name), ..real.clone() };
+            real.dry_run = Some(printer.finish_c(description, &call_names(kernel), &mut functions).name);
+        }
+    }
+    let homes = unit.homes;
+    for kernel in compiled.iter().filter(|kernel| homes.partials.keys().any(|(id, _)| *id == kernel.id)) {
         let mut printer = Printer::new(&mut unit);
         printer.finish_totals_in_order(kernel);
         let description = Kernel::single_block(format!("kernel{}_finish", kernel.id.raw()), 1);
@@ -62,6 +79,7 @@ impl<'a> Printer<'a, '_> {
             .for_each(|(number, tile)| self.declare_packed(tile, number));
         let totals = self.totals(kernel, true);
         self.declare_totals(&totals);
+        let (spread, histograms) = (self.spread_totals(kernel), self.start_histograms(kernel));
         let has_loops = mapped.phases.iter().any(|phase| mapping::outer_loop(phase).is_some());
         // The points of a tile go through a loop together, so each needs its own variables.
         if has_loops && !mapped.axes.is_empty() {
@@ -74,11 +92,13 @@ impl<'a> Printer<'a, '_> {
         for (number, (phase, tiles)) in kernel.ast.phases.iter().zip(&kernel.promotion.tiles).enumerate() {
             self.in_chunks(kernel, phase, tiles, |this| match mapped.in_registers {
                 Some(shape) => this.register_tiles(kernel, &phase.code, shape),
-                None => this.loops(kernel, number, &phase.code),
+                None => this.points_innermost(kernel, &mapped.phases[number], &phase.code, &spread),
             });
         }
         self.over_tile(kernel, |this| this.store_registers(kernel));
         mapped.axes.iter().for_each(|_| self.out.close());
+        self.finish_histograms(&histograms);
+        self.gather_totals(&spread);
         self.store_partials(kernel, &totals);
     }
 
@@ -96,64 +116,19 @@ impl<'a> Printer<'a, '_> {
         });
     }
 
-    /// A phase whose innermost loops are those over the tile's points.
-    fn loops(&mut self, kernel: &Compiled<'a>, phase: usize, code: &[Code]) {
-        let (scop, mapped) = (self.scop, kernel.mapped);
-        let shares_memory = |statement: StmtId| {
-            let is_reused = |array| match self.unit.homes.of.get(&array) {
-                Some(Home::Private { length, .. }) => self.point.is_empty() && *length > 1,
-                other => other.is_none(),
-            };
-            let is_special = |inst: &Inst| {
-                matches!(inst, Inst::Claim { .. }) || inst.element().is_some_and(|element| is_reused(element.array))
-            };
-            ir::any(&scop.statements[statement].body, &is_special)
+    /// Whether a failed check ends the block at once. That is quicker where the code would not be vectorised anyway.
+    pub(super) fn exits_at_a_failure(&self, statement: StmtId) -> bool {
+        let is_irregular = |inst: &Inst| match inst {
+            Inst::Loop { .. } => true,
+            Inst::For(repeat) => repeat.context.is_none(),
+            _ => inst.element().and_then(|element| element.access).is_some_and(|access| {
+                let is_gather = self.scop.references.get(&access).is_some_and(|at| at.affine_subscripts().is_none());
+                is_gather && self.scop.tables.accesses[access].checked
+            }),
         };
-        let is_parallel = |statement: StmtId, depth: u32| {
-            depth as usize >= mapped.phases[phase].rows_of(statement).len() && !shares_memory(statement)
-        };
-        let parallel: Vec<(usize, u32)> =
-            (mapped.statements.iter().flat_map(|&at| (0..32).map(move |depth| (at, depth))))
-                .filter(|&(statement, depth)| !mapped.axes.is_empty() && is_parallel(statement, depth))
-                .map(|(statement, depth)| (statement.index(), depth))
-                .collect();
-        self.vector_loops(kernel, code, &parallel);
-    }
-
-    fn vector_loops(&mut self, kernel: &Compiled<'a>, code: &[Code], parallel: &[(usize, u32)]) {
-        let is_vector_loop = |step: &Code| match step {
-            Code::For { depth, body, .. } => Code::only_calls(body)
-                .is_some_and(|callees| callees.iter().all(|&callee| parallel.contains(&(callee, *depth)))),
-            _ => false,
-        };
-        let call = |this: &mut Self, step: &Code| {
-            let Code::Call { callee, args } = step else { return };
-            let (statement, counters) = (StmtId::new(*callee), &this.scop.statements[StmtId::new(*callee)].counters);
-            this.out.open("");
-            for (at, axis) in
-                kernel.mapped.axes.iter().enumerate().filter(|_| !this.point.is_empty()).collect::<Vec<_>>()
-            {
-                let value = |symbol| {
-                    counters
-                        .iter()
-                        .position(|&counter| symbol == crate::program::Symbol::Counter(counter))
-                        .map(|at| args[at].clone())
-                };
-                let line = format!(
-                    "const idx t{at} = {};",
-                    this.index(&Expr::from(&axis.member.rows[&statement]).substituted(&value))
-                );
-                this.out.line(line);
-            }
-            this.statement(statement, args);
-            this.out.close();
-        };
-        self.code(code, &is_vector_loop, &mut |this, step| {
-            if is_vector_loop(step) {
-                this.out.line("#pragma GCC ivdep");
-            }
-            this.code(std::slice::from_ref(step), &|_| false, &mut |this, step| call(this, step));
-        });
+        self.scop.strategy.is_cpu()
+            && self.point != registers::IN_REGISTERS
+            && ir::any(&self.scop.statements[statement].body, &is_irregular)
     }
 
     /// `name` becomes a pointer to so many elements of the workspace.
