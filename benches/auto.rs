@@ -2,12 +2,13 @@
 //!
 //! Run it with no GPU to see what the choice itself costs. Each time is a median of nine.
 
-use std::fmt::Write;
+use std::env;
+use std::error::Error;
 use std::hint::black_box;
 use std::time::Instant;
-use std::{env, fs};
 
 use offload::offload;
+use plotters::prelude::*;
 
 const ROUNDS: usize = 9;
 const ELEMENTS_PER_ROUND: usize = if cfg!(debug_assertions) { 10_000 } else { 50_000_000 };
@@ -63,45 +64,33 @@ impl Row {
 }
 
 /// Time for each element against the number of elements, both on logarithmic scales.
-fn plot(rows: &[Row]) -> Result<String, std::fmt::Error> {
-    let x = |elements: f64| 70.0 + 78.0 * (elements.log10() - 1.0);
-    let y = |time: f64| 300.0 - 120.0 * (time.log10() + 1.3);
-    let mut svg = String::new();
-    writeln!(
-        svg,
-        r#"<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 640 350" font-family="sans-serif" font-size="13">"#
-    )?;
-    writeln!(svg, r#"<rect width="640" height="350" fill="white"/>"#)?;
-    for (power, label) in (1..).zip(["10", "10²", "10³", "10⁴", "10⁵", "10⁶", "10⁷", "10⁸"]) {
-        let at = x(10_f64.powi(power));
-        writeln!(
-            svg,
-            r#"<path d="M{at} 20V300" stroke="gainsboro"/><text x="{at}" y="318" text-anchor="middle">{label}</text>"#
-        )?;
-    }
-    for time in [0.1, 0.3, 1.0, 3.0, 10.0] {
-        let at = y(time).round();
-        writeln!(
-            svg,
-            r#"<path d="M70 {at}H616" stroke="gainsboro"/><text x="62" y="{at}" dy="4" text-anchor="end">{time}</text>"#
-        )?;
-    }
-    writeln!(svg, r#"<text x="343" y="340" text-anchor="middle">elements</text>"#)?;
-    writeln!(
-        svg,
-        r#"<text transform="translate(22 160) rotate(-90)" text-anchor="middle">ns for each element</text>"#
-    )?;
-    let mut curve = |line: u32, name: &str, colour: &str, time: fn(&Row) -> f64| {
-        let point = |row: &Row| format!("{:.1},{:.1}", x(row.elements as f64), y(time(row) / row.elements as f64));
-        let points = rows.iter().map(point).collect::<Vec<_>>().join(" ");
-        writeln!(svg, r#"<polyline points="{points}" fill="none" stroke="{colour}" stroke-width="2"/>"#)?;
-        writeln!(svg, r#"<text x="390" y="{}" fill="{colour}">{name}</text>"#, 44 + 18 * line)
+fn plot(rows: &[Row], file: &str) -> Result<(), Box<dyn Error>> {
+    let area = SVGBackend::new(file, (640, 380)).into_drawing_area();
+    area.fill(&WHITE)?;
+    let mut chart = ChartBuilder::on(&area)
+        .margin(16)
+        .x_label_area_size(40)
+        .y_label_area_size(50)
+        .build_cartesian_2d((10.0..LARGEST as f64).log_scale(), (0.03..30.0).log_scale())?;
+    chart
+        .configure_mesh()
+        .max_light_lines(0)
+        .x_label_formatter(&|elements| format!("{elements:.0e}"))
+        .x_desc("elements")
+        .y_desc("ns for each element")
+        .draw()?;
+    let mut curve = |name: &str, colour: RGBColor, time: fn(&Row) -> f64| {
+        let points = rows.iter().map(|row| (row.elements as f64, time(row) / row.elements as f64));
+        let series = chart.draw_series(LineSeries::new(points, colour.stroke_width(2)))?;
+        series.label(name).legend(move |(x, y)| PathElement::new([(x, y), (x + 18, y)], colour.stroke_width(2)));
+        Ok::<_, Box<dyn Error>>(())
     };
-    curve(0, "the better plus 25% or 30 ns", "darkgray", Row::allowed)?;
-    curve(1, "auto", "chocolate", |row| row.auto)?;
-    curve(2, "bare loop", "steelblue", |row| row.plain)?;
-    curve(3, "cpu", "seagreen", |row| row.cpu.min(10.0 * row.elements as f64))?;
-    Ok(svg + "</svg>\n")
+    curve("the better plus 25% or 30 ns", RGBColor(170, 170, 170), Row::allowed)?;
+    curve("bare loop", RGBColor(70, 130, 180), |row| row.plain)?;
+    curve("cpu", RGBColor(46, 139, 87), |row| row.cpu)?;
+    curve("auto", RGBColor(210, 105, 30), |row| row.auto)?;
+    chart.configure_series_labels().position(SeriesLabelPosition::UpperRight).background_style(WHITE).draw()?;
+    Ok(area.present()?)
 }
 
 fn main() {
@@ -126,6 +115,6 @@ fn main() {
         );
     }
     if let Some(file) = env::args().skip(1).find(|argument| !argument.starts_with("--")) {
-        fs::write(file, plot(&rows).expect("writing to a string")).expect("writing the plot");
+        plot(&rows, &file).expect("writing the plot");
     }
 }

@@ -59,6 +59,7 @@ pub fn on_cuda<T: Serialize + DeserializeOwned>(work: impl FnOnce() -> T) -> Run
 #[derive(Clone, Debug)]
 pub struct Child {
     folder: PathBuf,
+    binary: PathBuf,
     variables: Vec<(String, OsString)>,
     errors_expected: bool,
 }
@@ -66,7 +67,8 @@ pub struct Child {
 impl Child {
     /// With `OFFLOAD_TARGET=target` and an empty cache.
     pub fn on(target: &str) -> Self {
-        let child = Self { folder: next_folder(), variables: Vec::new(), errors_expected: false };
+        let binary = env::current_exe().expect("finding this binary");
+        let child = Self { folder: next_folder(), binary, variables: Vec::new(), errors_expected: false };
         let cache = child.cache_dir();
         child.env("OFFLOAD_TARGET", target).env("OFFLOAD_CACHE_DIR", cache)
     }
@@ -75,6 +77,11 @@ impl Child {
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
         self.variables.push((name.into(), value.as_ref().into()));
         self
+    }
+
+    /// Starts another build of this program.
+    pub fn built_as(self, binary: impl Into<PathBuf>) -> Self {
+        Self { binary: binary.into(), ..self }
     }
 
     /// Points the search for NVRTC at a folder that does not hold it.
@@ -123,7 +130,7 @@ impl Child {
     }
 
     fn start(&self, folder: &Path) -> Finished {
-        let mut command = Command::new(env::current_exe().expect("finding this binary"));
+        let mut command = Command::new(&self.binary);
         // The test harness names each thread after its test; a benchmark has no harness.
         match thread::current().name().expect("children are started from a test's own thread") {
             "main" => command.args(env::args_os().skip(1)),
