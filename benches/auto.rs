@@ -9,7 +9,9 @@ use std::time::Instant;
 
 use offload::offload;
 use plotters::prelude::*;
+use support::Child;
 
+/// Each in a process of its own: where an array lies changes its speed for as long as it lives.
 const ROUNDS: usize = 9;
 const ELEMENTS_PER_ROUND: usize = if cfg!(debug_assertions) { 10_000 } else { 50_000_000 };
 const LARGEST: usize = if cfg!(debug_assertions) { 10_000 } else { 100_000_000 };
@@ -48,13 +50,9 @@ impl Row {
             (0..calls).for_each(|_| axpy(0.5, black_box(&x), black_box(&mut y)));
             started.elapsed().as_nanos() as f64 / calls as f64
         };
-        time(auto);
-        let rounds = [(); ROUNDS].map(|()| [time(plain), time(auto)]);
-        [0, 1].map(|which| {
-            let mut times = rounds.map(|round| round[which]);
-            times.sort_by(f64::total_cmp);
-            times[ROUNDS / 2]
-        })
+        // The first calls of a size try the other targets.
+        (0..if calls < 4 { 4 } else { 1 }).for_each(|_| _ = time(auto));
+        [time(plain), time(auto)]
     }
 
     fn allowed(&self) -> f64 {
@@ -96,17 +94,29 @@ fn plot(rows: &[Row], file: &str) -> Result<(), Box<dyn Error>> {
 fn main() {
     let sizes = (1..=8).flat_map(|power| [1, 3].map(|digit| digit * 10_usize.pow(power)));
     let sizes: Vec<usize> = sizes.filter(|&elements| elements <= LARGEST).collect();
-    let [chosen, named] = ["auto", "cpu"].map(|target| {
-        // A trace would slow the calls that are being timed.
-        let run = support::Child::on(target).env("OFFLOAD_TRACE", "").run(|| {
-            offload::warm_up(|| auto(0.0, &[], &mut []));
+    let round = |child: &Child| {
+        let run = child.run(|| {
+            // SAFETY: the process has one thread. A trace would slow the calls that are being timed.
+            unsafe { env::remove_var("OFFLOAD_TRACE") };
+            assert_eq!(offload::warm_up(|| auto(0.0, &[], &mut [])).ready, 1);
+            // The machine is slower for a while after a process has started.
+            let started = Instant::now();
+            while started.elapsed().as_millis() < 500 {}
             sizes.iter().map(|&elements| Row::measure(elements)).collect::<Vec<_>>()
         });
         run.value
-    });
-    let row =
-        |((&elements, [plain, auto]), [_, cpu]): ((&usize, [f64; 2]), [f64; 2])| Row { elements, plain, auto, cpu };
-    let rows: Vec<Row> = sizes.iter().zip(chosen).zip(named).map(row).collect();
+    };
+    let children = ["auto", "cpu"].map(Child::on);
+    let rounds = [(); ROUNDS].map(|()| children.each_ref().map(round));
+    let row = |(at, &elements): (usize, &usize)| {
+        let median = |child: usize, column: usize| {
+            let mut times = rounds.each_ref().map(|round| round[child][at][column]);
+            times.sort_by(f64::total_cmp);
+            times[ROUNDS / 2]
+        };
+        Row { elements, plain: median(0, 0), auto: median(0, 1), cpu: median(1, 1) }
+    };
+    let rows: Vec<Row> = sizes.iter().enumerate().map(row).collect();
     println!("| elements | bare loop, ns | cpu, ns | auto, ns | within 25% or 30 ns |\n|--:|--:|--:|--:|---|");
     for row @ Row { elements, plain, auto, cpu } in &rows {
         println!(

@@ -1,6 +1,6 @@
 //! What the runtime itself costs: `scripts/on-sim cargo bench --bench overhead`.
 //!
-//! The driver is one that does nothing, built here with `cc`. Only NVRTC is real. Each figure is a median of nine.
+//! The driver is one that does nothing, built here with `cc`. Only NVRTC is real. Each figure is a median.
 
 use std::hint::black_box;
 use std::process::Command;
@@ -10,7 +10,8 @@ use std::{env, fs};
 use offload::{Resident, Settings, Target, offload};
 use support::{Child, outside_children};
 
-const ROUNDS: usize = 9;
+const ROUNDS: usize = 199;
+const STARTS: usize = 9;
 /// Few enough that most rounds are not interrupted on a busy machine.
 const CALLS: u32 = 2000;
 
@@ -67,10 +68,14 @@ fn resident_gemm(a: &Resident<f32>, b: &Resident<f32>, c: &mut Resident<f32>, n:
     }
 }
 
-fn median(mut sample: impl FnMut() -> f64) -> f64 {
-    let mut samples = [(); ROUNDS].map(|()| sample());
+fn median(sample: impl FnMut() -> f64) -> f64 {
+    median_of(ROUNDS, sample)
+}
+
+fn median_of(count: usize, sample: impl FnMut() -> f64) -> f64 {
+    let mut samples: Vec<f64> = std::iter::repeat_with(sample).take(count).collect();
     samples.sort_by(f64::total_cmp);
-    samples[ROUNDS / 2]
+    samples[count / 2]
 }
 
 fn nanoseconds(mut call: impl FnMut(u32)) -> f64 {
@@ -86,8 +91,15 @@ fn install(target: Target) {
     Settings::new().target(target).strict(true).install().expect("no region has run");
 }
 
+/// The machine is slower for a while after a process has started.
+fn settle() {
+    let started = Instant::now();
+    while started.elapsed().as_secs() < 1 {}
+}
+
 fn staying_plain() -> [f64; 2] {
     install(Target::Auto);
+    settle();
     let (x, mut y) = ([1.0; 4], [0.0; 4]);
     let mut of_axpy = |axpy: fn(f32, &[f32], &mut [f32])| nanoseconds(|_| axpy(0.5, black_box(&x), black_box(&mut y)));
     let vector = median(|| of_axpy(axpy) - of_axpy(plain_axpy));
@@ -99,6 +111,7 @@ fn staying_plain() -> [f64; 2] {
 
 fn launching() -> [f64; 4] {
     install(Target::Cuda);
+    settle();
     let [x, mut y] = [(); 2].map(|()| Resident::from(vec![1.0; 4096]));
     let mut on_host = [vec![1.0; 64], vec![1.0; 64]];
     let [host_x, host_y] = &mut on_host;
@@ -139,7 +152,7 @@ fn main() {
     let [vector, matrix, slices, changing] = child.run(launching).value;
     child.run(first_call);
     let cached = child.without_nvrtc();
-    let start = median(|| cached.run(first_call).value);
+    let start = median_of(STARTS, || cached.run(first_call).value);
     println!("| what | cost |\n|---|--:|");
     println!("| Added to an axpy that stays plain | {plain_vector:.0} ns |");
     println!("| Added to a matrix product that stays plain | {plain_matrix:.0} ns |");

@@ -73,17 +73,32 @@ impl Call {
     /// `captures` must be those of the descriptor and the types that this call was entered with, in order.
     pub unsafe fn run(self, captures: &[Unbound]) -> Ran {
         // SAFETY: the caller's promise.
-        let bound = unsafe { Bound::new(captures, &self.region.layouts) };
-        if self.is_known_small(&bound) { Ran::UNTIMED } else { self.decide(&bound) }
+        unsafe {
+            if self.may_go_by_size() && self.region.chooser.small.contains_at_a_glance(captures) {
+                return Ran::UNTIMED;
+            }
+            self.bind(captures)
+        }
     }
 
-    /// The quick way out. Sizes are remembered only under `auto`, and only if no one asks for reasons.
-    #[inline]
-    fn is_known_small(&self, bound: &Bound) -> bool {
+    /// # Safety
+    /// As for [`Self::run`].
+    #[inline(never)]
+    unsafe fn bind(self, captures: &[Unbound]) -> Ran {
+        // SAFETY: the caller's promise.
+        let bound = unsafe { Bound::new(captures, &self.region.layouts) };
+        if self.may_go_by_size() && self.region.chooser.small.contains(&bound) {
+            return Ran::UNTIMED;
+        }
+        self.decide(&bound)
+    }
+
+    /// Whether a size that is known to be small settles it. Sizes are remembered only if no one asks for reasons.
+    #[inline(always)]
+    fn may_go_by_size(&self) -> bool {
         self.config.target == Target::Auto
             && !warm_up::is_active()
             && !(resident::any_on_device() && self.region.has_residents.get() != Some(false))
-            && self.region.chooser.is_known_small(bound)
     }
 
     #[inline(never)]
@@ -97,6 +112,9 @@ impl Call {
         match (outcome, work) {
             (Ok(_), _) => Ran::Yes,
             (Err(reason), Some(work)) if reason.is_a_choice() => {
+                if region.chooser.stays_plain(work) {
+                    self.remember_small(bound);
+                }
                 Ran::No(Stopwatch(Some((region, work, Instant::now()).into())))
             }
             (Err(_), _) => Ran::UNTIMED,
@@ -169,7 +187,7 @@ impl Call {
     /// Without kernels every size is too small, and the next call of this one need not be weighed.
     fn give_up_on_sizes(&self, bound: &Bound, reason: Reason, is_hopeless: bool) -> Reason {
         if is_hopeless && !self.config.is_watched() {
-            self.region.chooser.remember_small(bound);
+            self.region.chooser.small.insert(bound);
         }
         reason
     }
@@ -188,10 +206,14 @@ impl Call {
         if !work.is_small() {
             return Ok(work);
         }
-        if !self.config.log && self.config.trace.is_none() {
-            self.region.chooser.remember_small(bound);
-        }
+        self.remember_small(bound);
         Err(Reason::TooSmall { operations: work.operations })
+    }
+
+    fn remember_small(&self, bound: &Bound) {
+        if !self.config.reports_each_call() {
+            self.region.chooser.small.insert(bound);
+        }
     }
 
     /// Fails unless the call should wait for the region's kernels.
@@ -240,7 +262,7 @@ impl Call {
         if backoff.skips_this_call() {
             return Err(Reason::KeepsReplaying);
         }
-        let started = (is_weighed || self.config.is_watched()).then(Instant::now);
+        let started = (is_weighed || self.config.reports_each_call()).then(Instant::now);
         let outcome = run(record);
         record.run = started.map(|started| started.elapsed()).unwrap_or_default();
         match &outcome {

@@ -8,6 +8,7 @@ use offload_jit::Program;
 use offload_jit::program::{Allocation, Launch, MemoryId, Values};
 use parking_lot::Mutex;
 
+use crate::bind::Bound;
 use crate::compiler;
 use crate::reason::Reason;
 
@@ -19,6 +20,8 @@ const MAX_KEPT_LAUNCHES: usize = 64;
 #[derive(Debug)]
 pub(crate) struct Plan {
     values: Values,
+    /// With their floats.
+    first_values: Values,
     pub(crate) allocations: IndexVec<MemoryId, Allocation>,
     pub(crate) launch_count: u64,
     /// Summed over the launches.
@@ -29,7 +32,8 @@ pub(crate) struct Plan {
 }
 
 impl Plan {
-    fn new(program: &Program, values: Values) -> Result<Self, Reason> {
+    fn new(program: &Program, first_values: Values) -> Result<Self, Reason> {
+        let values = first_values.without_floats(&program.params);
         if let Some(guard) = program.failed_guard(&values) {
             return Err(Reason::Guard(guard.objection.clone(), guard.span));
         }
@@ -48,7 +52,7 @@ impl Plan {
             }
             ControlFlow::Continue(())
         });
-        Ok(Self { values, allocations, launch_count, threads, widest_launch, launches })
+        Ok(Self { values, first_values, allocations, launch_count, threads, widest_launch, launches })
     }
 
     pub(crate) fn try_for_each_launch<E>(
@@ -69,14 +73,20 @@ impl Plan {
 pub(crate) struct Plans(Mutex<Vec<Arc<Plan>>>);
 
 impl Plans {
-    pub(crate) fn get(&self, program: &Program, values: &Values) -> Result<Arc<Plan>, Reason> {
-        if let Some(plan) = self.0.lock().iter().find(|plan| plan.values.agree_with(values)) {
-            return Ok(Arc::clone(plan));
+    /// The parameters of a call, and its plan.
+    pub(crate) fn get(&self, program: &Program, bound: &Bound) -> Result<(Values, Arc<Plan>), Reason> {
+        let newest = self.0.lock().first().cloned();
+        let earlier = newest.as_ref().map(|plan| &plan.first_values);
+        let values = Values::after(&program.params, bound, earlier).ok_or(Reason::TOO_LARGE)?;
+        bound.check_reads()?;
+        let fits = |plan: &Arc<Plan>| plan.values.agree_with(&values);
+        if let Some(plan) = newest.filter(fits).or_else(|| self.0.lock().iter().find(|plan| fits(plan)).cloned()) {
+            return Ok((values, plan));
         }
-        let plan = Arc::new(compiler::in_place(|| Plan::new(program, values.without_floats(&program.params)))??);
+        let plan = Arc::new(compiler::in_place(|| Plan::new(program, values.clone()))??);
         let mut plans = self.0.lock();
         plans.truncate(MAX_PLANS - 1);
         plans.insert(0, Arc::clone(&plan));
-        Ok(plan)
+        Ok((values, plan))
     }
 }

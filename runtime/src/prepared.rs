@@ -27,10 +27,8 @@ pub(crate) struct Prepared<'call> {
 impl<'call> Prepared<'call> {
     #[inline]
     pub(crate) fn new(program: &Program, plans: &Plans, bound: &'call Bound) -> Result<Self, Reason> {
-        let values = Values::new(&program.params, bound).ok_or(Reason::TOO_LARGE)?;
-        bound.check_reads()?;
+        let ((values, plan), mut hosts) = (plans.get(program, bound)?, PerMemory::new());
         bound.check_writes()?;
-        let (plan, mut hosts) = (plans.get(program, &values)?, PerMemory::new());
         for (memory, allocation) in program.memories.iter().zip(&plan.allocations) {
             hosts.push(match *memory {
                 Memory::Capture { capture, element_bytes, ref elements, .. } => {

@@ -143,7 +143,8 @@ impl Site {
         };
         let (typed, roots) = link(region, &types)?;
         let (estimate, captures) = offload_jit::estimate(&typed)?;
-        let (layouts, chooser) = (Layouts::new(&captures, roots)?, Chooser::new(&estimate));
+        let layouts = Layouts::new(&captures, roots)?;
+        let chooser = Chooser::new(&estimate, &layouts);
         Ok(Region {
             site: self,
             layouts,

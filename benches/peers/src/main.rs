@@ -13,24 +13,21 @@ const RUNS: usize = 9;
 
 type Version<'a> = (&'a str, &'a dyn Fn(&mut [f64]));
 
-/// Prints each version's best time, after checking its result against the first's.
+/// Prints each version's best time, after checking its result against the first's. They take turns, so that a busy
+/// spell of the machine slows them all.
 fn race(title: &str, start: &[f64], versions: &[Version<'_>]) {
-    let mut expected = None;
-    for (name, version) in versions {
-        let (mut result, mut best, begun) = (start.to_vec(), f64::INFINITY, Instant::now());
-        for _ in (0..RUNS).take_while(|&run| run < 2 || begun.elapsed().as_secs() < 3) {
-            result.copy_from_slice(start);
-            let started = Instant::now();
+    let (mut expected, mut best) = (None, vec![f64::INFINITY; versions.len()]);
+    for _ in 0..RUNS {
+        for ((name, version), best) in versions.iter().zip(&mut best) {
+            let (mut result, started) = (start.to_vec(), Instant::now());
             version(&mut result);
-            best = best.min(started.elapsed().as_secs_f64());
+            *best = best.min(started.elapsed().as_secs_f64());
+            let expected = expected.get_or_insert_with(|| result.clone());
+            let agrees = result.iter().zip(expected).all(|(got, want)| (got - *want).abs() <= 1e-11 * want.abs());
+            assert!(agrees, "{name} is wrong");
         }
-        let expected = expected.get_or_insert_with(|| result.clone());
-        assert!(
-            result.iter().zip(expected).all(|(got, want)| (got - *want).abs() <= 1e-11 * want.abs()),
-            "{name} is wrong"
-        );
-        println!("| {title} | {name} | {:.1} |", 1e3 * best);
     }
+    versions.iter().zip(best).for_each(|((name, _), best)| println!("| {title} | {name} | {:.1} |", 1e3 * best));
 }
 
 fn numbers(count: usize, seed: usize) -> Vec<f64> {

@@ -47,7 +47,13 @@ const WITHHELD: i128 = i128::MIN;
 impl Values {
     /// `None` if some size leaves 128 bits.
     pub fn new(params: &IndexVec<ParamId, Param>, captures: &impl Captures) -> Option<Self> {
+        Self::after(params, captures, None)
+    }
+
+    /// As [`Self::new`]. For as long as what is read agrees with an `earlier` call, nothing is worked out again.
+    pub fn after(params: &IndexVec<ParamId, Param>, captures: &impl Captures, earlier: Option<&Self>) -> Option<Self> {
         let mut values = Self(IndexVec::with_capacity(params.len()));
+        let mut earlier = earlier.map_or(&[][..], |earlier| &earlier.0.raw).iter();
         for &Param { ty, ref source } in params {
             let apply = |op: Op, args: &[ParamId], ty: Scalar, checked: bool| {
                 let mut operands = [Const::zero(ty); 3];
@@ -56,17 +62,26 @@ impl Values {
                 }
                 op.evaluate(operands.get(..args.len())?, ty, checked)
             };
+            let known = earlier.next().copied();
+            if let (Some(value), false) = (known, matches!(source, Source::Length(_) | Source::Load { .. })) {
+                values.0.push(value);
+                continue;
+            }
             let value = match source {
                 Source::Const(value) => value.as_integer(),
                 Source::Length(capture) => captures.length(*capture).into(),
                 Source::Load { capture, byte } => {
-                    let byte = values.evaluate(byte).and_then(|byte| u64::try_from(byte).ok());
+                    let byte = if let &Expr::Const(byte) = byte { Some(byte) } else { values.evaluate(byte) };
+                    let byte = byte.and_then(|byte| u64::try_from(byte).ok());
                     byte.and_then(|byte| captures.read(*capture, byte, ty)).map_or(0, Const::as_integer)
                 }
                 Source::Op(op, args) => apply(*op, args, ty, false).map_or(0, Const::as_integer),
                 Source::Succeeds(op, args, ty) => apply(*op, args, *ty, true).is_some().into(),
                 Source::Expr(expr) => values.evaluate(expr).filter(|&value| value != WITHHELD)?,
             };
+            if known != Some(value) {
+                earlier = [].iter();
+            }
             values.0.push(value);
         }
         Some(values)

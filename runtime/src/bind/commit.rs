@@ -20,7 +20,7 @@ impl Bound<'_> {
                 View::Appended { .. } => std::slice::from_ref(&routed.route),
                 _ => &routed.owners[..],
             };
-            if changed.iter().any(|route| !self.locate(route).is_writable || route.layout.size == 0) {
+            if changed.iter().any(|route| !self.locate(route).is_writable() || route.layout.size == 0) {
                 return Err(Reason::NotExclusive(self.name(id)));
             }
             let own = self.addresses(routed);

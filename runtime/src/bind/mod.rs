@@ -5,6 +5,7 @@
 
 mod commit;
 mod memory;
+mod peek;
 mod room;
 mod route;
 mod staging;
@@ -22,6 +23,7 @@ use crate::capture::link::Roots;
 use crate::reason::Reason;
 use crate::resident::Mirror;
 pub(crate) use memory::HostMemory;
+pub(crate) use peek::Peek;
 pub(crate) use room::Room;
 use route::Route;
 use staging::Staging;
@@ -112,7 +114,7 @@ impl<'call> Bound<'call> {
         unsafe {
             HostMemory {
                 mirror: at.mirror.map(|mirror| mirror.as_ref()),
-                ..HostMemory::new(at.address, bytes, at.is_writable)
+                ..HostMemory::new(at.address, bytes, at.is_writable())
             }
         }
     }

@@ -111,7 +111,7 @@ impl<'a> Table<'a> {
         }
         let Some((width, outer)) = extents.split_last() else { return };
         self.for_each_row(outer, 0, &mut |row, number| {
-            let Located { address, is_writable, .. } = row.at;
+            let (address, is_writable) = (row.at.address, row.at.is_writable());
             visit(Run { address, first: number * width, count: row.extent(0), is_writable });
         });
     }

@@ -9,21 +9,35 @@ use std::ptr::NonNull;
 /// The most dimensions of a grid.
 pub(crate) const MAX_RANK: usize = 4;
 
-/// Where a value is.
+/// Where a value is. With address and length apart, they are not read in one load just after two stores, which stalls.
 #[derive(Clone, Copy, Debug)]
+#[repr(C)]
 pub struct Located {
     pub(crate) address: *mut u8,
+    pub(crate) access: Access,
     /// The elements of a slice.
     pub(crate) length: usize,
-    pub(crate) is_writable: bool,
     /// Of a resident array, whose memory at `address` may be out of date.
     pub(crate) mirror: Option<NonNull<Mirror>>,
+}
+
+/// A whole word: copying the padding beside a `bool` stalls the CPU for longer than the rest of a small call takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(usize)]
+pub(crate) enum Access {
+    Read,
+    Write,
 }
 
 impl Located {
     #[inline(always)]
     pub(crate) fn new(address: *mut u8, length: usize, is_writable: bool) -> Self {
-        Self { address, length, is_writable, mirror: None }
+        Self { address, length, access: if is_writable { Access::Write } else { Access::Read }, mirror: None }
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_writable(&self) -> bool {
+        self.access == Access::Write
     }
 }
 

@@ -62,7 +62,7 @@ unsafe fn elements<M: Matrix>(at: Located) -> Option<Strided> {
     let ([rows, columns], [down, across], slice) = unsafe {
         let (shape, strides) = ((*matrix).shape(), (*matrix).strides());
         let slice: *const [M::Element] =
-            if at.is_writable { (*matrix).as_mut_slice() as *mut _ } else { (*matrix).as_slice() };
+            if at.is_writable() { (*matrix).as_mut_slice() as *mut _ } else { (*matrix).as_slice() };
         (shape, strides, slice)
     };
     let [height, width] =
@@ -74,6 +74,6 @@ unsafe fn elements<M: Matrix>(at: Located) -> Option<Strided> {
         address: slice.cast_mut().cast(),
         extents: [rows, columns, 0, 0],
         strides: [down as isize, across as isize, 0, 0],
-        is_writable: at.is_writable && are_distinct,
+        is_writable: at.is_writable() && are_distinct,
     })
 }

@@ -166,7 +166,7 @@ macro_rules! pointers {
         unsafe impl<L: Level, T: ?Sized + Shape<L::Inner>> Shape<L> for $ty {
             fn layout() -> Layout {
                 let follow = |at: Located| {
-                    let ($this, $is_writable) = (at.address.cast::<Self>(), at.is_writable);
+                    let ($this, $is_writable) = (at.address.cast::<Self>(), at.is_writable());
                     // SAFETY: a `Follow` is given a live value, which is borrowed mutably only if it is writable.
                     let (target, is_writable): (*const T, bool) = unsafe { $target };
                     Located::new(target.cast_mut().cast(), T::length(target), is_writable)

@@ -1,6 +1,6 @@
 //! How one region's observed times differ from the model's, for each target and size. Times are nanoseconds.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::settings::Target;
 
@@ -8,8 +8,16 @@ use crate::settings::Target;
 const RETRY_AFTER: f64 = 50.0;
 /// A target that is expected to lose by more than this factor is not tried.
 const HOPELESS: f64 = 8.0;
+/// One that is expected to lose by less than this is tried at a size as soon as the winner has been timed there.
+const CLOSE: f64 = 2.0;
+/// So is the plain loop, whose model may be far out, if it has never been timed and should take less than this.
+const BRIEF: f64 = 5e6;
 /// A target's first call at a size may spend this much on what later calls find ready.
 const FIRST_CALL: f64 = 5e6;
+/// An excess over the model of less than this may be a fixed cost, such as waking threads.
+const FIXED_COST: f64 = 1e6;
+/// A target that has led so many calls in a row has seen off any that could win.
+const SETTLED: u32 = 256;
 
 /// Calls whose operations are within a factor of two.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,28 +31,52 @@ impl Size {
 
 #[derive(Debug, Default)]
 pub(super) struct History {
+    corrections: BTreeMap<(Target, Size), Correction>,
+    contests: BTreeMap<Size, Contest>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Correction {
     /// Observed time over modelled time.
-    corrections: BTreeMap<(Target, Size), f64>,
+    ratio: f64,
+    modelled: f64,
+}
+
+/// The choices that were made at one size.
+#[derive(Debug, Default)]
+struct Contest {
+    leader: Option<Target>,
+    /// The calls in a row that it has led.
+    wins: u32,
+    chosen: BTreeSet<Target>,
     /// The winner's time since a loser was last tried.
-    unchallenged: BTreeMap<Size, f64>,
+    unchallenged: f64,
 }
 
 impl History {
-    /// The correction of the nearest size that has one.
+    /// Observed time over modelled time, judged from the nearest size that has been timed.
     pub(super) fn correction(&self, target: Target, size: Size) -> Option<f64> {
         let known = self.corrections.range((target, Size(0))..=(target, Size(u32::MAX)));
-        known.min_by_key(|((_, other), _)| other.0.abs_diff(size.0)).map(|(_, &correction)| correction)
+        let (&(_, other), &Correction { ratio, modelled }) = known.min_by_key(|((_, at), _)| at.0.abs_diff(size.0))?;
+        let may_be_fixed = target != Target::Plain && (0.0..FIXED_COST).contains(&((ratio - 1.0) * modelled));
+        let growth = f64::from(size.0.saturating_sub(other.0)).exp2();
+        Some(if may_be_fixed { 1.0 + (ratio - 1.0) / growth } else { ratio })
     }
 
     pub(super) fn observe(&mut self, target: Target, size: Size, modelled: f64, observed: f64) {
         let ratio = |time: f64| time / modelled.max(1.0);
-        let correction = match self.corrections.get(&(target, size)) {
+        let ratio = match self.corrections.get(&(target, size)).map(|known| known.ratio) {
             None if target == Target::Plain => ratio(observed),
             None => ratio(observed.min(modelled).max(observed - FIRST_CALL)),
             // Disturbances only ever add time, so a quicker call is believed at once.
-            Some(&known) => ratio(observed).min(0.75 * known + 0.25 * ratio(observed).min(8.0 * known)),
+            Some(known) => ratio(observed).min(0.75 * known + 0.25 * ratio(observed).min(8.0 * known)),
         };
-        self.corrections.insert((target, size), correction);
+        self.corrections.insert((target, size), Correction { ratio, modelled });
+    }
+
+    /// The target that has been expected to win all the latest calls of this size.
+    pub(super) fn settled_on(&self, size: Size) -> Option<Target> {
+        self.contests.get(&size).filter(|contest| contest.wins >= SETTLED)?.leader
     }
 
     /// The target with the least expected time, and now and then the runner-up, lest a wrong figure last for ever.
@@ -53,13 +85,17 @@ impl History {
         let &mut [(best, least), (second, next), ..] = candidates else {
             return candidates.first().map_or(Target::Plain, |&(only, _)| only);
         };
-        let unchallenged = self.unchallenged.entry(size).or_default();
-        if *unchallenged >= RETRY_AFTER * next && next <= HOPELESS * least {
-            *unchallenged = 0.0;
-            return second;
-        }
-        *unchallenged += least;
-        best
+        let is_a_guess = second == Target::Plain && next < BRIEF && self.correction(second, size).is_none();
+        let is_timed = |target| self.corrections.contains_key(&(target, size));
+        let contest = self.contests.entry(size).or_default();
+        let is_new = is_timed(best) && !is_timed(second) && !contest.chosen.contains(&second);
+        let is_due = contest.unchallenged >= RETRY_AFTER * next && next <= HOPELESS * least;
+        let tries_second = is_due || (is_new && (next <= CLOSE * least || is_a_guess));
+        let target = if tries_second { second } else { best };
+        contest.unchallenged = if tries_second { 0.0 } else { contest.unchallenged + least };
+        contest.wins = if contest.leader.replace(best) == Some(best) { contest.wins.saturating_add(1) } else { 1 };
+        contest.chosen.insert(target);
+        target
     }
 }
 
@@ -95,7 +131,7 @@ mod tests {
     #[test]
     fn slow_first_call_and_one_disturbance_change_nothing() {
         let actual = |_, number| if number % 500 == 0 { 4e6 } else { 5e4 };
-        assert!(on_gpu(&choices(actual)) >= 999);
+        assert!(on_gpu(&choices(actual)) >= 998);
     }
 
     #[test]
@@ -107,6 +143,20 @@ mod tests {
         });
         assert!(on_gpu(&choices[50..100]) <= 1);
         assert_eq!(on_gpu(&choices[400..]), 600);
+    }
+
+    #[test]
+    fn plain_loop_that_is_far_quicker_than_modelled_is_found_at_once() {
+        assert!(on_gpu(&choices(|target, _| if target == Plain { 1e3 } else { 1e5 })) <= 2);
+    }
+
+    #[test]
+    fn only_a_long_excess_is_expected_to_grow_with_the_size() {
+        for (modelled, expected) in [(1e3, 2.0), (1e9, 5.0)] {
+            let mut history = History::default();
+            (0..100).for_each(|_| history.observe(Cuda, Size(10), modelled, 5.0 * modelled));
+            assert!((history.correction(Cuda, Size(12)).unwrap() - expected).abs() < 1e-6);
+        }
     }
 
     #[test]

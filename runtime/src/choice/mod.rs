@@ -10,9 +10,9 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use offload_jit::Estimate;
-use offload_jit::program::Captures;
 use parking_lot::Mutex;
 
+use crate::bind::Layouts;
 use crate::reason::Reason;
 use crate::settings::Target;
 use backoff::Backoff;
@@ -28,6 +28,8 @@ const LEAST_STRANDED_BYTES: u64 = 100_000;
 const WORTH_WAITING: f64 = 5e8;
 /// Nanoseconds. A region that has taken this long over all its calls is compiled in the background.
 const WORTH_COMPILING: f64 = 1e8;
+/// Nanoseconds. To weigh and time a call adds much to one that is shorter than this.
+const WORTH_WEIGHING: f64 = 1e4;
 /// How many calls a copy to a resident array is expected to serve.
 const RESIDENT_USES: f64 = 16.0;
 
@@ -61,7 +63,7 @@ pub(crate) enum Compile {
 /// What has been learnt of one region.
 #[derive(Debug)]
 pub(crate) struct Chooser {
-    small: SmallSizes,
+    pub(crate) small: SmallSizes,
     pub(crate) backoff: Backoff,
     state: Mutex<State>,
 }
@@ -77,17 +79,8 @@ struct State {
 }
 
 impl Chooser {
-    pub(crate) fn new(estimate: &Estimate) -> Self {
-        Self { small: SmallSizes::new(estimate), backoff: Backoff::default(), state: Mutex::default() }
-    }
-
-    #[inline]
-    pub(crate) fn is_known_small(&self, captures: &impl Captures) -> bool {
-        self.small.contains(captures)
-    }
-
-    pub(crate) fn remember_small(&self, captures: &impl Captures) {
-        self.small.insert(captures);
+    pub(crate) fn new(estimate: &Estimate, layouts: &Layouts) -> Self {
+        Self { small: SmallSizes::new(estimate, layouts), backoff: Backoff::default(), state: Mutex::default() }
     }
 
     /// Answers `InBackground` once for each target.
@@ -115,8 +108,9 @@ impl Chooser {
         let on_gpu =
             |demand: &Demand| demand.time(work.operations) + share * rates::BUS.nanoseconds(demand.resident_bytes);
         let cuda = demand.map_or(f64::INFINITY, |demand| corrected(Target::Cuda, on_gpu(demand)));
-        let on_cpu =
-            corrected(Target::Cpu, model::cpu_time(work.operations)) + rates::BUS.nanoseconds(work.stranded_bytes);
+        let on_cpu = corrected(Target::Cpu, model::cpu_time(work.operations))
+            + model::CPU_PREPARATION
+            + rates::BUS.nanoseconds(work.stranded_bytes);
         let (cpu, plain) = (if has_cpu { on_cpu } else { f64::INFINITY }, state.plain_time(work));
         let target =
             state.history.choose(work.size(), &mut [(Target::Plain, plain), (Target::Cuda, cuda), (Target::Cpu, cpu)]);
@@ -126,6 +120,12 @@ impl Chooser {
             Target::Plain => Err(Reason::SlowerOnCpu { cpu, plain }),
             _ => Ok(target),
         }
+    }
+
+    /// Whether calls of this size need not be weighed again.
+    pub(crate) fn stays_plain(&self, work: Work) -> bool {
+        let state = self.state.lock();
+        state.history.settled_on(work.size()) == Some(Target::Plain) && state.plain_time(work) < WORTH_WEIGHING
     }
 
     pub(crate) fn observe_cpu(&self, work: Work, time: Duration) {

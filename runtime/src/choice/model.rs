@@ -9,6 +9,8 @@ const LAUNCH: f64 = 4_000.0;
 const COPY: f64 = 8_000.0;
 /// One estimated operation in one thread.
 const OPERATION: f64 = 4.0;
+/// What a call of the CPU's kernels takes beside the part that is timed.
+pub(super) const CPU_PREPARATION: f64 = 500.0;
 const CPU_CALL: f64 = 1_000.0;
 const CPU_OPERATION: f64 = 0.05;
 /// More threads than this for each multiprocessor make it no faster.

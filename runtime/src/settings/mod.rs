@@ -203,7 +203,12 @@ impl Config {
     /// Whether anything depends on why a call stays plain.
     #[inline]
     pub(crate) fn is_watched(&self) -> bool {
-        self.log || self.strict || self.trace.is_some() || self.explain.is_some()
+        self.reports_each_call() || self.strict || self.explain.is_some()
+    }
+
+    #[inline]
+    pub(crate) fn reports_each_call(&self) -> bool {
+        self.log || self.trace.is_some()
     }
 
     #[cold]
