@@ -9,6 +9,7 @@
 //! | `OFFLOAD_GENERATED_BINARIES` | Where `prebuild` leaves the programs, for a machine without rustc. | |
 
 mod builder;
+mod crates;
 mod diagnostics;
 mod forms;
 mod model;

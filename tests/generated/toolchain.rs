@@ -47,16 +47,20 @@ impl Toolchain {
     /// The binary, or rustc's errors.
     pub fn build(&self, batch: &Batch, folder: &Path) -> Result<PathBuf, String> {
         let binary = folder.join(batch.name());
-        let source = binary.with_extension("rs");
-        fs::write(&source, batch.source()).expect("writing a batch");
+        let checks = format!("-Coverflow-checks={}", !batch.programs[0].wraps);
+        self.compile(&batch.source(), &binary.with_extension("rs"), &binary, &[&checks]).map(|()| binary)
+    }
+
+    /// The text is at `source` only meanwhile.
+    pub fn compile(&self, text: &str, source: &Path, output: &Path, flags: &[&str]) -> Result<(), String> {
+        fs::write(source, text).expect("writing a source");
         let mut rustc = Command::new(env::var_os("RUSTC").unwrap_or("rustc".into()));
         // Lints would refuse the divisions by zero and the overflows that rustc can see.
-        rustc.args(["--edition=2024", "--cap-lints=allow", "-Ccodegen-units=1", "-Cstrip=symbols"]);
-        rustc.arg(format!("-Coverflow-checks={}", !batch.programs[0].wraps));
-        let output = rustc.args(&self.library_arguments).arg(&source).arg("-o").arg(&binary).output();
-        let output = output.expect("starting rustc");
-        fs::remove_file(source).expect("removing a batch's source");
-        if output.status.success() { Ok(binary) } else { Err(String::from_utf8_lossy(&output.stderr).into()) }
+        rustc.args(["--edition=2024", "--cap-lints=allow", "-Ccodegen-units=1", "-Cstrip=symbols"]).args(flags);
+        let ran = rustc.args(&self.library_arguments).arg(source).arg("-o").arg(output).output();
+        let ran = ran.expect("starting rustc");
+        fs::remove_file(source).expect("removing a source");
+        if ran.status.success() { Ok(()) } else { Err(String::from_utf8_lossy(&ran.stderr).into()) }
     }
 }
 
