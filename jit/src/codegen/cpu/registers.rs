@@ -97,10 +97,12 @@ impl<'a> Printer<'a, '_> {
             this.out.close();
         };
         let copy = |this: &mut Self, inwards: bool| {
-            for PointVariable { name, length, .. } in &variables {
+            for PointVariable { ty, name, length, .. } in &variables {
                 let element = if length.is_some() { "[element]" } else { "" };
                 let (kept, own) = (format!("{name}_kept{element}{in_tile}"), format!("{name}{element}{IN_REGISTERS}"));
-                let line = if inwards { format!("{own} = {kept};") } else { format!("{kept} = {own};") };
+                let (to, from) = if inwards { (own, kept) } else { (kept, own) };
+                // gcc would make a `memcpy` of a bare copy, in halves of vectors that go through the stack.
+                let line = if ty.is_float() { format!("{to} = TERM({from});") } else { format!("{to} = {from};") };
                 this.out.open(format!("for (idx element = 0; element < {}; ++element)", length.unwrap_or(1)));
                 each_point(this, &mut |this| this.out.line(&line));
                 this.out.close();
