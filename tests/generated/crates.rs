@@ -36,7 +36,9 @@ fn an_edit_to_a_private_callee_in_another_crate_misses_the_cache() {
     let path = |name: &str| folder.path().join(name);
     let run = |factor: &str| {
         let library = path("liblibrary.rlib");
-        toolchain.compile(&LIBRARY.replace("FACTOR", factor), &path("library.rs"), &library, &["--crate-type=lib"]).unwrap();
+        toolchain
+            .compile(&LIBRARY.replace("FACTOR", factor), &path("library.rs"), &library, &["--crate-type=lib"])
+            .unwrap();
         let linked = format!("--extern=library={}", library.display());
         toolchain.compile(PROGRAM, &path("program.rs"), &path("program"), &[&linked]).unwrap();
         let (mut command, records) = (Command::new(path("program")), tempfile::tempdir().unwrap());

@@ -6,7 +6,7 @@ use offload_jit::{Scalar, View};
 use super::Layouts;
 use super::route::Hop;
 use crate::capture::Unbound;
-use crate::capture::layout::Form;
+use crate::capture::layout::{Form, Located};
 
 /// The way to a slice's length or to a whole `usize` or the like. No resident array holds either.
 #[derive(Debug)]
@@ -37,12 +37,19 @@ impl Peek {
     /// The outers must be live, and have the types of the layouts that this was made from.
     #[inline(always)]
     pub(crate) unsafe fn read(&self, outers: &[Unbound]) -> Option<u64> {
-        let mut at = outers.get(self.outer)?.located();
+        // Only these two, which stay in registers.
+        let Located { mut address, mut length, .. } = outers.get(self.outer)?.located();
         for hop in &self.hops {
             // SAFETY: the caller's promise; each hop was taken from the layout of the value that it is given.
-            at = unsafe { hop.take(at) };
+            unsafe {
+                match *hop {
+                    Hop::Follow(follow) => Located { address, length, .. } = follow(address, false),
+                    Hop::Offset(bytes) => address = address.add(bytes),
+                    Hop::Find(find) => address = find(address).cast_mut(),
+                }
+            }
         }
         // SAFETY: the way ends at a scalar of this size.
-        Some(if self.is_length { at.length as u64 } else { unsafe { at.address.cast::<u64>().read_unaligned() } })
+        Some(if self.is_length { length as u64 } else { unsafe { address.cast::<u64>().read_unaligned() } })
     }
 }

@@ -44,22 +44,12 @@ impl Route {
     #[inline]
     pub(super) unsafe fn walk(&self, root: Located) -> Located {
         // SAFETY: each hop was taken from the layout of the value that it is given.
-        self.hops.iter().fold(root, |at, hop| unsafe { hop.take(at) })
-    }
-}
-
-impl Hop {
-    /// # Safety
-    /// `at` must be a value of the type that the hop was made for, and live if the hop follows a pointer.
-    #[inline(always)]
-    pub(super) unsafe fn take(&self, at: Located) -> Located {
-        // SAFETY: the caller's promise.
-        unsafe {
-            match *self {
-                Self::Follow(follow) => follow(at),
-                Self::Offset(bytes) => Located { address: at.address.add(bytes), ..at },
-                Self::Find(find) => Located { address: find(at.address).cast_mut(), ..at },
+        self.hops.iter().fold(root, |at, hop| unsafe {
+            match *hop {
+                Hop::Follow(follow) => follow(at.address, at.is_writable()),
+                Hop::Offset(bytes) => Located { address: at.address.add(bytes), ..at },
+                Hop::Find(find) => Located { address: find(at.address).cast_mut(), ..at },
             }
-        }
+        })
     }
 }

@@ -47,7 +47,7 @@ impl<'a> Table<'a> {
         let (_, row) = self.sequence().filter(|&(length, _)| number < length)?;
         let Form::Pointer { target, follow, .. } = &row.form else { return None };
         // SAFETY: the row lies inside the live table.
-        let at = unsafe { follow(Located { address: self.at.address.add(number * row.size), ..self.at }) };
+        let at = unsafe { follow(self.at.address.add(number * row.size), self.at.is_writable()) };
         Some(Self { at, layout: target })
     }
 

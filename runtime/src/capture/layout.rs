@@ -54,8 +54,8 @@ pub(crate) struct Strided {
 
 /// Finds a field in a live value.
 pub(crate) type FindField = unsafe fn(*const u8) -> *const u8;
-/// Finds what a live pointer points to.
-pub(crate) type Follow = unsafe fn(Located) -> Located;
+/// Finds what a live pointer points to. It takes the pointer's address, and whether that may be written through.
+pub(crate) type Follow = unsafe fn(*mut u8, bool) -> Located;
 /// Finds the elements of a live grid, unless it contradicts itself.
 pub(crate) type FindElements = unsafe fn(Located) -> Option<Strided>;
 

@@ -135,9 +135,9 @@ unsafe impl<L: Level, T: Shape<L::Inner>> Shape<L> for [T] {
 unsafe impl<L: Level, T: Shape<L::Inner>> Shape<L> for Vec<T> {
     fn layout() -> Layout {
         // The elements are no part of the vector's own bytes, so how that was borrowed does not limit the pointer.
-        let follow = |at: Located| {
+        let follow = |address: *mut u8, _| {
             // SAFETY: a `Follow` is given a live value.
-            let vector = unsafe { &*at.address.cast::<Self>() };
+            let vector = unsafe { &*address.cast::<Self>() };
             Located::new(vector.as_ptr().cast_mut().cast(), vector.len(), true)
         };
         let vector = Vector {
@@ -165,8 +165,8 @@ macro_rules! pointers {
         // SAFETY: `follow` follows the one pointer that the layout adds.
         unsafe impl<L: Level, T: ?Sized + Shape<L::Inner>> Shape<L> for $ty {
             fn layout() -> Layout {
-                let follow = |at: Located| {
-                    let ($this, $is_writable) = (at.address.cast::<Self>(), at.is_writable());
+                let follow = |address: *mut u8, is_writable: bool| {
+                    let ($this, $is_writable) = (address.cast::<Self>(), is_writable);
                     // SAFETY: a `Follow` is given a live value, which is borrowed mutably only if it is writable.
                     let (target, is_writable): (*const T, bool) = unsafe { $target };
                     Located::new(target.cast_mut().cast(), T::length(target), is_writable)

@@ -169,9 +169,9 @@ impl<T: fmt::Debug> fmt::Debug for Resident<T> {
 // SAFETY: a resident array points to a slice, and its binding names the mirror that guards it.
 unsafe impl<L: Level, T: Shape<L::Inner>> Shape<L> for Resident<T> {
     fn layout() -> Layout {
-        let follow = |at: Located| {
+        let follow = |address: *mut u8, _| {
             // SAFETY: a `Follow` is given a live value.
-            let this = unsafe { &*at.address.cast::<Self>() };
+            let this = unsafe { &*address.cast::<Self>() };
             Located { mirror: Some(NonNull::from(&this.mirror)), ..Located::new(this.mirror.host(), this.len(), true) }
         };
         let target = <[T] as Shape<L>>::layout().into();
