@@ -1,6 +1,6 @@
 //! A warm `auto` beside the bare loop and the `cpu` target, from 10 to 10⁸ elements: `cargo bench --bench auto -- [PLOT.svg]`.
 //!
-//! Run it with no GPU to see what the choice itself costs. Each time is a median of nine.
+//! Run it with no GPU to see what the choice itself costs. Each time is the median of nine processes' best of three.
 
 use std::env;
 use std::error::Error;
@@ -13,7 +13,7 @@ use support::Child;
 
 /// Each in a process of its own: where an array lies changes its speed for as long as it lives.
 const ROUNDS: usize = 9;
-const ELEMENTS_PER_ROUND: usize = if cfg!(debug_assertions) { 10_000 } else { 50_000_000 };
+const ELEMENTS_PER_ROUND: usize = if cfg!(debug_assertions) { 10_000 } else { 20_000_000 };
 const LARGEST: usize = if cfg!(debug_assertions) { 10_000 } else { 100_000_000 };
 
 #[inline(never)]
@@ -44,7 +44,7 @@ impl Row {
     /// The nanoseconds of the bare loop and of the region.
     fn measure(elements: usize) -> [f64; 2] {
         let (x, mut y) = (vec![1.0; elements], vec![1.0; elements]);
-        let calls = ELEMENTS_PER_ROUND.div_ceil(elements).min(200_000);
+        let calls = ELEMENTS_PER_ROUND.div_ceil(elements).min(100_000);
         let mut time = |axpy: fn(f32, &[f32], &mut [f32])| {
             let started = Instant::now();
             (0..calls).for_each(|_| axpy(0.5, black_box(&x), black_box(&mut y)));
@@ -52,7 +52,8 @@ impl Row {
         };
         // The first calls of a size try the other targets.
         (0..if calls < 4 { 4 } else { 1 }).for_each(|_| _ = time(auto));
-        [time(plain), time(auto)]
+        // A shared machine has slow spells, which should not fall on one side.
+        (0..3).fold([f64::INFINITY; 2], |best, _| [best[0].min(time(plain)), best[1].min(time(auto))])
     }
 
     fn allowed(&self) -> f64 {

@@ -25,7 +25,7 @@ pub(crate) struct Prepared<'call> {
 }
 
 impl<'call> Prepared<'call> {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn new(program: &Program, plans: &Plans, bound: &'call Bound) -> Result<Self, Reason> {
         let ((values, plan), mut hosts) = (plans.get(program, bound)?, PerMemory::new());
         bound.check_writes()?;
@@ -46,6 +46,7 @@ impl<'call> Prepared<'call> {
     }
 }
 
+#[inline(always)]
 fn checked<'call>(
     capture: CaptureId,
     host: HostMemory<'call>,

@@ -13,11 +13,19 @@ use crate::resident::Mirror;
 pub(crate) struct HostMemory<'call> {
     pub(super) address: *mut u8,
     pub(super) bytes: usize,
-    pub(super) is_writable: bool,
-    /// The bytes are the runtime's own, and reach the program only if the call is committed.
-    pub(crate) is_staged: bool,
+    pub(crate) writes: Writes,
     /// Of a resident array. The host's bytes may then be out of date, and only the mirror may change them.
     pub(crate) mirror: Option<&'call Mirror>,
+}
+
+/// Where stores to a memory go. A whole word, as `Access` is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(usize)]
+pub(crate) enum Writes {
+    Forbidden,
+    InPlace,
+    /// To the runtime's own bytes, which reach the program only if the call is committed.
+    Staged,
 }
 
 impl HostMemory<'_> {
@@ -25,11 +33,11 @@ impl HostMemory<'_> {
     /// The bytes must stay live for the lifetime, and if `is_writable` nothing else may use them meanwhile.
     #[inline]
     pub(super) unsafe fn new(address: *mut u8, bytes: usize, is_writable: bool) -> Self {
-        Self { address, bytes, is_writable, is_staged: false, mirror: None }
+        Self { address, bytes, writes: if is_writable { Writes::InPlace } else { Writes::Forbidden }, mirror: None }
     }
 
     pub(crate) fn is_writable(&self) -> bool {
-        self.is_writable
+        self.writes != Writes::Forbidden
     }
 
     pub(super) fn addresses(&self) -> Range<usize> {

@@ -22,7 +22,7 @@ use crate::capture::layout::{Form, Located};
 use crate::capture::link::Roots;
 use crate::reason::Reason;
 use crate::resident::Mirror;
-pub(crate) use memory::HostMemory;
+pub(crate) use memory::{HostMemory, Writes};
 pub(crate) use peek::Peek;
 pub(crate) use room::Room;
 use route::Route;
@@ -88,7 +88,7 @@ impl<'call> Bound<'call> {
         self.layouts.captures[capture].capture.name.clone()
     }
 
-    #[inline]
+    #[inline(always)]
     fn locate(&self, route: &Route) -> Located {
         let root = match self.outers.get(route.root.index()) {
             Some(outer) => outer.located(),
@@ -105,7 +105,7 @@ impl<'call> Bound<'call> {
     }
 
     /// The bytes of the value at the end of a route.
-    #[inline]
+    #[inline(always)]
     fn direct(&self, route: &Route) -> HostMemory<'_> {
         let at = self.locate(route);
         let bytes =
@@ -120,15 +120,19 @@ impl<'call> Bound<'call> {
     }
 
     /// The data of a capture. Where the region makes that, `bytes` says how much room it needs.
+    #[inline(always)]
     pub(crate) fn memory(
         &self,
         capture: CaptureId,
         bytes: impl FnOnce() -> Option<u64>,
     ) -> Result<HostMemory<'_>, Reason> {
         let routed = &self.layouts.captures[capture];
-        if routed.capture.view == View::Direct {
-            return Ok(self.direct(&routed.route));
-        }
+        if routed.capture.view == View::Direct { Ok(self.direct(&routed.route)) } else { self.stage(capture, bytes) }
+    }
+
+    #[inline(never)]
+    fn stage(&self, capture: CaptureId, bytes: impl FnOnce() -> Option<u64>) -> Result<HostMemory<'_>, Reason> {
+        let routed = &self.layouts.captures[capture];
         let all = self.staging.get_or_init(|| self.layouts.captures.iter().map(|_| OnceCell::new()).collect());
         let staging = match all[capture].get() {
             Some(staging) => staging,

@@ -41,7 +41,7 @@ impl Route {
 
     /// # Safety
     /// `root` must be a live value of the root's type, or zeroed room if the route follows no pointer.
-    #[inline]
+    #[inline(always)]
     pub(super) unsafe fn walk(&self, root: Located) -> Located {
         // SAFETY: each hop was taken from the layout of the value that it is given.
         self.hops.iter().fold(root, |at, hop| unsafe {

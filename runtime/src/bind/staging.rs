@@ -4,8 +4,8 @@ use std::cell::Cell;
 
 use offload_jit::{Capture, View};
 
-use super::HostMemory;
 use super::Room;
+use super::memory::{HostMemory, Writes};
 use super::table::{Run, Table};
 use crate::capture::layout::Form;
 use crate::reason::Reason;
@@ -108,10 +108,8 @@ impl Staging {
 
     pub(super) fn memory(&self) -> HostMemory<'_> {
         // SAFETY: the bytes are this staging's own, or belong to a capture that outlives it.
-        HostMemory {
-            is_staged: self.is_a_copy,
-            ..unsafe { HostMemory::new(self.address, self.bytes, self.is_writable) }
-        }
+        let memory = unsafe { HostMemory::new(self.address, self.bytes, self.is_writable) };
+        if self.is_a_copy && self.is_writable { HostMemory { writes: Writes::Staged, ..memory } } else { memory }
     }
 }
 

@@ -68,8 +68,9 @@ impl History {
         let ratio = match self.corrections.get(&(target, size)).map(|known| known.ratio) {
             None if target == Target::Plain => ratio(observed),
             None => ratio(observed.min(modelled).max(observed - FIRST_CALL)),
-            // Disturbances only ever add time, so a quicker call is believed at once.
-            Some(known) => ratio(observed).min(0.75 * known + 0.25 * ratio(observed).min(8.0 * known)),
+            // Disturbances only ever add time, so a far quicker call is believed at once.
+            Some(known) if ratio(observed) < 0.5 * known => ratio(observed),
+            Some(known) => 0.75 * known + 0.25 * ratio(observed).min(8.0 * known),
         };
         self.corrections.insert((target, size), Correction { ratio, modelled });
     }

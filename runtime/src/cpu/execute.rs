@@ -8,7 +8,7 @@ use offload_jit::program::Rows;
 use super::launch::Launcher;
 use super::saved::Saved;
 use super::{Executable, threads};
-use crate::bind::Room;
+use crate::bind::{Room, Writes};
 use crate::prepared::{PerMemory, Prepared, hull};
 use crate::reason::Reason;
 use crate::report::Record;
@@ -35,7 +35,7 @@ impl Executable {
                 mirror.try_fetch(allocation.bytes.start as usize..allocation.bytes.end as usize)?;
                 mirror.distrust_device(&hull(&allocation.copy_out));
             }
-            if self.program.has_checks() && !host.is_staged {
+            if self.program.has_checks() && host.writes == Writes::InPlace {
                 exposed.extend(allocation.copy_out.iter().map(|&rows| (host, rows)));
             }
         }

@@ -195,6 +195,7 @@ fn replay_overwrites(allocation: &Allocation) -> bool {
     allocation.copy_in.is_empty() && !Config::current().strict
 }
 
+#[inline(always)]
 fn place(
     driver: &Current,
     allocation: &Allocation,

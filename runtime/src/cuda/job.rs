@@ -20,13 +20,19 @@ pub(crate) struct Job<'call> {
 }
 
 impl<'call> Job<'call> {
+    #[inline(always)]
     pub(crate) fn new(region: &Region, executable: &'static Executable, bound: &'call Bound) -> Result<Self, Reason> {
         let job = Self::with(region, executable, bound)?;
-        if Config::current().tune { Self::with(region, tune::winner(region, &job, bound), bound) } else { Ok(job) }
+        if Config::current().tune { job.tuned(region, bound) } else { Ok(job) }
+    }
+
+    #[cold]
+    fn tuned(&self, region: &Region, bound: &'call Bound) -> Result<Self, Reason> {
+        Self::with(region, tune::winner(region, self, bound), bound)
     }
 
     /// With just these kernels.
-    #[inline]
+    #[inline(always)]
     pub(super) fn with(region: &Region, executable: &'static Executable, bound: &'call Bound) -> Result<Self, Reason> {
         executable.gpu.check_alive()?;
         let call = Prepared::new(&executable.program, &executable.plans, bound)?;
