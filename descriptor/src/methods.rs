@@ -13,6 +13,7 @@ macro_rules! number_methods {
             is_nan() is_finite() is_infinite() is_sign_negative() is_sign_positive() to_bits() total_cmp(a)
             min(a) max(a) clamp(a, b) rem_euclid(a) div_euclid(a) div_ceil(a) abs_diff(a) unsigned_abs() isqrt()
             is_positive() is_negative() is_power_of_two() is_multiple_of(a) ilog2()
+            next_multiple_of(a) next_power_of_two() to_le_bytes() to_be_bytes() to_ne_bytes()
             count_ones() count_zeros() leading_zeros() trailing_zeros() leading_ones() trailing_ones()
             rotate_left(a) rotate_right(a) reverse_bits() swap_bytes()
             wrapping_add(a) wrapping_sub(a) wrapping_mul(a) wrapping_div(a) wrapping_rem(a) wrapping_neg()

@@ -5,7 +5,7 @@
 use crate::codegen::Compiled;
 use crate::decline::Result;
 use crate::dependences::Dependences;
-use crate::ir::{AccessId, ArrayId, Op, VarId};
+use crate::ir::{self, AccessId, ArrayId, Inst, Op, VarId};
 use crate::isl::{self, DimType, UnionMap};
 use crate::mapping::Mapping;
 use crate::program::{Dependence, Instance, KernelSummary, Summary};
@@ -13,6 +13,7 @@ use crate::promotion::{Home, Homes};
 use crate::reduction;
 use crate::schedule::Member;
 use crate::scop::{Scop, StmtId, ViewId};
+use offload_descriptor::SpanId;
 use std::collections::BTreeSet;
 
 /// Of isl's operations. Past it, the remaining loops go without an example.
@@ -38,8 +39,27 @@ pub fn summarise(
     Summary {
         kernels: kernels.iter().map(|kernel| kernel_summary(scop, kernel)).collect(),
         dependences: examples,
+        uncounted_loops: uncounted_loops(scop, mapping),
         memory_names: captured.collect(),
     }
+}
+
+fn uncounted_loops(scop: &Scop<'_>, mapping: &Mapping) -> Vec<SpanId> {
+    fn search(body: &[Inst], found: &mut BTreeSet<SpanId>) {
+        for inst in body {
+            match inst {
+                Inst::Loop { span, .. } => _ = found.insert(*span),
+                Inst::For(repeat) if repeat.context.is_none() || ir::breaks_out(&repeat.body) => {
+                    found.insert(repeat.span);
+                }
+                _ => inst.bodies().into_iter().for_each(|inside| search(inside, found)),
+            }
+        }
+    }
+
+    let (mut found, serial) = (BTreeSet::new(), mapping.kernels.iter().filter(|kernel| kernel.axes.is_empty()));
+    serial.flat_map(|kernel| &kernel.statements).for_each(|&at| search(&scop.statements[at].body, &mut found));
+    found.into_iter().collect()
 }
 
 fn kernel_summary(scop: &Scop<'_>, Compiled { mapped, promotion, .. }: &Compiled<'_>) -> KernelSummary {

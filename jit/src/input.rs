@@ -67,6 +67,7 @@ pub enum Callee {
     Max,
     Some,
     Swap,
+    Replace,
     NewVec,
     Unknown(String),
 }

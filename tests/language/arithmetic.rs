@@ -50,7 +50,9 @@ macro_rules! integer_tests {
                         $x.count_ones(), $x.count_zeros(), $x.leading_zeros(), $x.trailing_zeros(), $x.leading_ones(),
                         $x.trailing_ones(), $x.rotate_left($y as u32), $x.rotate_right($y as u32), $x.reverse_bits(),
                         $x.swap_bytes(), $x.max(0).isqrt(), $x.max(1).ilog2(), $x as i8, $x as u16, $x as i32,
-                        ($x as f32).to_bits(), ($x as f64).to_bits(), ($x % 5).pow(3), $($own),*
+                        ($x as f32).to_bits(), ($x as f64).to_bits(), ($x % 5).pow(3),
+                        $ty::from_be_bytes($x.to_le_bytes()), $ty::from_ne_bytes($x.to_ne_bytes()), $x.to_be_bytes()[0],
+                        $($own),*
                     ],
                     if $x.checked_div($y).is_some() => partial: [
                         $x / $y, $x % $y, $x.rem_euclid($y), $x.div_euclid($y), $x.wrapping_div($y)
@@ -68,9 +70,9 @@ integer_tests! {
     on_i32: i32 |x, y| [x.signum(), x.unsigned_abs(), x.wrapping_abs(), x.saturating_abs(), x.saturating_neg()],
     on_i64: i64 |x, y| [x.signum(), x.unsigned_abs(), x.wrapping_abs(), x.saturating_abs(), x.saturating_neg()],
     on_u8: u8 |x, y| [x.is_power_of_two(), x.div_ceil(y.max(1)), x.saturating_add_signed(y as i8)],
-    on_u16: u16 |x, y| [x.is_multiple_of(y), x.wrapping_add_signed(y as i16)],
+    on_u16: u16 |x, y| [x.is_multiple_of(y), x.wrapping_add_signed(y as i16), (x / 2 + y % 2).next_power_of_two()],
     on_u32: u32 |x, y| [x.is_power_of_two(), x.div_ceil(y.max(1)), x.checked_add_signed(y as i32).unwrap_or(5)],
-    on_u64: u64 |x, y| [x.is_multiple_of(y), x.div_ceil(y.max(1)), x.saturating_add_signed(y as i64)],
+    on_u64: u64 |x, y| [x.is_multiple_of(y), (x / 2).next_multiple_of(y / 2 + 1), x.div_ceil(y.max(1)), x.saturating_add_signed(y as i64)],
 }
 
 macro_rules! float_tests {
@@ -100,7 +102,7 @@ macro_rules! float_tests {
                     if x <= y => partial: [
                         bits((0.7 as $ty).clamp(x, y)), bits(x.copysign(y)), x.is_sign_negative(),
                         x.total_cmp(&y) as i8,
-                        bits($ty::from_bits(x.to_bits())),
+                        bits($ty::from_bits(x.to_bits())), bits($ty::from_le_bytes(x.to_be_bytes())),
                     ]
                 );
             });
@@ -188,4 +190,29 @@ fn a_fraction_that_is_cast_to_an_integer_and_back_is_positive_zero() {
         compare!([] { values.iter().map(|&x| x as f32 as i32 as f32).collect::<Vec<_>>() }).unwrap();
     });
     run.assert_parallel();
+}
+
+#[test]
+fn every_byte_is_in_its_ascii_classes() {
+    let run = on_both(|| {
+        let bytes: Vec<u8> = (0..=255).collect();
+        compare!([] {
+            bytes.iter().map(|c| ([
+                c.is_ascii(), c.is_ascii_digit(), c.is_ascii_hexdigit(), c.is_ascii_uppercase(), c.is_ascii_lowercase(),
+                c.is_ascii_alphabetic(), c.is_ascii_alphanumeric(), c.is_ascii_punctuation(), c.is_ascii_graphic(),
+                c.is_ascii_whitespace(), c.is_ascii_control(),
+            ].map(u8::from), c.to_ascii_uppercase(), c.to_ascii_lowercase())).collect::<Vec<_>>()
+        })
+        .unwrap();
+    });
+    run.assert_parallel();
+}
+
+#[test]
+fn a_power_of_two_that_does_not_fit_is_replayed() {
+    let run = on_both(|| {
+        let mut values = vec![129_u8; 300];
+        let _ = compare!([values] { for value in &mut values { *value = value.next_power_of_two(); } });
+    });
+    run.assert_plain_because("check failed");
 }

@@ -130,3 +130,34 @@ fn a_matrix_of_the_users_is_indexed_by_its_strides() {
     });
     run.assert_parallel();
 }
+
+#[test]
+fn slices_are_compared_whatever_their_lengths() {
+    let run = on_both(|| {
+        let (text, word, mut found) = (crate::integers(300, 2, 5), vec![1, 0, 1], vec![[0_u8; 3]; 300]);
+        compare!([found] {
+            for i in 0..text.len() {
+                let part = &text[i..text.len().min(i + 2 + i % 3)];
+                found[i] = [part == &word[..], part != &text[..2], text[i..].starts_with(&word)].map(u8::from);
+            }
+        })
+        .unwrap();
+    });
+    run.assert_parallel();
+}
+
+#[test]
+fn replace_gives_the_old_value_and_total_cmp_takes_a_reference() {
+    let run = on_both(|| {
+        let (values, mut rows, mut peaks) = (crate::reals(3000, 2), vec![[1.0; 100]; 30], vec![(0, 0.0); 30]);
+        compare!([rows, peaks] {
+            for (at, chunk) in values.chunks(100).enumerate() {
+                let (peak, &value) = chunk.iter().enumerate().max_by(|x, y| x.1.total_cmp(y.1)).unwrap();
+                let old = std::mem::replace(&mut rows[at], [value; 100]);
+                peaks[at] = (peak, old[peak] + std::mem::replace(&mut rows[at][0], 2.0));
+            }
+        })
+        .unwrap();
+    });
+    run.assert_parallel();
+}

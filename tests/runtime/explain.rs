@@ -146,3 +146,34 @@ fn the_file_gets_each_region_and_each_kind_of_reason_once() {
     let text = std::fs::read_to_string(file).unwrap();
     assert_eq!(["can run on a GPU", "too few to repay"].map(|words| text.matches(words).count()), [1, 1], "{text}");
 }
+
+#[test]
+fn a_loop_that_ends_on_data_is_named() {
+    let mut a = vec![1.0_f32; 10];
+    let region = || {
+        offload! {
+            while a[0] < 100.0 {
+                for i in 0..a.len() {
+                    a[i] *= 2.0;
+                }
+            }
+        }
+    };
+    explained("uncounted", region, |found| {
+        let [Suggestion::CountedLoop(place)] = &found.suggestions[..] else { panic!("{found}") };
+        assert_eq!(place.line, found.location.line + 1);
+    });
+}
+
+#[test]
+fn a_closure_is_blamed_on_the_method_that_takes_it() {
+    let (bounds, mut places) = ([1.0_f32, 2.0], vec![0; 10]);
+    let region = || {
+        offload! {
+            for i in 0..places.len() {
+                places[i] = bounds.partition_point(|&bound| bound < i as f32);
+            }
+        }
+    };
+    explained("closure", region, |found| assert_eq!(kind(found), Some(RefusalKind::Unsupported)));
+}

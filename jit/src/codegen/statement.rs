@@ -200,7 +200,7 @@ impl Printer<'_, '_> {
                 self.out.close();
             }
             Inst::For(repeat) => self.for_loop(repeat, scope),
-            Inst::Loop { body } => {
+            Inst::Loop { body, .. } => {
                 let head = format!("while ({})", self.burn(scope));
                 self.open(head, scope);
                 self.instructions(body, scope);

@@ -154,6 +154,7 @@ pub enum Inst {
     /// Repeats until a `Break`.
     Loop {
         body: Vec<Inst>,
+        span: SpanId,
     },
     Block {
         label: LabelId,
@@ -239,7 +240,7 @@ macro_rules! accessors {
                 match self {
                     Self::If { then, otherwise, .. } => vec![then, otherwise],
                     Self::For(repeat) => vec![&$($mutable)? repeat.body],
-                    Self::Loop { body } | Self::Block { body, .. } => vec![body],
+                    Self::Loop { body, .. } | Self::Block { body, .. } => vec![body],
                     _ => Vec::new(),
                 }
             }

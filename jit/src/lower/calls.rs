@@ -192,6 +192,7 @@ impl Lowerer<'_> {
             (Callee::Constructor(nominal), _) if !self.input.nominals[*nominal].needs_drop => {
                 Some(Value::numbered(Kind::Struct(*nominal), args))
             }
+            (Callee::Method(ty, name), [bytes]) if name.starts_with("from_") => self.assembled(*ty, name, bytes)?,
             (Callee::Method(_, name), [first, rest @ ..]) => {
                 let first = self.number(first.clone())?;
                 self.number_method(&first, name, rest)?
@@ -205,6 +206,12 @@ impl Lowerer<'_> {
             (Callee::Some, [payload]) => Some(Value::some(payload.clone())),
             (Callee::Swap, [Value::Pointer(_, first), Value::Pointer(_, second)]) => {
                 Some(self.swap((**first).clone(), (**second).clone()).map(|()| Value::UNIT)?)
+            }
+            (Callee::Replace, [Value::Pointer(_, place), value]) if !value.holds_pointer() => {
+                // A long array is read by reference, which the assignment would change.
+                let old = self.read(place).and_then(|old| self.variable(old, ""))?;
+                self.assign(place, value.clone())?;
+                Some(self.read(&old)?)
             }
             (Callee::NewVec, _) => Some(Self::empty_vector()),
             (Callee::Unknown(path), _) => {

@@ -83,7 +83,8 @@ impl Lowerer<'_> {
             let (length, other) = (self.length(&left)?, self.length(&right)?);
             let Some(count) = length.as_constant().filter(|&count| length == other && count <= MAX_SPREAD.into())
             else {
-                return self.unsupported("`==` on slices or long arrays");
+                let are_as_long = self.test(Op::Eq, &length, &other);
+                return self.and_then(&are_as_long, |this| this.starts_with(&left, &right));
             };
             return (0..count as u64).try_fold(truth(true), |all, at| {
                 let (left, right) = (self.element(left.clone(), &size(at))?, self.element(right.clone(), &size(at))?);
@@ -99,6 +100,21 @@ impl Lowerer<'_> {
             }
             _ => self.unsupported("`==` on this kind of value"),
         }
+    }
+
+    /// `whole` must be at least as long as `start`.
+    pub(super) fn starts_with(&mut self, whole: &Place, start: &Place) -> Result<Number> {
+        let (agrees, length) = (self.new_variable("agrees", &truth(true)), self.length(start)?);
+        self.count_to(&length, &mut |this, at| {
+            let (left, right) = (this.element(whole.clone(), at)?, this.element(start.clone(), at)?);
+            let (code, Some(equal), false) = this.with_effects(|this| this.equal(left, right))? else {
+                return this.unsupported("comparing slices by an `==` that has side effects");
+            };
+            this.code.extend(code);
+            this.update(agrees, Op::And, &equal);
+            Ok(())
+        })?;
+        Ok(self.get(agrees))
     }
 
     pub(super) fn ordering_method(&mut self, ordering: &Place, name: &str, args: Vec<Value>) -> Result<Option<Value>> {

@@ -42,7 +42,7 @@ impl<'a> Lowerer<'a> {
 
     pub(super) fn endless_loop<T>(&mut self, body: impl FnOnce(&mut Self) -> Result<Value>) -> Result<T> {
         let (body, _) = self.nested(Nest::Repeated, body)?;
-        self.code.push(Inst::Loop { body });
+        self.code.push(Inst::Loop { body, span: self.span });
         Err(Stop::Diverged)
     }
 

@@ -105,7 +105,10 @@ impl Lowerer<'_> {
         // These take `&self`, or are `Ord`'s on the reference itself, so another trait's could only be ambiguous.
         let by_reference = ["clone", "cmp", "partial_cmp"].contains(&name);
         let orders_references = is_shared && ty.is_integer() && ["min", "max"].contains(&name);
-        let is_std = !is_pointer || is_probed || by_reference || orders_references;
+        // An inherent method that takes `&self` is found first on a single `&`.
+        let takes_this_reference = (name == "total_cmp" || name.contains("_ascii"))
+            && matches!(self.pointee(receiver.clone())?, Some((Pointer::Shared, target)) if self.scalar(&target).is_some());
+        let is_std = !is_pointer || is_probed || by_reference || orders_references || takes_this_reference;
         if let Some(function) = self.device_method(receiver, name)? {
             return self.call_method(function, method, receiver.clone(), is_pointer).map(Some);
         }

@@ -268,6 +268,12 @@ impl<'a> Lowerer<'a> {
                 let (first, second) = (self.index_sequence(base.clone(), first)?, self.index_sequence(base, second)?);
                 self.swap(first, second).map(|()| Value::UNIT)?
             }
+            ("starts_with", Some(start), None) => {
+                let start = self.dereferenced(Place::Fixed(start))?;
+                let (least, length) = (self.length(&start)?, self.length(&base)?);
+                let is_long_enough = self.test(Op::Le, &least, &length);
+                self.and_then(&is_long_enough, |this| this.starts_with(&base, &start))?.into()
+            }
             ("contains", Some(wanted), None) => {
                 let found = self.new_variable("found", &super::emit::truth(false));
                 self.drive(&Iter::Elements(base, Yield::Shared), &mut |this, item| {

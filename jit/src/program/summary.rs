@@ -11,6 +11,8 @@ pub struct Summary {
     pub kernels: Vec<KernelSummary>,
     /// At most one for each loop that runs in order.
     pub dependences: Vec<Dependence>,
+    /// The outermost loops whose end depends on data, where a single thread runs them.
+    pub uncounted_loops: Vec<SpanId>,
     pub memory_names: BTreeMap<MemoryId, String>,
 }
 

@@ -2,6 +2,7 @@
 
 use super::{Context, Counter, Evaluator, Form, Interval, State, Subscript, Truth, Value, in_type};
 use crate::ir::{self, CheckKind, Condition, ContextId, For, Inst, LabelId, Op, Operand, Poly, Scalar, VarId};
+use offload_descriptor::SpanId;
 use std::collections::BTreeMap;
 
 impl Evaluator<'_> {
@@ -92,11 +93,11 @@ impl Evaluator<'_> {
         self.push_compound(Inst::Block { label, body });
     }
 
-    pub(super) fn endless_loop(&mut self, body: Vec<Inst>) {
+    pub(super) fn endless_loop(&mut self, body: Vec<Inst>, span: SpanId) {
         self.forget(&ir::collect::<_, Vec<_>, _>(&body, Inst::defines));
         let context = self.narrowed(&Condition::TRUE, false);
         let (body, _) = self.nested(context, body, |_| {});
-        self.push_compound(Inst::Loop { body });
+        self.push_compound(Inst::Loop { body, span });
         self.state.reachable = false;
     }
 

@@ -135,7 +135,7 @@ impl Evaluator<'_> {
                 }
                 Inst::If { condition, then, otherwise } => self.branch(&condition, then, otherwise),
                 Inst::For(repeat) => self.for_loop(*repeat),
-                Inst::Loop { body } => self.endless_loop(body),
+                Inst::Loop { body, span } => self.endless_loop(body, span),
                 Inst::Block { label, body } => self.block(label, body),
                 Inst::Break(_) => {
                     self.code.push(inst);

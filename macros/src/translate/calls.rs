@@ -43,6 +43,9 @@ impl Translator {
         for (at, arg) in call.args.iter_mut().enumerate() {
             ungroup(arg);
             let is_function = takes_function && (at + 1 == count || matches!(arg, Expr::Closure(_)));
+            if !is_function && matches!(arg, Expr::Closure(_)) {
+                return unsupported(format!("the method `{name}` with a closure"), call.method.span());
+            }
             args.push(if is_function { self.function_value(arg)? } else { *self.value(arg)? });
         }
         if OPEN_RESULTS.contains(&name.as_str()) && call.turbofish.is_none() {

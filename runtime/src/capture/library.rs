@@ -16,6 +16,7 @@ pub(super) fn recognise(path: &str) -> Option<Callee> {
         ("core::cmp", "min") => Callee::Min,
         ("core::cmp", "max") => Callee::Max,
         ("core::mem", "swap") => Callee::Swap,
+        ("core::mem", "replace") => Callee::Replace,
         ("core::option::Option", "Some") => Callee::Some,
         ("alloc::vec::Vec", "new" | "with_capacity") => Callee::NewVec,
         ("core::convert::From", "from") => Callee::From(owner?),

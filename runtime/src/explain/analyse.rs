@@ -54,6 +54,8 @@ fn fill(explanation: &mut Explanation, region: &Region, bound: &Bound) -> Result
             explanation.suggestions.push(suggestion);
         }
     }
+    let places = program.summary.uncounted_loops.iter().map(|&span| region.site.locate(Some(span)));
+    explanation.suggestions.extend(places.map(Suggestion::CountedLoop));
     if !program.is_parallel() {
         return Err(Reason::NotParallel);
     }

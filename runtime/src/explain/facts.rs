@@ -160,4 +160,6 @@ pub enum Suggestion {
     Reassociate(String),
     /// The call is mostly copies, which [`Resident`](crate::Resident) arrays would save.
     Resident,
+    /// The end of the loop at this place depends on data, so one thread runs it with all that is inside it.
+    CountedLoop(Location),
 }

@@ -13,7 +13,7 @@ impl fmt::Display for Explanation {
         let source = Source::find(self.location.file);
         let mut groups = vec![self.verdict(source.as_ref())];
         groups.extend(self.dependences.iter().map(|each| dependence(each, source.as_ref())));
-        groups.extend(self.suggestions.iter().map(suggestion));
+        groups.extend(self.suggestions.iter().map(|each| suggestion(each, source.as_ref())));
         out.write_str(&Renderer::plain().render(&groups))
     }
 }
@@ -80,16 +80,22 @@ fn dependence<'a>(found: &Dependence, source: Option<&'a Source>) -> Group<'a> {
     Level::NOTE.secondary_title(title).element(quote(source, later.location, &labels)).elements(help)
 }
 
-fn suggestion<'a>(suggestion: &Suggestion) -> Group<'a> {
-    Group::with_title(Level::HELP.secondary_title(match suggestion {
-        Suggestion::Reassociate(name) => format!(
+fn suggestion<'a>(suggestion: &Suggestion, source: Option<&'a Source>) -> Group<'a> {
+    let titled = |words: String| Group::with_title(Level::HELP.secondary_title(words));
+    match suggestion {
+        Suggestion::Reassociate(name) => titled(format!(
             "`#![reassociate]` on the region's first line lets threads share the sum into `{name}`, \
              which may change its last bits"
-        ),
+        )),
         Suggestion::Resident => {
-            "this call is mostly copies; arrays in an `offload::Resident` stay on the device".into()
+            titled("this call is mostly copies; arrays in an `offload::Resident` stay on the device".into())
         }
-    }))
+        Suggestion::CountedLoop(place) => {
+            let words = "the end of this loop is not known when it starts, so one thread runs all of it; \
+                         write it as a `for` over a range with no `break`, or put the region inside it";
+            titled(words.into()).element(quote(source, *place, &[]))
+        }
+    }
 }
 
 fn kernel((number, kernel): (usize, &Kernel)) -> String {

@@ -189,6 +189,16 @@ impl Lowerer<'_> {
                 let ones = self.count(Op::CountOnes, x);
                 self.test(Op::Eq, &ones, &integer(Scalar::U32, 1))
             }
+            ("next_multiple_of", [y]) if !ty.is_signed() => {
+                let count = self.plain_integer_method(x, "div_ceil", args)?;
+                return Ok(count.map(|count| self.apply(Op::Mul, &count, y)));
+            }
+            ("next_power_of_two", []) if !ty.is_signed() => {
+                let below = self.excess(x, &one);
+                let zeros = self.count(Op::LeadingZeros, &below);
+                let shift = self.wrapping(Op::Sub, &integer(Scalar::U32, ty.bits().into()), &zeros);
+                self.apply(Op::Shl, &one, &shift)
+            }
             ("ilog2", []) => {
                 self.check_that(&zero, Op::Lt, x, CheckKind::Assertion);
                 let zeros = self.count(Op::LeadingZeros, x);

@@ -1,5 +1,6 @@
 //! The methods of std's numbers, built from the IR's operations as std builds them.
 
+mod bytes;
 mod float;
 mod integer;
 
@@ -13,6 +14,9 @@ impl Lowerer<'_> {
     /// `None` if regions do not know the method.
     pub(super) fn number_method(&mut self, x: &Number, name: &str, args: &[Value]) -> Result<Option<Value>> {
         let args: Vec<Number> = args.iter().map(|arg| self.number(arg.clone())).collect::<Result<_>>()?;
+        if let Some(value) = args.is_empty().then(|| self.byte_method(x, name)).flatten() {
+            return Ok(Some(value));
+        }
         let are_alike = args.iter().all(|arg| arg.ty == x.ty);
         Ok(match (name, &args[..]) {
             ("min", [y]) if are_alike => Some(self.apply(Op::Min, x, y).into()),
