@@ -34,9 +34,9 @@ pub struct Program {
     pub memories: IndexVec<MemoryId, Memory>,
     pub kernels: IndexVec<KernelId, Kernel>,
     pub plan: Vec<Stage>,
-    /// CUDA C, with canonical names: regions that differ only in names share it.
+    /// CUDA C or C, with canonical names: regions that differ only in names share it.
     pub source: String,
-    /// Whether the CUDA compiler may fuse multiplications with additions.
+    /// Whether its compiler may fuse multiplications with additions.
     pub may_fuse: bool,
     /// Empty unless dumps were asked for: it takes time, and only people read it.
     pub summary: Summary,
