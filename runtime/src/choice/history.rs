@@ -131,7 +131,11 @@ mod tests {
 
     #[test]
     fn slow_first_call_and_one_disturbance_change_nothing() {
-        let actual = |_, number| if number % 500 == 0 { 4e6 } else { 5e4 };
+        let actual = |target, number| match target {
+            Cuda if number % 500 == 0 => 4e6,
+            Cuda => 5e4,
+            _ => 1e6,
+        };
         assert!(on_gpu(&choices(actual)) >= 998);
     }
 
