@@ -14,7 +14,13 @@ pub fn run(out: &mut impl Write) -> Result {
         writeln!(out, "ok       GPU {number}: {}, compute capability {}", gpu.name, dotted(gpu.compute_capability))?;
     }
     let nvrtc = machine.nvrtc.as_ref().map(|nvrtc| format!("{} at {}", dotted(nvrtc.version), nvrtc.file.display()));
-    finding(out, "NVRTC", nvrtc, &format!("it in {}", machine.nvrtc_places.join("; ")))?;
+    let places = machine.nvrtc_places.join("; ");
+    finding(
+        out,
+        "NVRTC",
+        nvrtc,
+        &format!("it in {places} (toolkits, conda and pip's wheels are listed if they exist)"),
+    )?;
     finding(out, "C compiler", c_compiler().as_ref().cloned(), "OFFLOAD_CC, or else `cc` in PATH")?;
     match machine::cache_dir() {
         Some(folder) => writeln!(out, "ok       cache: {}", folder.display())?,

@@ -81,7 +81,10 @@ impl Search {
     fn wheel_folders(&self) -> impl Iterator<Item = PathBuf> {
         let user = self.path("PYTHONUSERBASE").or_else(|| Some(self.path("HOME")?.join(".local")));
         let prefixes = [self.path("VIRTUAL_ENV"), self.path("CONDA_PREFIX"), user, Some("/usr/local".into())];
-        let pythons = prefixes.into_iter().flatten().flat_map(|at| children_starting_with(&at.join("lib"), "python3"));
+        let pyenv = self.path("PYENV_ROOT").or_else(|| Some(self.path("HOME")?.join(".pyenv")));
+        let versions = pyenv.into_iter().flat_map(|root| children_starting_with(&root.join("versions"), ""));
+        let prefixes = prefixes.into_iter().flatten().chain(versions);
+        let pythons = prefixes.flat_map(|at| children_starting_with(&at.join("lib"), "python3"));
         let sites = pythons.flat_map(|python| ["site-packages", "dist-packages"].map(|site| python.join(site)));
         sites.flat_map(|site| WHEEL_FOLDERS.map(|folder| site.join(folder)))
     }

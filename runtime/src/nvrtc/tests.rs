@@ -112,3 +112,11 @@ fn toolkits_and_wheels_are_searched_in_order() {
     places.retain(|place| matches!(place, Place::Folder(folder) if folder.starts_with(&root)));
     assert_eq!(places, expected.map(Place::Folder));
 }
+
+#[test]
+fn a_wheel_in_one_of_pyenvs_pythons_is_found() {
+    let home = tempfile::tempdir().unwrap();
+    let wheel = home.path().join(".pyenv/versions/3.12.1/lib/python3.12/site-packages/nvidia/cu13/lib");
+    std::fs::create_dir_all(&wheel).unwrap();
+    assert!(Search::new([("HOME", home.path())]).places().contains(&Place::Folder(wheel)));
+}
