@@ -136,7 +136,7 @@ mod tests {
             Cuda => 5e4,
             _ => 1e6,
         };
-        assert!(on_gpu(&choices(actual)) >= 998);
+        assert!(on_gpu(&choices(actual)) >= 999);
     }
 
     #[test]
