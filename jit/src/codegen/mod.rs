@@ -120,7 +120,7 @@ impl Compiled<'_> {
             block: [0, 1, 2].map(|at| axes.get(at).map_or(1, |axis| axis.threads)),
             max_grid: [0, 1, 2].map(|at| axes.get(at).map_or(1, |axis| axis.max_blocks)),
             shared_bytes: self.promotion.tiles.iter().flatten().map(|tile| tile.bytes(scop) as u32).sum(),
-            has_loops: self.mapped.phases.iter().any(|phase| mapping::outer_loop(phase).is_some()),
+            has_loops: self.mapped.has_loops(),
             ..Kernel::single_block(format!("kernel{}", self.id.raw()), 1)
         }
     }

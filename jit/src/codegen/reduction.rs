@@ -6,7 +6,7 @@ use super::printer::Printer;
 use crate::ir::{Const, Op, Scalar};
 use crate::mapping::MAX_PARTIALS;
 use crate::program::{Argument, Expr, MemoryId};
-use crate::reduction::{Lane, Method, Reduction, Takes, Total};
+use crate::reduction::{Lane, Method, Reduction, Takes, Total, type_of};
 
 const WARP: u32 = 32;
 pub const FINISH_THREADS: u32 = 256;
@@ -31,9 +31,7 @@ impl<'a> Printer<'a, '_> {
         let numbered = kernel.mapped.reductions.iter().enumerate().filter_map(|(number, reduction)| {
             match (&reduction.method, whole) {
                 (Method::Whole(total), true) | (Method::Rows(total), false) => {
-                    let ty = self.scop.region.arrays
-                        [self.scop.array_of(&self.scop.references[&reduction.updates[0].store])]
-                    .ty;
+                    let ty = type_of(self.scop, reduction.updates[0]);
                     Some(Numbered { number, reduction, total, ty })
                 }
                 _ => None,

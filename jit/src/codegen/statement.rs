@@ -81,9 +81,7 @@ impl Printer<'_, '_> {
                 self.unit.array(array)
             ));
         }
-        if ir::any(&statement.body, &|inst| {
-            matches!(inst, Inst::Loop { .. }) || matches!(inst, Inst::For(repeat) if repeat.context.is_none())
-        }) {
+        if ir::any(&statement.body, &Inst::is_uncounted_loop) {
             self.out.line(format!("i32 fuel = {FUEL};"));
         }
         self.instructions(&statement.body, &mut scope);

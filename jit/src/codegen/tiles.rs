@@ -116,13 +116,13 @@ impl<'a> Printer<'a, '_> {
 }
 
 /// A condition under which `wanted` holds for every element of the tile, if it is a conjunction of linear bounds.
-pub fn throughout(wanted: &Expr, tile: &Tile) -> Option<Expr> {
+fn throughout(wanted: &Expr, tile: &Tile) -> Option<Expr> {
     match wanted {
         _ if !wanted.mentions(|symbol| matches!(symbol, Symbol::Cell(_))) => Some(wanted.clone()),
         Expr::Binary(Binary::And, first, second) => Some(throughout(first, tile)?.and(throughout(second, tile)?)),
         Expr::Binary(Binary::Le | Binary::Lt, left, right) => {
             let slopes = (0..tile.dims.len() as u32)
-                .map(|dim| Some(slope(left, Symbol::Cell(dim))? - slope(right, Symbol::Cell(dim))?));
+                .map(|dim| Some(left.slope(Symbol::Cell(dim))? - right.slope(Symbol::Cell(dim))?));
             let slopes: Vec<i128> = slopes.collect::<Option<_>>()?;
             Some(wanted.substituted(&|symbol| {
                 let Symbol::Cell(at) = symbol else { return None };
@@ -130,21 +130,6 @@ pub fn throughout(wanted: &Expr, tile: &Tile) -> Option<Expr> {
                 Some(dim.first.clone() + if slopes[at as usize] > 0 { (dim.size - 1) * dim.step } else { 0 })
             }))
         }
-        _ => None,
-    }
-}
-
-/// The coefficient of a symbol, if the expression is linear in it.
-fn slope(expr: &Expr, of: Symbol) -> Option<i128> {
-    match expr {
-        _ if !expr.mentions(|symbol| symbol == of) => Some(0),
-        Expr::Symbol(_) => Some(1),
-        Expr::Binary(Binary::Add, left, right) => Some(slope(left, of)? + slope(right, of)?),
-        Expr::Binary(Binary::Sub, left, right) => Some(slope(left, of)? - slope(right, of)?),
-        Expr::Binary(Binary::Mul, left, right) => match (&**left, &**right) {
-            (Expr::Const(factor), other) | (other, Expr::Const(factor)) => Some(factor * slope(other, of)?),
-            _ => None,
-        },
         _ => None,
     }
 }

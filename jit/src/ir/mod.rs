@@ -308,6 +308,11 @@ impl Inst {
     pub fn written(&self) -> Option<&Element> {
         self.element().filter(|_| !matches!(self, Self::Load { .. }))
     }
+
+    /// Whether it is a loop whose iterations the model cannot count.
+    pub fn is_uncounted_loop(&self) -> bool {
+        matches!(self, Self::Loop { .. }) || matches!(self, Self::For(repeat) if repeat.context.is_none())
+    }
 }
 
 /// What `pick` finds in any instruction, however deep.

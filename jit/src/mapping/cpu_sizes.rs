@@ -1,7 +1,7 @@
 //! Chooses tiles for a CPU. A block is one thread's task, and its innermost loop runs along x.
 
 use super::sizes::{reuses_along_both_axes, runs_in_step};
-use super::{Kernel, MAX_PARTIALS, Movement, Step, outer_loop};
+use super::{Kernel, MAX_PARTIALS, Movement, Step};
 use crate::reduction::Method;
 use crate::scop::Scop;
 
@@ -9,7 +9,7 @@ use crate::scop::Scop;
 const INTERLEAVED: u32 = 8;
 
 pub fn choose(scop: &Scop<'_>, kernel: &mut Kernel, vector_bytes: u32, cache_bytes: u32) {
-    let has_loops = kernel.phases.iter().any(|phase| outer_loop(phase).is_some());
+    let has_loops = kernel.has_loops();
     let types = scop.references_by_array(&kernel.statements).into_keys().map(|array| scop.region.arrays[array].ty);
     let bytes = types.map(|ty| ty.bytes() as u32).max().unwrap_or(8).max(4);
     // Three operands of this side fill the cache.

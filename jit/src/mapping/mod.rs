@@ -234,6 +234,11 @@ impl Kernel {
         self.axes.iter().map(|axis| axis.threads).product()
     }
 
+    /// Whether each point runs loops of its own.
+    pub fn has_loops(&self) -> bool {
+        self.phases.iter().any(|phase| outer_loop(phase).is_some())
+    }
+
     /// `Stmt[i]`: the instances of `statements` in one part of the launch at `Symbol::Host`, and in the chunk at
     /// `Symbol::Chunk` of the loop `chunked`.
     pub fn instances(

@@ -18,7 +18,7 @@ const MAX_BLOCK_Z: u32 = 64;
 const MAX_THREADS: u32 = 1024;
 
 pub fn choose(scop: &Scop<'_>, kernel: &mut Kernel, wanted: &Sizes, target: &Target) {
-    let has_loops = kernel.phases.iter().any(|phase| outer_loop(phase).is_some());
+    let has_loops = kernel.has_loops();
     let (mut threads, mut repeats, chunk) = match kernel.axes.len() {
         count if scop.strategy == Strategy::Ppcg => match count {
             0 | 1 => (vec![WARP], vec![1], WARP),

@@ -145,6 +145,21 @@ impl Expr {
         found
     }
 
+    /// The coefficient of a symbol, if the expression is linear in it.
+    pub(crate) fn slope(&self, of: Symbol) -> Option<i128> {
+        match self {
+            _ if !self.mentions(|symbol| symbol == of) => Some(0),
+            Self::Symbol(_) => Some(1),
+            Self::Binary(Binary::Add, left, right) => Some(left.slope(of)? + right.slope(of)?),
+            Self::Binary(Binary::Sub, left, right) => Some(left.slope(of)? - right.slope(of)?),
+            Self::Binary(Binary::Mul, left, right) => match (&**left, &**right) {
+                (Self::Const(factor), other) | (other, Self::Const(factor)) => Some(factor * other.slope(of)?),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
     /// Puts what `replacement` gives in the place of symbols.
     pub fn substituted(&self, replacement: &dyn Fn(Symbol) -> Option<Self>) -> Self {
         let part = |part: &Self| part.substituted(replacement);

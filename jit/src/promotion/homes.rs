@@ -4,7 +4,7 @@ use super::lifetime::{Kept, Lifetime};
 use crate::bounds::{self, End, Extremes};
 use crate::decline::Result;
 use crate::ir::{AccessId, ArrayId, BufferId, Condition, Poly};
-use crate::mapping::{Kernel, MAX_PARTIALS, Mapping, outer_loop};
+use crate::mapping::{Kernel, MAX_PARTIALS, Mapping};
 use crate::program::{Binary, Expr, KernelId, Memory, MemoryId};
 use crate::reduction::Method;
 use crate::scop::{Kind, Reference, Scop, View, ViewId};
@@ -126,7 +126,7 @@ fn add_partials(mapping: &Mapping, homes: &mut Homes) {
 }
 
 fn fits_a_thread(scop: &Scop<'_>, kernel: &Kernel, bytes: i128, zeroed: bool) -> bool {
-    let has_loops = kernel.phases.iter().any(|phase| outer_loop(phase).is_some());
+    let has_loops = kernel.has_loops();
     match scop.strategy.is_cpu() {
         // A workspace is not cleared between tiles.
         true if has_loops && !kernel.axes.is_empty() => {

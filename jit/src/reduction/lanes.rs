@@ -24,7 +24,7 @@ pub enum Takes {
     Zero,
 }
 
-fn type_of(scop: &Scop<'_>, update: Update) -> Scalar {
+pub fn type_of(scop: &Scop<'_>, update: Update) -> Scalar {
     scop.region.arrays[scop.array_of(&scop.references[&update.store])].ty
 }
 

@@ -5,7 +5,7 @@
 
 mod lanes;
 
-pub use lanes::{Lane, Takes};
+pub use lanes::{Lane, Takes, type_of};
 
 use crate::decline::Result;
 use crate::dependences::{Dependences, conflicts};

@@ -55,20 +55,9 @@ fn bound_on(counter: Symbol, condition: &Expr) -> Option<(i128, Expr)> {
     let Expr::Binary(op @ (Binary::Le | Binary::Lt), left, right) = condition else { return None };
     let slack = (**right).clone() - (**left).clone() - i128::from(*op == Binary::Lt);
     let at_zero = slack.substituted(&|symbol| (symbol == counter).then_some(0.into()));
-    match slope(&slack, counter)? {
+    match slack.slope(counter)? {
         1 => Some((1, Expr::Const(0) - at_zero)),
         -1 => Some((-1, at_zero)),
-        _ => None,
-    }
-}
-
-/// The counter's coefficient, if the expression is linear in it.
-fn slope(expr: &Expr, counter: Symbol) -> Option<i128> {
-    match expr {
-        _ if !expr.mentions(|symbol| symbol == counter) => Some(0),
-        Expr::Symbol(_) => Some(1),
-        Expr::Binary(Binary::Add, left, right) => Some(slope(left, counter)? + slope(right, counter)?),
-        Expr::Binary(Binary::Sub, left, right) => Some(slope(left, counter)? - slope(right, counter)?),
         _ => None,
     }
 }

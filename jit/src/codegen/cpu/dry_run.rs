@@ -2,7 +2,6 @@
 
 use crate::codegen::Compiled;
 use crate::ir::{self, ArrayId, Inst};
-use crate::mapping::outer_loop;
 use crate::promotion::Homes;
 use crate::scop::Scop;
 use std::collections::BTreeSet;
@@ -17,17 +16,15 @@ pub fn is_possible(scop: &Scop<'_>, homes: &Homes, kernels: &[Compiled<'_>], che
     let is_global = |array: &ArrayId| homes.of.get(array).is_some_and(|home| home.memory().is_some());
     let mut stored = BTreeSet::new();
     for (Compiled { mapped, promotion, .. }, &is_checked) in kernels.iter().zip(checked) {
-        let has_loops = mapped.phases.iter().any(|phase| outer_loop(phase).is_some());
-        let is_light = !has_loops && promotion.registers.is_empty();
+        let is_light = !mapped.has_loops() && promotion.registers.is_empty();
         is_possible &= mapped.host.is_empty() && mapped.reductions.is_empty() && (is_light || !is_checked);
         let mut length = 0;
         for &statement in &mapped.statements {
             ir::walk(&scop.statements[statement].body, &mut |inst| {
                 let is_safe = match inst {
                     Inst::Load { from, .. } => !stored.contains(&from.array),
-                    Inst::Claim { .. } | Inst::Loop { .. } => false,
-                    Inst::For(repeat) => repeat.context.is_some(),
-                    _ => true,
+                    Inst::Claim { .. } => false,
+                    _ => !inst.is_uncounted_loop(),
                 };
                 // A store in a loop comes before the loads of its next iteration.
                 let inside = if let Inst::For(repeat) = inst { &repeat.body[..] } else { &[] };

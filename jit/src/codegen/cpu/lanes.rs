@@ -5,7 +5,7 @@ use crate::codegen::operations::constant;
 use crate::codegen::printer::Printer;
 use crate::ir::{self, Inst, Scalar};
 use crate::program::{Code, Expr, Symbol};
-use crate::reduction::Lane;
+use crate::reduction::{self, Lane};
 use crate::scop::StmtId;
 use std::collections::BTreeMap;
 
@@ -40,7 +40,7 @@ impl<'a> Printer<'a, '_> {
     pub(super) fn spread_totals(&mut self, kernel: &Compiled<'a>) -> Spread {
         let mut spread = BTreeMap::new();
         for update in kernel.mapped.reductions.iter().flat_map(|reduction| &reduction.updates) {
-            let ty = self.scop.region.arrays[self.scop.array_of(&self.scop.references[&update.store])].ty;
+            let ty = reduction::type_of(self.scop, *update);
             let parts = self.totals.get(&update.load).into_iter().flatten();
             spread.extend(parts.map(|(name, lane)| (name.clone(), (*lane, ty))));
         }

@@ -16,10 +16,10 @@ use super::printer::Printer;
 use super::{Compiled, Printed, Unit, kernel::call_names, operations};
 use crate::ast::{HostStage, PhaseAst};
 use crate::ir::{self, Inst, Scalar};
+use crate::isl;
 use crate::program::{Argument, Kernel, Stage};
 use crate::promotion::Tile;
 use crate::scop::StmtId;
-use crate::{isl, mapping};
 use offload_descriptor::IndexVec;
 
 const PRELUDE: &str = include_str!("prelude.h");
@@ -80,9 +80,8 @@ impl<'a> Printer<'a, '_> {
         let totals = self.totals(kernel, true);
         self.declare_totals(&totals);
         let (spread, histograms) = (self.spread_totals(kernel), self.start_histograms(kernel));
-        let has_loops = mapped.phases.iter().any(|phase| mapping::outer_loop(phase).is_some());
         // The points of a tile go through a loop together, so each needs its own variables.
-        if has_loops && !mapped.axes.is_empty() {
+        if mapped.has_loops() && !mapped.axes.is_empty() {
             self.declare_for_each_point(kernel);
         } else {
             self.declare_private(kernel, "");
@@ -118,13 +117,12 @@ impl<'a> Printer<'a, '_> {
 
     /// Whether a failed check ends the block at once. That is quicker where the code would not be vectorised anyway.
     pub(super) fn exits_at_a_failure(&self, statement: StmtId) -> bool {
-        let is_irregular = |inst: &Inst| match inst {
-            Inst::Loop { .. } => true,
-            Inst::For(repeat) => repeat.context.is_none(),
-            _ => inst.element().and_then(|element| element.access).is_some_and(|access| {
-                let is_gather = self.scop.references.get(&access).is_some_and(|at| at.affine_subscripts().is_none());
-                is_gather && self.scop.tables.accesses[access].checked
-            }),
+        let is_checked_gather = |access| {
+            let is_gather = self.scop.references.get(&access).is_some_and(|at| at.affine_subscripts().is_none());
+            is_gather && self.scop.tables.accesses[access].checked
+        };
+        let is_irregular = |inst: &Inst| {
+            inst.is_uncounted_loop() || inst.element().and_then(|element| element.access).is_some_and(is_checked_gather)
         };
         self.scop.strategy.is_cpu()
             && self.point != registers::IN_REGISTERS
