@@ -3,13 +3,14 @@
 #[allow(dead_code, reason = "shared with the tests")]
 #[path = "../tests/simulator/gpu.rs"]
 mod gpu;
+#[allow(dead_code, reason = "shared with the tests")]
 #[path = "../tests/simulator/nvrtc.rs"]
 mod nvrtc;
 
 use std::time::Instant;
 
 use gpu::{Gpu, line};
-use offload_sim::Shape;
+use offload_sim::{Code, Shape};
 
 const ELEMENTS: usize = 1 << 20;
 const ROUNDS: usize = 7;
@@ -61,11 +62,12 @@ fn workloads() -> [Workload; 7] {
 }
 
 fn main() {
-    println!("{:<24}{:>30}{:>20}", "workload", "M thread-instructions/s", "µs a launch");
+    println!("{:<24}{:<6}{:>30}{:>20}", "workload", "code", "M thread-instructions/s", "µs a launch");
     let mut random = fastrand::Rng::with_seed(1);
     let values: Vec<f64> = (0..ELEMENTS).map(|_| f64::from(random.f32())).collect();
-    for Workload { name, source, shape, size, launches } in workloads() {
-        let mut gpu = Gpu::new();
+    let runs = [Code::Ptx, Code::Cubin].into_iter().flat_map(|code| workloads().map(|workload| (code, workload)));
+    for (code, Workload { name, source, shape, size, launches }) in runs {
+        let mut gpu = Gpu::running(code);
         let kernel = gpu.compile(source);
         let arguments = [gpu.allocate::<f64>(ELEMENTS), gpu.upload(&values), gpu.upload(&values), size];
         let mut instructions = 0;
@@ -76,6 +78,6 @@ fn main() {
         });
         seconds.sort_by(f64::total_cmp);
         let median = seconds[ROUNDS / 2];
-        println!("{name:<24}{:>30.0}{:>20.1}", instructions as f64 / median / 1e6, median * 1e6);
+        println!("{name:<24}{:<6}{:>30.0}{:>20.1}", code.name(), instructions as f64 / median / 1e6, median * 1e6);
     }
 }

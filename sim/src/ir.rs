@@ -1,13 +1,33 @@
-//! The decoded form of a kernel: typed instructions in basic blocks, with calls inlined and guards made branches.
+//! The decoded form of a kernel: typed instructions in basic blocks. PTX and machine code both become this.
 //!
 //! Every register is 64 bits wide in each lane. An instruction reads only as many low bits as its type has, so the
 //! bits above may hold anything. A predicate is an integer of one bit.
 
+use std::collections::HashMap;
 use std::fmt;
 use std::ops::Range;
 
 use crate::alu::{Comparison, Operation};
 use crate::memory::AccessKind;
+
+/// The two forms in which NVRTC gives a module.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Code {
+    /// Portable assembly, which a driver would still have to assemble.
+    Ptx,
+    /// The machine code that a GPU runs.
+    Cubin,
+}
+
+impl Code {
+    /// Its name in `OFFLOAD_SIM_CODE` and in the report.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ptx => "ptx",
+            Self::Cubin => "cubin",
+        }
+    }
+}
 
 pub const LANES: usize = 32;
 
@@ -64,6 +84,7 @@ pub struct Int {
 impl Int {
     pub const PREDICATE: Self = Self::unsigned(1);
     pub const U32: Self = Self::unsigned(32);
+    pub const I32: Self = Self { bits: 32, signed: true };
     pub const U64: Self = Self::unsigned(64);
 
     pub const fn unsigned(bits: u8) -> Self {
@@ -170,17 +191,19 @@ impl fmt::Display for Space {
 #[derive(Clone, Copy, Debug)]
 pub struct SharedVariable {
     pub address: u32,
-    /// `None` for the dynamic array, whose size comes with the launch.
-    pub bytes: Option<u32>,
+    pub bytes: u32,
+    /// Whether the launch's dynamic shared memory follows those bytes.
+    pub grows: bool,
 }
 
 impl SharedVariable {
     const RANGE_BITS: u32 = 22;
     pub const MAX_COUNT: usize = 1 << (32 - Self::RANGE_BITS);
 
-    /// `offset` is where hardware would put the variable, which decides its banks.
+    /// `offset` is where hardware would put the variable, which decides its banks. Without `bytes`, it is dynamic.
     pub fn new(index: usize, offset: u32, bytes: Option<u32>) -> Self {
-        Self { address: ((index as u32) << Self::RANGE_BITS) + (1 << (Self::RANGE_BITS - 1)) + offset, bytes }
+        let address = ((index as u32) << Self::RANGE_BITS) + (1 << (Self::RANGE_BITS - 1)) + offset;
+        Self { address, bytes: bytes.unwrap_or(0), grows: bytes.is_none() }
     }
 
     pub fn index_at(address: u64) -> usize {
@@ -264,22 +287,74 @@ pub enum Collective {
 
 #[derive(Clone, Debug)]
 pub enum Op {
-    Compute { operation: Operation, result: Register, sources: [Operand; 4] },
-    Special { result: Register, special: Special },
-    ActiveMask { result: Register },
-    Load { address: Address, vector: Vector, kind: AccessKind, results: [Register; 4] },
-    Store { address: Address, vector: Vector, values: [Operand; 4] },
-    Atomic { address: Address, width: Int, op: AtomicOp, result: Register, operands: [Operand; 2] },
-    AsyncCopy { to: Address, from: Address, bytes: u8, source_bytes: Operand },
+    Compute {
+        operation: Operation,
+        result: Register,
+        sources: [Operand; 4],
+    },
+    Special {
+        result: Register,
+        special: Special,
+    },
+    ActiveMask {
+        result: Register,
+    },
+    /// The lanes that have not exited.
+    LiveMask {
+        result: Register,
+    },
+    /// Runs `body` in the lanes that pass the guard.
+    Where {
+        guard: Guard,
+        body: Vec<Op>,
+    },
+    /// Runs `body` in one lane, and gives its `results` to the whole warp, active or not. A uniform register is one
+    /// that only this writes.
+    Once {
+        body: Vec<Op>,
+        results: Vec<Register>,
+    },
+    Load {
+        address: Address,
+        vector: Vector,
+        kind: AccessKind,
+        results: [Register; 4],
+    },
+    Store {
+        address: Address,
+        vector: Vector,
+        values: [Operand; 4],
+    },
+    Atomic {
+        address: Address,
+        width: Int,
+        op: AtomicOp,
+        result: Register,
+        operands: [Operand; 2],
+    },
+    AsyncCopy {
+        to: Address,
+        from: Address,
+        bytes: u8,
+        source_bytes: Operand,
+    },
     AsyncCommit,
-    AsyncWait { groups_left: u32 },
-    Collective { collective: Collective, result: Register, value: Operand, members: Operand },
+    AsyncWait {
+        groups_left: u32,
+    },
+    Collective {
+        collective: Collective,
+        result: Register,
+        value: Operand,
+        members: Operand,
+    },
     Trap,
 }
 
 #[derive(Clone, Debug)]
 pub struct Instruction {
     pub op: Op,
+    /// The line of the PTX, or the offset in the machine code.
     pub line: u32,
 }
 
@@ -306,6 +381,26 @@ pub struct Barrier {
     pub line: u32,
 }
 
+/// Why lanes of machine code wait for each other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MeetingKind {
+    /// `BSYNC`, on the convergence barrier of this number.
+    Convergence(u8),
+    /// `WARPSYNC`, which also orders the lanes' accesses.
+    WarpSync,
+    /// `WARPSYNC.EXCLUSIVE`: lanes that name different masks go on apart.
+    ExclusiveWarpSync,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Meeting {
+    pub kind: MeetingKind,
+    /// The mask of the lanes to wait for.
+    pub members: Operand,
+    pub next: BlockId,
+    pub line: u32,
+}
+
 /// How a basic block ends.
 #[derive(Clone, Debug, Default)]
 pub enum Exit {
@@ -323,6 +418,12 @@ pub enum Exit {
         line: u32,
     },
     Barrier(Barrier),
+    Meet(Meeting),
+    /// To the block that [`Kernel::block_at`] has for this offset.
+    Indirect {
+        offset: Operand,
+        line: u32,
+    },
 }
 
 impl Exit {
@@ -332,29 +433,35 @@ impl Exit {
 
     pub fn targets_mut(&mut self) -> Vec<&mut BlockId> {
         match self {
-            Self::Return => Vec::new(),
-            Self::Jump(next) | Self::Barrier(Barrier { next, .. }) => vec![next],
+            Self::Return | Self::Indirect { .. } => Vec::new(),
+            Self::Jump(next) | Self::Barrier(Barrier { next, .. }) | Self::Meet(Meeting { next, .. }) => vec![next],
             Self::Branch { taken, otherwise, .. } => vec![taken, otherwise],
             Self::Table { targets, .. } => targets.iter_mut().collect(),
         }
     }
 }
 
-/// A collective is always the first instruction of its block, so that a path can wait there for other lanes.
+/// In PTX, a collective is always the first instruction of its block, so that a path can wait there for other lanes.
 #[derive(Clone, Debug, Default)]
 pub struct Block {
     pub instructions: Vec<Instruction>,
     pub exit: Exit,
-    /// How many instructions of the PTX the block stands for. Decoding splits some and drops others.
-    pub ptx_instructions: u32,
+    /// How many instructions of the PTX or the machine code the block stands for. Decoding splits some and drops others.
+    pub source_instructions: u32,
     pub float_instructions: u32,
 }
 
 #[derive(Debug)]
 pub struct Kernel {
     pub name: String,
+    pub code: Code,
     pub blocks: Vec<Block>,
+    /// For machine code, the blocks by their offsets.
+    pub block_at: HashMap<u32, BlockId>,
+    /// What each thread takes of a multiprocessor's registers. Only machine code knows.
+    pub hardware_registers: Option<u32>,
     pub constants: Vec<Row>,
+    /// How many rows a warp needs.
     pub registers: u32,
     /// Where each parameter lies in the parameter space.
     pub parameters: Vec<Range<u32>>,
@@ -367,6 +474,11 @@ pub struct Kernel {
 
 impl Kernel {
     pub fn parameter_bytes(&self) -> u32 {
+        self.parameter_space_bytes() - self.parameters.first().map_or(0, |first| first.start)
+    }
+
+    /// In machine code, the driver's own values come before the parameters.
+    pub fn parameter_space_bytes(&self) -> u32 {
         self.parameters.last().map_or(0, |last| last.end)
     }
 }

@@ -11,5 +11,16 @@ pub const PARAMETER_BYTES: u32 = 4096;
 pub const MEMORY_BYTES: u64 = 80 << 30;
 pub const COPY_PITCH: usize = i32::MAX as usize;
 pub const ARCHITECTURE: u32 = 90;
-pub const PTX_VERSION: (u32, u32) = (9, 0);
-pub const DRIVER_VERSION: i32 = 13_000;
+pub const CUDA: (u32, u32) = (13, 0);
+pub const MULTIPROCESSORS: u32 = 132;
+pub const MULTIPROCESSOR_THREADS: u32 = 2048;
+/// Each quarter of a multiprocessor issues one warp's instruction in a cycle, and has its own registers.
+pub const QUARTERS: u32 = 4;
+pub const MULTIPROCESSOR_REGISTERS: u32 = 64 << 10;
+/// A thread is given registers in multiples of this.
+pub const REGISTER_GRAIN: u32 = 8;
+pub const CLOCK_KILOHERTZ: u32 = 1_980_000;
+/// The cycles from one instruction of a thread to the next that needs its result.
+pub const DEPENDENT_CYCLES: u64 = 4;
+/// The local memory that a context has for each thread from the start.
+pub const DEFAULT_STACK_BYTES: u32 = 1024;

@@ -6,11 +6,16 @@ use std::path::Path;
 
 use crate::error::Error;
 use crate::exec::{Counters, Shape};
+use crate::ir::Kernel;
 
-pub fn launch(path: &Path, kernel: &str, shape: &Shape, counters: &Counters) {
+pub fn launch(path: &Path, kernel: &Kernel, shape: &Shape, counters: &Counters) {
     let figures: String = counters.named().into_iter().map(|(name, value)| format!(", \"{name}\": {value}")).collect();
     let Shape { grid, block, .. } = shape;
-    append(path, &format!("{{\"kernel\": {}, \"grid\": {grid:?}, \"block\": {block:?}{figures}}}\n", quote(kernel)));
+    let (name, code) = (quote(&kernel.name), quote(kernel.code.name()));
+    append(
+        path,
+        &format!("{{\"kernel\": {name}, \"grid\": {grid:?}, \"block\": {block:?}, \"code\": {code}{figures}}}\n"),
+    );
 }
 
 /// Without a report the mistake goes to stderr, since a bare status would not say what happened.

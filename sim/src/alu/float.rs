@@ -1,5 +1,7 @@
 //! Floating-point instructions. The `.approx` ones are rounded correctly, which is within their documented error.
 
+use std::f64::consts::TAU;
+
 use super::real::Real;
 use super::rounding::{self, Rounding};
 use super::{Comparison, Lanes};
@@ -10,6 +12,8 @@ pub enum FloatOp {
     Add,
     Subtract,
     Multiply,
+    /// The product of two `f32` and this power of two, rounded once.
+    ScaledProduct(f32),
     MultiplyAdd,
     Divide,
     Reciprocal,
@@ -23,6 +27,9 @@ pub enum FloatOp {
     Log2,
     Sine,
     Cosine,
+    /// The machine's sine and cosine take whole turns, not radians.
+    SineOfTurns,
+    CosineOfTurns,
     Tanh,
     Negate,
     Absolute,
@@ -36,6 +43,11 @@ pub enum FloatOp {
     },
     Compare(Comparison),
     Test(FloatClass),
+    /// Whether `a / b` lies outside the range in which the machine's short sequence of divisions is exact.
+    NeedsSlowDivision,
+    /// Whether the minimum, or the maximum, is `a`.
+    IsLeast,
+    IsGreatest,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -93,6 +105,7 @@ fn one_lane<F: Real>(op: FloatOp, mode: FloatMode, [a, b, c, _]: [u64; 4]) -> u6
         FloatOp::Add => rounding::multiply_add(a, F::ONE, b, mode.rounding),
         FloatOp::Subtract => rounding::multiply_add(a, F::ONE, -b, mode.rounding),
         FloatOp::Multiply => rounding::multiply(a, b, mode.rounding),
+        FloatOp::ScaledProduct(scale) => rounding::from_f64(a.into() * b.into() * f64::from(scale), mode.rounding),
         FloatOp::MultiplyAdd => rounding::multiply_add(a, b, c, mode.rounding),
         FloatOp::Divide if mode.rounding == Rounding::Nearest => a / b,
         FloatOp::Divide => rounding::divide(a, b, mode.rounding),
@@ -106,6 +119,8 @@ fn one_lane<F: Real>(op: FloatOp, mode: FloatMode, [a, b, c, _]: [u64; 4]) -> u6
         FloatOp::Log2 => through_f64(f64::log2),
         FloatOp::Sine => through_f64(f64::sin),
         FloatOp::Cosine => through_f64(f64::cos),
+        FloatOp::SineOfTurns => through_f64(|turns| (turns.fract() * TAU).sin()),
+        FloatOp::CosineOfTurns => through_f64(|turns| (turns.fract() * TAU).cos()),
         FloatOp::Tanh => through_f64(f64::tanh),
         FloatOp::Negate => -a,
         FloatOp::Absolute => F::from_register(a.bits() & !F::SIGN_BIT),
@@ -113,19 +128,34 @@ fn one_lane<F: Real>(op: FloatOp, mode: FloatMode, [a, b, c, _]: [u64; 4]) -> u6
         FloatOp::Max { keep_nan } => -least(-a, -b, keep_nan),
         FloatOp::CopySign => return (a.bits() & F::SIGN_BIT) | (b.bits() & !F::SIGN_BIT),
         FloatOp::Compare(comparison) => return comparison.holds(a, b),
+        FloatOp::NeedsSlowDivision => return needs_slow_division(a.bits(), b.bits()).into(),
+        FloatOp::IsLeast => return takes_first(a, b, false).into(),
+        FloatOp::IsGreatest => return takes_first(-a, -b, false).into(),
         FloatOp::Test(class) => return is_in(class, a).into(),
     };
     flush(if mode.saturate { result.saturated() } else { result }).to_register()
 }
 
-/// Takes -0 to be less than +0.
 fn least<F: Real>(a: F, b: F, keep_nan: bool) -> F {
-    let take_a = match (a.is_nan(), b.is_nan()) {
+    if takes_first(a, b, keep_nan) { a } else { b }
+}
+
+/// Whether the minimum is `a`, where -0 is less than +0.
+fn takes_first<F: Real>(a: F, b: F, keep_nan: bool) -> bool {
+    match (a.is_nan(), b.is_nan()) {
         (true, _) => keep_nan,
         (_, true) => !keep_nan,
         _ => a < b || (a == b && a.is_negative()),
-    };
-    if take_a { a } else { b }
+    }
+}
+
+/// NVIDIA does not document the test. These are the widest ranges in which the reciprocal, the quotient and the
+/// remainder are all normal numbers, so the slow path runs wherever it must.
+fn needs_slow_division(dividend: u64, divisor: u64) -> bool {
+    let [dividend, divisor] = [dividend, divisor].map(|bits| (bits >> 23 & 0xff) as i32 - 127);
+    !((-102..=127).contains(&dividend)
+        && (-125..=124).contains(&divisor)
+        && (-124..=126).contains(&(dividend - divisor)))
 }
 
 fn is_in<F: Real>(class: FloatClass, value: F) -> bool {

@@ -13,6 +13,10 @@ pub enum IntOp {
     AddWithCarry,
     /// The carry out of `AddWithCarry`.
     CarryOut,
+    /// The words `a`, `b` and `c`, each taken as its term says, plus `d`. The carries stay above the low word.
+    SumOfWords([Term; 3]),
+    /// The low word of `a` below that of `b`.
+    JoinWords,
     Subtract,
     SubtractSaturating,
     /// The low half of `a * b`, plus `c`.
@@ -33,13 +37,19 @@ pub enum IntOp {
     Or,
     Xor,
     Not,
-    /// The function of `a`, `b` and `c` whose truth table is `d`.
+    /// The function of `a`, `b` and `c` whose truth table is the constant `d`.
     Lookup,
     ShiftLeft,
     ShiftRight,
     FunnelShift {
         left: bool,
         clamp: bool,
+    },
+    /// A word of the pair `b:a`, shifted by `c`. The type says how far a shift can go, and whether it keeps the sign.
+    ShiftPair {
+        left: bool,
+        wraps: bool,
+        upper: bool,
     },
     CountOnes,
     LeadingZeros,
@@ -61,6 +71,15 @@ pub enum IntOp {
     Compare(Comparison),
 }
 
+/// How an adder of the machine takes a word.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Term {
+    Plain,
+    /// Its complement plus one. So a negated zero carries.
+    Negated,
+    Complemented,
+}
+
 #[inline(always)]
 pub(super) fn evaluate<const N: usize>(op: IntOp, int: Int, lanes: Lanes<N>) {
     let bits = u64::from(int.bits);
@@ -76,6 +95,12 @@ pub(super) fn evaluate<const N: usize>(op: IntOp, int: Int, lanes: Lanes<N>) {
         IntOp::CarryOut => {
             lanes.map(|[a, b, c, _]| ((u128::from(a & mask) + u128::from(b & mask) + u128::from(c & 1)) >> bits) as u64)
         }
+        IntOp::SumOfWords(terms) => {
+            let [x, y, z] = terms.map(|term| if term == Term::Plain { 0 } else { u64::MAX });
+            let ones = terms.iter().filter(|&&term| term == Term::Negated).count() as u64;
+            lanes.map(|[a, b, c, d]| (amount(a ^ x) + amount(b ^ y) + amount(c ^ z) + ones).wrapping_add(d))
+        }
+        IntOp::JoinWords => lanes.map(|[a, b, ..]| amount(a) | (b << 32)),
         IntOp::Subtract => lanes.map(|[a, b, ..]| a.wrapping_sub(b)),
         IntOp::SubtractSaturating => lanes.map(|[a, b, ..]| int.saturate(int.number(a) - int.number(b))),
         IntOp::MultiplyLow if bits <= 32 => {
@@ -99,13 +124,27 @@ pub(super) fn evaluate<const N: usize>(op: IntOp, int: Int, lanes: Lanes<N>) {
         IntOp::Or => lanes.map(|[a, b, ..]| a | b),
         IntOp::Xor => lanes.map(|[a, b, ..]| a ^ b),
         IntOp::Not => lanes.map(|[a, ..]| !a),
-        IntOp::Lookup => lanes.map(lookup),
+        IntOp::Lookup => {
+            let table = lanes.sources[3][0];
+            let rows = std::array::from_fn(|row| ((table >> row) & 1).wrapping_neg());
+            lanes.map(|[a, b, c, _]| lookup(&rows, a, b, c) & mask)
+        }
         IntOp::ShiftLeft => lanes.map(|[a, b, ..]| a.unbounded_shl(b as u32)),
         IntOp::ShiftRight if int.signed => lanes.map(|[a, b, ..]| (int.extend(a) as i64 >> amount(b).min(63)) as u64),
         IntOp::ShiftRight => lanes.map(|[a, b, ..]| (a & mask).unbounded_shr(b as u32)),
         IntOp::FunnelShift { left, clamp } => lanes.map(|[a, b, c, _]| {
             let (joined, by) = ((b << 32) | (a & mask), if clamp { amount(c).min(32) } else { c & 31 });
             if left { (joined << by) >> 32 } else { joined >> by }
+        }),
+        IntOp::ShiftPair { left, wraps, upper } => lanes.map(|[a, b, c, _]| {
+            let pair = (b << 32) | amount(a);
+            let by = if wraps { c & (bits - 1) } else { amount(c).min(bits) } as u32;
+            let shifted = match (left, int.signed) {
+                (true, _) => pair.unbounded_shl(by),
+                (false, true) => (pair as i64 >> by.min(63)) as u64,
+                (false, false) => pair.unbounded_shr(by),
+            };
+            if upper { shifted >> 32 } else { shifted }
         }),
         IntOp::CountOnes => lanes.map(|[a, ..]| (a & mask).count_ones().into()),
         IntOp::LeadingZeros => lanes.map(|[a, ..]| u64::from((a & mask).leading_zeros()) - (64 - bits)),
@@ -144,10 +183,12 @@ fn divide(int: Int, a: u64, b: u64) -> (u64, u64) {
     }
 }
 
-fn lookup([a, b, c, table]: [u64; 4]) -> u64 {
-    let literal = |value: u64, wanted: u32| if wanted == 0 { !value } else { value };
-    let terms = (0..8).filter(|row| (table >> row) & 1 == 1);
-    terms.fold(0, |result, row| result | (literal(a, row & 4) & literal(b, row & 2) & literal(c, row & 1)))
+/// Each of `rows` is all zeros or all ones.
+#[inline(always)]
+fn lookup(rows: &[u64; 8], a: u64, b: u64, c: u64) -> u64 {
+    let choose = |by: u64, clear: u64, set: u64| clear ^ (by & (clear ^ set));
+    let by_c = |row: usize| choose(c, rows[row], rows[row + 1]);
+    choose(a, choose(b, by_c(0), by_c(2)), choose(b, by_c(4), by_c(6)))
 }
 
 fn permute_bytes([a, b, selectors, _]: [u64; 4]) -> u64 {

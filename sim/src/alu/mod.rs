@@ -11,7 +11,7 @@ mod rounding;
 
 pub use convert::Conversion;
 pub use float::{FloatClass, FloatMode, FloatOp};
-pub use integer::IntOp;
+pub use integer::{IntOp, Term};
 pub use rounding::Rounding;
 
 use crate::ir::{Format, Int, LANES, Row};
@@ -33,6 +33,10 @@ pub struct Comparison {
 }
 
 impl Comparison {
+    pub const EQUAL: Self = Self { less: false, equal: true, greater: false, unordered: false };
+    pub const DIFFERENT: Self = Self { less: true, equal: false, greater: true, unordered: false };
+    pub const AT_LEAST: Self = Self { less: false, equal: true, greater: true, unordered: false };
+
     /// The comparison that a modifier such as `le` or `gtu` names.
     pub fn named(name: &str) -> Option<Self> {
         let (relation, unordered) = name.strip_suffix('u').map_or((name, name == "nan"), |relation| (relation, true));

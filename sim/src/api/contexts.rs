@@ -44,6 +44,6 @@ entry_points! { driver;
     }
 
     fn cuCtxSynchronize() {
-        driver.current_device().map(drop)
+        driver.wait_for_device()
     }
 }

@@ -5,7 +5,6 @@ use std::ptr;
 
 use super::{Out, entry_points, give, offer, status_of};
 use crate::error::{Error, Status};
-use crate::limits;
 
 entry_points! { driver;
     fn cuInit(flags: c_uint) {
@@ -46,11 +45,9 @@ entry_points! { driver;
     fn cuDeviceCanAccessPeer(can: Out<c_int>, device: c_int, peer: c_int) {
         driver.device(device).and(driver.device(peer)).and_then(|_| give(can, 0))
     }
-}
 
-entry_points! { _driver;
     fn cuDriverGetVersion(version: Out<c_int>) {
-        give(version, limits::DRIVER_VERSION)
+        give(version, driver.driver_version())
     }
 }
 

@@ -34,29 +34,26 @@ entry_points! { driver;
     }
 
     fn cuMemsetD8_v2(address: u64, value: u8, count: usize) {
-        driver.fill(address, [value], count)
+        driver.on_stream(Handle::NULL, |driver| driver.fill(address, [value], count))
     }
 
     fn cuMemsetD16_v2(address: u64, value: u16, count: usize) {
-        driver.fill(address, value.to_le_bytes(), count)
+        driver.on_stream(Handle::NULL, |driver| driver.fill(address, value.to_le_bytes(), count))
     }
 
     fn cuMemsetD32_v2(address: u64, value: u32, count: usize) {
-        driver.fill(address, value.to_le_bytes(), count)
+        driver.on_stream(Handle::NULL, |driver| driver.fill(address, value.to_le_bytes(), count))
     }
 
     fn cuMemsetD8Async(address: u64, value: u8, count: usize, stream: Handle) {
-        driver.check_stream(stream)?;
-        driver.fill(address, [value], count)
+        driver.on_stream(stream, |driver| driver.fill(address, [value], count))
     }
 
     fn cuMemsetD16Async(address: u64, value: u16, count: usize, stream: Handle) {
-        driver.check_stream(stream)?;
-        driver.fill(address, value.to_le_bytes(), count)
+        driver.on_stream(stream, |driver| driver.fill(address, value.to_le_bytes(), count))
     }
 
     fn cuMemsetD32Async(address: u64, value: u32, count: usize, stream: Handle) {
-        driver.check_stream(stream)?;
-        driver.fill(address, value.to_le_bytes(), count)
+        driver.on_stream(stream, |driver| driver.fill(address, value.to_le_bytes(), count))
     }
 }

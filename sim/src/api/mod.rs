@@ -6,6 +6,7 @@
 mod contexts;
 mod copies;
 mod devices;
+mod in_flight;
 mod memory;
 mod modules;
 mod streams;
@@ -30,7 +31,11 @@ macro_rules! entry_points {
     ($driver:ident; $(fn $name:ident($($argument:ident: $type:ty),*) $body:block $(else $on_failure:block)?)*) => {$(
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $name($($argument: $type),*) -> $crate::error::Status {
-            let outcome = $crate::api::DRIVER.lock().call(stringify!($name), |$driver| $body);
+            let work = |$driver: &mut $crate::driver::Driver| -> Result<(), $crate::error::Error> { $body };
+            let outcome = $crate::api::DRIVER.lock().call(stringify!($name), |driver| {
+                work(driver)?;
+                $crate::api::in_flight::finish(driver)
+            });
             $(if let Err($crate::error::Error::Injected(_)) = outcome $on_failure)?
             $crate::api::status_of(outcome)
         }

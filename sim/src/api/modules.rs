@@ -1,24 +1,26 @@
 //! Modules, kernels and launches.
 
 use std::ffi::{c_char, c_int, c_uint, c_void};
+use std::slice;
 
 use super::{Out, entry_points, give, offer, until_nul};
+use crate::cubin;
 use crate::driver::Handle;
 use crate::error::Error;
 use crate::exec::Shape;
 
 entry_points! { driver;
     fn cuModuleLoadData(module: Out<Handle>, image: *const c_char) {
-        // SAFETY: PTX ends with a NUL, and machine code has one in its header.
-        give(module, driver.load_module(unsafe { until_nul(image) }?)?)
+        // SAFETY: the caller's image is whole.
+        give(module, driver.load_module(unsafe { whole_image(image) }?)?)
     }
 
     // The options steer ptxas, which the simulator does without.
     fn cuModuleLoadDataEx(
         module: Out<Handle>, image: *const c_char, _count: c_uint, _options: *mut c_int, _values: *mut *mut c_void
     ) {
-        // SAFETY: PTX ends with a NUL, and machine code has one in its header.
-        give(module, driver.load_module(unsafe { until_nul(image) }?)?)
+        // SAFETY: the caller's image is whole.
+        give(module, driver.load_module(unsafe { whole_image(image) }?)?)
     }
 
     fn cuModuleUnload(module: Handle) {
@@ -52,7 +54,6 @@ entry_points! { driver;
         function: Handle, grid_x: c_uint, grid_y: c_uint, grid_z: c_uint, block_x: c_uint, block_y: c_uint,
         block_z: c_uint, shared_bytes: c_uint, stream: Handle, arguments: *const *const u8, extra: *const *const c_void
     ) {
-        driver.check_stream(stream)?;
         if !extra.is_null() {
             return Err(Error::BadArgument("the simulator takes arguments only through kernelParams"));
         }
@@ -65,6 +66,21 @@ entry_points! { driver;
             unsafe { value.copy_to_nonoverlapping(parameter.as_mut_ptr(), parameter.len()) };
             Ok(())
         };
-        driver.launch(function, shape, argument).map(drop)
+        driver.on_stream(stream, |driver| driver.launch(function, shape, argument).map(drop))
+    }
+}
+
+/// # Safety
+/// `start` is null, or the first byte of a whole cubin, or its bytes are readable up to a NUL.
+unsafe fn whole_image<'a>(start: *const c_char) -> Result<&'a [u8], Error> {
+    // SAFETY: PTX ends with a NUL, and a cubin has one in its header.
+    let text = unsafe { until_nul(start) }?;
+    if !text.starts_with(cubin::MAGIC) {
+        return Ok(text);
+    }
+    // SAFETY: a whole cubin has its header, and is as long as that says.
+    unsafe {
+        let header = slice::from_raw_parts(start.cast(), cubin::HEADER_BYTES);
+        Ok(slice::from_raw_parts(start.cast(), cubin::length(header)?))
     }
 }

@@ -6,12 +6,12 @@ use super::{Out, entry_points, give};
 use crate::driver::Handle;
 
 entry_points! { driver;
-    fn cuStreamCreate(stream: Out<Handle>, _flags: c_uint) {
-        give(stream, driver.create_stream()?)
+    fn cuStreamCreate(stream: Out<Handle>, flags: c_uint) {
+        give(stream, driver.create_stream(flags)?)
     }
 
-    fn cuStreamCreateWithPriority(stream: Out<Handle>, _flags: c_uint, _priority: c_int) {
-        give(stream, driver.create_stream()?)
+    fn cuStreamCreateWithPriority(stream: Out<Handle>, flags: c_uint, _priority: c_int) {
+        give(stream, driver.create_stream(flags)?)
     }
 
     fn cuStreamDestroy_v2(stream: Handle) {
@@ -19,15 +19,15 @@ entry_points! { driver;
     }
 
     fn cuStreamSynchronize(stream: Handle) {
-        driver.check_stream(stream)
+        driver.wait_for_stream(stream)
     }
 
     fn cuStreamQuery(stream: Handle) {
-        driver.check_stream(stream)
+        driver.wait_for_stream(stream)
     }
 
     fn cuStreamWaitEvent(stream: Handle, event: Handle, _flags: c_uint) {
-        driver.check_stream(stream).and_then(|()| driver.check_event(event))
+        driver.make_stream_wait(stream, event)
     }
 
     fn cuEventCreate(event: Out<Handle>, _flags: c_uint) {
@@ -43,11 +43,11 @@ entry_points! { driver;
     }
 
     fn cuEventSynchronize(event: Handle) {
-        driver.check_event(event)
+        driver.wait_for_event(event)
     }
 
     fn cuEventQuery(event: Handle) {
-        driver.check_event(event)
+        driver.wait_for_event(event)
     }
 
     fn cuEventElapsedTime(milliseconds: Out<f32>, start: Handle, end: Handle) {

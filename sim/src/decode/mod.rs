@@ -1,10 +1,8 @@
 //! Gives PTX its meaning: from the syntax of `ptx` to the kernels of `ir`.
 
 mod arithmetic;
-mod builder;
 mod control;
 mod memory;
-mod opcode;
 mod operands;
 mod order;
 mod symbols;
@@ -15,12 +13,12 @@ use std::collections::HashMap;
 
 pub use variables::{initial_bytes, size_of_variable};
 
-use self::builder::Builder;
-use self::opcode::Opcode;
 use self::symbols::{Scope, Symbol};
 use self::variables::Layout;
+use crate::builder::Builder;
 use crate::error::{PtxError, PtxProblem};
-use crate::ir::{BlockId, Kernel, Op, Register};
+use crate::ir::{BlockId, Code, Kernel, Op, Register};
+use crate::opcode::Opcode;
 use crate::ptx::{self, Statement};
 
 type Decoded<T> = Result<T, PtxError>;
@@ -51,6 +49,9 @@ pub fn kernel<'a>(module: &'a ptx::Module<'a>, addresses: &Addresses, entry: &'a
     let Decoder { code, layout, .. } = decoder;
     Ok(Kernel {
         name: entry.name.to_owned(),
+        code: Code::Ptx,
+        hardware_registers: None,
+        block_at: HashMap::new(),
         blocks: order::for_reconvergence(code.blocks),
         constants: code.constants,
         registers: code.registers,
@@ -123,7 +124,7 @@ impl<'a> Decoder<'a, '_> {
     fn instruction(&mut self, instruction: &'a ptx::Instruction<'a>) -> Decoded<()> {
         self.line = instruction.line;
         self.opcode = Opcode::new(instruction.opcode);
-        self.code.current().ptx_instructions += 1;
+        self.code.current().source_instructions += 1;
         match &instruction.guard {
             Some(guard) => self.guarded(guard, &instruction.arguments),
             None => self.unguarded(&instruction.arguments),

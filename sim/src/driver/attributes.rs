@@ -6,10 +6,16 @@ use crate::limits;
 
 /// Higher numbers are taken to be mistakes.
 const LAST_ATTRIBUTE: i32 = 147;
+const EXCLUSIVE_PROCESS: u32 = 3;
 
 impl Driver {
     pub(crate) fn device_name(&self, ordinal: i32) -> Result<&'static str, Error> {
         self.device(ordinal).map(|_| "NVIDIA H100 80GB HBM3 (simulated)")
+    }
+
+    pub(crate) fn driver_version(&self) -> i32 {
+        let (major, minor) = self.settings.cuda;
+        (1000 * major + 10 * minor) as i32
     }
 
     pub(crate) fn total_memory(&self, ordinal: i32) -> Result<u64, Error> {
@@ -27,19 +33,27 @@ impl Driver {
             9 => 64 << 10, // constant memory
             10 => 32,      // warp size
             11 => limits::COPY_PITCH as u32,
-            12 | 82 => 64 << 10, // registers of a block, and of a multiprocessor
-            13 => 1_980_000,     // clock, kHz
-            14 => 512,           // texture alignment
-            15 | 31 | 41 => 1,   // overlapped copies, concurrent kernels, unified addressing
-            16 => 132,           // multiprocessors
-            33 => device + 1,    // PCI bus
-            36 => 2_619_000,     // memory clock, kHz
-            37 => 5120,          // memory bus, bits
-            38 => 50 << 20,      // L2 cache
-            39 => 2048,          // threads of a multiprocessor
-            40 => 3,             // copy engines
-            75 => limits::ARCHITECTURE / 10,
-            76 => limits::ARCHITECTURE % 10,
+            12 | 82 => limits::MULTIPROCESSOR_REGISTERS,
+            13 => limits::CLOCK_KILOHERTZ,
+            14 => 512,         // texture alignment
+            15 | 31 | 41 => 1, // overlapped copies, concurrent kernels, unified addressing
+            16 => limits::MULTIPROCESSORS,
+            17 => self.settings.watchdog.is_some().into(),
+            20 => {
+                if self.settings.busy.is_empty() {
+                    0
+                } else {
+                    EXCLUSIVE_PROCESS
+                }
+            } // compute mode
+            33 => device + 1, // PCI bus
+            36 => 2_619_000,  // memory clock, kHz
+            37 => 5120,       // memory bus, bits
+            38 => 50 << 20,   // L2 cache
+            39 => limits::MULTIPROCESSOR_THREADS,
+            40 => 3, // copy engines
+            75 => self.settings.architecture / 10,
+            76 => self.settings.architecture % 10,
             81 => 228 << 10, // shared memory of a multiprocessor
             87 => 2,         // speed of single over double precision
             97 => limits::OPT_IN_SHARED_BYTES,

@@ -11,6 +11,8 @@ pub struct Device {
     retains: u32,
     /// The error that every call gives from now on.
     pub sticky: Option<Status>,
+    /// What the driver has set aside for the local memory of all threads that could run at once. It never shrinks.
+    pub local_reserve_bytes: u64,
 }
 
 /// For each thread, the devices whose contexts it has pushed.
@@ -51,6 +53,9 @@ impl Driver {
     /// `cuDevicePrimaryCtxRetain`, which does not make the context current.
     pub fn retain_context(&mut self, ordinal: i32) -> Result<Handle, Error> {
         let device = self.device(ordinal)?;
+        if self.settings.busy.contains(&device) {
+            return Err(Error::Busy);
+        }
         self.devices[device].retains += 1;
         Ok(context_of(device))
     }
@@ -67,6 +72,7 @@ impl Driver {
         let device = self.device(ordinal)?;
         self.objects.destroy_all(device);
         self.heap.free_device(device);
+        self.devices[device].local_reserve_bytes = 0;
         Ok(())
     }
 

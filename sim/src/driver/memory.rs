@@ -3,15 +3,32 @@
 use std::collections::HashMap;
 
 use super::Driver;
+use super::order::Ticket;
 use crate::error::Error;
 use crate::limits;
-use crate::memory::Owner;
+use crate::memory::{AccessKind, Owner};
 
 const PAGE_BYTES: usize = 4096;
 
 /// Pinned host memory, by the address that the caller was given.
 #[derive(Debug, Default)]
 pub struct Pinned(HashMap<usize, Vec<u8>>);
+
+/// A copy that the host has not waited for.
+#[derive(Debug)]
+pub struct InFlight {
+    pub ticket: Ticket,
+    pub rows: Vec<HostRow>,
+}
+
+/// Bytes that are yet to land on the host, or that must stay as they are there.
+#[derive(Debug)]
+pub struct HostRow {
+    pub is_destination: bool,
+    /// Its provenance is exposed.
+    pub address: usize,
+    pub bytes: Vec<u8>,
+}
 
 /// The shape of one side of a two-dimensional copy.
 #[derive(Clone, Copy, Debug)]
@@ -42,16 +59,16 @@ impl Driver {
         }
     }
 
-    /// `cuMemFree`.
+    /// `cuMemFree`, which waits for the device.
     pub fn free(&mut self, address: u64) -> Result<(), Error> {
-        self.current_device()?;
+        self.wait_for_device()?;
         if address == 0 { Ok(()) } else { self.heap.free(Owner::Caller, address) }
     }
 
     /// The free and the total bytes of the current device.
     pub(crate) fn memory_info(&self) -> Result<(u64, u64), Error> {
-        let total = self.settings.memory_bytes;
-        Ok((total - self.heap.used_bytes(self.current_device()?), total))
+        let (total, device) = (self.settings.memory_bytes, self.current_device()?);
+        Ok((total - self.heap.used_bytes(device) - self.devices[device].local_reserve_bytes, total))
     }
 
     /// `cuMemcpyHtoD`.
@@ -65,7 +82,7 @@ impl Driver {
         if bytes == 0 {
             return Ok(&[]);
         }
-        let (buffer, range) = self.heap.span(address, bytes)?;
+        let (buffer, range) = self.heap.span(address, bytes, AccessKind::Read)?;
         if let Some(offset) = buffer.unwritten(range.clone()).next() {
             return Err(Error::CopyOfUninitialised(address + (offset - range.start) as u64));
         }
@@ -78,10 +95,10 @@ impl Driver {
         if bytes == 0 {
             return Ok(());
         }
-        let (source, range) = self.heap.span(from, bytes)?;
+        let (source, range) = self.heap.span(from, bytes, AccessKind::Read)?;
         let holes: Vec<_> = source.unwritten(range.clone()).map(|offset| offset - range.start).collect();
         let contents = source.bytes(range).to_vec();
-        let (destination, range) = self.heap.span(to, bytes)?;
+        let (destination, range) = self.heap.span(to, bytes, AccessKind::Write)?;
         if to.abs_diff(from) < bytes as u64 {
             return Err(Error::BadArgument("the source and the destination overlap"));
         }
@@ -116,8 +133,15 @@ impl Driver {
         Ok(start)
     }
 
+    pub(crate) fn is_pinned(&self, address: usize, bytes: usize) -> bool {
+        let holds = |(&start, storage): (&usize, &Vec<u8>)| {
+            start <= address && address + bytes <= storage.as_ptr().addr() + storage.capacity()
+        };
+        self.pinned.0.iter().any(holds)
+    }
+
     pub(crate) fn free_pinned(&mut self, address: usize) -> Result<(), Error> {
-        self.current_device()?;
+        self.wait_for_device()?;
         if address == 0 || self.pinned.0.remove(&address).is_some() {
             Ok(())
         } else {

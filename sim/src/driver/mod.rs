@@ -2,22 +2,25 @@
 
 mod attributes;
 mod contexts;
+mod cubins;
 mod launch;
 mod memory;
 mod modules;
 mod objects;
+mod order;
 mod settings;
 mod streams;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-pub(crate) use memory::Rows;
+pub(crate) use memory::{HostRow, InFlight, Rows};
 pub use objects::Handle;
 pub use settings::Settings;
 
 use self::contexts::{Device, Stacks};
 use self::memory::Pinned;
 use self::objects::Objects;
+use self::order::Order;
 use crate::error::{Error, Status};
 use crate::exec::Machine;
 use crate::memory::Heap;
@@ -35,6 +38,8 @@ pub struct Driver {
     heap: Heap,
     pinned: Pinned,
     machine: Machine,
+    order: Order,
+    in_flight: Vec<InFlight>,
 }
 
 impl Driver {
@@ -50,6 +55,8 @@ impl Driver {
             heap: Heap::default(),
             pinned: Pinned::default(),
             machine: Machine::default(),
+            order: Order::default(),
+            in_flight: Vec::new(),
         }
     }
 
@@ -57,7 +64,14 @@ impl Driver {
     pub fn call<T>(&mut self, name: &str, work: impl FnOnce(&mut Self) -> Result<T, Error>) -> Result<T, Error> {
         self.calls += 1;
         if self.settings.failing_call == Some(self.calls) {
-            return Err(Error::Injected(if name.contains("Alloc") { Status::OutOfMemory } else { Status::Unknown }));
+            let usual = if name.contains("Alloc") { Status::OutOfMemory } else { Status::Unknown };
+            let status = self.settings.failure.unwrap_or(usual);
+            if status.is_sticky() {
+                self.devices.iter_mut().for_each(|device| device.sticky = Some(status));
+                // A context that is lost finishes no copy.
+                self.in_flight.clear();
+            }
+            return Err(Error::Injected(status));
         }
         let outcome = catch_unwind(AssertUnwindSafe(|| work(self))).unwrap_or_else(|panic| {
             let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
@@ -74,6 +88,15 @@ impl Driver {
     pub fn init(&mut self) -> Result<(), Error> {
         self.initialised = !self.devices.is_empty();
         if self.initialised { Ok(()) } else { Err(Error::NoDevice) }
+    }
+
+    pub(crate) fn start_copy(&mut self, copy: InFlight) {
+        self.in_flight.push(copy);
+    }
+
+    pub(crate) fn take_finished_copies(&mut self) -> Vec<HostRow> {
+        let finished = self.in_flight.extract_if(.., |copy| self.order.host_has_waited_for(copy.ticket));
+        finished.flat_map(|copy| copy.rows).collect()
     }
 
     pub(crate) fn device_count(&self) -> Result<usize, Error> {

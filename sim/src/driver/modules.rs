@@ -3,12 +3,11 @@
 use super::objects::{Function, Module};
 use super::{Driver, Handle};
 use crate::error::Error;
-use crate::ir::{Kernel, Space};
+use crate::ir::{Code, Kernel, Space};
 use crate::memory::Owner;
-use crate::{decode, limits, ptx};
+use crate::{cubin, decode, limits, ptx};
 
-/// How a cubin and a fat binary start.
-const MACHINE_CODE: [&[u8]; 2] = [b"\x7fELF", b"\x50\xed\x55\xba"];
+const FAT_BINARY_MAGIC: &[u8] = b"\x50\xed\x55\xba";
 
 // The numbers of `CUfunction_attribute`.
 const MAX_THREADS: i32 = 0;
@@ -22,25 +21,38 @@ const CACHE_MODE: i32 = 7;
 const MAX_DYNAMIC_SHARED_BYTES: i32 = 8;
 const SHARED_CARVEOUT: i32 = 9;
 
-/// Only ptxas knows a kernel's registers. With this many, a block of any size fits.
+/// PTX does not say how many registers a kernel takes. With this many, a block of any size fits.
 const NOMINAL_REGISTERS: u32 = 32;
 
 impl Driver {
-    /// `cuModuleLoadData`, given the image up to its first NUL.
+    /// `cuModuleLoadData`, given a whole cubin, or PTX without its NUL.
     pub fn load_module(&mut self, image: &[u8]) -> Result<Handle, Error> {
-        let device = self.current_device()?;
-        if MACHINE_CODE.iter().any(|magic| image.starts_with(magic)) {
-            return Err(Error::NotPtx);
+        self.current_device()?;
+        let is_cubin = image.starts_with(cubin::MAGIC);
+        match self.settings.code {
+            _ if image.starts_with(FAT_BINARY_MAGIC) => Err(Error::NotPtx),
+            Code::Ptx if is_cubin => Err(Error::NotPtx),
+            Code::Cubin if !is_cubin => Err(Error::NotCubin),
+            Code::Cubin => {
+                let cubin = self.accept_cubin(image)?;
+                self.new_module(|driver, module| driver.populate_from_cubin(module, &cubin, image))
+            }
+            Code::Ptx => {
+                let text = String::from_utf8_lossy(image);
+                let newest = ptx::Newest { version: self.settings.ptx_version(), target: self.settings.architecture };
+                let syntax = ptx::parse(&text, newest).map_err(Error::Ptx)?;
+                self.new_module(|driver, module| driver.populate_from_ptx(module, &syntax))
+            }
         }
-        let text = String::from_utf8_lossy(image);
-        let syntax = ptx::parse(&text).map_err(Error::Ptx)?;
-        let handle = self.objects.modules.insert(device, Module::default());
-        self.populate(device, handle, &syntax)
-            .map(|()| handle)
-            .or_else(|error| self.unload_module(handle).and(Err(error)))
     }
 
-    fn populate(&mut self, device: usize, handle: Handle, syntax: &ptx::Module) -> Result<(), Error> {
+    fn new_module(&mut self, populate: impl FnOnce(&mut Self, Handle) -> Result<(), Error>) -> Result<Handle, Error> {
+        let handle = self.objects.modules.insert(self.current_device()?, Module::default());
+        populate(self, handle).map(|()| handle).or_else(|error| self.unload_module(handle).and(Err(error)))
+    }
+
+    fn populate_from_ptx(&mut self, handle: Handle, syntax: &ptx::Module) -> Result<(), Error> {
+        let device = self.current_device()?;
         let module = self.objects.modules.get(device, handle)?;
         let on_device = || syntax.variables.iter().filter(|it| matches!(it.space, Space::Global | Space::Constant));
         let mut addresses = decode::Addresses::new();
@@ -48,6 +60,7 @@ impl Driver {
             let bytes = decode::size_of_variable(variable);
             let address = self.heap.allocate(device, Owner::Module, bytes)?;
             addresses.insert(variable.name, address);
+            module.allocations.push(address);
             module.variables.insert(variable.name.to_owned(), (address, bytes));
         }
         for variable in on_device() {
@@ -55,11 +68,16 @@ impl Driver {
             self.heap.overwrite(addresses[variable.name], contents.len())?.copy_from_slice(&contents);
         }
         for entry in syntax.functions.iter().filter(|function| function.is_kernel) {
-            let kernel = decode::kernel(syntax, &addresses, entry).map_err(Error::Ptx)?;
-            let max_dynamic_shared_bytes = limits::DEFAULT_SHARED_BYTES - kernel.static_shared_bytes;
-            let function = self.objects.functions.insert(device, Function { kernel, max_dynamic_shared_bytes });
-            module.functions.insert(entry.name.to_owned(), function);
+            self.add_kernel(handle, decode::kernel(syntax, &addresses, entry).map_err(Error::Ptx)?)?;
         }
+        Ok(())
+    }
+
+    pub(super) fn add_kernel(&mut self, module: Handle, kernel: Kernel) -> Result<(), Error> {
+        let (device, name) = (self.current_device()?, kernel.name.clone());
+        let max_dynamic_shared_bytes = limits::DEFAULT_SHARED_BYTES.saturating_sub(kernel.static_shared_bytes);
+        let function = self.objects.functions.insert(device, Function { kernel, max_dynamic_shared_bytes });
+        self.objects.modules.get(device, module)?.functions.insert(name, function);
         Ok(())
     }
 
@@ -67,9 +85,9 @@ impl Driver {
     pub fn unload_module(&mut self, module: Handle) -> Result<(), Error> {
         let device = self.current_device()?;
         self.objects.modules.get(device, module)?;
-        let Module { functions, variables } = self.objects.modules.remove(module)?;
+        let Module { functions, allocations, .. } = self.objects.modules.remove(module)?;
         functions.into_values().try_for_each(|function| self.objects.functions.remove(function).map(drop))?;
-        variables.into_values().try_for_each(|(address, _)| self.heap.free(Owner::Module, address))
+        allocations.into_iter().try_for_each(|address| self.heap.free(Owner::Module, address))
     }
 
     /// `cuModuleGetFunction`.
@@ -87,14 +105,14 @@ impl Driver {
     /// `cuFuncGetAttribute`.
     pub fn function_attribute(&mut self, function: Handle, attribute: i32) -> Result<i32, Error> {
         let function = self.objects.functions.get(self.current_device()?, function)?;
-        let Kernel { max_threads, static_shared_bytes, local_bytes, .. } = function.kernel;
+        let Kernel { max_threads, static_shared_bytes, local_bytes, hardware_registers, .. } = function.kernel;
         let value = match attribute {
-            MAX_THREADS => max_threads.unwrap_or(u32::MAX).min(limits::BLOCK_THREADS),
+            MAX_THREADS => max_threads.unwrap_or(u32::MAX).min(function.kernel.threads_that_fit()),
             STATIC_SHARED_BYTES => static_shared_bytes,
             CONSTANT_BYTES | CACHE_MODE => 0,
             LOCAL_BYTES => local_bytes,
-            REGISTERS => NOMINAL_REGISTERS,
-            PTX_ARCHITECTURE | BINARY_ARCHITECTURE => limits::ARCHITECTURE,
+            REGISTERS => hardware_registers.unwrap_or(NOMINAL_REGISTERS),
+            PTX_ARCHITECTURE | BINARY_ARCHITECTURE => self.settings.architecture,
             MAX_DYNAMIC_SHARED_BYTES => function.max_dynamic_shared_bytes,
             SHARED_CARVEOUT => return Ok(-1),
             _ => return Err(Error::BadArgument("attribute")),

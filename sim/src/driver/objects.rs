@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::time::Instant;
 
+use super::order::Progress;
 use crate::error::{Error, HandleKind};
 use crate::ir::Kernel;
 
@@ -21,6 +22,7 @@ pub struct Module {
     pub functions: HashMap<String, Handle>,
     /// The address and the size of each global and constant variable.
     pub variables: HashMap<String, (u64, usize)>,
+    pub allocations: Vec<u64>,
 }
 
 #[derive(Debug)]
@@ -35,6 +37,8 @@ pub struct Stream;
 #[derive(Debug)]
 pub struct Event {
     pub recorded: Option<Instant>,
+    /// What waiting for the event waits for.
+    pub progress: Progress,
 }
 
 #[derive(Debug)]

@@ -24,11 +24,11 @@ macro_rules! counters {
 }
 
 counters! {
-    /// PTX instructions, counted once a warp.
+    /// Instructions of the PTX or the machine code, counted once a warp.
     instructions,
     /// Those that do floating-point arithmetic: no moves, comparisons or conversions.
     float_instructions,
-    /// PTX instructions, summed over threads.
+    /// Instructions, summed over threads.
     thread_instructions,
     /// The most instructions that one thread ran.
     longest_thread,

@@ -4,6 +4,7 @@ mod access;
 mod async_copy;
 mod block;
 mod collective;
+mod convergence;
 mod counters;
 mod paths;
 mod registers;
@@ -14,8 +15,9 @@ pub use counters::Counters;
 
 use self::block::Warps;
 use self::spaces::Spaces;
+use crate::cubin::bank;
 use crate::error::{Fault, FaultKind};
-use crate::ir::{Kernel, LANES};
+use crate::ir::{Code, Kernel, LANES};
 use crate::memory::{Buffer, Clock, Heap};
 
 /// The extents of a launch.
@@ -92,8 +94,7 @@ impl Machine {
         device: usize,
     ) -> Result<Counters, Box<Fault>> {
         let Self { clock, warps, shared, parameters } = self;
-        parameters.reset(arguments.len());
-        parameters.overwrite(0..arguments.len()).copy_from_slice(arguments);
+        fill_parameters(parameters, kernel, shape, arguments);
         shared.resize_with(kernel.shared.len().max(shared.len()), Buffer::default);
         clock.start_launch(shape.block_threads().div_ceil(LANES as u32) as usize);
 
@@ -106,9 +107,26 @@ impl Machine {
             context.block_index = block;
             context.spaces.start_block(shape.shared_bytes);
             warps.run_block(&mut context).map_err(|ThreadFault { thread, line, kind }| {
-                Box::new(Fault { kernel: kernel.name.clone(), block, thread: threads[thread as usize], line, kind })
+                let thread = threads[thread as usize];
+                Box::new(Fault { kernel: kernel.name.clone(), code: kernel.code, block, thread, line, kind })
             })?;
         }
         Ok(context.counters)
     }
+}
+
+fn fill_parameters(space: &mut Buffer, kernel: &Kernel, shape: &Shape, arguments: &[u8]) {
+    let first = kernel.parameters.first().map_or(0, |first| first.start as usize);
+    match kernel.code {
+        Code::Ptx => space.reset(arguments.len()),
+        Code::Cubin => {
+            // Machine code may load a narrow last parameter as a whole word.
+            space.reset(arguments.len().max(bank::PARAMETERS).next_multiple_of(size_of::<u64>()));
+            space.overwrite(bank::PARAMETERS..space.len()).fill(0);
+            for (offset, word) in bank::driver_words(shape, kernel.local_bytes) {
+                space.overwrite(offset..offset + size_of::<u32>()).copy_from_slice(&word.to_le_bytes());
+            }
+        }
+    }
+    space.overwrite(first..arguments.len()).copy_from_slice(&arguments[first..]);
 }

@@ -30,6 +30,11 @@ impl Paths {
         self.0.last().copied()
     }
 
+    /// Removes all paths, the lowest last.
+    pub fn drain(&mut self) -> impl Iterator<Item = Path> {
+        self.0.drain(..)
+    }
+
     pub fn take_lowest(&mut self, is_ready: impl Fn(&Path) -> bool) -> Option<Path> {
         self.0.iter().rposition(is_ready).map(|index| self.0.remove(index))
     }

@@ -30,6 +30,12 @@ impl Registers<'_> {
         }
     }
 
+    pub fn broadcast(&mut self, register: Register, from_lane: usize) {
+        let row = &mut self.rows[register.0 as usize];
+        let value = row[from_lane];
+        row.fill(value);
+    }
+
     /// Those of `lanes` in which the predicate holds.
     #[inline(always)]
     pub fn holding(&self, predicate: Operand, lanes: Mask) -> Mask {

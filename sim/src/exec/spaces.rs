@@ -29,7 +29,7 @@ impl Spaces<'_> {
     pub fn start_block(&mut self, dynamic_shared_bytes: u32) {
         self.clock.start_block();
         for (buffer, variable) in self.shared.iter_mut().zip(&self.kernel.shared) {
-            buffer.reset(variable.bytes.unwrap_or(dynamic_shared_bytes) as usize);
+            buffer.reset((variable.bytes + if variable.grows { dynamic_shared_bytes } else { 0 }) as usize);
         }
     }
 
@@ -88,6 +88,9 @@ impl Spaces<'_> {
                 if can_race {
                     let recorded = buffer.shadow.access::<WIDTH>(offset, kind, &visitor, company);
                     recorded.map_err(|rival| fault(FaultKind::Race(kind, space, address, rival)))?;
+                }
+                if space == Space::Global {
+                    buffer.note_touch(kind, offset..offset + WIDTH);
                 }
                 for lane in lanes_of(company) {
                     touch(buffer, offset, lane).ok_or_else(|| fault(FaultKind::Uninitialised(space, address)))?;

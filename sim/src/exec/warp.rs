@@ -1,11 +1,12 @@
 //! Runs one warp until each of its lanes has exited or waits at a barrier.
 
 use super::async_copy::AsyncCopies;
+use super::convergence::Convergence;
 use super::paths::{Path, Paths};
 use super::registers::Registers;
 use super::{Context, Counters, LaneFault, ThreadFault, collective};
 use crate::error::FaultKind;
-use crate::ir::{Block, BlockId, Exit, Kernel, LANES, Mask, Op, Register, Row, Special, lanes_of};
+use crate::ir::{Block, BlockId, Code, Exit, Kernel, LANES, Mask, Op, Register, Row, Special, lanes_of};
 use crate::memory::Buffer;
 
 /// Sequential code runs in this lane alone. Code in which the mask is this constant has no loops over lanes.
@@ -22,6 +23,7 @@ pub struct Warp {
     pub at_barriers: Paths,
     /// The lanes that have not exited.
     live: Mask,
+    convergence: Convergence,
     /// The local memory of each lane in turn.
     local: Buffer,
     copies: AsyncCopies,
@@ -42,6 +44,8 @@ pub struct Scratch {
 pub(super) struct Step<'a, 'b> {
     pub context: &'a mut Context<'b>,
     pub warp: u32,
+    /// The lanes that have not exited.
+    pub live: Mask,
     pub registers: Registers<'a>,
     pub local: &'a mut Buffer,
     pub copies: &'a mut AsyncCopies,
@@ -56,17 +60,26 @@ impl Warp {
         self.copies.clear();
         self.at_barriers.clear();
         self.runnable.clear();
+        self.convergence.clear();
         self.runnable.add(BlockId::ENTRY, lanes);
     }
 
     pub(super) fn run(&mut self, context: &mut Context, scratch: &mut Scratch) -> Result<(), ThreadFault> {
         let (kernel, warp) = (context.kernel, self.index);
         let registers = Registers { rows: &mut self.rows, constants: &kernel.constants };
-        let mut step = Step { context, warp, registers, local: &mut self.local, copies: &mut self.copies, scratch };
-        while let Some(Path { block, lanes }) = self.runnable.take_lowest(|path| step.can_start(path, self.live)) {
+        let (local, copies) = (&mut self.local, &mut self.copies);
+        let mut step = Step { context, warp, live: self.live, registers, local, copies, scratch };
+        loop {
+            let next = match kernel.code {
+                Code::Ptx => self.runnable.take_lowest(|path| step.can_start(path)),
+                Code::Cubin => self.convergence.next(&mut self.runnable, &mut step),
+            };
+            let Some(Path { block, lanes }) = next else { break };
+            // A path of PTX stops after each block, where others may join it.
+            let runs_on = kernel.code == Code::Cubin || lanes == step.live;
             let (last, instructions) = match lanes {
-                FIRST_LANE => step.run_path::<true>(block, lanes, lanes == self.live),
-                _ => step.run_path::<false>(block, lanes, lanes == self.live),
+                FIRST_LANE => step.run_path::<true>(block, lanes, runs_on),
+                _ => step.run_path::<false>(block, lanes, runs_on),
             }?;
             if lanes == self.lanes {
                 self.ran_together += instructions;
@@ -74,15 +87,24 @@ impl Warp {
                 lanes_of(lanes).for_each(|lane| self.ran_apart[lane] += instructions);
             }
             match kernel.blocks[last.index()].exit {
-                Exit::Return => self.live &= !lanes,
+                Exit::Return => step.live &= !lanes,
                 Exit::Barrier(_) => self.at_barriers.add(last, lanes),
+                Exit::Meet(meeting) => self.convergence.arrive(meeting, lanes, &step.registers),
                 ref exit => step.branch(exit, lanes, &mut self.runnable)?,
             }
         }
-        // What is left waits at a collective for lanes that will never come.
-        self.runnable.lowest().map_or(Ok(()), |Path { block, lanes }| {
-            let fault = LaneFault { lane: lanes.trailing_zeros() as usize, kind: FaultKind::DivergentWarp };
-            Err(fault.at(warp, kernel.blocks[block.index()].instructions[0].line))
+        self.live = step.live;
+        // What is left waits for lanes that will never come. If those are at a barrier, the barrier reports it.
+        let stranded = match kernel.code {
+            Code::Ptx => {
+                let line_of = |path: Path| kernel.blocks[path.block.index()].instructions[0].line;
+                self.runnable.lowest().map(|path| (path.lanes, line_of(path)))
+            }
+            Code::Cubin if self.at_barriers.lowest().is_some() => None,
+            Code::Cubin => self.convergence.stranded(),
+        };
+        stranded.map_or(Ok(()), |(lanes, line)| {
+            Err(LaneFault { lane: lanes.trailing_zeros() as usize, kind: FaultKind::DivergentWarp }.at(warp, line))
         })
     }
 
@@ -96,33 +118,33 @@ impl Warp {
 
 impl Step<'_, '_> {
     /// A path waits at a collective until it holds all live lanes of its masks.
-    fn can_start(&self, path: &Path, live: Mask) -> bool {
+    fn can_start(&self, path: &Path) -> bool {
         match self.context.kernel.blocks[path.block.index()].instructions.first().map(|first| &first.op) {
             Some(&Op::Collective { members, .. }) => {
                 let members = self.registers.read(members);
-                lanes_of(path.lanes).all(|lane| members[lane] as Mask & live & !path.lanes == 0)
+                lanes_of(path.lanes).all(|lane| members[lane] as Mask & self.live & !path.lanes == 0)
             }
             _ => true,
         }
     }
 
-    /// Runs a block and, if the path has no other to wait for, those after it until the lanes part or stop.
+    /// Runs a block and, if `runs_on`, those after it until the lanes part or stop.
     /// Returns the last block, whose exit is yet to be taken, and the number of instructions.
     #[inline(never)]
     fn run_path<const IS_FIRST_LANE: bool>(
         &mut self,
         mut id: BlockId,
         lanes: Mask,
-        is_alone: bool,
+        runs_on: bool,
     ) -> Result<(BlockId, u64), ThreadFault> {
         let (kernel, lanes) = (self.context.kernel, if IS_FIRST_LANE { FIRST_LANE } else { lanes });
         let (mut instructions, mut float_instructions) = (0, 0);
         loop {
             let block = &kernel.blocks[id.index()];
             self.run_block(block, lanes)?;
-            instructions += u64::from(block.ptx_instructions);
+            instructions += u64::from(block.source_instructions);
             float_instructions += u64::from(block.float_instructions);
-            match is_alone.then(|| self.common_successor(&block.exit, lanes)).flatten() {
+            match runs_on.then(|| self.common_successor(&block.exit, lanes)).flatten() {
                 Some(next) => id = next,
                 None => break,
             }
@@ -148,6 +170,16 @@ impl Step<'_, '_> {
             }
             Op::Special { result, special } => self.read_special(result, special, lanes),
             Op::ActiveMask { result } => self.registers.write(result, lanes, |_| lanes.into()),
+            Op::LiveMask { result } => self.registers.write(result, lanes, |_| self.live.into()),
+            Op::Where { guard, ref body } => {
+                let holding = self.registers.holding(guard.predicate.into(), lanes);
+                self.execute_all(body, if guard.negated { lanes & !holding } else { holding })?;
+            }
+            Op::Once { ref body, ref results } => {
+                let lane = lanes.trailing_zeros() as usize;
+                self.execute_all(body, 1 << lane)?;
+                results.iter().for_each(|&result| self.registers.broadcast(result, lane));
+            }
             Op::Load { ref address, vector, kind, ref results } => self.load(address, vector, kind, results, lanes)?,
             Op::Store { ref address, vector, ref values } => self.store(address, vector, values, lanes)?,
             Op::Atomic { ref address, width, op, result, operands } => {
@@ -166,6 +198,11 @@ impl Step<'_, '_> {
             Op::Trap => return Err(LaneFault { lane: lanes.trailing_zeros() as usize, kind: FaultKind::Trap }),
         }
         Ok(())
+    }
+
+    #[inline(never)]
+    fn execute_all(&mut self, body: &[Op], lanes: Mask) -> Result<(), LaneFault> {
+        if lanes == 0 { Ok(()) } else { body.iter().try_for_each(|op| self.execute(op, lanes)) }
     }
 
     fn read_special(&mut self, result: Register, special: Special, lanes: Mask) {
@@ -214,7 +251,14 @@ impl Step<'_, '_> {
                     paths.add(*target, 1 << lane);
                 }
             }
-            Exit::Return | Exit::Barrier(_) => {}
+            Exit::Indirect { offset, line } => {
+                for lane in lanes_of(lanes) {
+                    let target = self.context.kernel.block_at.get(&(self.registers.read(offset)[lane] as u32));
+                    let target = target.ok_or_else(|| LaneFault { lane, kind: FaultKind::Trap }.at(self.warp, line))?;
+                    paths.add(*target, 1 << lane);
+                }
+            }
+            Exit::Return | Exit::Barrier(_) | Exit::Meet(_) => {}
         }
         Ok(())
     }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::AccessKind;
 use super::shadow::Shadow;
 
 #[derive(Debug, Default)]
@@ -10,6 +11,8 @@ pub struct Buffer {
     /// A bit for each byte.
     written: Vec<u64>,
     pub shadow: Shadow,
+    /// The hull of the bytes that were lately read, and that of those that were changed.
+    touched: [Option<Range<usize>>; 2],
 }
 
 impl Buffer {
@@ -17,7 +20,7 @@ impl Buffer {
     pub fn new(length: usize) -> Option<Self> {
         // `vec!` aborts on failure, and no fallible way to get zeroed pages is both safe and stable.
         Vec::<u8>::new().try_reserve_exact(length).ok()?;
-        Some(Self { bytes: vec![0; length], written: vec![0; length.div_ceil(64)], shadow: Shadow::default() })
+        Some(Self { bytes: vec![0; length], written: vec![0; length.div_ceil(64)], ..Self::default() })
     }
 
     /// Makes it a buffer of `length` unwritten bytes. The shadow stays, since its entries age by themselves.
@@ -45,6 +48,20 @@ impl Buffer {
     pub fn store<const WIDTH: usize>(&mut self, offset: usize, value: u128) {
         self.bytes[offset..offset + WIDTH].copy_from_slice(&value.to_le_bytes()[..WIDTH]);
         self.written[offset / 64] |= ((1 << WIDTH) - 1) << (offset % 64);
+    }
+
+    #[inline(always)]
+    pub fn note_touch(&mut self, kind: AccessKind, range: Range<usize>) {
+        let hull = self.touched[usize::from(!kind.is_load())].get_or_insert(range.clone());
+        *hull = hull.start.min(range.start)..hull.end.max(range.end);
+    }
+
+    /// Each hull since the last call, with whether it is of changes.
+    pub fn take_touched(&mut self) -> impl Iterator<Item = (bool, Range<usize>)> + use<> {
+        [false, true]
+            .into_iter()
+            .zip(std::mem::take(&mut self.touched))
+            .filter_map(|(changes, hull)| Some((changes, hull?)))
     }
 
     /// The bytes, written or not.

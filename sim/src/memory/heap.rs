@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::Buffer;
+use super::{AccessKind, Buffer};
 use crate::error::Error;
 
 const FIRST_ADDRESS: u64 = 0x2000 << 32;
@@ -24,6 +24,21 @@ pub struct Allocation {
     pub device: usize,
     pub owner: Owner,
     pub buffer: Buffer,
+}
+
+/// The addresses from the first to the last that some work read, or changed, in one allocation.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Touch {
+    addresses: Range<u64>,
+    changes: bool,
+}
+
+impl Touch {
+    /// The first address at which the order of the two matters.
+    pub fn conflict_with(&self, other: &Self) -> Option<u64> {
+        let common = self.addresses.start.max(other.addresses.start)..self.addresses.end.min(other.addresses.end);
+        ((self.changes || other.changes) && !common.is_empty()).then_some(common.start)
+    }
 }
 
 /// Addresses are never reused, so a use after free is always out of bounds.
@@ -70,16 +85,28 @@ impl Heap {
     }
 
     /// The buffer that holds all of `bytes` bytes at `address`, and where they lie in it.
-    pub fn span(&mut self, address: u64, bytes: usize) -> Result<(&mut Buffer, Range<usize>), Error> {
+    pub fn span(&mut self, address: u64, bytes: usize, kind: AccessKind) -> Result<(&mut Buffer, Range<usize>), Error> {
         let span = self.nearest(address).and_then(|allocation| {
             let start = (address - allocation.address) as usize;
             let end = start.checked_add(bytes).filter(|&end| end <= allocation.buffer.len())?;
+            allocation.buffer.note_touch(kind, start..end);
             Some((&mut allocation.buffer, start..end))
         });
         span.ok_or(Error::CopyOutOfBounds { address, bytes })
     }
 
     pub fn overwrite(&mut self, address: u64, bytes: usize) -> Result<&mut [u8], Error> {
-        self.span(address, bytes).map(|(buffer, range)| buffer.overwrite(range))
+        self.span(address, bytes, AccessKind::Write).map(|(buffer, range)| buffer.overwrite(range))
+    }
+
+    /// What has been touched since the last call.
+    pub fn take_touches(&mut self) -> Vec<Touch> {
+        let mut touches = Vec::new();
+        for Allocation { address, buffer, .. } in &mut self.allocations {
+            for (changes, range) in buffer.take_touched() {
+                touches.push(Touch { addresses: *address + range.start as u64..*address + range.end as u64, changes });
+            }
+        }
+        touches
     }
 }

@@ -7,7 +7,7 @@ mod shadow;
 
 pub use buffer::Buffer;
 pub use clock::Clock;
-pub use heap::{Heap, Owner};
+pub use heap::{Heap, Owner, Touch};
 
 /// The ways to touch memory, as far as races go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

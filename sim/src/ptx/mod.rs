@@ -7,6 +7,13 @@ pub use parser::parse;
 
 use crate::ir::{Format, Int, Space, Type};
 
+/// The latest `.version` and `.target` that a driver and its device take.
+#[derive(Clone, Copy, Debug)]
+pub struct Newest {
+    pub version: (u32, u32),
+    pub target: u32,
+}
+
 #[derive(Debug, Default)]
 pub struct Module<'a> {
     pub variables: Vec<Variable<'a>>,

@@ -1,14 +1,13 @@
 //! A recursive-descent parser for PTX.
 
 use super::lexer::{self, Token};
-use super::{Argument, Function, Instruction, Module, Number, Statement, Variable, space_named, type_named};
+use super::{Argument, Function, Instruction, Module, Newest, Number, Statement, Variable, space_named, type_named};
 use crate::error::{PtxError, PtxProblem};
-use crate::limits;
 
 type Parsed<T> = Result<T, PtxError>;
 
-pub fn parse(text: &str) -> Parsed<Module<'_>> {
-    Parser { tokens: lexer::tokens(text)?, position: 0 }.module()
+pub fn parse(text: &str, newest: Newest) -> Parsed<Module<'_>> {
+    Parser { tokens: lexer::tokens(text)?, position: 0 }.module(newest)
 }
 
 struct Parser<'a> {
@@ -17,9 +16,9 @@ struct Parser<'a> {
 }
 
 impl<'a> Parser<'a> {
-    fn module(&mut self) -> Parsed<Module<'a>> {
+    fn module(&mut self, newest: Newest) -> Parsed<Module<'a>> {
         let mut module = Module::default();
-        self.header()?;
+        self.header(newest)?;
         loop {
             match self.peek() {
                 Token::End => return Ok(module),
@@ -35,13 +34,13 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn header(&mut self) -> Parsed<()> {
+    fn header(&mut self, newest: Newest) -> Parsed<()> {
         let version = match (self.eat_token(Token::Directive("version")), self.peek()) {
             (true, Token::Numeral(version)) => version.split_once('.'),
             _ => None,
         };
         let version = version.and_then(|(major, minor)| major.parse().ok().zip(minor.parse().ok()));
-        if version.ok_or_else(|| self.expected("`.version`"))? > limits::PTX_VERSION {
+        if version.ok_or_else(|| self.expected("`.version`"))? > newest.version {
             return Err(self.error(PtxProblem::NewerVersion));
         }
         self.advance();
@@ -49,7 +48,7 @@ impl<'a> Parser<'a> {
             (true, Token::Word(target)) => target.trim_matches(|c: char| !c.is_ascii_digit()).parse::<u32>().ok(),
             _ => None,
         };
-        if target.ok_or_else(|| self.expected("`.target`"))? > limits::ARCHITECTURE {
+        if target.ok_or_else(|| self.expected("`.target`"))? > newest.target {
             return Err(self.error(PtxProblem::NewerTarget));
         }
         self.skip_line();

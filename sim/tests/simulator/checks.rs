@@ -1,30 +1,35 @@
 //! Deliberately wrong kernels, each of which must be caught, and their correct neighbours, which must not.
 
-use offload_sim::{Error, Shape, Status};
+use offload_sim::{Code, Error, Shape, Status};
 
 use crate::gpu::{Gpu, line};
 
 /// Launches `body` with `t`, 64 zeros in `data`, and 64 unwritten integers in `fresh`.
-fn run(body: &str, shape: Shape) -> (Gpu, Result<(), Error>) {
-    let mut gpu = Gpu::new();
+fn run(gpu: &mut Gpu, body: &str, shape: Shape) -> Result<(), Error> {
     let kernel = gpu.compile(&format!("KERNEL(int* data, int* fresh) {{ int t = threadIdx.x; {body} }}"));
     let arrays = [gpu.upload(&[0i32; 64]), gpu.allocate::<i32>(64)];
-    let outcome = gpu.try_launch(kernel, shape, &arrays).map(drop);
-    (gpu, outcome)
+    gpu.try_launch(kernel, shape, &arrays).map(drop)
 }
 
 #[track_caller]
-fn caught(body: &str, shape: Shape, status: Status, words: &str) {
-    let (gpu, outcome) = run(body, shape);
-    assert_eq!(outcome.expect_err(body).status(), status, "{body}");
+fn caught_in(code: Code, body: &str, shape: Shape, status: Status, words: &str) {
+    let mut gpu = Gpu::running(code);
+    assert_eq!(run(&mut gpu, body, shape).expect_err(body).status(), status, "{code:?}: {body}");
     gpu.assert_one_mistake(words);
 }
 
 #[track_caller]
+fn caught(body: &str, shape: Shape, status: Status, words: &str) {
+    caught_in(Code::Ptx, body, shape, status, words);
+    caught_in(Code::Cubin, body, shape, status, words);
+}
+
+#[track_caller]
 fn passes(body: &str, shape: Shape) {
-    let (gpu, outcome) = run(body, shape);
-    assert_eq!(outcome, Ok(()), "{body}");
-    assert!(gpu.report().iter().all(|line| line.get("error").is_none()));
+    for mut gpu in [Code::Ptx, Code::Cubin].map(Gpu::running) {
+        assert_eq!(run(&mut gpu, body, shape), Ok(()), "{:?}: {body}", gpu.code);
+        assert!(gpu.report().iter().all(|line| line.get("error").is_none()));
+    }
 }
 
 #[track_caller]
@@ -39,23 +44,30 @@ fn out_of_bounds() {
         ("fresh[t] = data[t - 1];", "out of bounds global read"),
         ("atomicAdd(data + t + 1, 1);", "out of bounds global atomic"),
         ("*(int*)size_t(data[t]) = 1;", "out of bounds global write at 0x0"),
-        (
-            "__shared__ int a[63], b[64]; b[t] = 1; a[t] = 2; __syncthreads(); data[t] = a[t / 2] + b[t];",
-            "bounds shared",
-        ),
         ("extern __shared__ int dynamic[]; dynamic[t] = 1;", "out of bounds shared write"),
         ("int own[8] = {}; own[t] = 1; data[t] = own[data[t]];", "out of bounds local write"),
     ] {
         caught(body, line(1, 64), Status::IllegalAddress, words);
     }
     passes("data[t] = 1;", line(1, 64));
+    // Machine code has one stretch of shared memory, and knows no variables in it.
+    let into_neighbour = "__shared__ int a[63], b[64]; b[t] = 1; a[t] = 2; __syncthreads(); data[t] = a[t / 2] + b[t];";
+    caught_in(Code::Ptx, into_neighbour, line(1, 64), Status::IllegalAddress, "bounds shared");
 }
 
 #[test]
 fn fault_names_the_thread() {
     let shape = Shape { grid: [1, 2, 1], block: [8, 5, 1], shared_bytes: 0 };
     let body = "data[blockIdx.y * 40 + threadIdx.y * 8 + t] = 1;";
-    caught(body, shape, Status::IllegalAddress, "kernel k, block [0, 1, 0], thread [0, 3, 0], PTX line");
+    for (code, place) in [(Code::Ptx, "PTX line"), (Code::Cubin, "offset 0x")] {
+        caught_in(
+            code,
+            body,
+            shape,
+            Status::IllegalAddress,
+            &format!("kernel k, block [0, 1, 0], thread [0, 3, 0], {place}"),
+        );
+    }
 }
 
 #[test]
@@ -86,8 +98,8 @@ fn only_faults_that_hardware_notices_are_sticky() {
         ("__trap();", Err(Error::Poisoned(Status::LaunchFailed))),
         ("data[0] = fresh[0];", Ok(())),
     ] {
-        let (mut gpu, outcome) = run(body, line(1, 1));
-        assert!(outcome.is_err());
+        let mut gpu = Gpu::running(Code::Cubin);
+        assert!(run(&mut gpu, body, line(1, 1)).is_err());
         assert_eq!(gpu.driver.call("cuMemAlloc_v2", |driver| driver.allocate(4)).map(drop), later);
         gpu.assert_one_mistake("kernel k");
     }
@@ -198,9 +210,10 @@ fn divergent_barriers() {
 
 #[test]
 fn wrong_masks_and_partial_barriers() {
-    caught("data[t] = __shfl_sync(0xffff, t, 0);", line(1, 32), Status::LaunchFailed, "divergent warp");
+    // Where the assembler knows the warp to be whole, it drops the mask.
+    caught_in(Code::Ptx, "data[t] = __shfl_sync(0xffff, t, 0);", line(1, 32), Status::LaunchFailed, "divergent warp");
     let absent = "if (t < 16) data[t] = __shfl_sync(~0u, t, 0); __syncthreads();";
-    caught(absent, line(1, 32), Status::LaunchFailed, "divergent warp");
+    caught_in(Code::Ptx, absent, line(1, 32), Status::LaunchFailed, "divergent warp");
     caught(r#"asm volatile("bar.sync 1, 32;");"#, line(1, 64), Status::LaunchFailed, "a part of a block");
 }
 
@@ -227,10 +240,11 @@ fn launches_past_the_kernels_own_limits() {
         ("extern \"C\" __global__ void __launch_bounds__(64) k() {}", "launch bounds"),
         ("struct Big { char bytes[4097]; }; KERNEL(Big) {}", "4097 bytes of parameters"),
     ] {
-        let mut gpu = Gpu::new();
-        let kernel = gpu.compile(source);
-        assert_eq!(gpu.try_launch(kernel, line(1, 65), &[]).unwrap_err().status(), Status::InvalidValue);
-        gpu.assert_one_mistake(words);
+        for mut gpu in Gpu::each_way() {
+            let kernel = gpu.compile(source);
+            assert_eq!(gpu.try_launch(kernel, line(1, 65), &[]).unwrap_err().status(), Status::InvalidValue);
+            gpu.assert_one_mistake(words);
+        }
     }
 }
 
@@ -247,7 +261,7 @@ fn modules_that_cannot_run() {
     ] {
         let mut gpu = Gpu::new();
         let header = ".version 9.0\n.target sm_90\n.func again() { call again; }\n.entry k() { .reg .b32 %r;";
-        assert_eq!(gpu.load(&format!("{header}\n{body} }}")).unwrap_err().status(), Status::InvalidPtx);
+        assert_eq!(gpu.load(format!("{header}\n{body} }}")).unwrap_err().status(), Status::InvalidPtx);
         gpu.assert_one_mistake(words);
     }
     assert_eq!(Gpu::new().load(".version 9.1\n.target sm_90").unwrap_err().status(), Status::UnsupportedPtxVersion);

@@ -1,15 +1,16 @@
 //! The figures of a launch, on kernels small enough to count by reasoning.
 
-use offload_sim::{Counters, Shape};
+use offload_sim::{Code, Counters, Shape};
 use serde_json::json;
 
 use crate::gpu::{Gpu, line};
 
-/// Launches a kernel whose one parameter is 64 KiB of zeros.
-fn count(source: &str, shape: Shape) -> Counters {
-    let mut gpu = Gpu::new();
-    let (kernel, data) = (gpu.compile(source), gpu.upload(&vec![0u8; 64 << 10]));
-    gpu.launch(kernel, shape, &[data])
+/// Launches a kernel whose one parameter is 64 KiB of zeros, as PTX and as machine code.
+fn count(source: &str, shape: Shape) -> [Counters; 2] {
+    [Code::Ptx, Code::Cubin].map(Gpu::running).map(|mut gpu| {
+        let (kernel, data) = (gpu.compile(source), gpu.upload(&vec![0u8; 64 << 10]));
+        gpu.launch(kernel, shape, &[data])
+    })
 }
 
 #[test]
@@ -26,7 +27,7 @@ fn report_has_a_line_for_each_launch() {
     gpu.launch(kernel, line(1, 40), &[data]);
     gpu.launch(kernel, line(1, 40), &[data]);
     let expected = json!({
-        "kernel": "k", "grid": [1, 1, 1], "block": [40, 1, 1],
+        "kernel": "k", "grid": [1, 1, 1], "block": [40, 1, 1], "code": "ptx",
         "instructions": 9 + 4, "float_instructions": 1, "thread_instructions": 4 * 9 + 36 * 4, "longest_thread": 9,
         "global_requests": 2, "global_load_requests": 1, "global_store_requests": 1,
         "global_sectors": 8, "global_ideal_sectors": 2,
@@ -49,8 +50,9 @@ fn sectors_follow_the_pattern_of_addresses() {
         ("char", "t", 1, 1),
     ] {
         let source = format!("KERNEL({element}* data) {{ int t = threadIdx.x; if (data[{index}]) data[999] = 1; }}");
-        let counters = count(&source, line(1, 32));
-        assert_eq!((counters.global_sectors, counters.global_ideal_sectors), (sectors, ideal), "{element} {index}");
+        for counters in count(&source, line(1, 32)) {
+            assert_eq!((counters.global_sectors, counters.global_ideal_sectors), (sectors, ideal), "{element} {index}");
+        }
     }
 }
 
@@ -76,9 +78,10 @@ fn bank_conflicts_are_the_extra_passes() {
                 data[t] = tile[{index}];
             }}"
         );
-        let counters = count(&source, line(1, 32));
-        assert_eq!((counters.shared_store_requests, counters.shared_load_requests), (33, 1));
-        assert_eq!((counters.shared_requests, counters.shared_conflicts), (34, conflicts), "{element} {index}");
+        for counters in count(&source, line(1, 32)) {
+            assert_eq!((counters.shared_store_requests, counters.shared_load_requests), (33, 1));
+            assert_eq!((counters.shared_requests, counters.shared_conflicts), (34, conflicts), "{element} {index}");
+        }
     }
 }
 

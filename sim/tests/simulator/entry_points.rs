@@ -147,6 +147,56 @@ fn launch_on_a_stream_with_pinned_memory_and_events() {
 }
 
 #[test]
+fn pinned_memory_is_the_devices_until_the_host_waits() {
+    let body = || {
+        let (mut device, mut pinned) = (0u64, std::ptr::null_mut::<u32>());
+        enter_context();
+        succeed! {
+            cuMemAlloc_v2(&raw mut device, 4usize);
+            cuMemAllocHost_v2(&raw mut pinned, 4usize);
+            cuMemsetD32Async(device, 7, 1usize, 0usize);
+            cuMemcpyDtoHAsync_v2(pinned, device, 4usize, 0usize);
+        }
+        // SAFETY: the allocation holds one word, whose lower half the simulator has spoilt.
+        assert_eq!(unsafe { pinned.cast::<u16>().read() }, 0xa5a5);
+        succeed! {
+            cuStreamSynchronize(0usize);
+            cuMemcpyHtoDAsync_v2(device, pinned, 4usize, 0usize);
+        }
+        // SAFETY: the copy has filled the word.
+        assert_eq!(unsafe { pinned.replace(8) }, 7);
+        assert_eq!(status!(cuStreamSynchronize(0usize)), 1);
+    };
+    in_child(&[], body, |report| assert!(report.contains("the host changed the source"), "{report}"));
+}
+
+#[test]
+fn presents_the_device_and_the_driver_that_it_is_told_to() {
+    let body = || {
+        let (mut version, mut context) = (0, 0usize);
+        succeed! {
+            cuDriverGetVersion(&raw mut version);
+            cuInit(0);
+            cuDevicePrimaryCtxRetain(&raw mut context, 1);
+        }
+        assert_eq!((version, status!(cuDevicePrimaryCtxRetain(&raw mut context, 2))), (12_040, 46));
+        for (attribute, expected) in [(75, 8), (76, 9), (17, 1)] {
+            let mut value = -1;
+            succeed!(cuDeviceGetAttribute(&raw mut value, attribute, 0););
+            assert_eq!(value, expected);
+        }
+    };
+    let variables = [
+        ("OFFLOAD_SIM_DEVICES", "3"),
+        ("OFFLOAD_SIM_BUSY", "0, 2"),
+        ("OFFLOAD_SIM_ARCH", "SM_89"),
+        ("OFFLOAD_SIM_CUDA", "12.4"),
+        ("OFFLOAD_SIM_WATCHDOG_MS", "2000"),
+    ];
+    in_child(&variables, body, no_report);
+}
+
+#[test]
 fn pitched_copies() {
     let body = || {
         // The fields of `CUDA_MEMCPY2D` all take eight bytes: x, y, type, host, device, array and pitch of each side.

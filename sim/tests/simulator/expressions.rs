@@ -29,25 +29,26 @@ pub fn inputs<T: Copy>(edges: &[T], mut random: impl FnMut(&mut fastrand::Rng) -
 pub fn check<T: Pod + Debug, R: Pod + Debug>(inputs: &[[T; 3]], cases: &[Case<T, R>], agree: impl Fn(R, R) -> bool) {
     let (input, result) = (std::any::type_name::<T>(), std::any::type_name::<R>());
     let stores: String = cases.iter().map(|(expression, _)| format!("*out++ = {expression};\n")).collect();
-    let mut gpu = Gpu::new();
-    let kernel = gpu.compile(&format!(
-        "{PRELUDE} typedef {input} T;
+    for mut gpu in Gpu::each_way() {
+        let kernel = gpu.compile(&format!(
+            "{PRELUDE} typedef {input} T;
         KERNEL({result}* out, const T* in) {{
             int at = blockIdx.x * blockDim.x + threadIdx.x;
             T a = in[3 * at], b = in[3 * at + 1], c = in[3 * at + 2];
             out += at * {};
             {stores}
         }}",
-        cases.len()
-    ));
-    let (count, source) = (inputs.len() * cases.len(), gpu.upload(inputs.as_flattened()));
-    for threads in [32, 1] {
-        let out = gpu.allocate::<R>(count);
-        gpu.launch(kernel, line(inputs.len() as u32 / threads, threads), &[out, source]);
-        for (&[a, b, c], results) in inputs.iter().zip(gpu.download::<R>(out, count).chunks(cases.len())) {
-            for ((expression, function), &actual) in cases.iter().zip(results) {
-                let expected = function(a, b, c);
-                assert!(agree(actual, expected), "{expression} of {:?} is {actual:?}, not {expected:?}", [a, b, c]);
+            cases.len()
+        ));
+        let (count, source) = (inputs.len() * cases.len(), gpu.upload(inputs.as_flattened()));
+        for threads in [32, 1] {
+            let out = gpu.allocate::<R>(count);
+            gpu.launch(kernel, line(inputs.len() as u32 / threads, threads), &[out, source]);
+            for (&[a, b, c], results) in inputs.iter().zip(gpu.download::<R>(out, count).chunks(cases.len())) {
+                for ((expression, function), &actual) in cases.iter().zip(results) {
+                    let expected = function(a, b, c);
+                    assert!(agree(actual, expected), "{expression} of {:?} is {actual:?}, not {expected:?}", [a, b, c]);
+                }
             }
         }
     }

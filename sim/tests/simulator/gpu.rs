@@ -1,16 +1,19 @@
 //! A driver of one test's own, with a current context and a report.
 
+use std::fmt::Debug;
 use std::fs;
 
 use bytemuck::Pod;
-use offload_sim::{Counters, Driver, Error, Handle, Settings, Shape};
+use offload_sim::{Code, Counters, Driver, Error, Handle, Settings, Shape};
 use serde_json::Value;
 use tempfile::NamedTempFile;
 
-use crate::nvrtc;
+use crate::nvrtc::{DISASSEMBLER, NVRTC_12, NVRTC_13, Nvrtc};
 
 pub struct Gpu {
     pub driver: Driver,
+    pub code: Code,
+    pub nvrtc: &'static Nvrtc,
     report: NamedTempFile,
 }
 
@@ -23,23 +26,37 @@ impl Gpu {
         Self::with(Settings::default())
     }
 
+    pub fn running(code: Code) -> Self {
+        Self::with(Settings { code, ..Settings::default() })
+    }
+
+    /// One for the PTX, and one for the machine code of each assembler. Each says what it is as it is taken.
+    pub fn each_way() -> impl Iterator<Item = Self> {
+        let ways = [(Code::Ptx, &*NVRTC_13), (Code::Cubin, &*NVRTC_13), (Code::Cubin, &*NVRTC_12)];
+        ways.into_iter().map(|(code, nvrtc)| {
+            println!("the {} of NVRTC {}:", code.name(), nvrtc.version);
+            Self { nvrtc, ..Self::running(code) }
+        })
+    }
+
     pub fn with(settings: Settings) -> Self {
-        let report = NamedTempFile::new().unwrap();
-        let mut driver = Driver::new(Settings { report: Some(report.path().to_owned()), ..settings });
+        let (report, code, disassembler) = (NamedTempFile::new().unwrap(), settings.code, DISASSEMBLER.clone());
+        let mut driver = Driver::new(Settings { report: Some(report.path().to_owned()), disassembler, ..settings });
         driver.init().unwrap();
         let context = driver.retain_context(0).unwrap();
         driver.push_context(context).unwrap();
-        Self { driver, report }
+        Self { driver, code, nvrtc: &NVRTC_13, report }
     }
 
     /// The kernel `k` of some CUDA C, in which `KERNEL` stands for its declaration up to the name.
     pub fn compile(&mut self, source: &str) -> Handle {
-        let ptx = nvrtc::ptx(&format!("#define KERNEL extern \"C\" __global__ void k\n{source}"));
-        self.load(&ptx).unwrap_or_else(|error| panic!("{error}, in\n{ptx}"))
+        let compiled = self.nvrtc.compile(&format!("#define KERNEL extern \"C\" __global__ void k\n{source}"), 90);
+        let image = if self.code == Code::Ptx { compiled.ptx.as_bytes() } else { &compiled.cubin };
+        self.load(image).unwrap_or_else(|error| panic!("{error}, in\n{source}"))
     }
 
-    pub fn load(&mut self, ptx: &str) -> Result<Handle, Error> {
-        let module = self.driver.call("cuModuleLoadData", |driver| driver.load_module(ptx.as_bytes()))?;
+    pub fn load(&mut self, image: impl AsRef<[u8]>) -> Result<Handle, Error> {
+        let module = self.driver.call("cuModuleLoadData", |driver| driver.load_module(image.as_ref()))?;
         self.driver.function(module, "k")
     }
 
@@ -83,10 +100,16 @@ impl Gpu {
     }
 }
 
-/// Runs a kernel whose one parameter is an array of `length` zeros, and gives the array.
-pub fn output_of<T: Pod>(source: &str, shape: Shape, length: usize) -> Vec<T> {
-    let mut gpu = Gpu::new();
-    let (kernel, out) = (gpu.compile(source), gpu.upload(&vec![T::zeroed(); length]));
-    gpu.launch(kernel, shape, &[out]);
-    gpu.download(out, length)
+/// Runs a kernel whose one parameter is an array of `length` zeros, and gives the array, which is the same each way.
+pub fn output_of<T: Pod + Debug + PartialEq>(source: &str, shape: Shape, length: usize) -> Vec<T> {
+    let run = |mut gpu: Gpu| {
+        let (kernel, out) = (gpu.compile(source), gpu.upload(&vec![T::zeroed(); length]));
+        gpu.launch(kernel, shape, &[out]);
+        gpu.download(out, length)
+    };
+    let same = |first, other| {
+        assert_eq!(other, first, "the machine code differs from the PTX");
+        first
+    };
+    Gpu::each_way().map(run).reduce(same).unwrap()
 }

@@ -13,12 +13,14 @@ fn tiled_matrix_product_with_partial_tiles() {
     let n = 37;
     let mut random = fastrand::Rng::with_seed(1);
     let [a, b] = [(); 2].map(|()| (0..n * n).map(|_| random.f32()).collect::<Vec<_>>());
-    let mut gpu = Gpu::new();
-    let kernel = gpu.compile(include_str!("gemm.cu"));
-    let arguments = [gpu.allocate::<f32>(n * n), gpu.upload(&a), gpu.upload(&b), n as u64];
-    gpu.launch(kernel, Shape { grid: [3, 3, 1], block: [16, 16, 1], shared_bytes: 0 }, &arguments);
-    let expected: Vec<f32> = (0..n * n).map(|at| (0..n).map(|k| a[at / n * n + k] * b[k * n + at % n]).sum()).collect();
-    assert_eq!(gpu.download::<f32>(arguments[0], n * n), expected);
+    for mut gpu in Gpu::each_way() {
+        let kernel = gpu.compile(include_str!("gemm.cu"));
+        let arguments = [gpu.allocate::<f32>(n * n), gpu.upload(&a), gpu.upload(&b), n as u64];
+        gpu.launch(kernel, Shape { grid: [3, 3, 1], block: [16, 16, 1], shared_bytes: 0 }, &arguments);
+        let expected: Vec<f32> =
+            (0..n * n).map(|at| (0..n).map(|k| a[at / n * n + k] * b[k * n + at % n]).sum()).collect();
+        assert_eq!(gpu.download::<f32>(arguments[0], n * n), expected);
+    }
 }
 
 #[test]
@@ -119,39 +121,41 @@ fn calls_with_structs_and_generic_pointers() {
 
 #[test]
 fn struct_parameter_indexed_at_run_time() {
-    let mut gpu = Gpu::new();
-    let kernel = gpu.compile(
-        "struct Bytes { signed char at[8]; };
+    for mut gpu in Gpu::each_way() {
+        let kernel = gpu.compile(
+            "struct Bytes { signed char at[8]; };
         KERNEL(char scale, int* out, Bytes bytes) { out[threadIdx.x] = scale * bytes.at[threadIdx.x]; }",
-    );
-    let out = gpu.allocate::<i32>(8);
-    gpu.launch(kernel, line(1, 8), &[3, out, u64::from_le_bytes([1, 2, 3, 4, 5, 6, 7, 0xff])]);
-    assert_eq!(gpu.download::<i32>(out, 8), [3, 6, 9, 12, 15, 18, 21, -3]);
+        );
+        let out = gpu.allocate::<i32>(8);
+        gpu.launch(kernel, line(1, 8), &[3, out, u64::from_le_bytes([1, 2, 3, 4, 5, 6, 7, 0xff])]);
+        assert_eq!(gpu.download::<i32>(out, 8), [3, 6, 9, 12, 15, 18, 21, -3]);
+    }
 }
 
 #[test]
 fn vector_loads_and_stores() {
-    let mut gpu = Gpu::new();
-    let kernel = gpu.compile(
-        "KERNEL(float4* floats, char4* bytes, double2* doubles) {
+    for mut gpu in Gpu::each_way() {
+        let kernel = gpu.compile(
+            "KERNEL(float4* floats, char4* bytes, double2* doubles) {
             float4 f = floats[0]; char4 c = bytes[0]; double2 d = doubles[0];
             floats[0] = make_float4(f.w, f.z, f.y + c.x, f.x + c.w);
             bytes[0] = make_char4(c.w, c.z, c.y, c.x);
             doubles[0] = make_double2(d.y, d.x);
         }",
-    );
-    let arrays = [gpu.upload(&[1f32, 2., 3., 4.]), gpu.upload(&[-1i8, 2, -3, 4]), gpu.upload(&[0.25f64, 8.])];
-    assert_eq!(gpu.launch(kernel, line(1, 1), &arrays).global_requests, 6);
-    assert_eq!(gpu.download::<f32>(arrays[0], 4), [4., 3., 1., 5.]);
-    assert_eq!(gpu.download::<i8>(arrays[1], 4), [4, -3, 2, -1]);
-    assert_eq!(gpu.download::<f64>(arrays[2], 2), [8., 0.25]);
+        );
+        let arrays = [gpu.upload(&[1f32, 2., 3., 4.]), gpu.upload(&[-1i8, 2, -3, 4]), gpu.upload(&[0.25f64, 8.])];
+        assert_eq!(gpu.launch(kernel, line(1, 1), &arrays).global_requests, 6);
+        assert_eq!(gpu.download::<f32>(arrays[0], 4), [4., 3., 1., 5.]);
+        assert_eq!(gpu.download::<i8>(arrays[1], 4), [4, -3, 2, -1]);
+        assert_eq!(gpu.download::<f64>(arrays[2], 2), [8., 0.25]);
+    }
 }
 
 #[test]
 fn dynamic_shared_memory_past_the_default() {
-    let mut gpu = Gpu::new();
-    let kernel = gpu.compile(
-        "extern __shared__ int big[];
+    for mut gpu in Gpu::each_way() {
+        let kernel = gpu.compile(
+            "extern __shared__ int big[];
         KERNEL(int* out) {
             __shared__ int small[64];
             small[threadIdx.x] = 1;
@@ -159,13 +163,14 @@ fn dynamic_shared_memory_past_the_default() {
             __syncthreads();
             out[threadIdx.x] = big[(63 - threadIdx.x) * 400] + small[63 - threadIdx.x];
         }",
-    );
-    let (out, shape) = (gpu.allocate::<u32>(64), Shape { shared_bytes: 102_400, ..line(1, 64) });
-    assert!(gpu.try_launch(kernel, shape, &[out]).is_err());
-    gpu.driver.set_function_attribute(kernel, 8, 102_400).unwrap();
-    assert_eq!(gpu.driver.function_attribute(kernel, 1), Ok(256));
-    assert_eq!(gpu.launch(kernel, shape, &[out]).shared_bytes, 102_656);
-    assert_eq!(gpu.download::<u32>(out, 64), each_thread(64, |thread| 64 - thread));
+        );
+        let (out, shape) = (gpu.allocate::<u32>(64), Shape { shared_bytes: 102_400, ..line(1, 64) });
+        assert!(gpu.try_launch(kernel, shape, &[out]).is_err());
+        gpu.driver.set_function_attribute(kernel, 8, 102_400).unwrap();
+        assert_eq!(gpu.driver.function_attribute(kernel, 1), Ok(256));
+        assert_eq!(gpu.launch(kernel, shape, &[out]).shared_bytes, 102_656);
+        assert_eq!(gpu.download::<u32>(out, 64), each_thread(64, |thread| 64 - thread));
+    }
 }
 
 #[test]
@@ -245,9 +250,9 @@ fn atomics_in_global_and_shared_memory() {
 
 #[test]
 fn asynchronous_copies_land_group_by_group() {
-    let mut gpu = Gpu::new();
-    let kernel = gpu.compile(
-        r#"KERNEL(int* out, const int* in) {
+    for mut gpu in Gpu::each_way() {
+        let kernel = gpu.compile(
+            r#"KERNEL(int* out, const int* in) {
             __shared__ __align__(16) int stage[2][8];
             unsigned t = threadIdx.x, to = __cvta_generic_to_shared(&stage[0][4 * t]);
             asm volatile("cp.async.cg.shared.global [%0], [%1], 16; cp.async.commit_group;"
@@ -260,8 +265,9 @@ fn asynchronous_copies_land_group_by_group() {
             asm volatile("cp.async.wait_all;" ::: "memory");
             out[2 + t] = stage[1][4 * t] + stage[1][4 * t + 1];
         }"#,
-    );
-    let arrays = [gpu.allocate::<i32>(4), gpu.upload(&[1, 2, 3, 4, 5, 6, 7, 8, 9])];
-    gpu.launch(kernel, line(1, 2), &arrays);
-    assert_eq!(gpu.download::<i32>(arrays[0], 4), [8, 4, 0, 9]);
+        );
+        let arrays = [gpu.allocate::<i32>(4), gpu.upload(&[1, 2, 3, 4, 5, 6, 7, 8, 9])];
+        gpu.launch(kernel, line(1, 2), &arrays);
+        assert_eq!(gpu.download::<i32>(arrays[0], 4), [8, 4, 0, 9]);
+    }
 }

@@ -9,5 +9,7 @@ mod floats;
 mod gpu;
 mod integers;
 mod kernels;
+mod machine_code;
 mod math;
 mod nvrtc;
+mod streams;
