@@ -6,7 +6,8 @@
 #define GIVES(name, type, value) int name(type *out) { *out = value; return 0; }
 
 IDLE(cuInit) IDLE(cuDeviceGetName) IDLE(cuCtxPushCurrent_v2) IDLE(cuCtxPopCurrent_v2) IDLE(cuMemFree_v2)
-IDLE(cuMemcpyHtoD_v2) IDLE(cuMemcpyDtoH_v2) IDLE(cuMemcpyDtoD_v2) IDLE(cuMemcpy2D_v2) IDLE(cuMemsetD8_v2)
+IDLE(cuMemcpyDtoDAsync_v2) IDLE(cuMemcpy2DAsync_v2) IDLE(cuMemsetD8Async) IDLE(cuStreamCreate)
+IDLE(cuEventCreate) IDLE(cuEventRecord) IDLE(cuEventElapsedTime) IDLE(cuEventDestroy_v2)
 IDLE(cuMemcpyHtoDAsync_v2) IDLE(cuMemcpyDtoHAsync_v2) IDLE(cuLaunchKernel) IDLE(cuStreamSynchronize)
 
 GIVES(cuDriverGetVersion, int, 13000) GIVES(cuDeviceGetCount, int, 1) GIVES(cuDeviceGet, int, 0)

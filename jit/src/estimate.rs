@@ -1,12 +1,13 @@
 //! How much work a call is, found without isl: small loops must never wait for the compiler.
 
-use crate::ir::{self, Atom, Inst, ParamId, Poly, Region, Storage};
+use crate::ir::{self, Atom, Inst, ParamId, Poly, Region, Storage, VarId};
 use crate::program::{Binary, Captures, Expr, Param, Values};
+use crate::scop::{Scop, StmtId};
 use crate::symbolic::Tables;
 use offload_descriptor::{CaptureId, IndexVec};
 
 /// What a loop whose length depends on data is taken for.
-const UNKNOWN_TRIPS: i128 = 16;
+pub const UNKNOWN_TRIPS: i128 = 16;
 
 #[derive(Clone, Debug)]
 pub struct Estimate {
@@ -44,14 +45,28 @@ impl Estimate {
     }
 }
 
+/// The operations of all instances of these statements, counted as [`Estimate::operations`] counts them.
+pub(crate) fn of_statements(scop: &Scop<'_>, statements: &[StmtId]) -> Expr {
+    let of_statement = |&id: &StmtId| {
+        let statement = &scop.statements[id];
+        // A statement that hands a private array back has counters of its own, which are left out.
+        let counters = statement.counters.iter().filter(|counter| scop.tables.counters.contains_key(counter));
+        let trips = counters.map(|&counter| most_trips(counter, &scop.tables));
+        trips.fold(operations(&statement.body, &scop.tables), |product, trips| product * trips)
+    };
+    statements.iter().map(of_statement).fold(Expr::Const(0), |sum, operations| sum + operations)
+}
+
+fn most_trips(counter: VarId, tables: &Tables) -> Expr {
+    let counter = &tables.counters[&counter];
+    Expr::binary(Binary::Max, extreme(&(counter.last.clone() - &counter.first + 1), true, tables), 0)
+}
+
 fn operations(body: &[Inst], tables: &Tables) -> Expr {
     let nested = body.iter().flat_map(|inst| inst.bodies().into_iter().map(move |inside| (inst, inside)));
     nested.fold(Expr::Const(body.len() as i128), |sum, (inst, inside)| {
         let trips = match inst {
-            Inst::For(repeat) if repeat.context.is_some() => {
-                let counter = &tables.counters[&repeat.counter];
-                Expr::binary(Binary::Max, extreme(&(counter.last.clone() - &counter.first + 1), true, tables), 0)
-            }
+            Inst::For(repeat) if repeat.context.is_some() => most_trips(repeat.counter, tables),
             Inst::For(_) | Inst::Loop { .. } => UNKNOWN_TRIPS.into(),
             _ => 1.into(),
         };

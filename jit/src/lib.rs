@@ -32,7 +32,7 @@ use offload_descriptor::{CaptureId, IndexVec};
 
 pub use capture::{Capture, Path, Step, View};
 pub use decline::{Cause, Decline};
-pub use estimate::Estimate;
+pub use estimate::{Estimate, UNKNOWN_TRIPS};
 pub use input::*;
 pub use ir::{Const, Scalar};
 pub use lower::is_operator_method;

@@ -153,19 +153,11 @@ impl Call {
         }
         let cpu_failure = || region.on_cpu.get().and_then(|made| made.as_ref().err());
         let no_gpu = match cuda::executable(region, record).and_then(|executable| Job::new(region, executable, bound)) {
-            Ok(job) => {
-                let demand = job.demand();
-                if chooser.choose(work, Some(&demand), cpu_failure().is_none())? == Target::Cpu {
-                    match self.try_cpu(bound, Some(work), record) {
-                        Err(_) if region.on_cpu.get().is_none_or(Result::is_err) => {
-                            _ = chooser.choose(work, Some(&demand), false)?
-                        }
-                        outcome => return outcome,
-                    }
-                }
-                return self.try_cuda(&job, Some((work, demand)), record);
-            }
-            Err(reason @ (Reason::Driver(_) | Reason::Nvrtc(_))) => reason,
+            Ok(job) => match self.try_either(&job, bound, work, record) {
+                Err(reason) if reason.is_about_the_gpu() => reason,
+                outcome => return outcome,
+            },
+            Err(reason) if reason.is_about_the_gpu() => reason,
             Err(reason) => {
                 return Err(self.give_up_on_sizes(bound, reason, region.on_cuda.get().is_some_and(Result::is_err)));
             }
@@ -180,8 +172,32 @@ impl Call {
             } else {
                 reason
             };
-            self.give_up_on_sizes(bound, reason, cpu_failure().is_some())
+            let is_hopeless = cpu_failure().is_some() && region.on_cuda.get().is_some_and(Result::is_err);
+            self.give_up_on_sizes(bound, reason, is_hopeless)
         })
+    }
+
+    /// Runs a call that the GPU could take, there or on the CPU.
+    fn try_either(&self, job: &Job, bound: &Bound, work: Work, record: &mut Record) -> Result<Target, Reason> {
+        let (region, chooser, demand) = (self.region, &self.region.chooser, job.demand());
+        let may_have_cpu = region.on_cpu.get().is_none_or(Result::is_ok);
+        if chooser.choose(work, Some(&demand), may_have_cpu)? == Target::Cpu {
+            match self.try_cpu(bound, Some(work), record) {
+                Err(_) if region.on_cpu.get().is_none_or(Result::is_err) => {
+                    _ = chooser.choose(work, Some(&demand), false)?
+                }
+                outcome => return outcome,
+            }
+        }
+        if chooser.gpu_backoff.skips_this_call() {
+            return Err(Reason::GpuKeepsFailing);
+        }
+        let outcome = self.try_cuda(job, Some((work, demand)), record);
+        match &outcome {
+            Err(reason) if reason.is_about_the_gpu() => chooser.gpu_backoff.failed(),
+            _ => chooser.gpu_backoff.succeeded(),
+        }
+        outcome
     }
 
     /// Without kernels every size is too small, and the next call of this one need not be weighed.
@@ -269,6 +285,8 @@ impl Call {
             Ok(()) => backoff.succeeded(),
             // That depends on the data, and whoever names the target wants each call tried.
             Err(Reason::CheckFailed) if !is_weighed => {}
+            // That says nothing of the CPU, which `auto` tries next.
+            Err(reason) if is_weighed && reason.is_about_the_gpu() => {}
             Err(_) => backoff.failed(),
         }
         outcome

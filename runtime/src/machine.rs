@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use crate::driver::{self, DeviceChoice, DeviceInfo, process};
-use crate::nvrtc::{NEWEST_DRIVER, Nvrtc};
+use crate::driver::{self, DeviceInfo, process};
+use crate::nvrtc::{Destination, Nvrtc};
 use crate::settings::Config;
 
 /// Every supported NVRTC compiles for this, so it stands in where there is no GPU.
@@ -44,20 +44,16 @@ pub struct NvrtcInfo {
 }
 
 impl Machine {
-    /// Looks for everything. This starts CUDA on every GPU, so it is for diagnosis only.
+    /// Looks for everything. This starts the driver, and takes none of its GPUs.
     pub fn inspect() -> Self {
         process::watch();
-        let open = |number| {
-            let driver = process::before_exit(|| driver::open(DeviceChoice::Number(number)))?;
-            driver.map(|driver| driver.info().clone())
-        };
-        let devices =
-            open(0).map(|first| [first].into_iter().chain((1..).map_while(|at| open(at).ok())).collect::<Vec<_>>());
-        let (driver_version, capability) = match devices.as_deref() {
-            Ok([first, ..]) => (first.driver_version, first.compute_capability),
-            _ => (NEWEST_DRIVER, COMMON_CAPABILITY),
-        };
-        let nvrtc = Nvrtc::load(driver_version, capability);
+        let devices = process::before_exit(driver::devices).and_then(|devices| devices);
+        let nvrtc = Nvrtc::load(match devices.as_deref() {
+            Ok([first, ..]) => {
+                Destination { capability: first.compute_capability, driver_version: Some(first.driver_version) }
+            }
+            _ => Destination { capability: COMMON_CAPABILITY, driver_version: None },
+        });
         let gpu = |DeviceInfo { name, compute_capability, driver_version, .. }| GpuInfo {
             name,
             compute_capability,

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use offload_descriptor::IndexVec;
 use offload_jit::Program;
 use offload_jit::program::{Allocation, Launch, MemoryId, Values};
+use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
 
 use crate::bind::Bound;
@@ -29,6 +30,7 @@ pub(crate) struct Plan {
     /// The most work of any launch.
     pub(crate) widest_launch: u64,
     launches: Option<Vec<Launch>>,
+    longest_launch: OnceCell<f64>,
 }
 
 impl Plan {
@@ -52,7 +54,21 @@ impl Plan {
             }
             ControlFlow::Continue(())
         });
-        Ok(Self { values, first_values, allocations, launch_count, threads, widest_launch, launches })
+        Ok(Self {
+            values,
+            first_values,
+            allocations,
+            launch_count,
+            threads,
+            widest_launch,
+            launches,
+            longest_launch: OnceCell::new(),
+        })
+    }
+
+    /// See [`Program::longest_launch`]. A plan belongs to one device, so the answer is kept.
+    pub(crate) fn longest_launch(&self, program: &Program, threads_at_once: u64) -> f64 {
+        *self.longest_launch.get_or_init(|| program.longest_launch(&self.values, threads_at_once))
     }
 
     pub(crate) fn try_for_each_launch<E>(

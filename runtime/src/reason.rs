@@ -30,6 +30,8 @@ pub(crate) enum Reason {
     Slower { cuda: Duration, plain: Duration },
     #[error("the region's last calls all had to be run again as written, so it is tried less often")]
     KeepsReplaying,
+    #[error("the region's last calls all failed on the GPU, so that is tried less often")]
+    GpuKeepsFailing,
     #[error("no loop of the region is parallel: each iteration depends on an earlier one")]
     NotParallel,
     #[error("`{0}` is reached through a `Deref` that may have effects; borrow it in a `let` before the region")]
@@ -60,6 +62,21 @@ pub(crate) enum Reason {
     Driver(#[from] DriverError),
     #[error(transparent)]
     Nvrtc(#[from] NvrtcError),
+    #[error(
+        "the driver refuses this region's kernels in the cache, which a newer NVRTC may have made: {0}. To compile them \
+         again: {1}"
+    )]
+    CacheRefused(DriverError, NvrtcError),
+    #[error(
+        "each GPU thread would need {bytes} bytes for the region's local arrays, and the limit is {limit}; make them \
+         smaller, or use a `Vec`"
+    )]
+    LargeFrame { bytes: u32, limit: u32 },
+    #[error(
+        "one launch would take about {0:.1?}, and a GPU that drives a display is lost to the process if one runs too \
+         long; work in smaller pieces, or choose another GPU with OFFLOAD_DEVICE"
+    )]
+    Watchdog(Duration),
     #[error(transparent)]
     Toolchain(#[from] ToolchainError),
     #[error("{0}. And for the CPU: {1}")]
@@ -97,12 +114,19 @@ impl Reason {
         match self {
             Self::Driver(error) => !matches!(error, DriverError::Forked | DriverError::Exiting),
             Self::Nvrtc(_)
+            | Self::CacheRefused(..)
             | Self::Toolchain(_)
             | Self::NeitherTarget(..)
             | Self::NoThread(_)
             | Self::Declined(Decline { cause: Cause::Bug(_), .. }) => true,
             _ => false,
         }
+    }
+
+    /// Whether it concerns the GPU alone, so that the CPU's kernels may still run the call.
+    pub(crate) fn is_about_the_gpu(&self) -> bool {
+        use Reason::*;
+        matches!(self, Driver(_) | Nvrtc(_) | CacheRefused(..) | LargeFrame { .. } | Watchdog(_) | GpuKeepsFailing)
     }
 
     /// The piece of the region that is to blame.

@@ -84,7 +84,8 @@ pub fn warm_up(rehearsal: impl FnOnce()) -> WarmUp {
 
 /// Like [`warm_up`], but fills the disk cache for a GPU architecture such as `sm_90`. It needs NVRTC, and no GPU.
 ///
-/// A machine with such a GPU can then run the regions from a copy of the cache, without NVRTC.
+/// A machine with such a GPU can then run the regions from a copy of the cache, without NVRTC. NVRTC 12 is preferred,
+/// since what NVRTC 13 makes needs driver 580 or newer there.
 ///
 /// # Errors
 /// If the name is not that of an architecture, or there is no disk cache. `rehearsal` is not run then.
@@ -140,7 +141,7 @@ pub(crate) fn compile(region: &'static Region, record: &mut Record) {
             Some(architecture) => Build::new(region, architecture).store(record),
             None if Config::current().target == Target::Cpu => cpu::executable(region, record).map(drop),
             None => match cuda::executable(region, record) {
-                Err(no_gpu @ (Reason::Driver(_) | Reason::Nvrtc(_))) if Config::current().target == Target::Auto => {
+                Err(no_gpu) if no_gpu.is_about_the_gpu() && Config::current().target == Target::Auto => {
                     cpu::executable(region, record)
                         .map(drop)
                         .map_err(|no_cpu| Reason::NeitherTarget(no_gpu.into(), no_cpu.into()))

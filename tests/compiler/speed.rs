@@ -1,11 +1,11 @@
 //! The transformations that go past PPCG's, held to the simulator's counters.
 
 use crate::{dumped, floats, with_counters};
-use support::compare;
+use support::{Child, compare};
 
 #[test]
 fn a_large_register_tile_is_almost_all_arithmetic() {
-    let run = dumped(|| {
+    let run = Child::on("cuda").with_ptx().run(|| {
         let (a, b, mut c, n) = (floats(512 * 512), floats(512 * 512), vec![0.0_f32; 512 * 512], 512);
         offload::offload! {
             #![reassociate]
@@ -27,6 +27,7 @@ fn a_large_register_tile_is_almost_all_arithmetic() {
             );
         }
     });
+    run.assert_ran_on("cuda");
     with_counters(|| {
         let figures = (run.total(|launch| launch.global_sectors), run.total(|launch| launch.instructions));
         assert!(figures.0 <= 400_000 && figures.1 <= 5_600_000, "sectors and instructions: {figures:?}");

@@ -1,6 +1,6 @@
 //! The state of a program under construction, and the choice between forms.
 
-use crate::forms::{Family, Weighted};
+use crate::forms::{FAMILIES, Family, Weighted};
 use crate::model::*;
 use fastrand::Rng;
 
@@ -19,9 +19,8 @@ pub struct Scope {
     pub nesting: usize,
 }
 
-pub struct Builder<'a> {
+pub struct Builder {
     pub rng: Rng,
-    families: &'a [&'static Family],
     pub scope: Scope,
     /// Captured arrays.
     pub arrays: Vec<Array>,
@@ -44,13 +43,12 @@ pub struct Builder<'a> {
     expression_depth: usize,
 }
 
-impl<'a> Builder<'a> {
-    pub fn new(seed: u64, families: &'a [&'static Family]) -> Self {
+impl Builder {
+    pub fn new(seed: u64) -> Self {
         let mut rng = Rng::with_seed(seed);
         let usual = if rng.bool() { rng.choice([F32, F64]) } else { rng.choice(INTEGERS) }.unwrap();
         Self {
             rng,
-            families,
             scope: Scope::default(),
             arrays: Vec::new(),
             scalars: Vec::new(),
@@ -117,7 +115,7 @@ impl<'a> Builder<'a> {
         list: fn(&Family) -> Weighted<F>,
         mut apply: impl FnMut(&mut Self, F) -> Option<T>,
     ) -> Option<T> {
-        let mut forms: Vec<(u32, F)> = self.families.iter().flat_map(|family| list(family)).copied().collect();
+        let mut forms: Vec<(u32, F)> = FAMILIES.iter().flat_map(|family| list(family)).copied().collect();
         while !forms.is_empty() {
             let mut ticket = self.rng.u32(0..forms.iter().map(|(weight, _)| weight).sum());
             let winner =

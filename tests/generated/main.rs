@@ -4,10 +4,11 @@
 //! |---|---|---|
 //! | `OFFLOAD_GENERATED_COUNT` | How many programs. | 200 |
 //! | `OFFLOAD_GENERATED_SEED` | The first program's seed; the others count up from it. | 0 |
-//! | `OFFLOAD_GENERATED_FORMS` | Families to use beside `affine`, with commas: `control`, `iterators`. | none |
+//! | `OFFLOAD_GENERATED_KINDS` | What the programs are about, with commas: `loops`, `arithmetic`. | all |
 //! | `OFFLOAD_GENERATED_TARGETS` | Where each program runs, with commas. | `cuda,cpu` |
 //! | `OFFLOAD_GENERATED_BINARIES` | Where `prebuild` leaves the programs, for a machine without rustc. | |
 
+mod arithmetic;
 mod builder;
 mod crates;
 mod diagnostics;
@@ -21,7 +22,7 @@ mod stencils;
 mod summary;
 mod toolchain;
 
-use program::Program;
+use program::{Kind, Program};
 use settings::Settings;
 use std::io::{self, Write};
 use summary::Summary;
@@ -31,7 +32,7 @@ use toolchain::Toolchain;
 fn programs_agree_with_the_plain_loop() {
     let settings = Settings::from_environment();
     let programs = settings.programs();
-    let summary = Summary::new(&settings, runner::run_all(&programs, settings.binaries.as_deref()));
+    let summary = Summary::new(runner::run_all(&programs, settings.binaries.as_deref()));
     // Past the harness's capture, since the figures matter when the test passes too.
     writeln!(io::stderr(), "\n{summary}").expect("printing the summary");
     summary.assert_passed();
@@ -39,9 +40,8 @@ fn programs_agree_with_the_plain_loop() {
 
 #[test]
 fn a_seed_names_one_program() {
-    let source = |seed| Program::generate(seed, &forms::select("control,iterators")).source;
-    for seed in 0..50 {
-        assert_eq!(source(seed), source(seed));
+    for (seed, kind) in (0..50).zip(Kind::ALL.into_iter().cycle()) {
+        assert_eq!(Program::generate(seed, kind).source, Program::generate(seed, kind).source);
     }
 }
 

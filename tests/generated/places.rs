@@ -9,7 +9,7 @@ pub enum Access {
     Write,
 }
 
-impl Builder<'_> {
+impl Builder {
     pub fn content(&mut self, ty: Scalar) -> Content {
         self.one_of(&[Content::small(ty), Content::small(ty), Content::sum(ty), Content::full(ty)])
     }

@@ -53,6 +53,11 @@ impl Case {
         values
     }
 
+    /// Values of every magnitude, and many at the ends of the type's range.
+    fn edges<T: Sample>(&mut self, length: usize) -> Vec<T> {
+        (0..length).map(|_| T::edge(&mut self.rng)).collect()
+    }
+
     /// Ragged: a row may be longer than `columns`.
     fn rows<T: Sample>(&mut self, rows: usize, columns: usize, low: i128, high: i128) -> Vec<Vec<T>> {
         (0..rows).map(|row| self.values(columns + row % 3, low, high)).collect()
@@ -70,9 +75,13 @@ impl Case {
     }
 }
 
-trait Sample {
+trait Sample: Sized {
     /// An integer lies in `low..=high`, unless it is `extreme`.
     fn sample(rng: &mut Rng, low: i128, high: i128, extreme: bool) -> Self;
+
+    fn edge(rng: &mut Rng) -> Self {
+        Self::sample(rng, 0, 1, true)
+    }
 }
 
 macro_rules! sample_integers {
@@ -83,6 +92,17 @@ macro_rules! sample_integers {
                     true => [0, !0, Self::MIN, Self::MAX, (high + 1) as Self][rng.usize(0..5)],
                     false => (low + i128::from(rng.u64(0..=(high - low) as u64))) as Self,
                 }
+            }
+
+            fn edge(rng: &mut Rng) -> Self {
+                let near = match rng.u8(..8) {
+                    0 => return Self::MIN,
+                    1 => Self::MAX as i64,
+                    2 => 0,
+                    3 => [1, -1][rng.usize(..2)] << rng.u32(..Self::BITS),
+                    _ => rng.i64(..) >> (64 - rng.u32(1..=Self::BITS)),
+                };
+                near.wrapping_add(rng.i64(-1..=1)) as Self
             }
         }
     )*};
@@ -95,6 +115,17 @@ macro_rules! sample_floats {
             fn sample(rng: &mut Rng, _: i128, _: i128, extreme: bool) -> Self {
                 let extremes = [Self::NAN, Self::NEG_INFINITY, -0.0, 0.0, Self::MAX, Self::MIN_POSITIVE / 8.0];
                 if extreme { extremes[rng.usize(0..extremes.len())] } else { (3.0 * rng.f64() - 1.5) as Self }
+            }
+
+            fn edge(rng: &mut Rng) -> Self {
+                match rng.u8(..8) {
+                    0 => Self::sample(rng, 0, 0, true),
+                    // Not a signalling NaN, whose `min` and `max` differ between processors.
+                    1 => Some(Self::from_bits(rng.u64(..) as _)).filter(|bits| !bits.is_nan()).unwrap_or(Self::INFINITY),
+                    2 | 3 => i64::edge(rng) as Self,
+                    4 => i16::edge(rng) as Self / 2.0,
+                    _ => ((rng.f64() - 0.5) * 2f64.powi(rng.i32(-4..10))) as Self,
+                }
             }
         }
     )*};

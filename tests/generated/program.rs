@@ -1,16 +1,35 @@
 //! A program as Rust source, and batches of them.
 
 use crate::builder::Builder;
-use crate::forms::Family;
-use crate::stencils;
+use crate::{arithmetic, stencils};
 
 /// Enough to repay starting rustc and linking, and few enough to keep every core busy to the end.
 const BATCH_SIZE: usize = 50;
 /// One program in so many is a stencil.
 const STENCIL_PERIOD: u64 = 23;
 
+/// What a program is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// Shapes of loops, subscripts and control flow.
+    Loops,
+    Arithmetic,
+}
+
+impl Kind {
+    pub const ALL: [Self; 2] = [Self::Loops, Self::Arithmetic];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Loops => "loops",
+            Self::Arithmetic => "arithmetic",
+        }
+    }
+}
+
 pub struct Program {
     pub seed: u64,
+    pub kind: Kind,
     /// Built without overflow checks, as in release.
     pub wraps: bool,
     deep: bool,
@@ -18,24 +37,27 @@ pub struct Program {
 }
 
 impl Program {
-    pub fn generate(seed: u64, families: &[&'static Family]) -> Self {
-        let mut builder = Builder::new(seed, families);
-        let region = builder.region();
-        let Builder { items, setup, changed, deepest, .. } = builder;
-        let free_form = (
-            setup.join("\n"),
-            format!("support::compare!([{}] {}{{\n{region}\n}})", changed.join(", "), options(seed)),
-        );
-        let is_stencil = seed.is_multiple_of(STENCIL_PERIOD);
-        let (setup, call) = if is_stencil { stencils::program(seed) } else { free_form };
+    pub fn generate(seed: u64, kind: Kind) -> Self {
+        let (mut items, mut deep) = (String::new(), false);
+        let (setup, call) = match kind {
+            Kind::Arithmetic => arithmetic::program(seed),
+            Kind::Loops if seed.is_multiple_of(STENCIL_PERIOD) => stencils::program(seed),
+            Kind::Loops => {
+                let mut builder = Builder::new(seed);
+                let region = builder.region();
+                (items, deep) = (builder.items.join("\n"), builder.deepest >= 3);
+                let changed = builder.changed.join(", ");
+                (builder.setup.join("\n"), format!("support::compare!([{changed}] {}{{\n{region}\n}})", options(seed)))
+            }
+        };
         let lines = [
             format!("mod program_{seed} {{\nuse super::*;"),
-            items.join("\n"),
+            items,
             "pub fn run(case: &mut Case) -> bool {\nlet [n, m, p, steps] = case.sizes;".into(),
             setup,
             format!("{call}.is_err()\n}}\n}}"),
         ];
-        Self { seed, wraps: seed % 4 == 3, deep: deepest >= 3 && !is_stencil, source: indented(&lines.join("\n")) }
+        Self { seed, kind, wraps: seed % 4 == 3, deep, source: indented(&lines.join("\n")) }
     }
 }
 

@@ -1,25 +1,25 @@
 //! What a run of many programs comes to.
 
+use crate::program::Kind;
 use crate::runner::{Agreement, Verdict};
-use crate::settings::{self, Settings};
+use crate::settings;
 use std::collections::BTreeMap;
 use std::fmt;
 use support::MIN_PARALLELISM;
 
-const FAILURES_SHOWN: usize = 5;
+const FAILURES_SHOWN: usize = 50;
 const SEEDS_SHOWN: usize = 6;
 
 /// Shares mean nothing below this many programs, as when one is run again alone.
 const SMALLEST_SAMPLE: usize = 50;
 
 pub struct Summary<'a> {
-    settings: &'a Settings,
     verdicts: Vec<Verdict<'a>>,
 }
 
 impl<'a> Summary<'a> {
-    pub fn new(settings: &'a Settings, verdicts: Vec<Verdict<'a>>) -> Self {
-        Self { settings, verdicts }
+    pub fn new(verdicts: Vec<Verdict<'a>>) -> Self {
+        Self { verdicts }
     }
 
     fn count(&self, holds: impl Fn(&Agreement) -> bool) -> usize {
@@ -61,7 +61,8 @@ impl<'a> Summary<'a> {
         if total >= SMALLEST_SAMPLE {
             assert!(self.plain() * 5 < total, "a fifth or more stayed plain");
             assert!(!settings::has_counters() || self.parallel() * 4 > total, "under a quarter ran in parallel");
-            assert!(self.panicked() > 0, "no input made any program panic");
+            let may_panic = self.verdicts.iter().any(|(program, _)| program.kind == Kind::Loops);
+            assert!(!may_panic || self.panicked() > 0, "no input made any program panic");
         }
     }
 }
@@ -72,7 +73,7 @@ impl fmt::Display for Summary<'_> {
         for (program, failure) in failures.take(FAILURES_SHOWN) {
             let checks = if program.wraps { "without" } else { "with" };
             writeln!(out, "{}\nBuilt {checks} overflow checks, it failed: {failure}", program.source)?;
-            writeln!(out, "To run it alone: {}\n", self.settings.command_for(program.seed))?;
+            writeln!(out, "To run it alone: {}\n", settings::command_for(program))?;
         }
         if let [(program, Ok(_))] = &self.verdicts[..] {
             writeln!(out, "{}", program.source)?;

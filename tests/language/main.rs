@@ -2,6 +2,7 @@
 #![allow(clippy::needless_range_loop, reason = "indexing is among the forms under test")]
 
 mod arithmetic;
+mod assembler;
 mod calls;
 mod containers;
 mod control;

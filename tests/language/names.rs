@@ -54,3 +54,22 @@ fn closures_from_outside_are_neither_moved_nor_copied() {
     });
     run.assert_plain_because("not marked");
 }
+
+#[test]
+fn a_macro_and_its_caller_may_each_have_a_variable_of_one_name() {
+    macro_rules! fill {
+        ($out:ident, |$x:ident| $value:expr) => {{
+            let a = vec![3_i32; 9];
+            offload::offload! { for i in 0..$out.len() { let $x = a[i]; $out[i] = $value; } }
+        }};
+    }
+    let run = on_both(|| {
+        let mut out = vec![0_i32; 9];
+        fill!(out, |x| {
+            let a = x.wrapping_sub(1);
+            a.max(0)
+        });
+        out
+    });
+    assert_eq!(run.value, [2; 9]);
+}

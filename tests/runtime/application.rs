@@ -64,6 +64,19 @@ pub fn lose_device() {
     assert_ne!(driver!(cuCtxSynchronize()), 0);
 }
 
+/// Whether work that is left on the default stream is still unfinished after `region`, as the simulator tells.
+pub fn default_stream_is_unordered_with_regions(region: impl FnOnce()) -> bool {
+    const NON_BLOCKING: u32 = 1;
+    use_device(0);
+    let (mut word, mut stream) = (0, 0);
+    assert_eq!(driver!(cuMemAlloc_v2(&mut word => &mut u64, 4 => usize)), 0);
+    assert_eq!(driver!(cuStreamCreate(&mut stream => &mut usize, NON_BLOCKING => u32)), 0);
+    let fill = |stream| driver!(cuMemsetD8Async(word => u64, 1 => u8, 4 => usize, stream => usize));
+    assert_eq!(fill(0), 0);
+    region();
+    fill(stream) != 0
+}
+
 pub fn has_loaded(library: &str) -> bool {
     std::fs::read_to_string("/proc/self/maps").unwrap().contains(library)
 }

@@ -11,7 +11,7 @@ use offload::{WarmUpError, offload};
 use support::{Child, on_real_gpu, outside_children};
 
 use crate::application::{has_loaded, warnings_of};
-use crate::regions::{double, ramp, scale};
+use crate::regions::{double, larger_magnitude, ramp, scale};
 
 fn files(cache: &Path) -> Vec<PathBuf> {
     let folders = fs::read_dir(cache).into_iter().flatten().map(|folder| folder.unwrap().path());
@@ -149,7 +149,8 @@ fn unusable_folder_costs_speed_and_one_warning() {
 
 #[test]
 fn full_disk_costs_speed_and_leaves_no_litter() {
-    let child = Child::on("cuda");
+    // The simulator hands machine code to the disassembler in a file.
+    let child = Child::on("cuda").with_ptx();
     let run = child.run(|| {
         // SAFETY: ignoring a signal runs no code. Writes past the limit then fail, as they do on a full disk.
         unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
@@ -192,4 +193,30 @@ fn machine_without_a_gpu_fills_the_cache_for_one_without_nvrtc() {
     let run = child.without_nvrtc().run(both);
     assert_eq!([&run.calls[0].target, run.calls[0].cache()], ["cuda", "disk"]);
     assert!(run.calls[1].reason().contains("NVRTC"), "an entry for another GPU was used");
+}
+
+/// `data/cache-v1` was filled and tuned by the first release. Its cubins for this region give the wrong answer.
+#[test]
+fn a_folder_of_the_first_release_opens_but_its_kernels_are_not_run() {
+    if on_real_gpu() {
+        return;
+    }
+    let (child, released) = (Child::on("cuda"), files(Path::new("tests/runtime/data/cache-v1")));
+    outside_children(|| {
+        fs::create_dir_all(child.cache_dir().join("v1")).unwrap();
+        for file in &released {
+            let copy = child.cache_dir().join("v1").join(file.file_name().unwrap());
+            fs::copy(file, &copy).and_then(|_| fs::set_permissions(copy, Permissions::from_mode(0o600))).unwrap();
+        }
+    });
+    let runs = [child.clone(), child.clone().env("OFFLOAD_TUNE", "1")]
+        .map(|child| child.run(|| warnings_of(larger_magnitude)));
+    runs.iter().for_each(|run| run.assert_ran_on("cuda"));
+    assert_eq!(
+        runs.map(|run| (run.call().cache().to_owned(), run.value.len())),
+        [("miss".into(), 0), ("disk".into(), 0)]
+    );
+    let names = |files: &[PathBuf]| files.iter().map(|file| file.file_name().unwrap().to_owned()).collect::<Vec<_>>();
+    let kept = names(&files(&child.cache_dir()));
+    assert!(released.len() == 11 && names(&released).iter().all(|name| kept.contains(name)));
 }

@@ -1,7 +1,10 @@
 //! The CPU target's own promises. PolyBench and the generated programs check its results.
 
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+
 use offload::{Resident, offload};
-use support::{Child, compare};
+use support::{Child, compare, outside_children};
 
 fn scale(count: usize) {
     let mut values = vec![1.5_f32; count];
@@ -85,4 +88,44 @@ fn auto_uses_it_where_nvrtc_is_missing() {
         scale(1_000_000);
     });
     assert_eq!(run.calls[1].target, "cpu", "{}", run.calls[1].reason());
+}
+
+/// A child whose C compiler is `cc` behind these lines of shell.
+fn with_wrapper(script: &str) -> Child {
+    let child = Child::on("cpu");
+    let wrapper = child.path("cc");
+    outside_children(|| {
+        fs::write(&wrapper, format!("#!/bin/sh\n{script}\n")).unwrap();
+        fs::set_permissions(&wrapper, Permissions::from_mode(0o700)).unwrap();
+    });
+    child.env("OFFLOAD_CC", wrapper)
+}
+
+#[test]
+fn a_compiler_with_fast_mathematics_changes_no_bit() {
+    let cancel = || {
+        let mut values: Vec<f32> = (1..1000).map(|i| i as f32 / 7.0).collect();
+        compare!([values] { for i in 0..values.len() { values[i] = (values[i] + 1e5 - 1e5) / 3.0 * 1e-40; } }).unwrap();
+        assert!(std::hint::black_box(f32::MIN_POSITIVE) / 2.0 > 0.0, "loading the kernels switched subnormals off");
+    };
+    with_wrapper(r#"exec cc -ffast-math "$@""#).run(cancel).assert_ran_on("cpu");
+    with_wrapper(r#"exec cc "$@" -ffast-math"#).run(cancel).assert_plain_because("has fast mathematics on");
+}
+
+#[test]
+fn a_compiler_that_cannot_tell_the_cpu_still_serves() {
+    let child = with_wrapper(r#"case "$*" in *=native*) exit 1;; esac; exec cc "$@""#);
+    child.run(|| scale(100)).assert_ran_on("cpu");
+}
+
+#[test]
+fn ranks_share_the_cores_unless_the_user_chooses() {
+    let threads = |child: Child| {
+        let run = child.run(|| (scale(1_000_000), fs::read_dir("/proc/self/task").unwrap().count()));
+        run.assert_ran_on("cpu");
+        run.value.1
+    };
+    let crowded = Child::on("cpu").env("SLURM_STEP_TASKS_PER_NODE", "4096(x2)");
+    // A rank's share is one thread here.
+    assert_eq!(threads(crowded.clone().env("RAYON_NUM_THREADS", "5")) - threads(crowded), 4);
 }

@@ -12,7 +12,7 @@ fn fail_each_call(work: impl Fn()) {
         return;
     }
     // Without a pool, every leak shows.
-    let child = Child::on("cuda").env("OFFLOAD_POOL_LIMIT", "0");
+    let child = Child::on("cuda").with_ptx().env("OFFLOAD_POOL_LIMIT", "0");
     assert!(child.run(&work).calls.iter().any(|call| call.target == "cuda"));
     let mut replays = 0;
     for failing in 1.. {
@@ -94,7 +94,7 @@ fn any_call_may_fail_in_a_pinned_copy() {
 
 #[test]
 fn lost_device_costs_only_the_data_that_it_alone_held() {
-    let run = Child::on("cuda").expecting_simulator_errors().run(|| {
+    let run = Child::on("cuda").with_ptx().expecting_simulator_errors().run(|| {
         warnings_of(|| {
             let [mut alone, mut shared] = [(); 2].map(|()| Resident::from(ramp(40)));
             bump(&mut alone);

@@ -8,6 +8,7 @@ mod calls;
 mod cpu;
 #[cfg(feature = "cust")]
 mod cust;
+mod devices;
 mod explain;
 mod faults;
 mod memory;

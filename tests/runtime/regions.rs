@@ -58,3 +58,10 @@ pub fn bump(level: &mut Resident<f64>) {
 pub fn bumped(values: &[f64]) -> Vec<f64> {
     values.iter().map(|value| value * 1.5 + 1.0).collect()
 }
+
+/// NVIDIA's assembler gets this wrong unless it is worked round.
+pub fn larger_magnitude() {
+    let (a, b, mut out) = (vec![-9_i32; 40], vec![2_i32; 40], vec![0; 40]);
+    offload! { for i in 0..out.len() { out[i] = a[i].abs().max(b[i]); } }
+    assert_eq!(out, [9; 40]);
+}

@@ -53,6 +53,7 @@ impl Printer<'_, '_> {
                 }
             }
             Argument::Flag => "u32* flag".into(),
+            Argument::Fuel => "i32 full_tank".into(),
         });
         parameters.collect()
     }

@@ -24,7 +24,7 @@ use crate::program::{Expr, Kernel, KernelId, Stage};
 use crate::promotion::{Homes, Promotion};
 use crate::scop::Scop;
 use crate::time_tiling::TimeTiling;
-use crate::{Target, mapping};
+use crate::{Target, estimate, mapping};
 use offload_descriptor::IndexVec;
 use printer::{Printer, Unit};
 use std::collections::BTreeSet;
@@ -63,6 +63,7 @@ pub fn print<'a>(
     if scop.strategy.is_cpu() {
         return Ok(cpu::print(unit, compiled, stages.iter().map(|stage| stage.host)));
     }
+    unit.helpers.marks_negations = true;
     let (mut functions, mut kernels, mut plan) = (String::new(), IndexVec::new(), Vec::new());
     for kernel in compiled {
         let mut printer = Printer::new(&mut unit);
@@ -85,7 +86,7 @@ pub fn print<'a>(
             let mut printer = Printer::new(&mut unit);
             printer.in_one_block(&stage.code, compiled);
             let description = Kernel::single_block(format!("stage{number}_in_one_block"), one_block::THREADS);
-            in_one_block = Some(kernels.push(printer.finish(description, &[], &mut functions)?));
+            in_one_block = Some(kernels.push(printer.finish(description, &one_block::call_names(), &mut functions)?));
         }
         let mut tiled_code = None;
         if let Some((tiling, sweeps)) = time_tiled {
@@ -104,8 +105,9 @@ pub fn print<'a>(
         plan.push(Stage { code: stage.code.clone(), in_one_block, time_tiled: tiled_code });
     }
     let source = format!(
-        "{}typedef i64 idx;\ntypedef bool verdict;\n#define HELPER static __device__ __forceinline__\n{}{functions}",
+        "{}typedef i64 idx;\ntypedef bool verdict;\n#define HELPER static __device__ __forceinline__\n{}{}{functions}",
         operations::TYPES,
+        operations::NEGATION_MARK,
         unit.helpers.text
     );
     Ok(Printed { source, kernels, plan, index_params: unit.index_params })
@@ -121,6 +123,7 @@ impl Compiled<'_> {
             max_grid: [0, 1, 2].map(|at| axes.get(at).map_or(1, |axis| axis.max_blocks)),
             shared_bytes: self.promotion.tiles.iter().flatten().map(|tile| tile.bytes(scop) as u32).sum(),
             has_loops: self.mapped.has_loops(),
+            operations: estimate::of_statements(scop, &self.mapped.statements),
             ..Kernel::single_block(format!("kernel{}", self.id.raw()), 1)
         }
     }

@@ -12,6 +12,9 @@ pub struct Helpers {
     pub avoids_wide_products: bool,
     /// Operands of sums must be marked, since the compiler's flags do not keep it from fusing them.
     pub marks_terms: bool,
+    /// Whatever may amount to a negation is marked, so that the runtime can hide it from NVIDIA's assembler.
+    pub marks_negations: bool,
+    marks: usize,
 }
 
 pub const TYPES: &str = "typedef signed char i8;\ntypedef short i16;\ntypedef int i32;\ntypedef long long i64;\n\
@@ -26,6 +29,18 @@ return wide;
 #else
 return x;
 #endif";
+
+/// NVIDIA's assembler mishandles some negations, and NVRTC makes negations of many other operations. Where the runtime
+/// finds such a hazard in the PTX, it compiles again with this macro defined. Each marked result then has a zero added
+/// that no compiler can see, so `-x` stays the subtraction `zero - x`. The addition mostly fits into the same
+/// instruction. Neighbouring marks take different zeros, which cannot cancel.
+pub const NEGATION_MARK: &str = "#ifdef HIDE_NEGATIONS
+__constant__ u32 hidden_zeros[256];
+#define MAY_NEGATE(mark, x) ((x) + hidden_zeros[mark % 256])
+#else
+#define MAY_NEGATE(mark, x) (x)
+#endif
+";
 
 /// Squares and multiplies in the order that Rust's `powi` does.
 const POWER: &str = "for (u32 n = y < 0 ? 0 - (u32)y : y; n != 0; n >>= 1, x *= x) if (n & 1) r *= x;
@@ -103,7 +118,19 @@ impl Helpers {
         if checked {
             return format!("{}({list}, &failed)", self.checked(op, &types, ty));
         }
-        self.inline(op, &names, &types, ty).unwrap_or_else(|| format!("{}({list})", self.function(op, &types, ty)))
+        let value =
+            self.inline(op, &names, &types, ty).unwrap_or_else(|| format!("{}({list})", self.function(op, &types, ty)));
+        // As in `x * -1`, `x / -2`, `!x + 1` and `(x - 1) ^ -1`.
+        let may_negate = matches!(op, Op::Neg | Op::Sub | Op::Mul | Op::Div | Op::Not | Op::Xor);
+        if may_negate && ty.is_integer() { self.marked_as_negation(value, ty) } else { value }
+    }
+
+    pub fn marked_as_negation(&mut self, value: String, ty: Scalar) -> String {
+        if !self.marks_negations {
+            return value;
+        }
+        self.marks += 1;
+        format!("({ty})MAY_NEGATE({}, {})", self.marks, super::writer::bare(&value))
     }
 
     fn inline(&mut self, op: Op, args: &[&str], types: &[Scalar], ty: Scalar) -> Option<String> {

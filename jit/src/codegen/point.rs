@@ -3,11 +3,13 @@
 use super::Compiled;
 use super::printer::{Printer, Promoted};
 use crate::ir::Scalar;
-use crate::program::{Code, Expr};
+use crate::program::{Code, Expr, Symbol};
 use crate::promotion::Home;
 use crate::scop::StmtId;
 
 const MAX_SPECULATED: i128 = 64;
+/// NVRTC unrolls a fixed loop over a private array however long it is, and can take minutes over the result.
+pub const LONGEST_UNROLLED: i128 = 128;
 
 pub struct PointVariable {
     pub ty: Scalar,
@@ -33,6 +35,11 @@ impl<'a> Printer<'a, '_> {
                         self.index(first),
                         self.index(condition)
                     );
+                    let far = first.clone() + by * LONGEST_UNROLLED;
+                    let that_far = |symbol| (symbol == Symbol::Loop(*depth)).then(|| far.clone());
+                    if matches!(condition.substituted(&that_far), Expr::Const(1)) {
+                        self.limit_unrolling();
+                    }
                     self.out.open(head);
                     self.code(body, is_other, other);
                     self.out.close();
@@ -49,6 +56,13 @@ impl<'a> Printer<'a, '_> {
                 }
                 _ => other(self, step),
             }
+        }
+    }
+
+    /// Keeps NVRTC from unrolling all of the next loop.
+    pub(super) fn limit_unrolling(&mut self) {
+        if !self.scop.strategy.is_cpu() {
+            self.out.line("#pragma unroll 4");
         }
     }
 

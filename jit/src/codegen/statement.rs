@@ -1,15 +1,13 @@
 //! Prints one instance of a statement.
 
 use super::operations::constant;
+use super::point::LONGEST_UNROLLED;
 use super::printer::Printer;
 use super::writer::bare;
 use crate::ir::{self, ArrayId, Element, For, Inst, LabelId, Op, Operand, Scalar, VarId};
 use crate::program::{Argument, Expr};
 use crate::scop::StmtId;
 use std::collections::{BTreeMap, BTreeSet};
-
-/// The iterations of data-dependent loops that one instance may run.
-const FUEL: u32 = 1 << 24;
 
 /// Stops a loop that has run out of fuel, or whose result no longer matters because some thread has failed.
 const BURN: &str = "if (--*fuel < 0 || ((*fuel & 1023) == 0 && *(volatile u32*)flag != 0)) *failed = true;
@@ -82,7 +80,8 @@ impl Printer<'_, '_> {
             ));
         }
         if ir::any(&statement.body, &Inst::is_uncounted_loop) {
-            self.out.line(format!("i32 fuel = {FUEL};"));
+            self.arguments.insert(Argument::Fuel);
+            self.out.line("i32 fuel = full_tank;");
         }
         self.instructions(&statement.body, &mut scope);
         self.out.close();
@@ -222,9 +221,14 @@ impl Printer<'_, '_> {
         if let (Some(_), Operand::Index(first, _), Operand::Index(last, _)) =
             (repeat.context, &repeat.start, &repeat.end)
         {
+            let is_long = (last.clone() - first).as_constant().is_some_and(|distance| distance >= LONGEST_UNROLLED);
             let [first, last] = [first, last].map(|bound| self.index(&bound.into()));
             let (from, test, step) =
                 if repeat.reversed { (last, format!(">= {first}"), "--") } else { (first, format!("<= {last}"), "++") };
+            self.flush(scope);
+            if is_long {
+                self.limit_unrolling();
+            }
             self.open(format!("for (idx {name} = {from}; {name} {test}; {step}{name})"), scope);
             self.instructions(&repeat.body, scope);
             return self.out.close();
@@ -325,7 +329,11 @@ impl Printer<'_, '_> {
             Operand::Index(poly, ty) if poly.as_atom().is_some_and(ir::Atom::varies) => {
                 format!("({ty}){}", self.index_atom(&poly.into()))
             }
-            Operand::Index(poly, ty) => format!("({ty})({})", self.wrapped(poly)),
+            Operand::Index(poly, ty) => {
+                let value = format!("({ty})({})", self.wrapped(poly));
+                let subtracts = poly.terms().any(|(monomial, coefficient)| coefficient < 0 && !monomial.is_empty());
+                if subtracts { self.unit.helpers.marked_as_negation(value, *ty) } else { value }
+            }
             Operand::Test(condition) => format!("(bool){}", self.index_atom(&condition.into())),
             Operand::Length(_) => unreachable!("the symbolic pass makes lengths parameters"),
         }

@@ -3,6 +3,7 @@
 
 mod expr;
 mod guards;
+mod launches;
 mod memory;
 mod params;
 mod plan;
@@ -13,7 +14,7 @@ pub use guards::{Guard, Objection, Test};
 pub use memory::{Allocation, Memory, Rows, Span, Touch};
 pub(crate) use params::prune;
 pub use params::{Captures, Param, Source, Values};
-pub use plan::{Arg, Argument, Code, Kernel, Launch, Position, Stage, Strips};
+pub use plan::{Arg, Argument, Code, Kernel, Launch, MOST_FUEL, Position, Stage, Strips};
 pub use summary::{Dependence, Instance, KernelSummary, Summary};
 
 use crate::ir::ParamId;

@@ -1,16 +1,15 @@
-//! The host's loops and launches.
+//! The host's loops, and what describes a kernel and a launch.
 
-use super::{Expr, KernelId, MemoryId, Program, Symbol, Values};
+use super::{Expr, KernelId, MemoryId, Symbol};
 use crate::ir::ParamId;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
-use std::ops::ControlFlow;
 
-/// A launch takes about as long as one block needs for this many simple iterations.
-const ITERATIONS_PER_LAUNCH: i128 = 4096;
 /// How many simple iterations one with loops of its own is taken for.
 const LOOP_WEIGHT: i128 = 32;
-const WARP: i128 = 32;
+
+/// The iterations of data-dependent loops that one instance of a statement may run, unless the runtime allows fewer.
+pub const MOST_FUEL: u32 = 1 << 24;
 
 /// Loops and conditions around calls: of kernels on the host, of statements in a thread.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -38,7 +37,8 @@ pub enum Code {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Stage {
     pub code: Vec<Code>,
-    /// A kernel that runs all of `code` in one block, for when launches would cost more than their work.
+    /// A kernel that runs all of `code` in one block, for when launches would cost more than their work. Its call
+    /// passes the first and last value of the outermost loop that it is to run.
     pub in_one_block: Option<KernelId>,
     /// What to run in the place of `code` otherwise: launches that each take several steps of its loop.
     pub time_tiled: Option<Vec<Code>>,
@@ -58,6 +58,8 @@ pub struct Kernel {
     pub finish: Option<KernelId>,
     /// Whether each iteration runs loops of its own.
     pub has_loops: bool,
+    /// About how many scalar operations all its launches do together. Zero if it only serves other kernels.
+    pub operations: Expr,
     pub strips: Option<Strips>,
     /// On a CPU: a function with the same arguments that only makes its checks. If one kernel has it, all with checks do.
     pub dry_run: Option<String>,
@@ -91,6 +93,7 @@ pub enum Argument {
     Param(ParamId),
     Memory(MemoryId),
     Flag,
+    Fuel,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -111,6 +114,8 @@ pub enum Arg {
     Memory(MemoryId),
     /// The address of a `u32` that starts as zero. If it does not end as zero, the results are void.
     Flag,
+    /// An `i32` of at most [`MOST_FUEL`]. A statement whose data-dependent loops run longer raises the flag.
+    Fuel,
 }
 
 impl Code {
@@ -149,11 +154,11 @@ impl Code {
 }
 
 impl Kernel {
-    fn points(&self, call: &[i128]) -> i128 {
+    pub(super) fn points(&self, call: &[i128]) -> i128 {
         (0..self.tile.len()).map(|axis| extent(call, axis)).fold(1, i128::saturating_mul)
     }
 
-    fn work(&self, call: &[i128]) -> i128 {
+    pub(super) fn work(&self, call: &[i128]) -> i128 {
         self.points(call).saturating_mul(if self.has_loops { LOOP_WEIGHT } else { 1 })
     }
 
@@ -168,101 +173,13 @@ impl Kernel {
             shared_bytes: 0,
             finish: None,
             has_loops: true,
+            operations: Expr::Const(0),
             strips: None,
             dry_run: None,
         }
     }
 }
 
-impl Program {
-    /// Calls `launch` for each launch in turn, until it breaks. The guards must hold.
-    pub fn for_each_launch<Stop>(
-        &self,
-        values: &Values,
-        mut launch: impl FnMut(Launch) -> ControlFlow<Stop>,
-    ) -> ControlFlow<Stop> {
-        for stage in &self.plan {
-            if let Some((kernel, threads)) = stage.in_one_block.and_then(|kernel| self.one_block(kernel, stage, values))
-            {
-                launch(Launch { block: [threads, 1, 1], ..self.launch(kernel, &[], values) })?;
-                continue;
-            }
-            run(stage.time_tiled.as_ref().unwrap_or(&stage.code), values, &mut Vec::new(), &mut |kernel, args| {
-                std::iter::once(kernel)
-                    .chain(self.kernels[kernel].finish)
-                    .try_for_each(|each| launch(self.launch(each, args, values)))
-            })?;
-        }
-        ControlFlow::Continue(())
-    }
-
-    /// The threads to use, if the stage is quicker in one block than in a launch for each step.
-    fn one_block(&self, whole: KernelId, stage: &Stage, values: &Values) -> Option<(KernelId, u32)> {
-        let (mut launches, mut work, mut widest) = (0, 0_i128, 1);
-        let _ = run::<()>(&stage.code, values, &mut Vec::new(), &mut |kernel, args| {
-            let kernel = &self.kernels[kernel];
-            (launches, work, widest) =
-                (launches + 1, work.saturating_add(kernel.work(args)), kernel.points(args).max(widest));
-            ControlFlow::Continue(())
-        });
-        let threads = ((widest.min(self.kernels[whole].block[0].into()) + WARP - 1) / WARP * WARP) as u32;
-        (launches > 1 && widest <= i32::MAX.into() && work <= launches * ITERATIONS_PER_LAUNCH)
-            .then_some((whole, threads))
-    }
-
-    fn launch(&self, id: KernelId, call: &[i128], values: &Values) -> Launch {
-        let kernel = &self.kernels[id];
-        let mut grid = [1; 3];
-        for (axis, &tile) in kernel.tile.iter().enumerate() {
-            let tiles = (extent(call, axis) + i128::from(tile) - 1) / i128::from(tile);
-            grid[axis] = tiles.min(kernel.max_grid[axis].into()) as u32;
-        }
-        let args = kernel.arguments.iter().map(|argument| match *argument {
-            Argument::OfCall(at) => Arg::Bits(call[at] as u64),
-            Argument::Param(param) => Arg::Bits(values.get(param) as u64),
-            Argument::Memory(memory) => Arg::Memory(memory),
-            Argument::Flag => Arg::Flag,
-        });
-        Launch {
-            work: u64::try_from(kernel.work(call)).unwrap_or(u64::MAX),
-            kernel: id,
-            grid,
-            block: kernel.block,
-            args: args.collect(),
-        }
-    }
-}
-
-fn extent(call: &[i128], axis: usize) -> i128 {
+pub(super) fn extent(call: &[i128], axis: usize) -> i128 {
     (call[2 * axis + 1] - call[2 * axis] + 1).max(1)
-}
-
-fn run<Stop>(
-    code: &[Code],
-    values: &Values,
-    loops: &mut Vec<i128>,
-    call: &mut dyn FnMut(KernelId, &[i128]) -> ControlFlow<Stop>,
-) -> ControlFlow<Stop> {
-    let value =
-        |expr: &Expr, loops: &[i128]| values.evaluate_in(expr, loops).expect("guards bound every affine expression");
-    for step in code {
-        match step {
-            Code::For { depth, first, condition, step, body } => {
-                let depth = *depth as usize;
-                loops.resize(depth + 1, 0);
-                loops[depth] = value(first, loops);
-                while value(condition, loops) != 0 {
-                    run(body, values, loops, call)?;
-                    loops[depth] += step;
-                }
-            }
-            Code::If { condition, then, otherwise } => {
-                run(if value(condition, loops) != 0 { then } else { otherwise }, values, loops, call)?;
-            }
-            Code::Call { callee, args } => {
-                call(KernelId::new(*callee), &args.iter().map(|arg| value(arg, loops)).collect::<Vec<_>>())?;
-            }
-        }
-    }
-    ControlFlow::Continue(())
 }

@@ -12,7 +12,7 @@ use crate::symbolic::Context;
 use offload_descriptor::IndexVec;
 use std::collections::{BTreeMap, BTreeSet};
 
-/// The most that one array may take in each thread.
+/// The most that one array may take in each thread. On a GPU, the most for all the arrays of a kernel.
 const MAX_PRIVATE_BYTES: i128 = 4096;
 
 /// The same on a CPU, for all points of a tile.
@@ -69,6 +69,7 @@ pub fn homes(
     let captured: BTreeMap<BufferId, MemoryId> =
         captured.into_iter().map(|(buffer, memory)| (buffer, homes.memories.push(memory))).collect();
     let statements = scop.live_statements();
+    let mut private_bytes = BTreeMap::<KernelId, i128>::new();
     for array in scop.references_by_array(&statements).into_keys().collect::<Vec<_>>() {
         if let Some(&memory) = captured.get(&scop.region.arrays[array].buffer) {
             homes.of.insert(array, Home::Captured(memory));
@@ -96,7 +97,13 @@ pub fn homes(
         let view = references[0].view;
         if let Some((kernel, kept)) = private
             && let (layout, Expr::Const(length)) = layout(scop, extremes, view, &kept)?
-            && fits_a_thread(scop, &mapping.kernels[kernel], length * bytes, zeroed)
+            && fits_a_thread(
+                scop,
+                &mapping.kernels[kernel],
+                length * bytes,
+                zeroed,
+                private_bytes.entry(kernel).or_default(),
+            )
         {
             homes.of.insert(array, Home::Private { layout, length, zeroed });
             continue;
@@ -125,7 +132,8 @@ fn add_partials(mapping: &Mapping, homes: &mut Homes) {
     }
 }
 
-fn fits_a_thread(scop: &Scop<'_>, kernel: &Kernel, bytes: i128, zeroed: bool) -> bool {
+/// If it does on a GPU, adds the bytes to those that the kernel has `taken`.
+fn fits_a_thread(scop: &Scop<'_>, kernel: &Kernel, bytes: i128, zeroed: bool, taken: &mut i128) -> bool {
     let has_loops = kernel.has_loops();
     match scop.strategy.is_cpu() {
         // A workspace is not cleared between tiles.
@@ -133,7 +141,16 @@ fn fits_a_thread(scop: &Scop<'_>, kernel: &Kernel, bytes: i128, zeroed: bool) ->
             !zeroed && bytes * i128::from(kernel.points_per_thread()) <= MAX_WORKSPACE_BYTES
         }
         true => bytes <= MAX_PRIVATE_BYTES,
-        false => bytes * i128::from(kernel.points_per_thread().min(64)) <= MAX_PRIVATE_BYTES,
+        // Scalars live in registers, and take no room in the frame.
+        false if bytes <= size_of::<u64>() as i128 => true,
+        false => {
+            let total = *taken + bytes * i128::from(kernel.points_per_thread().min(64));
+            let fits = total <= MAX_PRIVATE_BYTES;
+            if fits {
+                *taken = total;
+            }
+            fits
+        }
     }
 }
 

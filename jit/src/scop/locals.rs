@@ -12,14 +12,15 @@ use offload_descriptor::{IndexVec, SpanId};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// A larger array inside one statement goes to global memory all the same.
-const MAX_PRIVATE_BYTES: i128 = 8192;
+pub const MAX_PRIVATE_BYTES: i128 = 8192;
 
-/// Returns the loops over which each shared local array is expanded.
+/// Returns the loops over which each shared local array is expanded. A statement keeps arrays of `frame_bytes` in all.
 pub fn share_between_statements(
     region: &mut Region,
     tables: &mut Tables,
     drafts: &mut IndexVec<StmtId, Draft>,
     reads: &Reads,
+    frame_bytes: i128,
 ) -> BTreeMap<ArrayId, Vec<VarId>> {
     let vars = users(drafts, |inst| inst.reads().chain(inst.defines()).collect());
     for (var, statements) in vars.into_iter().filter(|(_, statements)| statements.len() > 1) {
@@ -32,7 +33,8 @@ pub fn share_between_statements(
     let arrays = users(drafts, |inst| {
         inst.element().map(|element| element.array).filter(|&array| region.is_local(array)).into_iter().collect()
     });
-    let shared = arrays.into_iter().filter(|(array, statements)| statements.len() > 1 || !is_small(region, *array));
+    let private = private_arrays(region, &arrays, frame_bytes);
+    let shared = arrays.into_iter().filter(|(array, _)| !private.contains(array));
     let common_loops = |statements: BTreeSet<StmtId>| {
         let nests = statements.into_iter().map(|statement| drafts[statement].context.counters.clone());
         nests
@@ -55,10 +57,25 @@ fn users<Key: Ord>(
     users
 }
 
-fn is_small(region: &Region, array: ArrayId) -> bool {
-    region
-        .fixed_length(array)
-        .is_some_and(|length| length * i128::from(region.arrays[array].ty.bytes()) <= MAX_PRIVATE_BYTES)
+/// The arrays that stay inside their one statement: the smallest first, while they fit its frame.
+fn private_arrays(
+    region: &Region,
+    users: &BTreeMap<ArrayId, BTreeSet<StmtId>>,
+    frame_bytes: i128,
+) -> BTreeSet<ArrayId> {
+    let candidates = users.iter().filter(|(_, statements)| statements.len() == 1).filter_map(|(&array, statements)| {
+        let bytes = region.fixed_length(array)? * i128::from(region.arrays[array].ty.bytes());
+        (bytes <= MAX_PRIVATE_BYTES).then_some((bytes, array, *statements.first()?))
+    });
+    let (mut taken, mut private) = (BTreeMap::<StmtId, i128>::new(), BTreeSet::new());
+    for (bytes, array, statement) in candidates.collect::<BTreeSet<_>>() {
+        let taken = taken.entry(statement).or_default();
+        *taken += bytes;
+        if *taken <= frame_bytes {
+            private.insert(array);
+        }
+    }
+    private
 }
 
 /// Loads the variable before the statement unless that surely sets it first, and stores it after if that may.

@@ -102,7 +102,9 @@ impl<'isl> Scop<'isl> {
         let mut reads = updates::Reads::new();
         ir::walk(&region.body, &mut |inst| inst.reads().for_each(|var| *reads.entry(var).or_default() += 1));
         let (mut drafts, order) = statements::form(&mut region, &tables)?;
-        let expansions = locals::share_between_statements(&mut region, &mut tables, &mut drafts, &reads);
+        // A GPU's driver sets the frame aside for every thread that could run at once.
+        let frame_bytes = if strategy.is_cpu() { i128::MAX } else { locals::MAX_PRIVATE_BYTES };
+        let expansions = locals::share_between_statements(&mut region, &mut tables, &mut drafts, &reads, frame_bytes);
         let claimed = |inst: &Inst| if let Inst::Claim { shadow, .. } = inst { Some(shadow.array) } else { None };
         let shadows = drafts.iter().flat_map(|draft| ir::collect::<_, Vec<_>, _>(&draft.body, claimed)).collect();
         let (statements, views, references, pieces) = Default::default();

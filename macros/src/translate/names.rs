@@ -96,11 +96,15 @@ impl Names {
             // The function hides any constant of that name, which `let` would take for a pattern.
             let mut item = idents[0].clone();
             item.set_span(Span::call_site());
+            // An attribute may stand on a statement, but not on an operand.
             quote!(&& {
-                #![allow(non_snake_case, dead_code, unused_variables)]
-                fn #item() {}
-                #(let #idents = #classes;)*
-                true #(&& #idents == #classes)*
+                #[allow(non_snake_case, dead_code, unused_variables)]
+                let __offload_agree = {
+                    fn #item() {}
+                    #(let #idents = #classes;)*
+                    true #(&& #idents == #classes)*
+                };
+                __offload_agree
             })
         });
         quote!(true #(#checks)*)

@@ -2,7 +2,7 @@
 
 mod backoff;
 mod history;
-mod model;
+pub(crate) mod model;
 pub(crate) mod rates;
 mod small;
 
@@ -64,7 +64,10 @@ pub(crate) enum Compile {
 #[derive(Debug)]
 pub(crate) struct Chooser {
     pub(crate) small: SmallSizes,
+    /// For failures that any target would have.
     pub(crate) backoff: Backoff,
+    /// For those of the GPU alone, under `auto`. The CPU takes the calls that it skips.
+    pub(crate) gpu_backoff: Backoff,
     state: Mutex<State>,
 }
 
@@ -80,7 +83,12 @@ struct State {
 
 impl Chooser {
     pub(crate) fn new(estimate: &Estimate, layouts: &Layouts) -> Self {
-        Self { small: SmallSizes::new(estimate, layouts), backoff: Backoff::default(), state: Mutex::default() }
+        Self {
+            small: SmallSizes::new(estimate, layouts),
+            backoff: Backoff::default(),
+            gpu_backoff: Backoff::default(),
+            state: Mutex::default(),
+        }
     }
 
     /// Answers `InBackground` once for each target.

@@ -8,13 +8,17 @@ const LAUNCH: f64 = 4_000.0;
 /// Apart from its bytes.
 const COPY: f64 = 8_000.0;
 /// One estimated operation in one thread.
-const OPERATION: f64 = 4.0;
+pub(crate) const OPERATION: f64 = 4.0;
 /// What a call of the CPU's kernels takes beside the part that is timed.
 pub(super) const CPU_PREPARATION: f64 = 500.0;
 const CPU_CALL: f64 = 1_000.0;
 const CPU_OPERATION: f64 = 0.05;
 /// More threads than this for each multiprocessor make it no faster.
 const SATURATING_THREADS: u64 = 256;
+
+pub(crate) fn threads_at_once(multiprocessors: u32) -> u64 {
+    SATURATING_THREADS * u64::from(multiprocessors)
+}
 
 /// Hopeful, so that the CPU's kernels are tried once and then judged by their own times.
 pub(super) fn cpu_time(operations: u64) -> f64 {
@@ -38,7 +42,7 @@ pub(crate) struct Demand {
 impl Demand {
     /// Without the copies to resident arrays.
     pub(super) fn time(&self, operations: u64) -> f64 {
-        let threads = self.threads.min(SATURATING_THREADS * u64::from(self.multiprocessors)).max(1);
+        let threads = self.threads.min(threads_at_once(self.multiprocessors)).max(1);
         let overhead = CALL + LAUNCH * self.launches as f64 + COPY * self.copies as f64;
         overhead + rates::BUS.nanoseconds(self.bytes) + OPERATION * operations as f64 / threads as f64
     }

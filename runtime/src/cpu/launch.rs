@@ -98,6 +98,7 @@ impl Launcher<'_> {
             (_, &Argument::Param(param)) => self.values.get(param) as u64,
             (&Arg::Bits(bits), _) => bits,
             (&Arg::Memory(memory), _) => self.bases[memory.index()],
+            (Arg::Fuel, _) => program::MOST_FUEL.into(),
             (Arg::Flag, _) => self.flag.as_ptr().expose_provenance() as u64,
         });
         Launch { kernel: launch.kernel, args: args.collect(), work: launch.work, grid: launch.grid }

@@ -169,6 +169,7 @@ mod tests {
             max_grid: [1; 3],
             shared_bytes: 0,
             finish: None,
+            operations: 0.into(),
             has_loops: false,
             strips: Some(Strips { stage: 0, position: Position::Along(0), is_reversed, reach, least_width: 1 }),
             dry_run: None,

@@ -1,10 +1,14 @@
 //! The threads that kernels run on.
 
+use std::num::NonZero;
+use std::{env, thread};
+
 use once_cell::sync::OnceCell;
 use rayon::{ThreadPool, ThreadPoolBuilder};
+use rustix::thread::{CpuSet, sched_setaffinity};
 
 use crate::compiler;
-use crate::settings::Config;
+use crate::settings::{Config, Ranks};
 
 /// Runs `work` on a thread of the caller's pool, or else of rayon's own, from where handing out each launch needs no
 /// wake-up. Returns false, without running it, if there is only one thread.
@@ -18,18 +22,47 @@ pub(super) fn enter(work: impl FnOnce() + Send) -> bool {
     true
 }
 
-/// Where several ranks of a job share this machine, each takes its part of the cores.
+/// Where several ranks of a job share this machine, each takes its part of the cores, unless the user has chosen.
 fn share_of_rank() -> Option<&'static ThreadPool> {
     static POOL: OnceCell<Option<ThreadPool>> = OnceCell::new();
     let build = || {
-        let ranks = Some(Config::current().local_ranks as usize).filter(|&ranks| ranks > 1)?;
-        // The launcher may have bound the rank to its part already.
-        let count = std::thread::available_parallelism().ok()?.get().min(online_cores()? / ranks).max(1);
+        let ranks = Config::current().ranks;
+        let is_chosen = env::var("RAYON_NUM_THREADS").is_ok_and(|count| count.parse::<NonZero<usize>>().is_ok());
+        if ranks.count <= 1 || is_chosen {
+            return None;
+        }
+        let count = share(ranks, thread::available_parallelism().ok()?.get(), permitted_cores()?);
         ThreadPoolBuilder::new().num_threads(count).build().ok()
     };
     POOL.get_or_init(build).as_ref()
 }
 
-fn online_cores() -> Option<usize> {
-    Some(std::fs::read_to_string("/proc/cpuinfo").ok()?.lines().filter(|line| line.starts_with("processor")).count())
+/// The launcher may have bound the rank to its part already, which then is `own_cores`.
+fn share(ranks: Ranks, own_cores: usize, permitted_cores: usize) -> usize {
+    let of_job = ranks.job_cores.map_or(permitted_cores, |cores| permitted_cores.min(cores as usize));
+    own_cores.min(of_job / ranks.count as usize).max(1)
+}
+
+/// The cores that the job's control group allows, whatever this process is bound to. A spare thread asks for all of
+/// them, and sees which it gets.
+fn permitted_cores() -> Option<usize> {
+    let count = || {
+        let mut all = CpuSet::new();
+        (0..CpuSet::MAX_CPU).for_each(|core| all.set(core));
+        sched_setaffinity(None, &all).ok()?;
+        thread::available_parallelism().ok()
+    };
+    thread::Builder::new().spawn(count).ok()?.join().ok()?.map(NonZero::get)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ranks_divide_the_jobs_cores_and_not_the_machines() {
+        let four = Ranks { own: 0, count: 4, job_cores: None };
+        assert_eq!([share(four, 16, 16), share(four, 4, 16), share(four, 2, 128), share(four, 2, 2)], [4, 4, 2, 1]);
+        assert_eq!(share(Ranks { job_cores: Some(16), ..four }, 16, 128), 4);
+    }
 }

@@ -6,10 +6,16 @@ use std::{fs, io};
 
 use crate::settings::Config;
 
-/// Under these, floating-point arithmetic rounds as Rust's does. The OpenMP flag only enables vectorisation hints.
-const FLAGS: [&str; 9] = [
+/// The compilers for other processors name the tuning and the instruction set together.
+const FOR_THIS_CPU: &str = if cfg!(target_arch = "x86_64") { "-march=native" } else { "-mcpu=native" };
+
+/// Under these, floating-point arithmetic rounds as Rust's does, also where `cc` has fast mathematics on by default.
+/// The OpenMP flag only enables vectorisation hints.
+const FLAGS: [&str; 11] = [
+    "-fno-fast-math",
+    "-fno-unsafe-math-optimizations",
     "-O3",
-    "-march=native",
+    FOR_THIS_CPU,
     "-shared",
     "-fPIC",
     "-w",
@@ -41,7 +47,18 @@ pub(super) fn version() -> Result<String, ToolchainError> {
     run(["--version"]).map(|output| String::from_utf8_lossy(&output).into())
 }
 
+/// Some compilers cannot tell what CPU they run on, and then make code for any of its kind.
 pub(super) fn compile(source: &str, flags: &[String]) -> Result<Vec<u8>, ToolchainError> {
+    match compile_once(source, flags) {
+        Err(ToolchainError::Rejected(_)) => {
+            let portable: Vec<String> = flags.iter().filter(|flag| *flag != FOR_THIS_CPU).cloned().collect();
+            compile_once(source, &portable)
+        }
+        outcome => outcome,
+    }
+}
+
+fn compile_once(source: &str, flags: &[String]) -> Result<Vec<u8>, ToolchainError> {
     let io = |error: io::Error| ToolchainError::Io(error.to_string());
     let folder = tempfile::tempdir().map_err(io)?;
     let [input, output] = ["kernels.c", "kernels.so"].map(|name| folder.path().join(name));

@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 use crate::cache::disk::EntryKind;
 use crate::cache::{self, Key, MemoryCache, Origin};
 use crate::compiler;
-use crate::driver::{DeviceInfo, process};
-use crate::nvrtc::{Compiled, FIXED_FLAGS, NEWEST_DRIVER, Nvrtc, NvrtcError, resources};
+use crate::driver::{DeviceInfo, DriverError, process};
+use crate::nvrtc::{Compiled, Destination, FIXED_FLAGS, HAZARD_SEARCH, Nvrtc, NvrtcError, resources};
 use crate::reason::Reason;
 use crate::report::dump::Dump;
 use crate::report::{Record, log};
@@ -22,9 +22,8 @@ use crate::site::Region;
 /// What kernels are made for.
 #[derive(Debug)]
 pub(crate) struct Architecture {
-    capability: (u32, u32),
+    destination: Destination,
     limits: offload_jit::Target,
-    driver_version: u32,
 }
 
 /// Those of every GPU that CUDA 12 supports.
@@ -43,19 +42,28 @@ impl Architecture {
             max_grid: device.max_grid,
             strategy: Config::current().strategy,
         };
-        Self { capability: device.compute_capability, limits, driver_version: device.driver_version }
+        let destination =
+            Destination { capability: device.compute_capability, driver_version: Some(device.driver_version) };
+        Self { destination, limits }
     }
 
     /// From a name such as `sm_90`.
     pub(crate) fn named(name: &str) -> Option<Self> {
         let number: u32 = name.trim().to_ascii_lowercase().strip_prefix("sm_")?.parse().ok()?;
-        Some(Self { capability: (number / 10, number % 10), limits: common_limits(), driver_version: NEWEST_DRIVER })
+        let destination = Destination { capability: (number / 10, number % 10), driver_version: None };
+        Some(Self { destination, limits: common_limits() })
     }
 
     fn nvrtc(&self) -> Result<Arc<Nvrtc>, Reason> {
         static LOADED: MemoryCache<Result<Arc<Nvrtc>, NvrtcError>> = MemoryCache::new();
-        let load = || process::before_exit(|| Nvrtc::load(self.driver_version, self.capability).map(Arc::new));
-        Ok(LOADED.get_or_try(Key::of(&(self.driver_version, self.capability)), load)??)
+        let load = || {
+            let nvrtc = process::before_exit(|| Nvrtc::load(self.destination))?;
+            if let Some(advice) = nvrtc.as_ref().ok().and_then(|nvrtc| nvrtc.advice_for(self.destination.capability)) {
+                log::warn(format_args!("{advice}"));
+            }
+            Ok::<_, DriverError>(nvrtc.map(Arc::new))
+        };
+        Ok(LOADED.get_or_try(Key::of(&self.destination), load)??)
     }
 }
 
@@ -95,8 +103,8 @@ impl<'a> Build<'a> {
         if let Some(sizes) = sizes {
             typed.to_mut().region.options.sizes = sizes.clone();
         }
-        let Architecture { capability, limits, .. } = architecture;
-        let region_key = Key::of(&(SOURCE_HASH, &*typed, limits, capability, FIXED_FLAGS));
+        let Architecture { destination, limits } = architecture;
+        let region_key = Key::of(&(SOURCE_HASH, HAZARD_SEARCH, &*typed, limits, destination.capability, FIXED_FLAGS));
         Self { region, typed, architecture, region_key, dump: Dump::new(region.site, region_key) }
     }
 
@@ -130,8 +138,8 @@ impl<'a> Build<'a> {
     }
 
     fn named(&self, program: Arc<Program>, nvrtc: &Nvrtc) -> Analysed {
-        let flags = nvrtc.flags(self.architecture.capability, program.may_fuse);
-        Analysed { schedule_hash: Key::of(&(&program.source, flags, nvrtc.version())), program }
+        let flags = nvrtc.flags(program.may_fuse);
+        Analysed { schedule_hash: Key::of(&(&program.source, flags, nvrtc.version(), HAZARD_SEARCH)), program }
     }
 
     pub(crate) fn stored_image(&self, analysed: &Analysed, record: &mut Record) -> Option<Compiled> {
@@ -144,7 +152,7 @@ impl<'a> Build<'a> {
         let (nvrtc, program) = (self.architecture.nvrtc()?, &analysed.program);
         record.fetched_from(Origin::Miss);
         let started = Instant::now();
-        let flags = nvrtc.flags(self.architecture.capability, program.may_fuse);
+        let flags = nvrtc.flags(program.may_fuse);
         let image = compiler::isolated(|| process::before_exit(|| nvrtc.compile(&program.source, &flags)));
         record.compile = started.elapsed();
         process::note_compile_done();

@@ -50,27 +50,30 @@ impl<'call> Job<'call> {
     /// Does all of the call's work, or leaves it to the loop as written.
     pub(crate) fn run(&self, record: &mut Record) -> Result<(), Reason> {
         record.schedule_hash = Some(self.executable.schedule_hash);
-        self.try_run(record).inspect_err(|reason| {
+        let gpu = self.executable.gpu;
+        let driver = gpu.enter().inspect_err(|error| gpu.note(error))?;
+        self.try_run(&driver, record).inspect_err(|reason| {
             if let Reason::Driver(error) = reason {
-                self.executable.gpu.note(error);
+                gpu.note(error);
             }
+            // A copy that is still queued may read what the replay is about to change.
+            let _ = gpu.insist(|| driver.wait());
         })
     }
 
-    fn try_run(&self, record: &mut Record) -> Result<(), Reason> {
-        let driver = self.executable.gpu.enter()?;
+    fn try_run(&self, driver: &Current, record: &mut Record) -> Result<(), Reason> {
         let mut placed = PerMemory::new();
         for (allocation, host) in self.call.memories() {
-            placed.push(place(&driver, allocation, host, record)?);
+            placed.push(place(driver, allocation, host, record)?);
         }
         let mut in_place = SmallVec::<[InPlace; 4]>::new();
         for ((allocation, host), placed) in self.call.memories().zip(&placed) {
             if let Some(mirror) = host.and_then(|host| host.mirror).filter(|_| !allocation.copy_out.is_empty()) {
-                in_place.push(self.prepare_undo(&driver, allocation, mirror, placed.base)?);
+                in_place.push(self.prepare_undo(driver, allocation, mirror, placed.base)?);
             }
         }
-        let staged = self.launch(&driver, &placed, record).and_then(|()| Ok(self.copy_out(&driver, &placed, record)?));
-        let staged = staged.inspect_err(|_| undo(&driver, &in_place))?;
+        let staged = self.launch(driver, &placed, record).and_then(|()| Ok(self.copy_out(driver, &placed, record)?));
+        let staged = staged.inspect_err(|_| undo(driver, &in_place))?;
 
         for InPlace { mirror, written, .. } in &in_place {
             mirror.commit(written.clone());
@@ -131,7 +134,9 @@ impl<'call> Job<'call> {
             driver.zero(flag.ptr(), FLAG_BYTES)?;
         }
         let mut args = SmallVec::<[u64; 32]>::new();
-        let started = Config::current().trace.is_some().then(Instant::now);
+        // Only the trace asks for the kernels' time, and a call can do without.
+        let mark = || Config::current().trace.as_ref().and_then(|_| driver.mark().ok());
+        let started = mark();
         let queued = self.call.plan.try_for_each_launch(program, |launch| {
             args.clear();
             let declared = &program.kernels[launch.kernel].arguments;
@@ -139,16 +144,21 @@ impl<'call> Job<'call> {
                 (_, &Argument::Param(param)) => self.call.values.get(param) as u64,
                 (&Arg::Bits(bits), _) => bits,
                 (&Arg::Memory(memory), _) => placed[memory.index()].base.0,
+                (Arg::Fuel, _) => self.fuel.into(),
                 (Arg::Flag, _) => flag.as_ref().map_or(0, |flag| flag.ptr().0),
             }));
             record.launches += 1;
             driver.launch(self.executable.functions[launch.kernel], launch.grid, launch.block, &args)
         });
         let queued = queued.inspect_err(|error| driver.gpu.note(error));
+        let ended = mark();
         // A kernel's own failure is sticky. So if a second wait succeeds the kernels have run, and if none does,
         // nothing that is on the device can be trusted.
         let finished = driver.gpu.insist(|| driver.wait()).inspect_err(|error| driver.gpu.give_up(error));
-        record.kernels = started.map(|started| started.elapsed()).unwrap_or_default();
+        if let (Some(started), Some(ended)) = (started, ended) {
+            record.kernels = driver.time_between(started, ended).unwrap_or_default();
+        }
+        [started, ended].into_iter().flatten().for_each(|event| _ = driver.forget(event));
         queued.and(finished)?;
 
         let mut raised = [0; FLAG_BYTES];

@@ -12,9 +12,6 @@ use super::transfer::Pinned;
 use crate::driver::{self, DeviceInfo, DevicePtr, Driver, DriverError, process};
 use crate::settings::Config;
 
-/// How often a call is made whose failure no replay would mend.
-const ATTEMPTS: usize = 3;
-
 pub(crate) struct Gpu {
     driver: Box<dyn Driver>,
     /// For reports.
@@ -70,14 +67,8 @@ impl Gpu {
     }
 
     /// Repeats a call that fails, unless the device is lost.
-    pub(crate) fn insist<T>(&self, mut call: impl FnMut() -> Result<T, DriverError>) -> Result<T, DriverError> {
-        let mut outcome = call();
-        for _ in 1..ATTEMPTS {
-            if outcome.as_ref().is_err_and(|error| !error.is_sticky()) {
-                outcome = call();
-            }
-        }
-        outcome.inspect_err(|error| self.note(error))
+    pub(crate) fn insist<T>(&self, call: impl FnMut() -> Result<T, DriverError>) -> Result<T, DriverError> {
+        driver::insist(call).inspect_err(|error| self.note(error))
     }
 
     fn free(&'static self, blocks: Vec<Block>) {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use offload_jit::program::{Allocation, Rows};
 
 use super::load::Executable;
-use super::tune;
+use super::{tune, watchdog};
 use crate::bind::Bound;
 use crate::choice::Demand;
 use crate::prepared::{Prepared, hull};
@@ -17,6 +17,7 @@ pub(crate) struct Job<'call> {
     pub(super) executable: &'static Executable,
     pub(super) call: Prepared<'call>,
     pub(super) has_residents: bool,
+    pub(super) fuel: u32,
 }
 
 impl<'call> Job<'call> {
@@ -36,7 +37,8 @@ impl<'call> Job<'call> {
     pub(super) fn with(region: &Region, executable: &'static Executable, bound: &'call Bound) -> Result<Self, Reason> {
         executable.gpu.check_alive()?;
         let call = Prepared::new(&executable.program, &executable.plans, bound)?;
-        Ok(Self { executable, call, has_residents: region.has_residents.get() != Some(false) })
+        let fuel = watchdog::fuel(executable.gpu.info(), &executable.program, &call.plan)?;
+        Ok(Self { executable, call, fuel, has_residents: region.has_residents.get() != Some(false) })
     }
 
     pub(crate) fn demand(&self) -> Demand {

@@ -11,11 +11,15 @@ use super::gpu::Gpu;
 use super::tune::Tuning;
 use crate::cache::{Key, MemoryCache, Origin};
 use crate::driver::{DriverError, FunctionHandle, ModuleHandle};
-use crate::nvrtc::Compiled;
+use crate::nvrtc::{Compiled, resources};
 use crate::plan::Plans;
 use crate::reason::Reason;
 use crate::report::{Record, log};
 use crate::site::Region;
+
+/// The driver sets a kernel's frame aside for every thread that the GPU could hold, and keeps it: on an H100, 4.4 GB
+/// for a frame of this size.
+const MOST_FRAME_BYTES: u32 = 16 << 10;
 
 /// A program whose kernels can be launched.
 #[derive(Debug)]
@@ -49,6 +53,10 @@ impl Executable {
         let module =
             MODULES.get_or_try(analysed.schedule_hash, || module(&build, &analysed, gpu, record).map(Arc::new))?;
         build.report_image(&module.ptx, &module.log);
+        let frame_bytes = resources(&module.log).iter().map(|kernel| kernel.frame_bytes).max().unwrap_or(0);
+        if frame_bytes > MOST_FRAME_BYTES {
+            return Err(Reason::LargeFrame { bytes: frame_bytes, limit: MOST_FRAME_BYTES });
+        }
 
         let Analysed { program, schedule_hash } = analysed;
         let driver = gpu.enter()?;
@@ -59,17 +67,21 @@ impl Executable {
 }
 
 fn module(build: &Build, analysed: &Analysed, gpu: &'static Gpu, record: &mut Record) -> Result<Module, Reason> {
-    if let Some(image) = build.stored_image(analysed, record) {
-        match load(image, gpu) {
-            // A machine with a newer driver may have filled the cache.
-            Err(error) if error.refuses_image() => {}
-            other => return Ok(other?),
-        }
+    // A machine with a newer driver may have filled the cache.
+    let refusal = match build.stored_image(analysed, record).map(|image| load(image, gpu)) {
+        Some(Ok(module)) => return Ok(module),
+        Some(Err(error)) if error.is_sticky() => return Err(error.into()),
+        Some(Err(error)) => Some(error),
+        None => None,
+    };
+    match (build.compile_image(analysed, record), refusal) {
+        (Err(Reason::Nvrtc(nvrtc)), Some(driver)) => Err(Reason::CacheRefused(driver, nvrtc)),
+        (image, _) => Ok(load(image?, gpu)?),
     }
-    Ok(load(build.compile_image(analysed, record)?, gpu)?)
 }
 
 fn load(Compiled { cubin, ptx, log }: Compiled, gpu: &'static Gpu) -> Result<Module, DriverError> {
     let driver = gpu.enter()?;
-    Ok(Module { handle: driver.load(&cubin).or_else(|_| driver.load(&ptx))?, ptx, log })
+    let handle = driver.load(&cubin).or_else(|error| if error.is_sticky() { Err(error) } else { driver.load(&ptx) });
+    Ok(Module { handle: handle.inspect_err(|error| gpu.note(error))?, ptx, log })
 }

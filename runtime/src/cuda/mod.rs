@@ -8,6 +8,7 @@ mod load;
 mod pool;
 mod transfer;
 mod tune;
+mod watchdog;
 
 use crate::cache::Origin;
 use crate::reason::Reason;

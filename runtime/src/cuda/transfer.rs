@@ -34,7 +34,7 @@ fn chunks(bytes: usize) -> impl Iterator<Item = (usize, usize)> {
 
 impl Current {
     /// # Safety
-    /// `src` must be readable for `bytes` bytes.
+    /// `src` must be readable for `bytes` bytes, and stay as it is until the device has been waited for.
     pub(crate) unsafe fn upload(&self, dst: DevicePtr, src: *const u8, bytes: usize) -> Result<(), DriverError> {
         // SAFETY: the caller's promise is passed on.
         let Some(pinned) = self.pinned(bytes)? else { return unsafe { self.copy_in(dst, src, bytes) } };
@@ -44,7 +44,7 @@ impl Current {
             unsafe {
                 ptr::copy_nonoverlapping(src.add(start), pinned.half(start), length);
                 self.wait()?;
-                self.queue_copy_in(dst.offset(start), pinned.half(start), length)?;
+                self.copy_in(dst.offset(start), pinned.half(start), length)?;
             }
         }
         self.wait().inspect(|()| rates::BUS.observe(bytes as u64, started.elapsed()))

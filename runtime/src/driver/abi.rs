@@ -1,4 +1,4 @@
-//! Argument layouts of the driver's C interface that both backends need.
+//! Argument layouts of the driver's C interface.
 
 use std::ffi::c_void;
 use std::ptr;

@@ -1,7 +1,9 @@
 //! Keeps from a backend the calls that CUDA does not take: empty ones, overlong pitches, and any in a forked child.
 
+use std::time::Duration;
+
 use super::error::status;
-use super::{DeviceInfo, DevicePtr, Driver, DriverError, FunctionHandle, ModuleHandle, Rows, process};
+use super::{DeviceInfo, DevicePtr, Driver, DriverError, EventHandle, FunctionHandle, ModuleHandle, Rows, process};
 
 pub(super) struct Checked<D>(pub(super) D);
 
@@ -59,14 +61,6 @@ impl<D: Driver> Driver for Checked<D> {
 
     fn allocate_pinned(&self, bytes: usize) -> Result<*mut u8, DriverError> {
         self.backend()?.allocate_pinned(bytes.max(1))
-    }
-
-    unsafe fn queue_copy_in(&self, dst: DevicePtr, src: *const u8, bytes: usize) -> Result<(), DriverError> {
-        if bytes == 0 {
-            return Ok(());
-        }
-        // SAFETY: the caller's promise is passed on.
-        unsafe { self.backend()?.queue_copy_in(dst, src, bytes) }
     }
 
     unsafe fn queue_copy_out(&self, dst: *mut u8, src: DevicePtr, bytes: usize) -> Result<(), DriverError> {
@@ -138,6 +132,23 @@ impl<D: Driver> Driver for Checked<D> {
 
     fn wait(&self) -> Result<(), DriverError> {
         self.backend()?.wait()
+    }
+
+    #[cfg(feature = "cust")]
+    fn wait_for_application(&self) -> Result<(), DriverError> {
+        self.backend()?.wait_for_application()
+    }
+
+    fn mark(&self) -> Result<EventHandle, DriverError> {
+        self.backend()?.mark()
+    }
+
+    fn time_between(&self, first: EventHandle, second: EventHandle) -> Result<Duration, DriverError> {
+        self.backend()?.time_between(first, second)
+    }
+
+    fn forget(&self, event: EventHandle) -> Result<(), DriverError> {
+        self.backend()?.forget(event)
     }
 }
 

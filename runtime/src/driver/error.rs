@@ -6,16 +6,15 @@ pub(super) mod status {
     pub(crate) const OUT_OF_MEMORY: u32 = 2;
     pub(crate) const SHUTTING_DOWN: u32 = 4;
     pub(crate) const STUB_LIBRARY: u32 = 34;
+    pub(crate) const BUSY: u32 = 46;
     pub(crate) const NO_DEVICE: u32 = 100;
     pub(crate) const DRIVER_MISMATCH: u32 = 803;
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub(crate) enum DriverError {
-    #[cfg(not(feature = "cust"))]
     #[error("no NVIDIA driver was found ({0}); to use a GPU, install the driver, version 525 or newer")]
     NotInstalled(String),
-    #[cfg(not(feature = "cust"))]
     #[error("the NVIDIA driver has no function {0}; install version 525 or newer")]
     MissingSymbol(&'static str),
     #[error(
@@ -50,7 +49,10 @@ impl DriverError {
     pub(crate) fn is_sticky(&self) -> bool {
         match self {
             Self::Call { status, .. } => {
-                matches!(*status, status::SHUTTING_DOWN | 214 | 700 | 702 | 709 | 710 | 714..=719)
+                matches!(
+                    *status,
+                    status::SHUTTING_DOWN | 214 | 226 | 700 | 702 | 709 | 710 | 714..=719 | 721 | 810 | 911
+                )
             }
             Self::Misuse(_) => false,
             _ => true,
@@ -61,9 +63,8 @@ impl DriverError {
         matches!(self, Self::Call { status: status::OUT_OF_MEMORY, .. })
     }
 
-    /// Whether the driver cannot use a module that another driver might.
-    pub(crate) fn refuses_image(&self) -> bool {
-        matches!(self, Self::Call { status: 200 | 209 | 218 | 221 | 222, .. })
+    pub(super) fn is_busy(&self) -> bool {
+        matches!(self, Self::Call { status: status::BUSY, .. })
     }
 
     pub(super) fn from_status(call: &'static str, status: u32) -> Self {
@@ -85,7 +86,7 @@ fn explain(status: u32) -> &'static str {
         status::OUT_OF_MEMORY => "the GPU is out of memory",
         3 => "the NVIDIA driver could not start, as happens in a process forked from one that uses CUDA",
         status::SHUTTING_DOWN => "the NVIDIA driver is shutting down with the process",
-        46 => "the GPU is busy, or reserved by another process",
+        status::BUSY => "the GPU is busy, or reserved by another process",
         101 => "the NVIDIA driver has no such GPU",
         200 | 209 | 218 => "the NVIDIA driver does not accept the compiled kernel",
         214 => "the GPU's memory has an uncorrectable error",
@@ -94,8 +95,22 @@ fn explain(status: u32) -> &'static str {
         701 => "the kernel needs more registers or shared memory than the GPU has",
         702 => "a kernel ran past the time limit of a GPU that drives a display, and the GPU is lost to this process",
         709 => "the GPU's context was destroyed elsewhere in this process",
-        700 | 710 | 714..=719 => "a kernel of this process faulted, and the GPU is lost to it",
+        810 => "the MPS server has ended this process's use of the GPU",
+        226 | 911 => "the GPU or a device beside it failed, and the GPU is lost to this process",
+        700 | 710 | 714..=719 | 721 => "a kernel of this process faulted, and the GPU is lost to it",
         804 => "this GPU does not support CUDA's forward-compatibility package; update the NVIDIA driver",
         _ => "the NVIDIA driver refused a call",
     }
+}
+
+/// Repeats a call that fails, unless the device is lost. It is for calls whose failure no replay would mend.
+pub(crate) fn insist<T>(mut call: impl FnMut() -> Result<T, DriverError>) -> Result<T, DriverError> {
+    const ATTEMPTS: usize = 3;
+    let mut outcome = call();
+    for _ in 1..ATTEMPTS {
+        if outcome.as_ref().is_err_and(|error| !error.is_sticky()) {
+            outcome = call();
+        }
+    }
+    outcome
 }

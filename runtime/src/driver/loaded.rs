@@ -1,24 +1,28 @@
 //! The driver loaded at run time, so that one binary starts with or without it.
 //!
-//! Everything goes on the default stream. A copy from pageable memory may return before its data lands, and only a
-//! kernel on the same stream is sure to see it.
+//! Everything goes on one stream of offload's own, which neither waits for the application's streams nor holds them
+//! up. Statuses are kept as numbers, since each new driver adds some.
 
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::mem::ManuallyDrop;
 use std::ptr;
+use std::time::Duration;
 
 use libloading::Library;
 
 use super::abi::{PitchedCopy, with_argument_addresses};
-use super::error::check;
-use super::{DeviceChoice, DeviceInfo, DevicePtr, Driver, DriverError, FunctionHandle, ModuleHandle, Rows};
+use super::error::{check, insist};
+use super::{
+    DeviceChoice, DeviceInfo, DevicePtr, Driver, DriverError, EventHandle, FunctionHandle, ModuleHandle, Rows,
+};
 
 pub(super) const LIBRARY: &str = "libcuda.so.1";
 
-/// A context, module, function or stream: a pointer that only the driver follows.
+/// A context, module, function, stream or event: a pointer that only the driver follows.
 type Handle = usize;
 
-const DEFAULT_STREAM: Handle = 0;
+/// `CU_STREAM_NON_BLOCKING`
+const NON_BLOCKING: c_uint = 1;
 
 /// Declares `Api`, with one method for each entry point that turns its status into a `Result`.
 macro_rules! entry_points {
@@ -59,21 +63,24 @@ entry_points! {
     pop_context = cuCtxPopCurrent_v2(context: &mut Handle);
     allocate = cuMemAlloc_v2(ptr: &mut u64, bytes: usize);
     free = cuMemFree_v2(ptr: u64);
-    copy_in = cuMemcpyHtoD_v2(dst: u64, src: *const u8, bytes: usize);
-    copy_out = cuMemcpyDtoH_v2(dst: *mut u8, src: u64, bytes: usize);
-    copy_within = cuMemcpyDtoD_v2(dst: u64, src: u64, bytes: usize);
+    copy_within = cuMemcpyDtoDAsync_v2(dst: u64, src: u64, bytes: usize, stream: Handle);
     allocate_pinned = cuMemAllocHost_v2(ptr: &mut *mut u8, bytes: usize);
     queue_copy_in = cuMemcpyHtoDAsync_v2(dst: u64, src: *const u8, bytes: usize, stream: Handle);
     queue_copy_out = cuMemcpyDtoHAsync_v2(dst: *mut u8, src: u64, bytes: usize, stream: Handle);
-    copy_rows = cuMemcpy2D_v2(copy: &PitchedCopy);
-    fill = cuMemsetD8_v2(ptr: u64, value: u8, bytes: usize);
+    copy_rows = cuMemcpy2DAsync_v2(copy: &PitchedCopy, stream: Handle);
+    fill = cuMemsetD8Async(ptr: u64, value: u8, bytes: usize, stream: Handle);
     load = cuModuleLoadData(module: &mut Handle, image: *const u8);
     function = cuModuleGetFunction(function: &mut Handle, module: Handle, name: *const c_char);
     launch = cuLaunchKernel(
         function: Handle, grid_x: c_uint, grid_y: c_uint, grid_z: c_uint, block_x: c_uint, block_y: c_uint,
         block_z: c_uint, shared_bytes: c_uint, stream: Handle, args: *const *mut c_void, extra: *const *mut c_void
     );
+    create_stream = cuStreamCreate(stream: &mut Handle, flags: c_uint);
     wait = cuStreamSynchronize(stream: Handle);
+    create_event = cuEventCreate(event: &mut Handle, flags: c_uint);
+    record_event = cuEventRecord(event: Handle, stream: Handle);
+    elapsed = cuEventElapsedTime(milliseconds: &mut f32, first: Handle, second: Handle);
+    destroy_event = cuEventDestroy_v2(event: Handle);
 }
 
 /// `CUdevice_attribute`.
@@ -85,6 +92,7 @@ enum Attribute {
     MaxSharedPerBlock = 8,
     MaxPitch = 11,
     Multiprocessors = 16,
+    HasWatchdog = 17,
     CapabilityMajor = 75,
     CapabilityMinor = 76,
 }
@@ -92,25 +100,76 @@ enum Attribute {
 pub(super) struct LoadedDriver {
     api: Api,
     context: Handle,
+    own_stream: Handle,
     info: DeviceInfo,
+}
+
+/// Starts the driver, and counts its GPUs.
+fn start(library: &str) -> Result<(Api, u32), DriverError> {
+    // SAFETY: the driver's initialisers ask nothing of the process that loads it.
+    let library = unsafe { Library::new(library) }.map_err(|error| DriverError::NotInstalled(error.to_string()))?;
+    let (api, mut count) = (Api::resolve(&ManuallyDrop::new(library))?, 0);
+    // SAFETY: these calls write only to `count`.
+    unsafe { api.init(0).and_then(|()| api.device_count(&mut count)) }?;
+    Ok((api, count.unsigned_abs()))
+}
+
+pub(super) fn devices() -> Result<Vec<DeviceInfo>, DriverError> {
+    let (api, count) = start(LIBRARY)?;
+    let numbers = DeviceChoice::LocalRank(0).among(count)?;
+    numbers.into_iter().map(|number| describe(&api, number, device(&api, number)?)).collect()
 }
 
 impl LoadedDriver {
     pub(super) fn open(library: &str, choice: DeviceChoice) -> Result<Self, DriverError> {
-        // SAFETY: the driver's initialisers ask nothing of the process that loads it.
-        let library = unsafe { Library::new(library) }.map_err(|error| DriverError::NotInstalled(error.to_string()))?;
-        let api = Api::resolve(&ManuallyDrop::new(library))?;
-        let (mut count, mut device, mut context) = (0, 0, 0);
-        // SAFETY: these calls write only to the references that they are given.
-        let number = unsafe {
-            api.init(0)?;
-            api.device_count(&mut count)?;
-            let number = choice.among(count.unsigned_abs())?;
-            api.device(&mut device, number as c_int)?;
-            api.retain_context(&mut context, device)?;
-            number
-        };
-        Ok(Self { info: describe(&api, number, device)?, api, context })
+        let (api, count) = start(library)?;
+        let mut refusal = DriverError::NoDevice;
+        for number in choice.among(count)? {
+            let (device, mut context) = (device(&api, number)?, 0);
+            // SAFETY: the call writes only to `context`.
+            match unsafe { api.retain_context(&mut context, device) } {
+                Ok(()) => {
+                    let (info, own_stream) = (describe(&api, number, device)?, new_stream(&api, context)?);
+                    return Ok(Self { api, context, own_stream, info });
+                }
+                Err(error) if error.is_busy() => refusal = error,
+                Err(error) => return Err(error),
+            }
+        }
+        Err(refusal)
+    }
+
+    fn stream(&self) -> Handle {
+        lent_stream().unwrap_or(self.own_stream)
+    }
+
+    /// The host's memory of a queued copy is the driver's until a wait succeeds, or the device is lost.
+    fn finish_copy(&self) -> Result<(), DriverError> {
+        insist(|| self.wait())
+    }
+}
+
+#[cfg(feature = "cust")]
+use super::lent::stream as lent_stream;
+
+#[cfg(not(feature = "cust"))]
+fn lent_stream() -> Option<Handle> {
+    None
+}
+
+fn device(api: &Api, number: u32) -> Result<c_int, DriverError> {
+    let mut device = 0;
+    // SAFETY: the call writes only to `device`.
+    unsafe { api.device(&mut device, number as c_int) }.map(|()| device)
+}
+
+fn new_stream(api: &Api, context: Handle) -> Result<Handle, DriverError> {
+    let mut stream = 0;
+    // SAFETY: the context was retained, and the calls write only to the references.
+    unsafe {
+        api.push_context(context)?;
+        let created = api.create_stream(&mut stream, NON_BLOCKING);
+        insist(|| api.pop_context(&mut 0)).and(created).map(|()| stream)
     }
 }
 
@@ -134,6 +193,7 @@ fn describe(api: &Api, number: u32, device: c_int) -> Result<DeviceInfo, DriverE
         multiprocessors: attribute(Attribute::Multiprocessors)?,
         max_shared_per_block: attribute(Attribute::MaxSharedPerBlock)?,
         max_grid: [attribute(Attribute::MaxGridX)?, attribute(Attribute::MaxGridY)?, attribute(Attribute::MaxGridZ)?],
+        has_watchdog: attribute(Attribute::HasWatchdog)? != 0,
         max_pitch: attribute(Attribute::MaxPitch)?,
     })
 }
@@ -145,7 +205,9 @@ impl Driver for LoadedDriver {
 
     fn push_context(&self) -> Result<(), DriverError> {
         // SAFETY: the context was retained and is never released.
-        unsafe { self.api.push_context(self.context) }
+        unsafe { self.api.push_context(self.context) }?;
+        // What the application has queued on a lent stream may make the data that is about to be used.
+        lent_stream().map_or(Ok(()), |_| self.wait().or_else(|error| self.pop_context().and(Err(error))))
     }
 
     fn pop_context(&self) -> Result<(), DriverError> {
@@ -165,18 +227,18 @@ impl Driver for LoadedDriver {
     }
 
     unsafe fn copy_in(&self, dst: DevicePtr, src: *const u8, bytes: usize) -> Result<(), DriverError> {
-        // SAFETY: the caller says that the source is readable.
-        unsafe { self.api.copy_in(dst.0, src, bytes) }
+        // SAFETY: the caller keeps the source until the stream is waited for.
+        unsafe { self.api.queue_copy_in(dst.0, src, bytes, self.stream()) }
     }
 
     unsafe fn copy_out(&self, dst: *mut u8, src: DevicePtr, bytes: usize) -> Result<(), DriverError> {
-        // SAFETY: the caller says that the destination is writable, and the call fills it before it returns.
-        unsafe { self.api.copy_out(dst, src.0, bytes) }
+        // SAFETY: the caller says that the destination is writable, and the copy is waited for.
+        unsafe { self.queue_copy_out(dst, src, bytes) }.and_then(|()| self.finish_copy())
     }
 
     fn copy_within(&self, dst: DevicePtr, src: DevicePtr, bytes: usize) -> Result<(), DriverError> {
         // SAFETY: the driver validates device addresses, and no host memory is involved.
-        unsafe { self.api.copy_within(dst.0, src.0, bytes) }
+        unsafe { self.api.copy_within(dst.0, src.0, bytes, self.stream()) }
     }
 
     fn allocate_pinned(&self, bytes: usize) -> Result<*mut u8, DriverError> {
@@ -185,29 +247,25 @@ impl Driver for LoadedDriver {
         unsafe { self.api.allocate_pinned(&mut ptr, bytes) }.map(|()| ptr)
     }
 
-    unsafe fn queue_copy_in(&self, dst: DevicePtr, src: *const u8, bytes: usize) -> Result<(), DriverError> {
-        // SAFETY: the caller keeps the source until the stream is waited for.
-        unsafe { self.api.queue_copy_in(dst.0, src, bytes, DEFAULT_STREAM) }
-    }
-
     unsafe fn queue_copy_out(&self, dst: *mut u8, src: DevicePtr, bytes: usize) -> Result<(), DriverError> {
         // SAFETY: the caller keeps the destination until the stream is waited for.
-        unsafe { self.api.queue_copy_out(dst, src.0, bytes, DEFAULT_STREAM) }
+        unsafe { self.api.queue_copy_out(dst, src.0, bytes, self.stream()) }
     }
 
     unsafe fn copy_in_rows(&self, dst: DevicePtr, src: *const u8, rows: Rows) -> Result<(), DriverError> {
         // SAFETY: the caller says that the rows are readable.
-        unsafe { self.api.copy_rows(&PitchedCopy::to_device(dst, src, rows)) }
+        unsafe { self.api.copy_rows(&PitchedCopy::to_device(dst, src, rows), self.stream()) }
     }
 
     fn copy_out_rows(&self, dst: &mut [u8], src: DevicePtr, rows: Rows) -> Result<(), DriverError> {
-        // SAFETY: `Checked`, the only caller, has found the rows to lie within `dst`.
-        unsafe { self.api.copy_rows(&PitchedCopy::to_host(dst.as_mut_ptr(), src, rows)) }
+        // SAFETY: `Checked`, the only caller, has found the rows to lie within `dst`, and the copy is waited for.
+        unsafe { self.api.copy_rows(&PitchedCopy::to_host(dst.as_mut_ptr(), src, rows), self.stream()) }?;
+        self.finish_copy()
     }
 
     fn zero(&self, ptr: DevicePtr, bytes: usize) -> Result<(), DriverError> {
         // SAFETY: the driver validates device addresses, and no host memory is involved.
-        unsafe { self.api.fill(ptr.0, 0, bytes) }
+        unsafe { self.api.fill(ptr.0, 0, bytes, self.stream()) }
     }
 
     fn load(&self, image: &[u8]) -> Result<ModuleHandle, DriverError> {
@@ -235,12 +293,39 @@ impl Driver for LoadedDriver {
         with_argument_addresses(args, |args| {
             let (args, extra) = (args.as_ptr(), ptr::null());
             // SAFETY: the function's module is never unloaded, and the arguments are copied before the call returns.
-            unsafe { self.api.launch(function.0, grid_x, grid_y, grid_z, x, y, z, 0, DEFAULT_STREAM, args, extra) }
+            unsafe { self.api.launch(function.0, grid_x, grid_y, grid_z, x, y, z, 0, self.stream(), args, extra) }
         })
     }
 
     fn wait(&self) -> Result<(), DriverError> {
+        // SAFETY: offload's own stream is never destroyed, and a lent one is borrowed.
+        unsafe { self.api.wait(self.stream()) }
+    }
+
+    #[cfg(feature = "cust")]
+    fn wait_for_application(&self) -> Result<(), DriverError> {
         // SAFETY: the default stream always exists.
-        unsafe { self.api.wait(DEFAULT_STREAM) }
+        unsafe { self.api.wait(0) }
+    }
+
+    fn mark(&self) -> Result<EventHandle, DriverError> {
+        let mut event = 0;
+        // SAFETY: the call writes only to `event`.
+        unsafe { self.api.create_event(&mut event, 0) }?;
+        // SAFETY: the event and the stream are live.
+        let recorded = unsafe { self.api.record_event(event, self.stream()) };
+        recorded.map(|()| EventHandle(event)).or_else(|error| self.forget(EventHandle(event)).and(Err(error)))
+    }
+
+    fn time_between(&self, first: EventHandle, second: EventHandle) -> Result<Duration, DriverError> {
+        let mut milliseconds = 0.0;
+        // SAFETY: the driver validates handles, and the call writes only to `milliseconds`.
+        unsafe { self.api.elapsed(&mut milliseconds, first.0, second.0) }?;
+        Ok(Duration::try_from_secs_f32(milliseconds / 1e3).unwrap_or_default())
+    }
+
+    fn forget(&self, event: EventHandle) -> Result<(), DriverError> {
+        // SAFETY: the driver validates handles.
+        unsafe { self.api.destroy_event(event.0) }
     }
 }

@@ -5,18 +5,19 @@
 
 mod abi;
 mod checked;
-#[cfg(feature = "cust")]
-mod cust;
 mod error;
-#[cfg(not(feature = "cust"))]
+#[cfg(feature = "cust")]
+mod lent;
 mod loaded;
 pub(crate) mod process;
 #[cfg(test)]
 mod tests;
 
+use std::time::Duration;
+
+pub(crate) use error::{DriverError, insist};
 #[cfg(feature = "cust")]
-pub use cust::with_stream;
-pub(crate) use error::DriverError;
+pub use lent::with_stream;
 
 /// Which of the GPUs that the driver shows a process uses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,24 +28,27 @@ pub(crate) enum DeviceChoice {
 }
 
 impl DeviceChoice {
-    fn among(self, count: u32) -> Result<u32, DriverError> {
+    /// The GPUs to try, in order. Unless one was named, a busy GPU gives way to the next.
+    fn among(self, count: u32) -> Result<Vec<u32>, DriverError> {
         match self {
             _ if count == 0 => Err(DriverError::NoDevice),
             Self::Number(number) if number >= count => Err(DriverError::NoSuchDevice { number, count }),
-            Self::Number(number) | Self::LocalRank(number) => Ok(number % count),
+            Self::Number(number) => Ok(vec![number]),
+            Self::LocalRank(rank) => Ok((0..count).map(|later| (rank % count + later) % count).collect()),
         }
     }
 }
 
 pub(crate) fn open(choice: DeviceChoice) -> Result<Box<dyn Driver>, DriverError> {
-    #[cfg(feature = "cust")]
-    let backend = cust::CustDriver::open(choice)?;
-    #[cfg(not(feature = "cust"))]
-    let backend = loaded::LoadedDriver::open(loaded::LIBRARY, choice)?;
-    Ok(Box::new(checked::Checked(backend)))
+    Ok(Box::new(checked::Checked(loaded::LoadedDriver::open(loaded::LIBRARY, choice)?)))
 }
 
-/// One device. Copies, fills and launches take effect in the order of their calls.
+/// Every GPU that the driver shows, busy or not. It opens no context.
+pub(crate) fn devices() -> Result<Vec<DeviceInfo>, DriverError> {
+    loaded::devices()
+}
+
+/// One device. Copies, fills and launches go on one stream, and take effect in the order of their calls.
 ///
 /// Every call but `info` and `push_context` needs the context to be pushed on the calling thread. Empty allocations,
 /// copies and grids are allowed, and reach no driver.
@@ -61,10 +65,10 @@ pub(crate) trait Driver: Send + Sync {
 
     fn free(&self, ptr: DevicePtr) -> Result<(), DriverError>;
 
-    /// The source may be reused on return. It is a pointer because it may hold padding.
+    /// The source is a pointer because it may hold padding.
     ///
     /// # Safety
-    /// `src` must be readable for `bytes` bytes.
+    /// `src` must be readable for `bytes` bytes, and stay as it is until `wait` has returned.
     unsafe fn copy_in(&self, dst: DevicePtr, src: *const u8, bytes: usize) -> Result<(), DriverError>;
 
     /// Waits for earlier launches, and returns once `dst` is filled.
@@ -79,15 +83,11 @@ pub(crate) trait Driver: Send + Sync {
     fn allocate_pinned(&self, bytes: usize) -> Result<*mut u8, DriverError>;
 
     /// # Safety
-    /// `src` must be pinned, and stay as it is until `wait` has returned.
-    unsafe fn queue_copy_in(&self, dst: DevicePtr, src: *const u8, bytes: usize) -> Result<(), DriverError>;
-
-    /// # Safety
     /// `dst` must be pinned, and be left alone until `wait` has returned.
     unsafe fn queue_copy_out(&self, dst: *mut u8, src: DevicePtr, bytes: usize) -> Result<(), DriverError>;
 
     /// # Safety
-    /// Each of the rows that start at `src` must be readable.
+    /// Each of the rows that start at `src` must be readable, and stay as it is until `wait` has returned.
     unsafe fn copy_in_rows(&self, dst: DevicePtr, src: *const u8, rows: Rows) -> Result<(), DriverError>;
 
     /// Leaves the bytes between the rows of `dst` as they are.
@@ -111,6 +111,18 @@ pub(crate) trait Driver: Send + Sync {
 
     /// Waits for everything queued, and reports what went wrong in it.
     fn wait(&self) -> Result<(), DriverError>;
+
+    /// Waits for what the application has queued on the default stream.
+    #[cfg(feature = "cust")]
+    fn wait_for_application(&self) -> Result<(), DriverError>;
+
+    /// Notes the time at which the device reaches this point of the queue. The event must be given to `forget`.
+    fn mark(&self) -> Result<EventHandle, DriverError>;
+
+    /// The device must have reached both.
+    fn time_between(&self, first: EventHandle, second: EventHandle) -> Result<Duration, DriverError>;
+
+    fn forget(&self, event: EventHandle) -> Result<(), DriverError>;
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -124,6 +136,8 @@ pub(crate) struct DeviceInfo {
     /// Bytes of static shared memory.
     pub(crate) max_shared_per_block: u32,
     pub(crate) max_grid: [u32; 3],
+    /// Whether it drives a display, and so ends a launch, and all further work, after about two seconds.
+    pub(crate) has_watchdog: bool,
     /// The longest step between rows, in bytes, that one pitched copy takes.
     max_pitch: u32,
 }
@@ -147,6 +161,10 @@ pub(crate) struct ModuleHandle(usize);
 /// Meaningful only to the driver that made it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct FunctionHandle(usize);
+
+/// Meaningful only to the driver that made it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct EventHandle(usize);
 
 /// Rows of equal width. A pitch is the number of bytes from the start of one row to the start of the next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,7 +3,7 @@
 use std::thread;
 
 use super::*;
-use crate::nvrtc::Nvrtc;
+use crate::nvrtc::{Destination, Nvrtc};
 
 const FIRST: DeviceChoice = DeviceChoice::Number(0);
 
@@ -17,7 +17,7 @@ fn with_context(test: impl FnOnce(&dyn Driver)) {
 fn upload(driver: &dyn Driver, bytes: &[u8]) -> DevicePtr {
     let ptr = driver.allocate(bytes.len()).unwrap();
     // SAFETY: the pointer and the length are one slice's.
-    unsafe { driver.copy_in(ptr, bytes.as_ptr(), bytes.len()) }.unwrap();
+    unsafe { driver.copy_in(ptr, bytes.as_ptr(), bytes.len()) }.and_then(|()| driver.wait()).unwrap();
     ptr
 }
 
@@ -34,8 +34,9 @@ fn load_affine_kernel(driver: &dyn Driver) -> (ModuleHandle, FunctionHandle) {
         x[i] = x[i] * scale + shift;
     }"#;
     let DeviceInfo { driver_version, compute_capability, .. } = *driver.info();
-    let nvrtc = Nvrtc::load(driver_version, compute_capability).unwrap();
-    let compiled = nvrtc.compile(source, &nvrtc.flags(compute_capability, false)).unwrap();
+    let nvrtc =
+        Nvrtc::load(Destination { capability: compute_capability, driver_version: Some(driver_version) }).unwrap();
+    let compiled = nvrtc.compile(source, &nvrtc.flags(false)).unwrap();
     let module = driver.load(&compiled.cubin).or_else(|_| driver.load(&compiled.ptx)).unwrap();
     (module, driver.function(module, "affine").unwrap())
 }
@@ -66,8 +67,9 @@ fn copies_rows_and_nothing_between_them() {
     with_context(|driver| {
         let rows = Rows { width_bytes: 2, count: 3, device_pitch: 3, host_pitch: 4 };
         let ptr = upload(driver, &[0; 8]);
+        let source = [1, 2, 9, 9, 3, 4, 9, 9, 5, 6];
         // SAFETY: the last row ends with the array.
-        unsafe { driver.copy_in_rows(ptr, [1, 2, 9, 9, 3, 4, 9, 9, 5, 6].as_ptr(), rows) }.unwrap();
+        unsafe { driver.copy_in_rows(ptr, source.as_ptr(), rows) }.unwrap();
         assert_eq!(download(driver, ptr, 8), [1, 2, 0, 3, 4, 0, 5, 6]);
 
         let mut host = [7; 10];
@@ -155,11 +157,14 @@ fn opening_keeps_the_current_context() {
 
 #[test]
 fn ranks_share_the_devices_but_a_number_must_exist() {
-    assert_eq!([0, 3, 5].map(|rank| DeviceChoice::LocalRank(rank).among(4)), [Ok(0), Ok(3), Ok(1)]);
+    assert_eq!([0, 3, 5].map(|rank| DeviceChoice::LocalRank(rank).among(4).unwrap()[0]), [0, 3, 1]);
+    assert_eq!(
+        [DeviceChoice::LocalRank(1), DeviceChoice::Number(1)].map(|it| it.among(3).unwrap()),
+        [&[1, 2, 0][..], &[1]]
+    );
     assert_eq!(DeviceChoice::Number(4).among(4), Err(DriverError::NoSuchDevice { number: 4, count: 4 }));
 }
 
-#[cfg(not(feature = "cust"))]
 #[test]
 fn absent_or_wrong_library_says_what_to_install() {
     let error = |library| loaded::LoadedDriver::open(library, FIRST).err().unwrap();
@@ -173,6 +178,6 @@ fn statuses_are_explained_and_classified() {
     for (status, advice) in [(34, "stub"), (100, "CUDA_VISIBLE_DEVICES"), (803, "reboot"), (12345, "error 12345")] {
         assert!(error(status).to_string().contains(advice), "{}", error(status));
     }
-    assert!([4, 700, 702, 710, 714, 719].map(error).iter().all(DriverError::is_sticky));
+    assert!([4, 226, 700, 702, 710, 714, 719, 721, 810, 911].map(error).iter().all(DriverError::is_sticky));
     assert!(![1, 2, 222, 701].map(error).iter().any(DriverError::is_sticky));
 }

@@ -7,6 +7,8 @@ pub(crate) struct Resources<'log> {
     pub(crate) registers: u32,
     /// Stored to local memory for want of registers.
     pub(crate) spill_bytes: u32,
+    /// Each thread's local memory: its private arrays and its spills.
+    pub(crate) frame_bytes: u32,
 }
 
 /// By the kernels' names. One whose lines are not understood is left out.
@@ -23,6 +25,7 @@ fn of_kernel(lines: &str) -> Option<Resources<'_>> {
         kernel,
         registers: number_before(" registers")?,
         spill_bytes: number_before(" bytes spill stores")?,
+        frame_bytes: number_before(" bytes stack frame")?,
     })
 }
 
@@ -36,6 +39,6 @@ mod tests {
                    ptxas info    : Function properties for kernel1\n    \
                    24 bytes stack frame, 16 bytes spill stores, 20 bytes spill loads\n\
                    ptxas info    : Used 255 registers, used 1 barriers";
-        assert_eq!(resources(log), [Resources { kernel: "kernel1", registers: 255, spill_bytes: 16 }]);
+        assert_eq!(resources(log), [Resources { kernel: "kernel1", registers: 255, spill_bytes: 16, frame_bytes: 24 }]);
     }
 }

@@ -8,8 +8,12 @@ use super::*;
 const DRIVER: u32 = 13000;
 const HOPPER: (u32, u32) = (9, 0);
 
+fn on(driver_version: u32, capability: (u32, u32)) -> Destination {
+    Destination { capability, driver_version: Some(driver_version) }
+}
+
 fn nvrtc() -> Nvrtc {
-    Nvrtc::load(DRIVER, HOPPER).unwrap_or_else(|error| panic!("{error} (or run this under scripts/on-sim)"))
+    Nvrtc::load(on(DRIVER, HOPPER)).unwrap_or_else(|error| panic!("{error} (or run this under scripts/on-sim)"))
 }
 
 fn installed_library() -> PathBuf {
@@ -18,7 +22,7 @@ fn installed_library() -> PathBuf {
 }
 
 fn load_only(place: &Path, driver_version: u32, capability: (u32, u32)) -> Result<Nvrtc, NvrtcError> {
-    Nvrtc::load_from(&Search::new([("OFFLOAD_NVRTC", place)]), driver_version, capability)
+    Nvrtc::load_from(&Search::new([("OFFLOAD_NVRTC", place)]), on(driver_version, capability))
 }
 
 #[test]
@@ -28,7 +32,7 @@ fn compiles_exact_arithmetic_to_cubin_and_ptx() {
         wide[0] *= wide[1];
     }"#;
     let nvrtc = nvrtc();
-    let compiled = nvrtc.compile(source, &nvrtc.flags(HOPPER, false)).unwrap();
+    let compiled = nvrtc.compile(source, &nvrtc.flags(false)).unwrap();
     assert!(compiled.cubin.starts_with(b"\x7fELF"));
     assert!(!compiled.log.contains("warning"), "{}", compiled.log);
     assert!(matches!(resources(&compiled.log)[..], [Resources { registers: 1.., spill_bytes: 0, .. }]));
@@ -40,9 +44,16 @@ fn compiles_exact_arithmetic_to_cubin_and_ptx() {
 }
 
 #[test]
+fn a_hazard_that_cannot_be_hidden_is_refused() {
+    let source = r#"extern "C" __global__ void unmarked(int* out, short* in) { *out = short(0u - *in); }"#;
+    let nvrtc = nvrtc();
+    assert_eq!(nvrtc.compile(source, &nvrtc.flags(false)).unwrap_err(), NvrtcError::Unsafe(Hazard::NarrowNegation));
+}
+
+#[test]
 fn bad_source_is_an_error_with_the_log() {
     let nvrtc = nvrtc();
-    let error = nvrtc.compile("__global__ void broken() { undeclared = 1; }", &nvrtc.flags(HOPPER, false)).unwrap_err();
+    let error = nvrtc.compile("__global__ void broken() { undeclared = 1; }", &nvrtc.flags(false)).unwrap_err();
     assert!(matches!(&error, NvrtcError::Rejected { log, .. } if log.contains("undeclared")), "{error}");
     assert_eq!(nvrtc.compile("\0", &[]).unwrap_err(), NvrtcError::Nul);
 }
@@ -59,16 +70,18 @@ fn chosen_file_or_folder_is_used() {
 fn chosen_place_is_the_only_one_tried_and_the_error_has_a_remedy() {
     let empty = tempfile::tempdir().unwrap();
     let looked = vec![empty.path().display().to_string()];
-    for (driver, package) in [(13000, "nvidia-cuda-nvrtc==13.0.*"), (12040, "nvidia-cuda-nvrtc-cu12")] {
+    for (driver, package) in [(13000, "nvidia-cuda-nvrtc==13.*"), (12040, "nvidia-cuda-nvrtc-cu12")] {
         let error = load_only(empty.path(), driver, HOPPER).err().unwrap();
-        assert!(error.to_string().contains(&format!("pip install '{package}'")), "{error}");
+        assert!(error.to_string().contains(&format!("pip install --upgrade '{package}'")), "{error}");
         assert_eq!(error, NvrtcError::NotFound { package, looked: looked.clone() });
     }
 }
 
 #[test]
 fn unusable_library_is_named_with_the_reason() {
-    let error = load_only(&installed_library(), DRIVER, (99, 0)).err().unwrap();
+    let elsewhere = Destination { capability: (99, 0), driver_version: None };
+    let error = Nvrtc::load_from(&Search::new([("OFFLOAD_NVRTC", installed_library())]), elsewhere).err().unwrap();
+    assert!(error.to_string().contains("--upgrade 'nvidia-cuda-nvrtc==13.*'"), "{error}");
     assert!(error.to_string().contains("does not know sm_990"), "{error}");
 
     let folder = tempfile::tempdir().unwrap();
@@ -79,12 +92,13 @@ fn unusable_library_is_named_with_the_reason() {
 
 #[test]
 fn major_version_suits_driver_and_device() {
-    assert_eq!(suitable_majors(14000, HOPPER), Ok(vec![13, 12]));
-    assert_eq!(suitable_majors(13000, (7, 5)), Ok(vec![13, 12]));
-    assert_eq!(suitable_majors(13000, (7, 0)), Ok(vec![12]));
-    assert_eq!(suitable_majors(12080, HOPPER), Ok(vec![12]));
-    assert_eq!(suitable_majors(11080, HOPPER), Err(NvrtcError::DriverTooOld));
-    assert_eq!(suitable_majors(12000, (3, 7)), Err(NvrtcError::DeviceTooOld(3, 7)));
+    assert_eq!(suitable_majors(on(14000, HOPPER)), Ok(vec![13, 12]));
+    assert_eq!(suitable_majors(on(13000, (7, 5))), Ok(vec![13, 12]));
+    assert_eq!(suitable_majors(on(13000, (7, 0))), Ok(vec![12]));
+    assert_eq!(suitable_majors(on(12080, HOPPER)), Ok(vec![12]));
+    assert_eq!(suitable_majors(Destination { capability: HOPPER, driver_version: None }), Ok(vec![12, 13]));
+    assert_eq!(suitable_majors(on(11080, HOPPER)), Err(NvrtcError::DriverTooOld));
+    assert_eq!(suitable_majors(on(12000, (3, 7))), Err(NvrtcError::DeviceTooOld(3, 7)));
 }
 
 #[test]

@@ -51,7 +51,7 @@ pub(crate) fn kernels(site: &Site, program: &Program) {
 }
 
 pub(crate) fn resources(site: &Site, kernels: &[Resources]) {
-    for Resources { kernel, registers, spill_bytes } in kernels.iter().filter(|_| Config::current().log) {
+    for Resources { kernel, registers, spill_bytes, .. } in kernels.iter().filter(|_| Config::current().log) {
         line(format_args!("{site}: {kernel}: {registers} registers, {spill_bytes} bytes spilled"));
     }
 }

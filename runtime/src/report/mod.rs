@@ -24,7 +24,7 @@ pub(crate) struct Record {
     pub(crate) analysis: Duration,
     pub(crate) compile: Duration,
     pub(crate) run: Duration,
-    /// The part of `run` from the first launch to the end of the last. Measured only for the trace.
+    /// The part of `run` from the first launch to the end of the last, by the GPU's own clock. Measured only for the trace.
     pub(crate) kernels: Duration,
 }
 

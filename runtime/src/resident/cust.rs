@@ -27,6 +27,8 @@ impl<T: DeviceCopy> Resident<T> {
         T: Default,
     {
         let gpu = Gpu::get().map_err(DeviceError)?;
+        // cust fills a buffer on the default stream, and may return before the data has landed.
+        gpu.enter().and_then(|driver| driver.wait_for_application()).map_err(DeviceError)?;
         let mut resident = Self::from(vec![T::default(); buffer.len()]);
         let bytes = buffer.len() * size_of::<T>();
         if bytes > 0 {

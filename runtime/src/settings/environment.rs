@@ -10,13 +10,6 @@ use super::{Settings, SettingsError, Target};
 const SWITCH: &str = "one of 1, true, yes, on, 0, false, no, off";
 const SIZE: &str = "a number of bytes, which may end in K, M or G";
 
-/// Of Open MPI, MVAPICH, MPICH and Intel MPI, and Slurm. Slurm's is last: `mpirun` inside a job inherits it.
-const LOCAL_RANKS: [&str; 4] =
-    ["OMPI_COMM_WORLD_LOCAL_RANK", "MV2_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID"];
-
-const LOCAL_SIZES: [&str; 4] =
-    ["OMPI_COMM_WORLD_LOCAL_SIZE", "MV2_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", "SLURM_NTASKS_PER_NODE"];
-
 /// Overrides what the environment sets, and returns the variables that have wrong values.
 pub(super) fn apply(settings: &mut Settings) -> Vec<SettingsError> {
     let outcomes = [
@@ -37,14 +30,6 @@ pub(super) fn apply(settings: &mut Settings) -> Vec<SettingsError> {
     read_path("OFFLOAD_EXPLAIN", &mut settings.explain);
     read_path("OFFLOAD_DUMP", &mut settings.dump);
     outcomes.into_iter().filter_map(Result::err).collect()
-}
-
-pub(super) fn local_rank() -> u32 {
-    LOCAL_RANKS.iter().find_map(|name| env::var(name).ok()?.trim().parse().ok()).unwrap_or(0)
-}
-
-pub(super) fn local_ranks() -> u32 {
-    LOCAL_SIZES.iter().find_map(|name| env::var(name).ok()?.trim().parse().ok()).unwrap_or(1)
 }
 
 pub(super) fn c_flags() -> Vec<String> {

@@ -1,6 +1,7 @@
 //! What the application and the environment ask for. It is fixed by the first region.
 
 mod environment;
+mod ranks;
 
 use std::path::PathBuf;
 
@@ -11,6 +12,7 @@ use crate::cache::disk;
 use crate::driver::DeviceChoice;
 use crate::report::log;
 use crate::warm_up::Watch;
+pub(crate) use ranks::Ranks;
 
 const DEFAULT_CACHE_LIMIT: u64 = 256 << 20;
 const DEFAULT_POOL_LIMIT: u64 = 1 << 30;
@@ -106,7 +108,8 @@ impl Settings {
         Self { strict, ..self }
     }
 
-    /// The number of the GPU (`OFFLOAD_DEVICE`). The default is that of the local rank under MPI or Slurm, else 0.
+    /// The number of the GPU (`OFFLOAD_DEVICE`). The default is that of the local rank under MPI or Slurm, else 0, or
+    /// the next one that is not busy.
     pub fn device(self, number: u32) -> Self {
         Self { device: Some(number), ..self }
     }
@@ -190,8 +193,7 @@ pub(crate) struct Config {
     pub(crate) strategy: Strategy,
     pub(crate) c_compiler: PathBuf,
     pub(crate) c_flags: Vec<String>,
-    /// The ranks of a job on this machine.
-    pub(crate) local_ranks: u32,
+    pub(crate) ranks: Ranks,
 }
 
 impl Config {
@@ -245,10 +247,11 @@ impl Config {
         } = settings;
         // The application may change its working folder later.
         let fixed = |path: Option<PathBuf>| path.map(|path| std::path::absolute(&path).unwrap_or(path));
+        let ranks = Ranks::from_environment();
         Self {
             target,
             strict,
-            device: device.map_or_else(|| DeviceChoice::LocalRank(environment::local_rank()), DeviceChoice::Number),
+            device: device.map_or(DeviceChoice::LocalRank(ranks.own), DeviceChoice::Number),
             cache_dir: if memory_only { None } else { fixed(cache_dir).or_else(disk::default_dir) },
             cache_limit: cache_limit.unwrap_or(DEFAULT_CACHE_LIMIT),
             pool_limit: pool_limit.unwrap_or(DEFAULT_POOL_LIMIT),
@@ -261,7 +264,7 @@ impl Config {
             tune,
             c_compiler: c_compiler.unwrap_or("cc".into()),
             c_flags: environment::c_flags(),
-            local_ranks: environment::local_ranks(),
+            ranks,
             strategy,
         }
     }

@@ -6,7 +6,6 @@ use crate::builder::Builder;
 use crate::model::*;
 
 pub const FAMILY: Family = Family {
-    name: "control",
     parts: &[(12, sparse_rows), (10, split_index)],
     statements: &[
         (7, while_loop),

@@ -7,7 +7,6 @@ use crate::model::*;
 use crate::places::Access;
 
 pub const FAMILY: Family = Family {
-    name: "iterators",
     parts: &[
         (90, zipped_loop),
         (35, reduction),

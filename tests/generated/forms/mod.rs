@@ -17,7 +17,6 @@ type SubscriptForm = fn(&mut Builder, &Counter, Dimension) -> Option<String>;
 type LayoutForm = fn(&mut Builder, &[Dimension]) -> Option<Layout>;
 
 pub struct Family {
-    pub name: &'static str,
     /// Statements at the top of a region.
     pub parts: Weighted<TextForm>,
     /// Expressions that end a region.
@@ -35,7 +34,6 @@ pub struct Family {
 }
 
 const EMPTY: Family = Family {
-    name: "",
     parts: &[],
     results: &[],
     statements: &[],
@@ -46,18 +44,5 @@ const EMPTY: Family = Family {
     layouts: &[],
 };
 
-/// Each with whether it is always used. The others build on `affine`.
-const FAMILIES: [(&Family, bool); 3] = [(&affine::FAMILY, true), (&control::FAMILY, true), (&iterators::FAMILY, true)];
-
-/// The usual families, and those in a list with commas.
-pub fn select(list: &str) -> Vec<&'static Family> {
-    let names: Vec<_> = list.split(',').filter(|name| !name.is_empty()).collect();
-    for name in &names {
-        assert!(FAMILIES.iter().any(|(family, _)| family.name == *name), "no family of forms is named {name}");
-    }
-    FAMILIES
-        .iter()
-        .filter(|(family, usual)| *usual || names.contains(&family.name))
-        .map(|(family, _)| *family)
-        .collect()
-}
+/// The others build on `affine`.
+pub const FAMILIES: [&Family; 3] = [&affine::FAMILY, &control::FAMILY, &iterators::FAMILY];

@@ -59,6 +59,7 @@ pub struct Launch {
     pub kernel: String,
     pub grid: [u32; 3],
     pub block: [u32; 3],
+    pub code: String,
     pub instructions: u64,
     pub float_instructions: u64,
     pub thread_instructions: u64,

@@ -5,7 +5,7 @@
 //! put changes to files between two runs in [`outside_children`].
 
 use crate::activity::Activity;
-use crate::process::{Finished, watch};
+use crate::process::{CODE, Finished, watch};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::cell::Cell;
@@ -77,6 +77,11 @@ impl Child {
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
         self.variables.push((name.into(), value.as_ref().into()));
         self
+    }
+
+    /// Has the simulator run the PTX, which loads sooner than the machine code and has counters of its own.
+    pub fn with_ptx(self) -> Self {
+        self.env(CODE, "ptx")
     }
 
     /// Starts another build of this program.

@@ -1,11 +1,15 @@
 //! Runs a program with its trace, report and output going to one folder.
 
 use crate::activity::{Activity, REPORT, TRACE};
+use std::env;
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::thread;
 use std::time::{Duration, Instant};
+
+pub(crate) const CODE: &str = "OFFLOAD_SIM_CODE";
 
 /// What a program left behind.
 #[derive(Clone, Debug)]
@@ -33,10 +37,14 @@ impl Finished {
 }
 
 /// Runs `command` with its records in the empty `folder`. After `patience` it is taken to hang, and is ended.
+///
+/// The simulator runs the machine code, unless `OFFLOAD_SIM_CODE` is set for the command or for this process.
 pub fn watch(command: &mut Command, folder: &Path, patience: Duration) -> Finished {
     let file = |name| File::create(folder.join(name)).expect("creating a file for a program's output");
     command.env(TRACE, folder.join("trace")).env(REPORT, folder.join("report"));
-    command.stdin(Stdio::null()).stdout(file("stdout")).stderr(file("stderr"));
+    let of_command = command.get_envs().find(|(name, _)| *name == CODE).and_then(|(_, code)| code.map(OsString::from));
+    let code = of_command.or_else(|| env::var_os(CODE)).unwrap_or("cubin".into());
+    command.env(CODE, &code).stdin(Stdio::null()).stdout(file("stdout")).stderr(file("stderr"));
     let mut process = command.spawn().unwrap_or_else(|error| panic!("cannot start {command:?}: {error}"));
     let started = Instant::now();
     let failure = loop {
@@ -52,5 +60,10 @@ pub fn watch(command: &mut Command, folder: &Path, patience: Duration) -> Finish
     if let Some(failure) = failure {
         fs::write(folder.join("failure"), failure).expect("recording a failure");
     }
-    Finished::read(folder)
+    let finished = Finished::read(folder);
+    assert!(
+        finished.activity.launches.iter().all(|launch| *launch.code == code),
+        "the simulator did not run the {code:?}"
+    );
+    finished
 }

@@ -143,6 +143,7 @@ impl<'a> Printer<'a, '_> {
                 operations::from_bits(self.scop.tables.params.list[param].ty, &format!("args[{at}]"))
             }
             Argument::OfCall(_) => format!("(idx)args[{at}]"),
+            Argument::Fuel => format!("(i32)args[{at}]"),
             Argument::Memory(_) | Argument::Flag => format!("(void*)args[{at}]"),
         });
         let fixed = ["dim3 blockIdx", "dim3 gridDim", "char* __restrict__ workspace"].map(String::from);

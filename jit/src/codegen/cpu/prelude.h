@@ -4,6 +4,10 @@
 #define HELPER static inline __attribute__((always_inline))
 typedef struct { u32 x, y, z; } dim3;
 
+#if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__) || defined(__RECIPROCAL_MATH__) || __FINITE_MATH_ONLY__
+#error "the C compiler has fast mathematics on, which changes results; take that flag out of OFFLOAD_CC and OFFLOAD_CFLAGS"
+#endif
+
 // gcc 11 and 12 fuse what looks like complex arithmetic even under -ffp-contract=off.
 #if __GNUC__ >= 12
 #define TERM(x) __builtin_assoc_barrier(x)

@@ -8,7 +8,6 @@ pub mod values;
 use super::{EMPTY, Family};
 
 pub const FAMILY: Family = Family {
-    name: "affine",
     parts: &[(70, loops::nest), (14, loops::time_loop), (8, loops::scratch_row), (8, loops::nest_then_scalar)],
     statements: &[
         (30, statements::assignment),

@@ -1,0 +1,97 @@
+//! Code that NVIDIA's assembler gets wrong, or cannot cope with, unless it is worked round.
+
+use support::compare;
+
+use crate::on_both;
+
+/// Each pair of these values comes up.
+fn edges<T: Copy>(values: &[T]) -> [Vec<T>; 2] {
+    let pairs = values.iter().flat_map(|&a| values.iter().map(move |&b| (a, b)));
+    <(Vec<T>, Vec<T>)>::from_iter(pairs).into()
+}
+
+/// A test with one region for each way to negate `x`, so that no spelling's workaround covers for another's.
+macro_rules! each_negation {
+    ($name:ident, $values:expr, |$x:ident, $y:ident, $negated:ident| $uses:expr) => {
+        each_negation!($name, $values, |$x, $y, $negated| $uses, [
+            $x.wrapping_neg(),
+            $x.wrapping_abs(),
+            $x.wrapping_mul(!0),
+            $x.wrapping_mul(!7),
+            (!$x).wrapping_add(1),
+            $x.wrapping_sub(1) ^ !0,
+            $x.wrapping_sub($x.wrapping_mul(2)),
+            $y.wrapping_sub($y.wrapping_add($x)),
+            if $x < 0 { $x.wrapping_neg() } else { $x },
+            $x / -2
+        ]);
+    };
+    ($name:ident, $values:expr, |$x:ident, $y:ident, $negated:ident| $uses:expr, [$($negation:expr),*]) => {
+        #[test]
+        fn $name() {
+            let run = on_both(|| {
+                let [a, b] = edges(&$values);
+                let mut out = vec![[0_i64; 3]; a.len()];
+                $(compare!([out] {
+                    for i in 0..a.len() {
+                        let ($x, $y) = (a[i], b[i]);
+                        let $negated = $negation;
+                        out[i] = $uses;
+                    }
+                })
+                .unwrap();)*
+            });
+            run.assert_ran_on("cuda");
+        }
+    };
+}
+
+each_negation!(negations_before_two_extremes, [i32::MIN, -9, -1, 0, 2, 7, i32::MAX], |x, y, negated| [
+    x.max(negated).max(y) as i64,
+    y.min(negated).min(3) as i64,
+    (y as u32).max(negated as u32).max(x as u32) as i64,
+]);
+
+each_negation!(negations_of_16_bits, [i16::MIN, -9, 0, 4096, i16::MAX], |x, y, negated| [
+    negated as i32 as i64,
+    (negated < y) as i64,
+    (negated / 7 + x / 9) as i64,
+]);
+
+#[test]
+fn the_peak_of_a_signal_and_of_each_window() {
+    let run = on_both(|| {
+        let signal: Vec<i32> = (0..3000).map(|i| i * 37 % 101 - 90).collect();
+        let (mut peak, mut peaks) = (0, vec![0; 2990]);
+        compare!([peak] { for i in 0..signal.len() { peak = peak.max(signal[i].abs()); } }).unwrap();
+        compare!([peaks] {
+            for i in 0..peaks.len() {
+                for j in 0..8 { peaks[i] = peaks[i].max(signal[i + j].abs()); }
+            }
+        })
+        .unwrap();
+        compare!([peaks] { for i in 0..peaks.len() { peaks[i] = signal[i].max(-(i as i32)).max(signal[i + 1]); } })
+            .unwrap();
+    });
+    run.assert_parallel();
+}
+
+#[test]
+fn large_local_arrays_share_one_small_frame() {
+    // The frames of all four, for every thread that an H100 holds, would take 8.9 GB.
+    let run = support::Child::on("cuda").env("OFFLOAD_SIM_MEMORY", "3000000000").run(|| {
+        let mut out: Vec<f64> = (0..40).map(f64::from).collect();
+        let outcome = compare!([out] {
+            for i in 0..out.len() {
+                while out[i] < 50.0 {
+                    let (mut a, mut b, mut c, mut d) = ([0.0; 1024], [0.0; 1024], [0.0; 1024], [0.0; 1024]);
+                    let at = out[i] as usize;
+                    (a[at], b[at + 1], c[at + 2], d[at + 3]) = (1.0, 2.0, 3.0, 4.0);
+                    out[i] += 20.0 + a[i] + b[i + 1] + c[i + 2] + d[i + 3];
+                }
+            }
+        });
+        outcome.unwrap();
+    });
+    run.assert_parallel();
+}
