@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use support::MIN_PARALLELISM;
 
-const FAILURES_SHOWN: usize = 50;
+const FAILURES_SHOWN: usize = 5;
 const SEEDS_SHOWN: usize = 6;
 
 /// Shares mean nothing below this many programs, as when one is run again alone.
@@ -43,7 +43,8 @@ impl<'a> Summary<'a> {
         let mut seeds = BTreeMap::<String, Vec<u64>>::new();
         for (program, verdict) in &self.verdicts {
             if let Ok(Agreement { reason: Some(reason), .. }) = verdict {
-                // Reasons that differ only in a line or in a variable's number are one.
+                // Reasons that differ only in their place or in a variable's number are one.
+                let reason = reason.split_once(": ").map_or(reason.as_str(), |(_, cause)| cause);
                 seeds.entry(reason.replace(|c: char| c.is_ascii_digit(), "")).or_default().push(program.seed);
             }
         }

@@ -1,4 +1,4 @@
-//! Code that NVIDIA's assembler gets wrong, or cannot cope with, unless it is worked round.
+//! Code that NVIDIA's compilers get wrong, or cannot cope with, unless it is worked round.
 
 use support::compare;
 
@@ -57,6 +57,50 @@ each_negation!(negations_of_16_bits, [i16::MIN, -9, 0, 4096, i16::MAX], |x, y, n
     (negated < y) as i64,
     (negated / 7 + x / 9) as i64,
 ]);
+
+#[test]
+fn a_sum_of_16_bits_that_is_compared_with_zero() {
+    let run = on_both(|| {
+        let [a, b] = edges(&[i16::MIN, -9, 0, 9, i16::MAX]);
+        let mut out = vec![false; a.len()];
+        compare!([out] { for i in 0..a.len() { out[i] = a[i].wrapping_add(b[i]) == 0; } }).unwrap();
+    });
+    run.assert_ran_on("cuda");
+}
+
+/// A test with one region for each relation, in which `x` is compared with each zero and one of the two is chosen.
+macro_rules! each_choice_with_zero {
+    ($name:ident, $ty:ty) => {
+        each_choice_with_zero!($name, $ty, [<, <=, >, >=, ==]);
+    };
+    ($name:ident, $ty:ty, [$($relation:tt),*]) => {
+        #[test]
+        fn $name() {
+            let run = on_both(|| {
+                let a: [$ty; 6] = [-1.5, -0.0, 0.0, 2.0, <$ty>::INFINITY, <$ty>::NEG_INFINITY];
+                let mut out = vec![[1.0 as $ty; 6]; a.len()];
+                $(compare!([out] {
+                    for i in 0..a.len() {
+                        let (x, negative_zero) = (a[i], -0.0);
+                        out[i] = [
+                            if x $relation 0.0 { x } else { 0.0 },
+                            if x $relation 0.0 { 0.0 } else { x },
+                            if x $relation -0.0 { x } else { -0.0 },
+                            if x $relation negative_zero { negative_zero } else { x },
+                            if 0.0 $relation x { x } else { negative_zero },
+                            if negative_zero $relation x { 0.0 } else { x },
+                        ];
+                    }
+                })
+                .unwrap();)*
+            });
+            run.assert_ran_on("cuda");
+        }
+    };
+}
+
+each_choice_with_zero!(choices_between_an_f32_and_zero, f32);
+each_choice_with_zero!(choices_between_an_f64_and_zero, f64);
 
 #[test]
 fn the_peak_of_a_signal_and_of_each_window() {

@@ -4,6 +4,7 @@ mod address;
 mod atomics;
 mod cpu;
 mod function;
+mod guards;
 mod index;
 mod kernel;
 mod one_block;
@@ -63,7 +64,7 @@ pub fn print<'a>(
     if scop.strategy.is_cpu() {
         return Ok(cpu::print(unit, compiled, stages.iter().map(|stage| stage.host)));
     }
-    unit.helpers.marks_negations = true;
+    unit.helpers.marks_hazards = true;
     let (mut functions, mut kernels, mut plan) = (String::new(), IndexVec::new(), Vec::new());
     for kernel in compiled {
         let mut printer = Printer::new(&mut unit);
@@ -105,9 +106,8 @@ pub fn print<'a>(
         plan.push(Stage { code: stage.code.clone(), in_one_block, time_tiled: tiled_code });
     }
     let source = format!(
-        "{}typedef i64 idx;\ntypedef bool verdict;\n#define HELPER static __device__ __forceinline__\n{}{}{functions}",
+        "{}typedef i64 idx;\ntypedef bool verdict;\n#define HELPER static __device__ __forceinline__\n{}{functions}",
         operations::TYPES,
-        operations::NEGATION_MARK,
         unit.helpers.text
     );
     Ok(Printed { source, kernels, plan, index_params: unit.index_params })

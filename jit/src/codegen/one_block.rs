@@ -19,8 +19,11 @@ impl<'a> Printer<'a, '_> {
         self.code(code, &|step| matches!(step, Code::For { depth: 0, .. }), &mut |this, call| {
             if let Code::For { first, condition, step, body, .. } = call {
                 let (first, condition) = (this.index_atom(first), this.index_atom(condition));
-                let skipped = format!("(first_step - {first} + {}) / {step} * {step}", step - 1);
-                let start = format!("{first} + (first_step > {first} ? {skipped} : 0)");
+                let resumed = match step {
+                    1 => "first_step".into(),
+                    _ => format!("{first} + (first_step - {first} + {}) / {step} * {step}", step - 1),
+                };
+                let start = format!("first_step > {first} ? {resumed} : {first}");
                 this.out.open(format!("for (idx c0 = {start}; {condition} && c0 <= last_step; c0 += {step})"));
                 this.in_one_block(body, kernels);
                 return this.out.close();

@@ -12,9 +12,9 @@ pub struct Helpers {
     pub avoids_wide_products: bool,
     /// Operands of sums must be marked, since the compiler's flags do not keep it from fusing them.
     pub marks_terms: bool,
-    /// Whatever may amount to a negation is marked, so that the runtime can hide it from NVIDIA's assembler.
-    pub marks_negations: bool,
-    marks: usize,
+    /// The source is for NVIDIA's compilers, and takes the marks of `guards`.
+    pub marks_hazards: bool,
+    pub(super) marks: usize,
 }
 
 pub const TYPES: &str = "typedef signed char i8;\ntypedef short i16;\ntypedef int i32;\ntypedef long long i64;\n\
@@ -29,18 +29,6 @@ return wide;
 #else
 return x;
 #endif";
-
-/// NVIDIA's assembler mishandles some negations, and NVRTC makes negations of many other operations. Where the runtime
-/// finds such a hazard in the PTX, it compiles again with this macro defined. Each marked result then has a zero added
-/// that no compiler can see, so `-x` stays the subtraction `zero - x`. The addition mostly fits into the same
-/// instruction. Neighbouring marks take different zeros, which cannot cancel.
-pub const NEGATION_MARK: &str = "#ifdef HIDE_NEGATIONS
-__constant__ u32 hidden_zeros[256];
-#define MAY_NEGATE(mark, x) ((x) + hidden_zeros[mark % 256])
-#else
-#define MAY_NEGATE(mark, x) (x)
-#endif
-";
 
 /// Squares and multiplies in the order that Rust's `powi` does.
 const POWER: &str = "for (u32 n = y < 0 ? 0 - (u32)y : y; n != 0; n >>= 1, x *= x) if (n & 1) r *= x;
@@ -104,11 +92,16 @@ fn sign(op: Op) -> &'static str {
 impl Helpers {
     /// Defines `result name(parameters) { body }` unless it is there, and returns the name.
     pub fn define(&mut self, result: impl std::fmt::Display, name: String, parameters: &str, body: &str) -> String {
-        if self.names.insert(name.clone()) {
-            let body: String = body.lines().map(|line| format!("    {line}\n")).collect();
-            self.text += &format!("\nHELPER {result} {name}({parameters}) {{\n{body}}}\n");
-        }
+        let body: String = body.lines().map(|line| format!("    {line}\n")).collect();
+        self.include(&name, &format!("\nHELPER {result} {name}({parameters}) {{\n{body}}}\n"));
         name
+    }
+
+    /// Adds the text that defines `name`, unless it is there.
+    pub fn include(&mut self, name: &str, definition: &str) {
+        if self.names.insert(name.into()) {
+            self.text += definition;
+        }
     }
 
     /// An expression of type `ty` that names each operand once. A checked one sets the variable `failed`.
@@ -122,15 +115,9 @@ impl Helpers {
             self.inline(op, &names, &types, ty).unwrap_or_else(|| format!("{}({list})", self.function(op, &types, ty)));
         // As in `x * -1`, `x / -2`, `!x + 1` and `(x - 1) ^ -1`.
         let may_negate = matches!(op, Op::Neg | Op::Sub | Op::Mul | Op::Div | Op::Not | Op::Xor);
+        // NVRTC writes `x + y == 0` as `x == -y`, which is a hazard in 16 bits.
+        let may_negate = may_negate || (op == Op::Add && ty.bits() <= 16);
         if may_negate && ty.is_integer() { self.marked_as_negation(value, ty) } else { value }
-    }
-
-    pub fn marked_as_negation(&mut self, value: String, ty: Scalar) -> String {
-        if !self.marks_negations {
-            return value;
-        }
-        self.marks += 1;
-        format!("({ty})MAY_NEGATE({}, {})", self.marks, super::writer::bare(&value))
     }
 
     fn inline(&mut self, op: Op, args: &[&str], types: &[Scalar], ty: Scalar) -> Option<String> {
@@ -140,7 +127,8 @@ impl Helpers {
         let sign_bit = format!("{:#x}{}", 1_u64 << (bits - 1), if bits == 64 { "ull" } else { "u" });
         Some(match op {
             Op::Copy => x.into(),
-            Op::Eq | Op::Ne | Op::Lt | Op::Le => format!("({x} {} {y})", sign(op)),
+            Op::Eq | Op::Ne => format!("({x} {} {y})", sign(op)),
+            Op::Lt | Op::Le => format!("({} {} {y})", self.marked_as_compared(x, from), sign(op)),
             Op::Add | Op::Sub if ty.is_float() && self.marks_terms => format!("(TERM({x}) {} TERM({y}))", sign(op)),
             Op::Add | Op::Sub | Op::Mul | Op::Div if ty.is_float() || ty == wide => format!("({x} {} {y})", sign(op)),
             Op::Add | Op::Sub | Op::Mul => format!("({ty})(({wide}){x} {} ({wide}){y})", sign(op)),
@@ -170,11 +158,15 @@ impl Helpers {
     /// For the operations that name an operand twice.
     fn function(&mut self, op: Op, types: &[Scalar], ty: Scalar) -> String {
         let from = types[0];
-        let wrapped = format!("const {from} r = ({from})(({0})x {1} ({0})y);\n", wrapping(from), sign(op));
+        let mut wrapped = format!("({from})(({0})x {1} ({0})y)", wrapping(from), sign(op));
+        if matches!(op, Op::AddOverflows | Op::SubOverflows | Op::MulOverflows) {
+            wrapped = self.marked_as_negation(wrapped, from);
+        }
+        let wrapped = format!("const {from} r = {wrapped};\n");
         let body = match op {
             Op::Select => "return x ? y : z;".into(),
-            Op::Min if ty.is_float() => "return x != x || y < x ? y : x;".into(),
-            Op::Max if ty.is_float() => "return x != x || y > x ? y : x;".into(),
+            Op::Min if ty.is_float() => format!("return x != x || {} < x ? y : x;", self.marked_as_compared("y", ty)),
+            Op::Max if ty.is_float() => format!("return x != x || {} > x ? y : x;", self.marked_as_compared("y", ty)),
             Op::Min => "return y < x ? y : x;".into(),
             Op::Max => "return y > x ? y : x;".into(),
             Op::Cast => saturating_cast(from, ty),

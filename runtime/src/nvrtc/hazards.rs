@@ -1,12 +1,12 @@
-//! Finds, in PTX, the code that NVIDIA's assembler is known to get wrong.
+//! Finds, in PTX, the code that NVIDIA's compilers are known to get wrong.
 //!
 //! The search covers every version and architecture, since the driver may assemble the same PTX with its own
 //! assembler. It errs towards finding a hazard, which costs one more compile.
 
 use std::collections::{HashMap, HashSet};
 
-/// Makes NVRTC hide each negation of the generated code behind a zero that is known only at run time.
-pub(super) const REMEDY: &str = "-DHIDE_NEGATIONS";
+/// Turns on the generated code's guards, which hide negations and compared floats from the compilers.
+pub(super) const REMEDY: &str = "-DAVOID_HAZARDS";
 
 /// For cache keys: an image that an earlier search passed must not be trusted by a later one.
 pub(crate) const SOURCE: &str = include_str!("hazards.rs");
@@ -19,6 +19,9 @@ pub(crate) enum Hazard {
     /// The result is left 32 bits wide, so that `-i16::MIN` is +32768.
     #[error("a negation of 16 bits")]
     NarrowNegation,
+    /// NVRTC makes this of `x < 0.0 ? x : 0.0`, although the two differ for `-0.0`.
+    #[error("a choice between a float and zero")]
+    SignedZero,
 }
 
 /// Also counts what might become a negation once the assembler has unrolled a loop and folded its counter.
@@ -39,6 +42,7 @@ fn functions(ptx: &str) -> impl Iterator<Item = Function<'_>> {
 
 /// Such as `max.s32 %r3, %r1, %r2`.
 struct Instruction<'a> {
+    opcode: &'a str,
     name: &'a str,
     /// The last modifier, which is the type.
     ty: &'a str,
@@ -52,11 +56,21 @@ impl<'a> Instruction<'a> {
         let mut words = words.filter(|word| !word.is_empty() && !word.starts_with('@'));
         let opcode = words.next()?;
         let (name, ty) = (opcode.split_once('.')?.0, opcode.rsplit_once('.')?.1);
-        Some(Self { name, ty, result: words.next()?, sources: words.collect() })
+        Some(Self { opcode, name, ty, result: words.next()?, sources: words.collect() })
     }
 
     fn is_on_integers_of(&self, bits: &str) -> bool {
         self.ty.strip_prefix(['s', 'u']) == Some(bits)
+    }
+
+    /// Of a 16-bit operand: it wraps again by itself, or extends anew from 8 bits or without the sign.
+    fn ignores_upper_bits(&self) -> bool {
+        match self.name {
+            "st" => true,
+            "cvt" => matches!(self.ty, "s8" | "u8" | "u16"),
+            "and" => self.sources.contains(&"255"),
+            _ => matches!(self.opcode, "add.s16" | "sub.s16" | "mul.lo.s16" | "mad.lo.s16"),
+        }
     }
 
     /// The operands, one of which it passes on as it is.
@@ -110,15 +124,52 @@ impl<'a> Function<'a> {
     fn hazard(&self) -> Option<Hazard> {
         self.instructions.iter().find_map(|it| {
             let is_narrow_negation = match (it.name, &it.sources[..]) {
-                ("neg" | "abs", _) => true,
+                ("neg" | "abs", [operand]) => !self.is_small(operand),
                 ("sub", [minuend, _]) => self.may_equal(minuend, 0),
                 _ => false,
             };
-            if is_narrow_negation && it.is_on_integers_of("16") {
+            if is_narrow_negation && it.is_on_integers_of("16") && self.upper_bits_matter(it.result) {
                 return Some(Hazard::NarrowNegation);
+            }
+            if self.tells_zeros_apart(it) {
+                return Some(Hazard::SignedZero);
             }
             self.fuses_a_negation(it).then_some(Hazard::FusedExtremes)
         })
+    }
+
+    /// It cannot be `i16::MIN`, being a byte or one of the remedy's zeros.
+    fn is_small(&self, register: &str) -> bool {
+        let is_small = |it: &Instruction| {
+            it.opcode.starts_with("ld.const") || (matches!(it.name, "cvt" | "ld") && matches!(it.ty, "s8" | "u8"))
+        };
+        self.definitions.get(register).is_some_and(|all| all.iter().all(|&at| is_small(&self.instructions[at])))
+    }
+
+    /// A minimum or maximum orders `-0.0` before `0.0`, where a comparison takes them for equal.
+    fn tells_zeros_apart(&self, instruction: &Instruction<'a>) -> bool {
+        const ZEROS: [&str; 4] = ["0f00000000", "0f80000000", "0d0000000000000000", "0d8000000000000000"];
+        if !matches!(instruction.name, "min" | "max") || !instruction.ty.starts_with('f') {
+            return false;
+        }
+        let origins = self.origins(&instruction.sources, |it| it.copies());
+        let mut operands = instruction.sources.iter().chain(origins.iter().flat_map(|it| it.copies()));
+        operands.any(|operand| ZEROS.contains(operand))
+    }
+
+    /// Whether something may rely on the bits above the register's own.
+    fn upper_bits_matter(&self, register: &'a str) -> bool {
+        let (mut waiting, mut seen) = (vec![register], HashSet::from([register]));
+        while let Some(register) = waiting.pop() {
+            for reader in self.instructions.iter().filter(|it| it.sources.contains(&register)) {
+                if matches!(reader.name, "mov" | "selp") && reader.ty.ends_with("16") {
+                    waiting.extend(seen.insert(reader.result).then_some(reader.result));
+                } else if !reader.ignores_upper_bits() {
+                    return true;
+                }
+            }
+        }
+        false
     }
 
     fn fuses_a_negation(&self, outer: &Instruction<'a>) -> bool {
@@ -203,13 +254,25 @@ mod tests {
     fn differences_and_wide_negations_are_safe() {
         assert_eq!(hazard("ld.global.u32 %a, [%rd1]; sub.s32 %t, %a, %b; max.s32 %m, %m, %t;"), None);
         assert_eq!(hazard("neg.s64 %t, %a; max.s64 %m, %m, %t;"), None);
-        assert_eq!(hazard("sub.s16 %t, 255, %a; neg.s32 %u, %b;"), None);
+        assert_eq!(hazard("sub.s16 %t, 255, %a; neg.s32 %u, %b; cvt.s32.s16 %w, %t;"), None);
     }
 
     #[test]
     fn narrow_negations_are_found() {
         for negation in ["neg.s16 %t, %a;", "abs.s16 %t, %a;", "sub.s16 %t, 0, %a;"] {
-            assert_eq!(hazard(negation), Some(Hazard::NarrowNegation), "{negation}");
+            assert_eq!(hazard(&format!("{negation} cvt.s32.s16 %w, %t;")), Some(Hazard::NarrowNegation), "{negation}");
+            assert_eq!(hazard(&format!("{negation} add.s16 %u, %t, %b; st.global.u16 [%p], %t;")), None, "{negation}");
+            assert_eq!(hazard("cvt.s16.s8 %a, %b; neg.s16 %t, %a; cvt.s32.s16 %w, %t;"), None);
+            let chosen = format!("{negation} selp.b16 %u, %t, %b, %p; cvt.s32.s16 %w, %u;");
+            assert_eq!(hazard(&chosen), Some(Hazard::NarrowNegation), "{negation}");
+            assert_eq!(hazard(&chosen.replace("cvt.s32.s16", "cvt.u32.u16")), None, "{negation}");
         }
+    }
+
+    #[test]
+    fn an_extreme_of_a_float_and_zero_is_found() {
+        assert_eq!(hazard("min.f32 %m, %x, 0f00000000;"), Some(Hazard::SignedZero));
+        assert_eq!(hazard("mov.f64 %z, 0d8000000000000000; max.f64 %m, %x, %z;"), Some(Hazard::SignedZero));
+        assert_eq!(hazard("add.f32 %m, %x, 0f00000000; min.f32 %n, %m, 0f3F800000;"), None);
     }
 }

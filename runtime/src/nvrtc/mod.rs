@@ -71,7 +71,7 @@ pub(crate) enum NvrtcError {
     Call { call: &'static str, status: String },
     #[error("NVRTC rejected the kernel with {status}:\n{log}")]
     Rejected { status: String, log: String },
-    #[error("the kernel has {0}, which NVIDIA's assembler gets wrong, and no safe form was found for it")]
+    #[error("the kernel has {0}, which NVIDIA's compiler gets wrong, and no safe form was found for it")]
     Unsafe(Hazard),
     #[error("bug in offload: a kernel's source or flags hold a NUL")]
     Nul,

@@ -1,6 +1,6 @@
 //! Branches, calls, barriers, and the convergence barriers at which the lanes of a warp meet again.
 
-use super::syntax::{File, Source, Value, integer};
+use super::syntax::{File, Source, Value, integer, is_predicate};
 use super::{Decoded, Decoder, Unknown, require};
 use crate::alu::{Comparison, IntOp};
 use crate::cubin::INSTRUCTION_BYTES;
@@ -16,10 +16,24 @@ pub(super) fn ends_a_block(name: &str) -> bool {
 
 impl Decoder<'_> {
     pub(super) fn control(&mut self, guard: Option<Guard>, operands: &[&str]) -> Decoded {
-        if self.current.opcode.name == "BRA" {
-            return self.branch(guard, operands);
-        }
+        let (guard, operands) = match operands {
+            // A second predicate must hold too.
+            [predicate, rest @ ..] if is_predicate(predicate) => {
+                let second = self.truth(predicate)?;
+                (Some(self.both(guard, second)?), rest)
+            }
+            [members, rest @ ..] if self.take("DIV") => {
+                let second = self.have_diverged(members)?;
+                (Some(self.both(guard, second)?), rest)
+            }
+            _ => (guard, operands),
+        };
         let Some(guard) = guard else { return self.unconditional(operands) };
+        if let ("BRA", [label]) = (self.current.opcode.name, operands) {
+            let taken = self.target(label)?;
+            self.end_block(|otherwise| Exit::Branch { guard, taken, otherwise });
+            return Ok(());
+        }
         let otherwise = self.code.block();
         self.end_block(|taken| Exit::Branch { guard, taken, otherwise });
         self.unconditional(operands)?;
@@ -36,32 +50,14 @@ impl Decoder<'_> {
         self.block_at.get(&self.label(text)?).copied().ok_or(Unknown)
     }
 
-    /// `BRA` may have a second predicate, or ask whether the lanes of a mask have diverged.
-    fn branch(&mut self, guard: Option<Guard>, operands: &[&str]) -> Decoded {
-        let (label, conditions) = operands.split_last().ok_or(Unknown)?;
-        let taken = self.target(label)?;
-        let second = match (self.take("DIV"), conditions) {
-            (false, []) => None,
-            (false, [predicate]) => Some(self.truth(predicate)?),
-            (true, [members]) => Some(self.have_diverged(members)?),
-            _ => return Err(Unknown),
+    fn both(&mut self, first: Option<Guard>, second: Operand) -> Decoded<Guard> {
+        let first = match first {
+            Some(Guard { predicate, negated: true }) => self.negation(predicate.into()),
+            Some(Guard { predicate, negated: false }) => predicate.into(),
+            None => self.constant(1),
         };
-        let guard = match second {
-            None => guard,
-            Some(second) => {
-                let first = match guard {
-                    Some(Guard { predicate, negated: true }) => self.negation(predicate.into()),
-                    Some(Guard { predicate, negated: false }) => predicate.into(),
-                    None => self.constant(1),
-                };
-                let Operand::Register(predicate) = self.on_words(IntOp::And, &[first, second]) else {
-                    return Err(Unknown);
-                };
-                Some(Guard { predicate, negated: false })
-            }
-        };
-        self.end_block(|otherwise| guard.map_or(Exit::Jump(taken), |guard| Exit::Branch { guard, taken, otherwise }));
-        Ok(())
+        let Operand::Register(predicate) = self.on_words(IntOp::And, &[first, second]) else { return Err(Unknown) };
+        Ok(Guard { predicate, negated: false })
     }
 
     /// Whether the live lanes of a mask are not just the active ones.
@@ -77,6 +73,7 @@ impl Decoder<'_> {
         let exit = match (self.current.opcode.name, operands) {
             ("BAR", _) => return self.barrier(operands),
             ("BSYNC" | "WARPSYNC", _) => return self.meeting(operands),
+            ("BRA", [label]) => Exit::Jump(self.target(label)?),
             ("EXIT", []) => Exit::Return,
             // The caller has put the offset to return to in a register.
             ("CALL", [label]) if self.take("REL") && self.take("NOINC") => Exit::Jump(self.target(label)?),
