@@ -24,6 +24,10 @@ impl Case {
         !micro::NAMES.contains(&&*self.name)
     }
 
+    pub fn smallest(&self) -> Self {
+        Self { dataset: DATASETS[0].into(), ..self.clone() }
+    }
+
     /// The hash of what the C original computes.
     pub fn reference(&self) -> Option<&'static str> {
         self.is_polybench().then(|| Dataset::find(&self.name, &self.dataset).hash)

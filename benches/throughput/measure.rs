@@ -1,159 +1,94 @@
-//! Runs a case in each way, every one in a process of its own, and checks that the results agree.
+//! Runs a case in one way, in a process of its own, so that a failure costs no other figure.
 
 use crate::case::Case;
-use crate::common::median;
+use crate::worker::{self, Sample};
 use serde::{Deserialize, Serialize};
-use std::env;
 use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
-use support::{Activity, observe, on_real_gpu};
+use std::{env, fmt};
 
-/// In a worker: its case, and whether it uses rayon.
-const ASSIGNMENT: &str = "OFFLOAD_BENCH_WORKER";
-const PATIENCE: Duration = Duration::from_secs(3600);
-
-/// Calls are repeated until they have taken this long together, or this many have been made.
-const ENOUGH_MS: f64 = 1000.0;
-const ENOUGH_CALLS: usize = 9;
-
-#[derive(Serialize)]
-pub struct Row {
-    pub case: Case,
-    pub plain: Sample,
-    pub rayon: Option<Sample>,
-    pub offload: Sample,
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Way {
+    Offload,
+    Plain,
+    /// Only for the kernels that are not PolyBench's, whose reference it is.
+    Rayon,
     /// This compiler, limited to PPCG's strategy.
-    pub ppcg_strategy: Sample,
-    /// The first call of a process that finds the kernels on disk.
-    pub cached_start_ms: Option<f64>,
-    pub registers: u32,
-    pub spill_bytes: u32,
+    PpcgStrategy,
 }
 
-#[derive(Default, Serialize, Deserialize)]
-pub struct Sample {
-    pub hash: String,
-    pub flops: f64,
-    pub device: Option<String>,
-    pub launches: u64,
-    /// Copied in and out, which is also the least that the kernels can move.
-    pub bytes: u64,
-    /// Only on a GPU.
-    pub times: Option<Times>,
-    /// Only on the simulator.
-    pub counters: Option<Counters>,
-}
-
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
-pub struct Times {
-    /// The process's first call, at MINI.
-    pub start_ms: f64,
-    pub call_ms: f64,
-    pub kernel_ms: f64,
-}
-
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
-pub struct Counters {
-    pub global_sectors: u64,
-    pub instructions: u64,
-}
-
-pub fn row(case: Case) -> Row {
-    let folder = tempfile::tempdir().expect("creating a temporary folder");
-    let (cache, dump) = (folder.path().join("cache"), folder.path().join("dump"));
-    let run = |case: &Case, rayon, target, more: &[(&str, &Path)]| in_worker(case, rayon, target, &cache, more);
-    let plain = run(&case, false, "plain", &[]);
-    let rayon = (!case.is_polybench()).then(|| run(&case, true, "plain", &[]));
-    let offload = run(&case, false, "cuda", &[("OFFLOAD_DUMP", &dump)]);
-    let ppcg_strategy = run(&case, false, "cuda", &[("OFFLOAD_STRATEGY", Path::new("ppcg"))]);
-    let cached = on_real_gpu().then(|| run(&smallest(&case), false, "cuda", &[]));
-
-    let expected = case.reference().unwrap_or(&plain.hash);
-    for sample in [&plain, &offload, &ppcg_strategy].into_iter().chain(&rayon) {
-        assert_eq!(sample.hash, expected, "{} gave a wrong result", case.name);
-    }
-    let kernels = support::dumped_resources(&dump);
-    Row {
-        registers: kernels.iter().map(|kernel| kernel.registers).max().unwrap_or(0),
-        spill_bytes: kernels.iter().map(|kernel| kernel.spill_bytes).sum(),
-        cached_start_ms: cached.and_then(|sample| Some(sample.times?.start_ms)),
-        case,
-        plain,
-        rayon,
-        offload,
-        ppcg_strategy,
+impl fmt::Display for Way {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(match self {
+            Self::Offload => "offload",
+            Self::Plain => "plain loop",
+            Self::Rayon => "rayon",
+            Self::PpcgStrategy => "PPCG's strategy",
+        })
     }
 }
 
-fn smallest(case: &Case) -> Case {
-    Case { dataset: "MINI".into(), ..case.clone() }
+pub enum Unmeasured {
+    OutOfTime,
+    Failed(String),
 }
 
-fn in_worker(case: &Case, rayon: bool, target: &str, cache: &Path, more: &[(&str, &Path)]) -> Sample {
-    let folder = tempfile::tempdir().expect("creating a temporary folder");
-    let mut command = Command::new(env::current_exe().expect("finding this binary"));
-    command.env(ASSIGNMENT, serde_json::json!([case, rayon]).to_string());
-    command.env("OFFLOAD_TARGET", target).env("OFFLOAD_CACHE_DIR", cache).envs(more.iter().copied());
-    let finished = support::watch(&mut command, folder.path(), PATIENCE);
-    assert!(finished.failure.is_none(), "{} failed on {target}:\n{}", case.name, finished.stderr);
-    assert!(finished.activity.errors.is_empty(), "the simulator caught {:#?}", finished.activity.errors);
-    if !rayon {
-        finished.activity.assert_ran_on(target);
+pub struct Bench {
+    pub deadline: Instant,
+}
+
+impl Bench {
+    pub fn time_left(&self) -> Duration {
+        self.deadline.saturating_duration_since(Instant::now())
     }
-    serde_json::from_str(&finished.stdout).expect("reading a worker's sample")
-}
 
-/// Whether this process was a worker, and has done its work.
-pub fn work_if_assigned() -> bool {
-    let Ok(assignment) = env::var(ASSIGNMENT) else { return false };
-    let (case, rayon): (Case, bool) = serde_json::from_str(&assignment).expect("reading the assignment");
-    let sample = if on_real_gpu() { timed(&case, rayon) } else { counted(&case, rayon) };
-    println!("{}", serde_json::json!(sample));
-    true
-}
-
-fn once(case: &Case, rayon: bool) -> (Sample, Activity, f64) {
-    let mut instance = case.instance(rayon);
-    let (elapsed, activity) = observe(|| {
-        let start = Instant::now();
-        instance.problem.run();
-        start.elapsed()
-    });
-    let call = activity.calls.last().cloned().unwrap_or_default();
-    let sample = Sample {
-        hash: instance.problem.hash(instance.outputs),
-        flops: instance.flops,
-        device: call.device,
-        launches: call.launches,
-        bytes: call.bytes_to_device + call.bytes_to_host,
-        ..Sample::default()
-    };
-    (sample, activity, 1e3 * elapsed.as_secs_f64())
-}
-
-fn counted(case: &Case, rayon: bool) -> Sample {
-    let (sample, activity, _) = once(case, rayon);
-    let counters = Counters {
-        global_sectors: activity.total(|launch| launch.global_sectors),
-        instructions: activity.total(|launch| launch.instructions),
-    };
-    Sample { counters: Some(counters), ..sample }
-}
-
-fn timed(case: &Case, rayon: bool) -> Sample {
-    let (_, _, start_ms) = once(&smallest(case), rayon);
-    let (mut calls, mut kernels, mut first_hash) = (Vec::new(), Vec::new(), None);
-    loop {
-        let (sample, activity, call_ms) = once(case, rayon);
-        assert_eq!(&sample.hash, first_hash.get_or_insert(sample.hash.clone()), "two calls differ");
-        calls.push(call_ms);
-        kernels.push(activity.calls.iter().map(|call| call.kernel_ms).sum());
-        if calls.len() >= ENOUGH_CALLS || calls.iter().sum::<f64>() >= ENOUGH_MS {
-            return Sample {
-                times: Some(Times { start_ms, call_ms: median(calls), kernel_ms: median(kernels) }),
-                ..sample
-            };
+    pub fn measure(&self, case: &Case, way: Way) -> Result<Sample, Unmeasured> {
+        let folder = tempfile::tempdir().expect("creating a temporary folder");
+        let mut sample = self.in_worker(case, way, folder.path())?;
+        if way != Way::Offload {
+            return Ok(sample);
         }
+        let kernels = support::dumped_resources(&folder.path().join("dump"));
+        sample.registers = kernels.iter().map(|kernel| kernel.registers).max().unwrap_or(0);
+        sample.spill_bytes = kernels.iter().map(|kernel| kernel.spill_bytes).sum();
+        if support::on_real_gpu() {
+            let cached = self.in_worker(&case.smallest(), way, folder.path())?;
+            sample.cached_start_ms = cached.times.map(|times| times.start_ms);
+        }
+        Ok(sample)
+    }
+
+    /// `kept` takes the cache, and the first worker's dump.
+    fn in_worker(&self, case: &Case, way: Way, kept: &Path) -> Result<Sample, Unmeasured> {
+        if self.time_left().is_zero() {
+            return Err(Unmeasured::OutOfTime);
+        }
+        let target = if matches!(way, Way::Plain | Way::Rayon) { "plain" } else { "cuda" };
+        let mut command = Command::new(env::current_exe().expect("finding this binary"));
+        command.env(worker::ASSIGNMENT, serde_json::json!([case, way]).to_string());
+        command.env("OFFLOAD_TARGET", target).env("OFFLOAD_CACHE_DIR", kept.join("cache"));
+        if way == Way::PpcgStrategy {
+            command.env("OFFLOAD_STRATEGY", "ppcg");
+        }
+        if !kept.join("dump").exists() {
+            command.env("OFFLOAD_DUMP", kept.join("dump"));
+        }
+
+        let records = tempfile::tempdir().expect("creating a temporary folder");
+        let finished = support::watch(&mut command, records.path(), self.time_left());
+        match finished.failure {
+            Some(_) if self.time_left().is_zero() => return Err(Unmeasured::OutOfTime),
+            Some(failure) => return Err(Unmeasured::Failed(format!("{failure}\n{}", finished.stderr.trim_end()))),
+            None => {}
+        }
+        if !finished.activity.errors.is_empty() {
+            return Err(Unmeasured::Failed(format!("the simulator caught {:#?}", finished.activity.errors)));
+        }
+        if let Some(call) = finished.activity.calls.iter().find(|call| call.target != target) {
+            return Err(Unmeasured::Failed(format!("it ran on {}: {}", call.target, call.reason())));
+        }
+        serde_json::from_str(&finished.stdout).map_err(|error| Unmeasured::Failed(error.to_string()))
     }
 }

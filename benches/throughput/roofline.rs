@@ -1,6 +1,8 @@
 //! Each kernel's arithmetic intensity under an H100's roof.
 
-use crate::measure::{Row, Sample};
+use crate::measure::Way;
+use crate::results::Row;
+use crate::worker::Sample;
 use plotters::prelude::*;
 use std::error::Error;
 use std::path::Path;
@@ -16,7 +18,7 @@ fn point(sample: &Sample) -> (f64, f64) {
     if let Some(times) = sample.times {
         return (sample.flops / sample.bytes as f64, sample.flops / times.kernel_ms / 1e6);
     }
-    let intensity = sample.flops / (sample.counters.unwrap_or_default().global_sectors as f64 * SECTOR_BYTES);
+    let intensity = sample.flops / (sample.counters.map_or(0, |it| it.global_sectors) as f64 * SECTOR_BYTES);
     (intensity, PEAKS[0].1.min(intensity * BANDWIDTH))
 }
 
@@ -47,11 +49,10 @@ pub fn draw(rows: &[Row], file: &Path) -> Result<(), Box<dyn Error>> {
         ))?;
         chart.draw_series([Text::new(name, (most / 2.0, peak), ("sans-serif", 12))])?;
     }
-    chart.draw_series(rows.iter().filter(|row| row.offload.flops > 0.0).map(|row| {
+    let samples = rows.iter().filter_map(|row| Some((&row.case.name, row.samples.get(&Way::Offload)?)));
+    chart.draw_series(samples.filter(|(_, sample)| sample.flops > 0.0).map(|(name, sample)| {
         let font = ("sans-serif", 11).into_font().transform(FontTransform::Rotate90);
-        EmptyElement::at(point(&row.offload))
-            + Circle::new((0, 0), 3, BLUE.filled())
-            + Text::new(row.case.name.clone(), (4, 8), font)
+        EmptyElement::at(point(sample)) + Circle::new((0, 0), 3, BLUE.filled()) + Text::new(name.clone(), (4, 8), font)
     }))?;
     Ok(area.present()?)
 }

@@ -1,82 +1,115 @@
-//! The results as Markdown.
+//! The results as text. A figure that is missing leaves its cell empty.
 
-use crate::measure::{Row, Sample};
+use crate::measure::Way::{self, Offload, Plain, PpcgStrategy, Rayon};
+use crate::results::Row;
+use crate::worker::{Sample, Times};
 
-pub fn times(rows: &[Row]) {
-    let of = |sample: &Sample| sample.times.unwrap_or_default();
-    println!(
-        "| kernel | plain ms | rayon ms | call ms | kernel ms | GB/s | GFLOP/s | kernel ms, PPCG's strategy | \
-         cold start ms | cached start ms |\n|---|{}",
-        "--:|".repeat(9)
-    );
-    for row in rows {
-        let (own, rayon) = (of(&row.offload), row.rayon.as_ref().map(|sample| format!("{:.2}", of(sample).call_ms)));
-        let [gigabytes, gigaflops] = [row.offload.bytes as f64, row.offload.flops].map(|all| all / own.kernel_ms / 1e6);
-        println!(
-            "| {} | {:.2} | {} | {:.2} | {:.3} | {gigabytes:.1} | {gigaflops:.1} | {:.3} | {:.0} | {:.1} |",
-            row.case.name,
-            of(&row.plain).call_ms,
-            rayon.unwrap_or_default(),
-            own.call_ms,
-            own.kernel_ms,
-            of(&row.ppcg_strategy).kernel_ms,
-            own.start_ms,
-            row.cached_start_ms.unwrap_or_default(),
-        );
+/// A column's title, its decimal places, and its figure.
+type Column = (&'static str, usize, fn(&Row) -> Option<f64>);
+
+const TIMES: [Column; 9] = [
+    ("plain ms", 2, |row| Some(row.times(Plain)?.call_ms)),
+    ("rayon ms", 2, |row| Some(row.times(Rayon)?.call_ms)),
+    ("call ms", 2, |row| Some(row.times(Offload)?.call_ms)),
+    ("kernel ms", 3, |row| Some(row.times(Offload)?.kernel_ms)),
+    ("GB/s", 1, |row| Some(row.samples.get(&Offload)?.bytes as f64 / row.times(Offload)?.kernel_ms / 1e6)),
+    ("GFLOP/s", 1, |row| Some(row.samples.get(&Offload)?.flops / row.times(Offload)?.kernel_ms / 1e6)),
+    ("kernel ms, PPCG's strategy", 3, |row| Some(row.times(PpcgStrategy)?.kernel_ms)),
+    ("cold start ms", 0, |row| Some(row.times(Offload)?.start_ms)),
+    ("cached start ms", 1, |row| row.samples.get(&Offload)?.cached_start_ms),
+];
+
+const COUNTERS: [Column; 7] = [
+    ("launches", 0, |row| row.launches(Offload)),
+    ("with PPCG's strategy", 0, |row| row.launches(PpcgStrategy)),
+    ("global sectors", 0, |row| row.sectors(Offload)),
+    ("with PPCG's strategy", 0, |row| row.sectors(PpcgStrategy)),
+    ("instructions", 0, |row| Some(row.samples.get(&Offload)?.counters?.instructions as f64)),
+    ("registers", 0, |row| Some(row.samples.get(&Offload)?.registers.into())),
+    ("spilled bytes", 0, |row| Some(row.samples.get(&Offload)?.spill_bytes.into())),
+];
+
+impl Row {
+    fn times(&self, way: Way) -> Option<Times> {
+        self.samples.get(&way)?.times
     }
-    println!("\nOn {}.", rows.iter().find_map(|row| row.offload.device.as_deref()).unwrap_or_default());
-    print_mean(rows, "speed-up over the plain loop, with copies", |row| {
-        of(&row.plain).call_ms / of(&row.offload).call_ms
-    });
-    print_mean(rows, "kernels' speed-up over PPCG's strategy", |row| {
-        of(&row.ppcg_strategy).kernel_ms / of(&row.offload).kernel_ms
-    });
+
+    fn launches(&self, way: Way) -> Option<f64> {
+        Some(self.samples.get(&way)?.launches as f64)
+    }
+
+    fn sectors(&self, way: Way) -> Option<f64> {
+        Some(self.samples.get(&way)?.counters?.global_sectors as f64)
+    }
 }
 
-pub fn counters(rows: &[Row]) {
-    println!(
-        "| kernel | launches | with PPCG's strategy | global sectors | with PPCG's strategy | instructions | \
-         registers | spilled bytes |\n|---|{}",
-        "--:|".repeat(7)
-    );
-    for row @ Row { offload, ppcg_strategy, registers, spill_bytes, .. } in rows {
-        println!(
-            "| {} | {} | {} | {} | {} | {} | {registers} | {spill_bytes} |",
-            row.case.name,
-            offload.launches,
-            ppcg_strategy.launches,
-            sectors(offload),
-            sectors(ppcg_strategy),
-            offload.counters.unwrap_or_default().instructions,
-        );
+pub fn in_brief(sample: &Sample) -> String {
+    let launches = sample.launches;
+    match (sample.times, sample.counters) {
+        (Some(times), _) if launches == 0 => format!("call {:.2} ms", times.call_ms),
+        (Some(Times { call_ms, kernel_ms, .. }), _) => {
+            format!("call {call_ms:.2} ms, kernels {kernel_ms:.3} ms, launches: {launches}")
+        }
+        (_, Some(counters)) if launches > 0 => format!("sectors: {}, launches: {launches}", counters.global_sectors),
+        _ => "ran".into(),
     }
-    println!("\nThese are the simulator's counters, not measurements of a GPU.");
-    print_mean(rows, "launches over those of PPCG's strategy", |row| {
-        row.offload.launches as f64 / row.ppcg_strategy.launches as f64
-    });
-    print_mean(rows, "sectors over those of PPCG's strategy", |row| {
-        sectors(&row.offload) as f64 / sectors(&row.ppcg_strategy) as f64
-    });
+}
+
+pub fn times(rows: &[Row]) -> String {
+    let device = rows.iter().find_map(|row| row.samples.get(&Offload)?.device.as_deref());
+    [
+        markdown(rows, &TIMES),
+        device.map(|device| format!("\nOn {device}.\n")).unwrap_or_default(),
+        mean(rows, "speed-up over the plain loop, with copies", |row| {
+            Some(row.times(Plain)?.call_ms / row.times(Offload)?.call_ms)
+        }),
+        mean(rows, "kernels' speed-up over PPCG's strategy", |row| {
+            Some(row.times(PpcgStrategy)?.kernel_ms / row.times(Offload)?.kernel_ms)
+        }),
+    ]
+    .concat()
+}
+
+pub fn counters(rows: &[Row]) -> String {
+    [
+        markdown(rows, &COUNTERS),
+        "\nThese are the simulator's counters, not measurements of a GPU.\n".into(),
+        mean(rows, "launches over those of PPCG's strategy", |row| {
+            Some(row.launches(Offload)? / row.launches(PpcgStrategy)?)
+        }),
+        mean(rows, "sectors over those of PPCG's strategy", |row| {
+            Some(row.sectors(Offload)? / row.sectors(PpcgStrategy)?)
+        }),
+    ]
+    .concat()
 }
 
 /// In the form of `tests/polybench/data/counters.tsv`.
 pub fn recorded(rows: &[Row]) -> String {
-    let line = |Row { case, offload, ppcg_strategy: baseline, .. }: &Row| {
-        let figures = [offload.launches, baseline.launches, sectors(offload), sectors(baseline)];
-        format!("{}\t{}\n", case.name, figures.map(|figure| figure.to_string()).join("\t"))
+    let line = |row: &Row| {
+        let (launches, sectors) = (row.launches(Offload)?, row.sectors(Offload)?);
+        let (baseline_launches, baseline_sectors) = (row.launches(PpcgStrategy)?, row.sectors(PpcgStrategy)?);
+        Some(format!("{}\t{launches}\t{baseline_launches}\t{sectors}\t{baseline_sectors}\n", row.case.name))
     };
-    let counted = rows.iter().filter(|row| row.case.is_polybench() && row.offload.counters.is_some());
-    format!("kernel\tlaunches\tbaseline_launches\tsectors\tbaseline_sectors\n{}", counted.map(line).collect::<String>())
+    let lines: String = rows.iter().filter(|row| row.case.is_polybench()).filter_map(line).collect();
+    format!("kernel\tlaunches\tbaseline_launches\tsectors\tbaseline_sectors\n{lines}")
 }
 
-fn sectors(sample: &Sample) -> u64 {
-    sample.counters.unwrap_or_default().global_sectors
-}
-
-fn print_mean(rows: &[Row], what: &str, ratio: impl Fn(&Row) -> f64) {
-    let logs: Vec<f64> = rows.iter().filter(|row| row.case.is_polybench()).map(|row| ratio(row).ln()).collect();
-    if !logs.is_empty() {
-        let mean = (logs.iter().sum::<f64>() / logs.len() as f64).exp();
-        println!("Geometric mean of the {what}, for {} of PolyBench's kernels: {mean:.3}", logs.len());
+fn markdown(rows: &[Row], columns: &[Column]) -> String {
+    let titles: Vec<&str> = columns.iter().map(|column| column.0).collect();
+    let mut text = format!("| kernel | {} |\n|---|{}\n", titles.join(" | "), "--:|".repeat(columns.len()));
+    for row in rows {
+        let cell = |&(_, places, figure): &Column| figure(row).map(|it| format!("{it:.places$}")).unwrap_or_default();
+        text += &format!("| {} | {} |\n", row.case.name, columns.iter().map(cell).collect::<Vec<_>>().join(" | "));
     }
+    text
+}
+
+fn mean(rows: &[Row], what: &str, ratio: fn(&Row) -> Option<f64>) -> String {
+    let logs: Vec<f64> = rows.iter().filter(|row| row.case.is_polybench()).filter_map(ratio).map(f64::ln).collect();
+    if logs.is_empty() {
+        return String::new();
+    }
+    let mean = (logs.iter().sum::<f64>() / logs.len() as f64).exp();
+    format!("Geometric mean of the {what}, for {} of PolyBench's kernels: {mean:.3}\n", logs.len())
 }

@@ -1,4 +1,5 @@
-//! Runs three regions as plain loops, then on the CPU target and on the GPU: with an empty cache, and from the cache.
+//! Runs three regions as plain loops, then on the CPU target and on the GPU: with an empty cache, from the cache,
+//! and on the GPU with tuned kernels.
 //!
 //! `scripts/demo [INPUT.png [OUTPUT.png]]` starts it.
 
@@ -44,9 +45,15 @@ fn demo() -> Result<(), String> {
 
 /// Returns the filtered picture, and whether every result equals the plain loop's.
 fn show(target: &str, (n, steps): (usize, usize), picture: &Picture) -> (Vec<u8>, bool) {
-    // The library reads its settings once, so each run is a process of its own. The last two share a cache.
-    let (plain, device) = (Child::on("plain"), Child::on(target));
-    let [plain, cold, cached] = [&plain, &device, &device].map(|child| child.run(|| run_regions(n, steps, picture)));
+    // The library reads its settings once, so each run is a process of its own. Those on the target share a cache.
+    let run = |child: &Child| child.run(|| run_regions(n, steps, picture));
+    let (plain, device) = (run(&Child::on("plain")), Child::on(target));
+    let mut starts = vec![("cold", run(&device)), ("cached", run(&device))];
+    if target == "cuda" {
+        let device = device.env("OFFLOAD_TUNE", "1");
+        starts.extend([("tuning", run(&device)), ("tuned", run(&device))]);
+    }
+    let (last_start, last) = &starts[starts.len() - 1];
 
     let titles = [
         format!("Matrix product, {n} x {n}"),
@@ -55,17 +62,18 @@ fn show(target: &str, (n, steps): (usize, usize), picture: &Picture) -> (Vec<u8>
     ];
     let mut all_equal = true;
     for (region, title) in titles.iter().enumerate() {
-        let equal = [&cold, &cached].iter().all(|run| run.value[region].0 == plain.value[region].0);
+        let equal = starts.iter().all(|(_, run)| run.value[region].0 == plain.value[region].0);
         println!("{title}");
-        report(region, &plain, &cold, &cached);
+        report(region, &plain, &starts);
         if target == "cpu" || support::on_real_gpu() {
-            println!("  speed-up      {:8.1} times, from the cache", plain.value[region].1 / cached.value[region].1);
+            let speed_up = plain.value[region].1 / last.value[region].1;
+            println!("  speed-up      {speed_up:8.1} times, at the {last_start} start");
         }
         println!("  result        {}\n", if equal { "equals the plain loop's, bit for bit" } else { "DIFFERS" });
         all_equal &= equal;
     }
-    let [.., (embossed, _)] = cached.value;
-    (embossed, all_equal)
+    let [.., (embossed, _)] = &last.value;
+    (embossed.clone(), all_equal)
 }
 
 fn run_regions(n: usize, steps: usize, picture: &Picture) -> [Timed; 3] {
@@ -88,7 +96,8 @@ fn timed<T>(work: impl FnOnce() -> T) -> (T, f64) {
     (work(), 1e3 * start.elapsed().as_secs_f64())
 }
 
-fn report(region: usize, plain: &Run<[Timed; 3]>, cold: &Run<[Timed; 3]>, cached: &Run<[Timed; 3]>) {
+fn report(region: usize, plain: &Run<[Timed; 3]>, starts: &[(&str, Run<[Timed; 3]>)]) {
+    let (_, cold) = &starts[0];
     let call = &cold.calls[region];
     match &call.reason {
         Some(reason) => println!("  target        {}: {reason}", call.target),
@@ -97,8 +106,11 @@ fn report(region: usize, plain: &Run<[Timed; 3]>, cold: &Run<[Timed; 3]>, cached
             println!("  target        {} ({device}), launches: {}", call.target, call.launches);
         }
     }
+    if let Some(launch) = cold.launches.first() {
+        println!("  simulated     {}", if launch.code == "cubin" { "the machine code for sm_90" } else { "the PTX" });
+    }
     println!("  plain loop    {:8.1} ms", plain.value[region].1);
-    for (start, run) in [("cold", cold), ("cached", cached)] {
+    for (start, run) in starts {
         let (call, total) = (&run.calls[region], run.value[region].1);
         let parts = format!(
             "analysis {:.0} ms, compile {:.0} ms, run {:.1} ms",

@@ -26,7 +26,6 @@ const PROGRAM: &str = "
 ";
 
 #[test]
-#[cfg_attr(feature = "cust", ignore = "the driver makes no difference")]
 fn an_edit_to_a_private_callee_in_another_crate_misses_the_cache() {
     // A GPU machine may have no rustc.
     if support::on_real_gpu() {

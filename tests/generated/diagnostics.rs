@@ -16,7 +16,6 @@ fn messages(toolchain: &Toolchain, compiler: &str, source: &str) -> Vec<(String,
 }
 
 #[test]
-#[cfg_attr(feature = "cust", ignore = "the driver makes no difference")]
 fn errors_point_at_the_users_tokens_and_appear_once() {
     if support::on_real_gpu() {
         return;
@@ -29,7 +28,6 @@ fn errors_point_at_the_users_tokens_and_appear_once() {
 }
 
 #[test]
-#[cfg_attr(feature = "cust", ignore = "the driver makes no difference")]
 fn the_expansion_adds_no_warning() {
     if !support::on_real_gpu() {
         assert_eq!(messages(&Toolchain::find(), "clippy-driver", include_str!("ui/quiet.rs")), []);

@@ -29,10 +29,13 @@ fn fraction(number: usize, modulus: usize) -> f64 {
     ratio(number % modulus, modulus)
 }
 
-/// `LLᵀ` for a unit lower triangular `L`.
+/// `LLᵀ` for a unit lower triangular `L`. Each column of `L` is constant below the diagonal, so the sums share
+/// their first terms.
 fn positive_definite(n: usize) -> Vec<f64> {
-    let lower = matrix(n, n, |i, j| if j < i { 1.0 - ratio(j, n) } else { 1.0 });
-    matrix(n, n, |i, j| (0..=i.min(j)).fold(0.0, |sum, k| sum + lower[i * n + k] * lower[j * n + k]))
+    let below = |column| 1.0 - ratio(column, n);
+    let mut sums = vec![0.0];
+    (0..n).for_each(|k| sums.push(sums[k] + below(k) * below(k)));
+    matrix(n, n, |i, j| sums[i.min(j)] + if i == j { 1.0 } else { below(i.min(j)) })
 }
 
 /// Keeps the pivots of a random matrix positive and large.

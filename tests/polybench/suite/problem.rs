@@ -37,6 +37,8 @@ pub trait Array: Any + Debug {
     fn randomise(&mut self, rng: &mut Rng);
     fn shorten(&mut self, length: fn(usize) -> usize);
     fn hash(&self, hasher: &mut FnvHasher);
+    fn duplicate(&self) -> Box<dyn Array>;
+    fn copy_from(&mut self, other: &dyn Array);
 }
 
 impl<T: Element> Array for Vec<T> {
@@ -50,6 +52,14 @@ impl<T: Element> Array for Vec<T> {
 
     fn hash(&self, hasher: &mut FnvHasher) {
         self.iter().for_each(|element| element.hash(hasher));
+    }
+
+    fn duplicate(&self) -> Box<dyn Array> {
+        Box::new(self.clone())
+    }
+
+    fn copy_from(&mut self, other: &dyn Array) {
+        self.clone_from((other as &dyn Any).downcast_ref().expect("the arrays have one element type"));
     }
 }
 
@@ -98,6 +108,14 @@ impl Problem {
             condition(&mut self.arrays);
         }
         self
+    }
+
+    pub fn saved_arrays(&self) -> Vec<Box<dyn Array>> {
+        self.arrays.iter().map(|array| array.duplicate()).collect()
+    }
+
+    pub fn restore(&mut self, saved: &[Box<dyn Array>]) {
+        self.arrays.iter_mut().zip(saved).for_each(|(array, saved)| array.copy_from(&**saved));
     }
 
     pub fn run(&mut self) {
