@@ -130,6 +130,7 @@ fn kind(reason: &Reason) -> RefusalKind {
             Cause::Bug(_) => RefusalKind::Bug,
         },
         Reason::BehindDeref(_) | Reason::Names => RefusalKind::Unsupported,
+        Reason::LargeFrame { .. } => RefusalKind::TooComplex,
         Reason::NotParallel => RefusalKind::NotParallel,
         Reason::Guard(..)
         | Reason::TooRagged(_)
