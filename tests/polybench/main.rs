@@ -19,6 +19,21 @@ macro_rules! kernel_tests {
     };
 }
 
+/// The benchmark builds its inputs once, and restores them between runs.
+#[test]
+fn restored_inputs_give_the_same_result_again() {
+    let plain = support::Child::on("plain").run(|| {
+        let dataset = suite::reference::Dataset::find("gemm", "MINI");
+        let mut problem = dataset.problem();
+        let inputs = problem.saved_arrays();
+        problem.run();
+        problem.restore(&inputs);
+        problem.run();
+        assert_eq!(problem.hash(dataset.outputs), dataset.hash);
+    });
+    plain.assert_ran_on("plain");
+}
+
 kernel_tests! {
     two_mm: "2mm",
     three_mm: "3mm",
