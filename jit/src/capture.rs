@@ -10,6 +10,8 @@ pub struct Capture {
     /// The region reads or writes its elements.
     pub is_used: bool,
     pub is_written: bool,
+    /// It is a `Vec` that `with_capacity` made, and must have room for the whole memory however few elements it gets.
+    pub is_reserved: bool,
 }
 
 /// The way to a value from something that the region names.
@@ -36,6 +38,9 @@ pub enum View {
     Table,
     /// No data. Its length is the table's extent in this dimension.
     Extent(usize),
+    /// No data. Its length is the order of a grid's elements in memory: [`View::ROW_MAJOR`], [`View::SCATTERED`], or
+    /// a number that is the same for the same order.
+    Order,
     /// A `u64` for each row of this dimension: its length.
     Lengths(usize),
     /// Elements that the commit adds to a `Vec`. They fill the memory, unless `count` says how many there are.
@@ -46,6 +51,12 @@ pub enum View {
     Count,
     /// For each of these values a `u8`: which of them the commit moves into its place.
     Owners(Vec<Path>),
+}
+
+impl View {
+    pub const ROW_MAJOR: u64 = 0;
+    /// There are gaps between the elements, or they overlap.
+    pub const SCATTERED: u64 = 1;
 }
 
 impl Path {

@@ -138,6 +138,8 @@ pub enum Flavour {
 pub enum Kind {
     Tuple,
     Struct(NominalId),
+    /// Some fields of a value whose type is unknown. It cannot be used as a whole.
+    Partial,
     /// Its one field is [`Record::TAG`].
     Enum(NominalId),
     /// As an enum whose tag is -1, 0 or 1.

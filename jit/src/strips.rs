@@ -37,7 +37,7 @@ pub fn find(
 ) -> Result<Vec<(KernelId, Strips)>> {
     let mut kernels: Vec<(KernelId, &Kernel)> = stage.kernels.iter().map(|&id| (id, &mapping.kernels[id])).collect();
     let is_plain = |kernel: &Kernel| {
-        kernel.reductions.is_empty() && !kernel.statements.iter().any(|&at| scop.statements[at].independent)
+        kernel.reductions.is_empty() && !kernel.statements.iter().any(|&at| scop.statements[at].is_independent())
     };
     if !scop.strategy.is_cpu() || !stage.is_loop || !kernels.iter().all(|(_, kernel)| is_plain(kernel)) {
         return Ok(Vec::new());

@@ -6,10 +6,12 @@ mod assembler;
 mod calls;
 mod containers;
 mod control;
+mod exactness;
 mod examples;
 mod foreign;
 mod iterators;
 mod names;
+mod storage;
 
 use serde::{Serialize, de::DeserializeOwned};
 use support::{Child, Run};

@@ -4,7 +4,7 @@ mod dead;
 mod privatise;
 
 use crate::decline::Result;
-use crate::ir::{AccessId, ArrayId};
+use crate::ir::{AccessId, ArrayId, Independence};
 use crate::isl::{UnionMap, UnionSet};
 use crate::schedule::Tree;
 use crate::scop::{Kind, Node, Reference, Scop, StmtId, ViewId, counter_list};
@@ -185,9 +185,9 @@ fn between_views(scop: &Scop<'_>, references: &[&Reference], order: &Schedule) -
 fn vouched_for(scop: &Scop<'_>, array: ArrayId, references: &[&Reference]) -> Result<UnionMap> {
     let is_captured_array = !scop.region.is_local(array) && !scop.region.extents_of(array).is_empty();
     let statements: BTreeSet<StmtId> = references.iter().map(|reference| reference.statement).collect();
-    let vouched = statements
-        .into_iter()
-        .filter(|&at| scop.statements[at].independent && (is_captured_array || scop.shadows.contains(&array)));
+    let is_covered = |word: &Independence| (is_captured_array && word.covers(array)) || scop.shadows.contains(&array);
+    let vouched =
+        statements.into_iter().filter(|&at| scop.statements[at].independence.as_ref().is_some_and(is_covered));
     scop.isl.union(vouched.map(|statement| {
         let counters = &scop.statements[statement].counters;
         let outer = counter_list(&counters[..counters.len() - 1]);

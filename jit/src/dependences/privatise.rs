@@ -193,7 +193,7 @@ fn add_copy_back(
         body: Vec::new(),
         accesses: Vec::new(),
         updates: Vec::new(),
-        independent: false,
+        independence: None,
     });
 
     let model: AccessId = scop.statements[nest.users[0]].accesses[0];

@@ -10,7 +10,7 @@ pub use op::{Math, Op};
 pub use poly::{Atom, Condition, Monomial, Poly, gcd};
 pub use scalar::{Const, Scalar};
 
-use offload_descriptor::{CaptureId, Independence, IndexVec, Options, SpanId, ids};
+use offload_descriptor::{CaptureId, IndexVec, Options, SpanId, ids};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 
@@ -75,6 +75,16 @@ pub struct Array {
     pub offset: u64,
     /// Fixed arrays inside an element, outermost first. Their subscripts follow the buffer's.
     pub inner: Vec<InnerDim>,
+    /// The tags of the `Option`s that it is a part of, outermost first.
+    pub tags: Vec<Tag>,
+}
+
+/// Where an element's `Option` says whether its payload is initialised.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Tag {
+    pub offset: u64,
+    /// How many of the array's inner dimensions lie around the `Option`.
+    pub dims: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -189,6 +199,24 @@ pub struct For {
     pub context: Option<ContextId>,
 }
 
+/// The arrays in which a loop's iterations are said not to conflict.
+#[derive(Clone, Debug)]
+pub enum Independence {
+    /// Those whose every access in the loop is claimed first.
+    Verified(BTreeSet<ArrayId>),
+    /// All, on the user's `unsafe` word.
+    Trusted,
+}
+
+impl Independence {
+    pub fn covers(&self, array: ArrayId) -> bool {
+        match self {
+            Self::Verified(arrays) => arrays.contains(&array),
+            Self::Trusted => true,
+        }
+    }
+}
+
 impl Region {
     pub fn new_var(&mut self, name: &str, ty: Scalar) -> VarId {
         self.vars.push(Var { name: name.into(), ty })
@@ -203,7 +231,7 @@ impl Region {
     pub fn new_local_array(&mut self, name: &str, ty: Scalar, extents: Vec<Operand>) -> ArrayId {
         let buffer = Buffer { name: name.into(), storage: Storage::Local, extents, element_bytes: ty.bytes() };
         let buffer = self.buffers.push(buffer);
-        self.arrays.push(Array { name: name.into(), buffer, ty, offset: 0, inner: Vec::new() })
+        self.arrays.push(Array { name: name.into(), buffer, ty, offset: 0, inner: Vec::new(), tags: Vec::new() })
     }
 
     /// The extent that each subscript of the array must stay below.

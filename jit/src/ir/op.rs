@@ -153,6 +153,11 @@ impl Op {
         ty.is_integer() && matches!(self, Add | Sub | Mul | Neg | Div | Rem | Shl | Shr)
     }
 
+    /// Whether, when checked, it fails rather than wrap. A shift checks only its amount, and may still lose bits.
+    pub fn fails_on_overflow(self) -> bool {
+        matches!(self, Self::Add | Self::Sub | Self::Mul | Self::Neg | Self::Cast)
+    }
+
     /// The result, of type `ty`, or `None` where the operation fails.
     pub fn evaluate(self, args: &[Const], ty: Scalar, checked: bool) -> Option<Const> {
         let first = *args.first()?;

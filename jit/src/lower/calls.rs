@@ -213,7 +213,7 @@ impl Lowerer<'_> {
                 self.assign(place, value.clone())?;
                 Some(self.read(&old)?)
             }
-            (Callee::NewVec, _) => Some(Self::empty_vector()),
+            (Callee::NewVec, _) => Some(self.new_vector(args.first())?),
             (Callee::Unknown(path), _) => {
                 return self.unsupported(format!("calling `{path}`, which is not marked `#[offload::device]`"));
             }

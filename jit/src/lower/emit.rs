@@ -45,7 +45,7 @@ impl Lowerer<'_> {
         }
         let (var, operands) = (self.region.new_var("", ty), args.iter().map(|arg| arg.operand.clone()).collect());
         self.code.push(Inst::Set { var, op, args: operands, checked, span: self.span });
-        self.invariants.note_operation(var, op, args);
+        self.invariants.note_operation(var, op, args, ty, checked);
         Number { operand: Operand::Var(var), ty }
     }
 
@@ -93,7 +93,9 @@ impl Lowerer<'_> {
         let larger = self.apply(Op::Max, x, y);
         // It cannot fail, but only a checked difference is taken for an exact one.
         let checked = x.ty.is_signed() || self.is_affine(&larger);
-        self.emit(Op::Sub, &[&larger, y], x.ty, checked)
+        let excess = self.emit(Op::Sub, &[&larger, y], x.ty, checked);
+        self.invariants.note_exact(&excess);
+        excess
     }
 
     /// `x / y` for sizes, rounded up.

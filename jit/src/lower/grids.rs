@@ -49,6 +49,9 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn index_grid(&mut self, base: Place, grid: Grid, index: Value) -> Result<Place> {
+        if grid.flavour == Flavour::Matrix {
+            self.note_matrix(&base)?;
+        }
         self.subscripts(grid, index)?.into_iter().try_fold(base, |row, at| self.index_sequence(row, at.into()))
     }
 
@@ -79,7 +82,7 @@ impl Lowerer<'_> {
             (Flavour::Ndarray, "row", [at]) => Self::view(self.index_sequence(base, at.clone())?),
             (Flavour::Ndarray, "rows", []) if grid.rank == 2 => Iter::Elements(base, Yield::View).into(),
             (Flavour::Ndarray, "outer_iter", []) if grid.rank > 1 => Iter::Elements(base, Yield::View).into(),
-            (Flavour::Ndarray, "to_owned", []) => self.duplicate(base)?,
+            (Flavour::Ndarray, "to_owned", []) => self.owned_copy(base)?,
             (Flavour::Ndarray, "iter", []) | (Flavour::Image, "pixels", []) => cells(Labels::None),
             (Flavour::Ndarray, "indexed_iter", []) => cells(Labels::Indices),
             (Flavour::Ndarray, "fill", [value]) => {

@@ -32,7 +32,7 @@ pub struct Holder {
     pub growth: Option<Growth>,
     pub is_used: bool,
     is_moved: bool,
-    is_swapped: bool,
+    pub is_swapped: bool,
 }
 
 /// What a swap moves.
@@ -126,6 +126,9 @@ impl<'a> Lowerer<'a> {
             }
             let (a, b) = (self.read(&first)?, self.read(&second)?);
             return self.assign(&first, b).and_then(|()| self.assign(&second, a));
+        }
+        if matches!(first, Place::Holder(_)) {
+            self.check_same_order(&first, &second)?;
         }
         self.for_each_pair(first, second, CheckKind::Assumption, &mut Self::exchange)
     }

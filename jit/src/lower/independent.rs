@@ -6,11 +6,30 @@
 use super::value::Number;
 use super::{Lowerer, Result};
 use crate::decline::Decline;
-use crate::ir::{self, ArrayId, CheckKind, Element, Inst, Op, Operand, Scalar};
+use crate::ir::{self, ArrayId, CheckKind, Element, For, Independence, Inst, Op, Operand, Scalar};
 use std::collections::{BTreeMap, BTreeSet};
 
-pub(super) fn verify_last_loop(lowerer: &mut Lowerer<'_>) -> Result<()> {
-    let Some(Inst::For(mut repeat)) = lowerer.code.pop() else { return Err(Decline::bug("no loop to verify").into()) };
+/// Runs on the finished code: a `Vec` that the region returns is not known to be captured before then.
+pub(super) fn add_claims(lowerer: &mut Lowerer<'_>) -> Result<()> {
+    for mut inst in std::mem::take(&mut lowerer.code) {
+        for inside in inst.bodies_mut() {
+            let code = std::mem::replace(&mut lowerer.code, std::mem::take(inside));
+            add_claims(lowerer)?;
+            *inside = std::mem::replace(&mut lowerer.code, code);
+        }
+        if let Inst::For(repeat) = &mut inst
+            && matches!(repeat.independence, Some(Independence::Verified(_)))
+        {
+            verify(lowerer, repeat)?;
+        }
+        lowerer.code.push(inst);
+    }
+    Ok(())
+}
+
+/// Emits the code that clears the shadows, and puts the claims into the loop.
+fn verify(lowerer: &mut Lowerer<'_>, repeat: &mut For) -> Result<()> {
+    lowerer.span = repeat.span;
     let written: BTreeSet<ArrayId> = ir::collect(&repeat.body, |inst| inst.written().map(|element| element.array));
     let mut shadows = BTreeMap::new();
     for array in written {
@@ -32,7 +51,7 @@ pub(super) fn verify_last_loop(lowerer: &mut Lowerer<'_>) -> Result<()> {
     let owner = owner.ok_or_else(|| Decline::bug("a subtraction diverged"))?;
     body.extend(with_claims(lowerer, std::mem::take(&mut repeat.body), &shadows, &owner));
     repeat.body = body;
-    lowerer.code.push(Inst::For(repeat));
+    repeat.independence = Some(Independence::Verified(shadows.into_keys().collect()));
     Ok(())
 }
 

@@ -1,9 +1,12 @@
 //! A first guess at which numbers are invariant or affine, for the choices that must precede the symbolic pass:
 //! the length of a buffer must be worked out before any loop, and a loop is best given an affine bound.
+//!
+//! The guess takes wrapping arithmetic for exact, so what relies on it is checked as the region runs.
 
+use super::emit::{integer, size};
 use super::value::Number;
 use super::{Lowerer, Result};
-use crate::ir::{ArrayId, BufferId, Element, Inst, Op, Operand, ParamId, Poly, Scalar, Storage, VarId};
+use crate::ir::{ArrayId, BufferId, CheckKind, Element, Inst, Op, Operand, ParamId, Poly, Scalar, Storage, VarId};
 use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Default)]
@@ -17,6 +20,12 @@ pub struct Invariants {
     polys: BTreeMap<VarId, Poly>,
     leaves: BTreeMap<Leaf, ParamId>,
     upper_bounds: BTreeMap<VarId, Number>,
+    /// The sums, differences, products and casts that may have wrapped.
+    wrapping: BTreeSet<VarId>,
+    /// The numbers that are worked out from a counter, though that may cancel.
+    from_counters: BTreeSet<VarId>,
+    /// Of those, the ones in which something that varies may have wrapped on the way.
+    doubtful: BTreeSet<VarId>,
 }
 
 #[derive(Clone)]
@@ -31,6 +40,10 @@ enum Leaf {
     Operand(Operand),
     Operation(Op, Vec<Poly>),
     Load(ArrayId, Vec<Poly>),
+}
+
+fn is_among(number: &Number, vars: &BTreeSet<VarId>) -> bool {
+    matches!(number.operand, Operand::Var(var) if vars.contains(&var))
 }
 
 fn is_affine(poly: &Poly) -> bool {
@@ -53,6 +66,14 @@ impl Invariants {
 
     pub fn note_counter(&mut self, counter: VarId) {
         self.polys.insert(counter, Poly::counter(counter));
+        self.from_counters.insert(counter);
+    }
+
+    /// For the result of an unchecked operation that cannot wrap.
+    pub fn note_exact(&mut self, number: &Number) {
+        if let Operand::Var(var) = number.operand {
+            self.wrapping.remove(&var);
+        }
     }
 
     pub fn note_upper_bound(&mut self, number: &Number, bound: Number) {
@@ -61,10 +82,22 @@ impl Invariants {
         }
     }
 
-    pub fn note_operation(&mut self, var: VarId, op: Op, args: &[&Number]) {
+    pub fn note_operation(&mut self, var: VarId, op: Op, args: &[&Number], ty: Scalar, checked: bool) {
         self.origins.insert(var, Origin::Operation(op, args.iter().map(|&arg| arg.clone()).collect()));
+        let from = args[0].ty;
+        let widens = op == Op::Cast && ty.is_integer() && ty.holds(from.least()) && ty.holds(from.greatest());
+        let may_wrap = op.fails_on_overflow() && !checked && !widens;
+        if may_wrap {
+            self.wrapping.insert(var);
+        }
+        if args.iter().any(|arg| is_among(arg, &self.from_counters)) {
+            self.from_counters.insert(var);
+            if may_wrap || args.iter().any(|arg| is_among(arg, &self.doubtful)) {
+                self.doubtful.insert(var);
+            }
+        }
         let Some(polys) = args.iter().map(|arg| self.poly(&arg.operand)).collect::<Option<Vec<Poly>>>() else { return };
-        let on_integers = args[0].ty.is_integer();
+        let on_integers = from.is_integer() && ty.is_integer();
         let poly = match (op, &polys[..]) {
             (Op::Add, [x, y]) if on_integers => x.clone() + y,
             (Op::Sub, [x, y]) if on_integers => x.clone() - y,
@@ -90,6 +123,11 @@ impl Lowerer<'_> {
             let poly = self.invariants.leaf(Leaf::Load(from.array, index));
             self.invariants.polys.insert(var, poly);
             self.invariants.origins.insert(var, Origin::Load(from.clone()));
+            for vars in [&mut self.invariants.from_counters, &mut self.invariants.doubtful] {
+                if from.index.iter().any(|at| matches!(at, Operand::Var(at) if vars.contains(at))) {
+                    vars.insert(var);
+                }
+            }
         }
     }
 
@@ -98,19 +136,29 @@ impl Lowerer<'_> {
     }
 
     /// The same number, computed in the prologue, if it is invariant.
-    pub(super) fn hoisted(&mut self, number: &Number) -> Option<Number> {
+    fn hoisted(&mut self, number: &Number) -> Option<Number> {
         self.invariants.poly(&number.operand).filter(Poly::is_invariant)?;
+        let hoisted = self.in_prologue(|this| this.recomputed(&number.operand, number.ty))?;
+        if is_among(number, &self.invariants.from_counters) {
+            self.check_that(number, Op::Eq, &hoisted, CheckKind::Assumption);
+            // The check above does not run in a loop whose count is negative.
+            self.in_prologue(|this| this.check_that(&hoisted, Op::Le, &size(i64::MAX as u64), CheckKind::Assumption));
+        }
+        Some(hoisted)
+    }
+
+    pub(super) fn in_prologue<T>(&mut self, write: impl FnOnce(&mut Self) -> T) -> T {
         let code = std::mem::replace(&mut self.code, std::mem::take(&mut self.invariants.prologue));
-        let hoisted = self.recomputed(&number.operand, number.ty);
+        let result = write(self);
         self.invariants.prologue = std::mem::replace(&mut self.code, code);
-        hoisted
+        result
     }
 
     /// Counters cancel in an invariant, as in `(i + 1) * m - i * m`, so each can be taken as zero.
     fn recomputed(&mut self, operand: &Operand, ty: Scalar) -> Option<Number> {
         let Operand::Var(var) = *operand else { return Some(Number { operand: operand.clone(), ty }) };
         if self.invariants.polys.get(&var) == Some(&Poly::counter(var)) {
-            return Some(super::emit::integer(ty, 0));
+            return Some(integer(ty, 0));
         }
         match self.invariants.origins.get(&var)?.clone() {
             Origin::Operation(op, args) => {
@@ -154,7 +202,10 @@ impl Lowerer<'_> {
                 let x = self.bound(x, accept)?;
                 Some(self.apply(op, &x, y))
             }
-            (Op::Sub, [x, y]) if accept(self, y) => self.bound(x, accept).map(|x| self.excess(&x, y)),
+            // A difference that wraps is larger than any bound on its parts.
+            (Op::Sub, [x, y]) if !self.invariants.wrapping.contains(&var) && accept(self, y) => {
+                self.bound(x, accept).map(|x| self.excess(&x, y))
+            }
             _ => None,
         }
     }
@@ -173,5 +224,16 @@ impl Lowerer<'_> {
 
     pub(super) fn is_invariant(&mut self, number: &Number) -> bool {
         self.invariants.poly(&number.operand).is_some_and(|poly| poly.is_invariant())
+    }
+
+    /// As [`Self::is_invariant`], for a number that no check could catch varying.
+    pub(super) fn is_surely_invariant(&mut self, number: &Number) -> bool {
+        self.is_invariant(number) && !is_among(number, &self.invariants.doubtful)
+    }
+
+    /// A guess at whether two numbers are equal.
+    pub(super) fn look_equal(&mut self, first: &Number, second: &Number) -> bool {
+        let [first, second] = [first, second].map(|number| self.invariants.poly(&number.operand));
+        first.is_some() && first == second
     }
 }

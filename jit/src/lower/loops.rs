@@ -2,9 +2,10 @@
 
 use super::emit::{integer, size};
 use super::value::{Number, Value};
-use super::{Lowerer, Nest, Result, Stop, independent};
-use crate::ir::{For, Inst, Op, Operand, Scalar};
+use super::{Lowerer, Nest, Result, Stop};
+use crate::ir::{self, For, Inst, Op, Operand, Scalar};
 use offload_descriptor::{Expr, Independence, Pattern};
+use std::collections::BTreeSet;
 
 /// The body of a loop, given its counter. It may be lowered more than once.
 pub type Body<'b, 'a> = &'b mut dyn FnMut(&mut Lowerer<'a>, &Number) -> Result<()>;
@@ -32,12 +33,18 @@ impl<'a> Lowerer<'a> {
             this.value(body).map(drop)
         })?;
         let Some(independence) = independence else { return Ok(()) };
-        let loops = self.code[first..].iter().filter(|inst| !inst.bodies().is_empty()).count();
-        match self.code.last_mut() {
-            Some(Inst::For(repeat)) if loops == 1 => repeat.independence = Some(independence),
-            _ => return self.unsupported("`#[independent]` on this kind of loop"),
+        let mut compounds = self.code[first..].iter_mut().filter(|inst| !inst.bodies().is_empty());
+        match (compounds.next(), compounds.next()) {
+            // Where the items are listed there is no loop, and one with another span is the body's own.
+            (Some(Inst::For(repeat)), None) if repeat.span == self.span => {
+                repeat.independence = Some(match independence {
+                    Independence::Verified => ir::Independence::Verified(BTreeSet::new()),
+                    Independence::Trusted => ir::Independence::Trusted,
+                });
+                Ok(())
+            }
+            _ => self.unsupported("`#[independent]` on this kind of loop"),
         }
-        if independence == Independence::Verified { independent::verify_last_loop(self) } else { Ok(()) }
     }
 
     pub(super) fn endless_loop<T>(&mut self, body: impl FnOnce(&mut Self) -> Result<Value>) -> Result<T> {

@@ -4,7 +4,7 @@ use super::emit::{integer, size};
 use super::value::{MAX_SPREAD, Number, Place, Value};
 use super::{Lowerer, Result};
 use crate::input::{Field, Kind, Record, Type};
-use crate::ir::{Array, Buffer, BufferId, Element, InnerDim, Inst, Op, Operand, Scalar, Storage};
+use crate::ir::{Array, Buffer, BufferId, Element, InnerDim, Inst, Op, Operand, Scalar, Storage, Tag};
 
 /// A part of a buffer.
 #[derive(Clone, Debug)]
@@ -17,11 +17,19 @@ pub struct Memory {
     pub index: Vec<Operand>,
     offset: u64,
     inner: Vec<InnerDim>,
+    tags: Vec<Tag>,
+    /// Of a `Vec`'s elements: what `with_capacity` asked for.
+    pub reserved: Option<Number>,
+    /// Of a copy of an ndarray: the order that its elements would have in memory.
+    pub order: Option<Number>,
 }
 
 impl Memory {
-    pub fn field(self, name: &str) -> Option<Self> {
+    pub fn field(mut self, name: &str) -> Option<Self> {
         let Type::Record(record) = &self.ty else { return None };
+        if record.kind == Kind::Option {
+            self.tags.push(Tag { offset: self.offset, dims: self.inner.len() });
+        }
         let field = record.fields.iter().find(|field| field.name == name)?;
         let (name, offset) = (format!("{}.{}", self.name, name.trim_start_matches('#')), self.offset + field.offset);
         Some(Self { ty: field.ty.clone(), name, offset, ..self })
@@ -49,7 +57,17 @@ impl Lowerer<'_> {
         }
         let element_bytes = element.plain_size().unwrap_or(0);
         let buffer = self.region.buffers.push(Buffer { name: name.into(), storage, extents, element_bytes });
-        Memory { buffer, ty, name: name.into(), index: Vec::new(), offset: 0, inner: Vec::new() }
+        Memory {
+            buffer,
+            ty,
+            name: name.into(),
+            index: Vec::new(),
+            offset: 0,
+            inner: Vec::new(),
+            tags: Vec::new(),
+            reserved: None,
+            order: None,
+        }
     }
 
     /// An undefined local buffer for a value of this type.
@@ -118,11 +136,11 @@ impl Lowerer<'_> {
     }
 
     fn scalar_at(&mut self, memory: &Memory, ty: Scalar) -> Element {
-        let Memory { buffer, name, offset, inner, .. } = memory.clone();
-        let array = *self
-            .arrays
-            .entry((buffer, offset))
-            .or_insert_with(|| self.region.arrays.push(Array { name, buffer, ty, offset, inner }));
+        let Memory { buffer, name, offset, inner, tags, .. } = memory.clone();
+        // An empty array shares its offset with the next field.
+        let is_empty = inner.iter().any(|dim| dim.length == 0);
+        let new = || self.region.arrays.push(Array { name, buffer, ty, offset, inner, tags });
+        let array = if is_empty { new() } else { *self.arrays.entry((buffer, offset)).or_insert_with(new) };
         Element { array, index: memory.index.clone(), span: self.span, access: None }
     }
 
@@ -186,8 +204,11 @@ impl Lowerer<'_> {
                 let mut values = values.into_iter().enumerate();
                 values.try_for_each(|(at, value)| self.store(&self.element_in(memory.clone(), &size(at as u64)), value))
             }
-            (Type::Array(..), value @ (Value::Repeat(..) | Value::Stored(_))) => {
+            (&Type::Array(_, length), value @ (Value::Repeat(..) | Value::Stored(_))) => {
                 let source = self.settled(Place::Fixed(value))?;
+                if self.length(&source)? != size(length) {
+                    return self.unsupported("a variable that refers to arrays of different lengths");
+                }
                 self.copy_elements(&Place::Memory(memory.clone()), &source)
             }
             _ => self.unsupported("storing this kind of value"),

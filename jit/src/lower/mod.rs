@@ -12,7 +12,9 @@ mod independent;
 mod invariants;
 mod iter;
 mod loops;
+mod matrices;
 mod memory;
+mod memory_order;
 mod methods;
 mod numbers;
 mod operators;
@@ -52,6 +54,7 @@ pub fn lower(input: &TypedRegion) -> Result<(Region, IndexVec<CaptureId, Capture
         holders: IndexVec::new(),
         invariants: invariants::Invariants::default(),
         arrays: BTreeMap::new(),
+        matrices: BTreeMap::new(),
         span: syntax.code.body.span,
     };
     match lowerer.whole() {
@@ -117,6 +120,8 @@ struct Lowerer<'a> {
     invariants: invariants::Invariants,
     /// By buffer and byte offset.
     arrays: BTreeMap<(BufferId, u64), ArrayId>,
+    /// Each `Matrix` that the region indexes, by the buffer of its elements.
+    matrices: BTreeMap<BufferId, matrices::Parts>,
     /// Of the expression being lowered; inside a function, of the region's call.
     span: SpanId,
 }
@@ -132,6 +137,8 @@ impl<'a> Lowerer<'a> {
         }
         self.finish_vectors()?;
         self.finish_owners()?;
+        self.finish_matrices()?;
+        independent::add_claims(self)?;
         self.region.body = [std::mem::take(&mut self.invariants.prologue), std::mem::take(&mut self.code)].concat();
         self.finish_captures()
     }

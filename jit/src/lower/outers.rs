@@ -4,7 +4,7 @@ use super::memory::Memory;
 use super::value::{Number, Place, Rows, Value};
 use super::{Lowerer, Result};
 use crate::capture::{Capture, Path, Step, View};
-use crate::input::{Kind, Pointer, Record, Type};
+use crate::input::{Kind, Nominal, Pointer, Record, Type};
 use crate::ir::{self, Inst, Operand, Scalar, Storage};
 use offload_descriptor::{CaptureId, OuterId, Role};
 use std::collections::BTreeSet;
@@ -103,7 +103,12 @@ impl<'a> Lowerer<'a> {
             }
         }
         fields.sort_by_key(|(name, _)| record.fields.iter().position(|field| field.name == *name));
-        Place::Record(record.kind, fields)
+        // Generic code sees no fields in a type that is complete elsewhere in the region.
+        let is_hidden = |facts: &Nominal| facts.is_complete && !facts.needs_drop && record.size.is_none();
+        match record.kind {
+            Kind::Struct(nominal) if is_hidden(&self.input.nominals[nominal]) => Place::Record(Kind::Partial, fields),
+            kind => Place::Record(kind, fields),
+        }
     }
 
     /// The fields that the region names itself, and those on the way to such that the type does not show.
@@ -117,7 +122,7 @@ impl<'a> Lowerer<'a> {
                     self.root(own, inside)
                 }
                 None if is_shown(name) => return None,
-                None => Place::Record(Kind::Tuple, self.named_parts(&inside, &|_| false)),
+                None => Place::Record(Kind::Partial, self.named_parts(&inside, &|_| false)),
             };
             Some((name.clone(), place))
         };
@@ -151,7 +156,14 @@ impl<'a> Lowerer<'a> {
     }
 
     pub(super) fn new_capture(&mut self, name: &str, path: &Path, view: View) -> CaptureId {
-        self.captures.push(Capture { name: name.into(), path: path.clone(), view, is_used: false, is_written: false })
+        self.captures.push(Capture {
+            name: name.into(),
+            path: path.clone(),
+            view,
+            is_used: false,
+            is_written: false,
+            is_reserved: false,
+        })
     }
 
     pub(super) fn captured(

@@ -187,6 +187,10 @@ impl<'a> Lowerer<'a> {
         let (first, second) = (self.dereferenced(first)?, self.dereferenced(second)?);
         let (length, other) = (self.length(&first)?, self.length(&second)?);
         self.check_that(&length, Op::Eq, &other, kind);
+        // Grids without rows differ in their other extents all the same.
+        for (own, other) in self.grid_extents(&first)?.iter().zip(self.grid_extents(&second)?).skip(1) {
+            self.check_that(own, Op::Eq, &other, kind);
+        }
         let count = if self.is_affine(&length) { length } else { other };
         self.count_to(&count, &mut |this, at| {
             let (first, second) = (this.element(first.clone(), at)?, this.element(second.clone(), at)?);

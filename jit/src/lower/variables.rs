@@ -34,6 +34,9 @@ impl Lowerer<'_> {
 
     /// Fails for a struct with fields that regions cannot see, or with a destructor.
     fn require_whole(&self, kind: Kind, action: &str) -> Result<()> {
+        if kind == Kind::Partial {
+            return self.unsupported("using the whole of a value whose type does not derive `offload::Element`");
+        }
         let Kind::Struct(nominal) = kind else { return Ok(()) };
         let facts = &self.input.nominals[nominal];
         if facts.needs_drop || (!facts.is_complete && action != "moving") {

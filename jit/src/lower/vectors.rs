@@ -10,6 +10,9 @@ use crate::capture::{Path, Step, View};
 use crate::input::{Grid, Pointer, Type};
 use crate::ir::{CheckKind, Op, Scalar, Storage, VarId};
 
+/// More than any machine has. Asking for so much panics or aborts, even if the `Vec` is never used.
+const TOO_MANY_BYTES: u64 = 1 << 46;
+
 /// The elements that the one `push` of a `Vec` adds.
 #[derive(Clone, Debug)]
 pub struct Growth {
@@ -24,12 +27,36 @@ fn vector(elements: Place) -> Value {
     Value::Pointer(Pointer::Vec, elements.into())
 }
 
-fn is_new_vector(place: &Place) -> bool {
-    let Place::Fixed(Value::Pointer(_, elements)) = place else { return false };
-    matches!(&**elements, Place::Fixed(Value::Array(none)) if none.is_empty())
+/// What `with_capacity` asked for, if these are the elements of a `Vec` that it made.
+fn reserved(elements: &Place) -> Option<&Number> {
+    match elements {
+        Place::Memory(memory) => memory.reserved.as_ref(),
+        Place::Slice(slice) => reserved(&slice.whole),
+        Place::Fixed(Value::Pointer(_, elements)) => reserved(elements),
+        Place::Either(_, both) => both.iter().find_map(reserved),
+        _ => None,
+    }
 }
 
 impl Lowerer<'_> {
+    fn is_new_vector(&self, place: &Place) -> bool {
+        let Place::Fixed(Value::Pointer(_, elements)) = place else { return false };
+        match &**elements {
+            Place::Fixed(Value::Array(none)) => none.is_empty(),
+            Place::Memory(memory) => memory.reserved.is_some() && self.extent(memory) == Some(size(0)),
+            _ => false,
+        }
+    }
+
+    /// A local buffer for a `Vec` of values like this one. `capacity` comes from the prologue.
+    fn allocate(&mut self, value: &Value, capacity: &Number) -> Result<Memory> {
+        let element = self.local_type(value)?;
+        if let Some(most) = element.plain_size().and_then(|bytes| TOO_MANY_BYTES.checked_div(bytes)) {
+            self.in_prologue(|this| this.check_that(capacity, Op::Le, &size(most), CheckKind::Assumption));
+        }
+        Ok(self.new_buffer("vec", Storage::Local, &element, std::slice::from_ref(capacity)))
+    }
+
     /// A `Vec` of `length` elements, which `element` gives.
     fn generate(
         &mut self,
@@ -49,12 +76,7 @@ impl Lowerer<'_> {
     fn put(&mut self, elements: &mut Option<Memory>, capacity: &Number, at: &Number, value: Value) -> Result<()> {
         let memory = match elements {
             Some(memory) => memory,
-            None => elements.insert(self.new_buffer(
-                "vec",
-                Storage::Local,
-                &self.local_type(&value)?,
-                std::slice::from_ref(capacity),
-            )),
+            None => elements.insert(self.allocate(&value, capacity)?),
         };
         self.store(&self.element_in(memory.clone(), at), value)
     }
@@ -74,13 +96,22 @@ impl Lowerer<'_> {
         self.generate(length, &mut |_, _| Ok(element.clone()))
     }
 
-    pub(super) fn empty_vector() -> Value {
-        vector(Place::Fixed(Value::Array(Vec::new())))
+    /// `Vec::new()` or `Vec::with_capacity(capacity)`.
+    pub(super) fn new_vector(&mut self, capacity: Option<&Value>) -> Result<Value> {
+        let Some(capacity) = capacity else { return Ok(vector(Place::Fixed(Value::Array(Vec::new())))) };
+        let capacity = self.number(capacity.clone())?;
+        // The size of an element is not known yet. With one of up to 2^17 bytes, this many cannot overflow.
+        self.check_that(&capacity, Op::Le, &size(TOO_MANY_BYTES), CheckKind::Assumption);
+        let mut none = self.new_buffer("vec", Storage::Local, &self.local_type(&Value::UNIT)?, &[size(0)]);
+        none.reserved = Some(capacity);
+        Ok(vector(Place::Memory(none)))
     }
 
     pub(super) fn collect(&mut self, iter: &Iter) -> Result<Value> {
         if let Length::Exact(length) = self.iter_length(iter)? {
-            return self.generate(&length, &mut |this, at| this.item(iter, at));
+            let vector = self.generate(&length, &mut |this, at| this.item(iter, at))?;
+            self.check_end(iter, &length)?;
+            return Ok(vector);
         }
         let Some(most) = self.most_items(iter)? else {
             return self.unsupported("collecting an unknown number of items");
@@ -103,7 +134,8 @@ impl Lowerer<'_> {
                 (vector(Place::Rows(Rows { data: data.clone(), ..(**rows).clone() }.into())), (data, rows.data.clone()))
             }
             Place::Grid(grid, original) => {
-                let data = self.twin(original)?;
+                let mut data = self.twin(original)?;
+                data.order = self.memory_order(&source)?;
                 let copy = Place::Grid(Grid { owns_elements: true, ..*grid }, data.clone());
                 (Value::Stored(copy.into()), (data, original.clone()))
             }
@@ -134,7 +166,33 @@ impl Lowerer<'_> {
         if !matches!(value, Value::Pointer(Pointer::Vec, _) | Value::Stored(_)) {
             return self.unsupported("assigning this kind of value");
         }
-        self.copy_all(container.clone(), Place::Fixed(value), CheckKind::Assumption)
+        let source = Place::Fixed(value);
+        // The container keeps its allocation, which is only known to be as large as its length.
+        if let Some(wanted) = self.reservation(&source)? {
+            let length = self.dereferenced(source.clone()).and_then(|elements| self.length(&elements))?;
+            self.check_that(&wanted, Op::Le, &length, CheckKind::Assumption);
+        }
+        self.check_same_order(container, &source)?;
+        self.copy_all(container.clone(), source, CheckKind::Assumption)
+    }
+
+    /// As [`reserved`], for a `Vec` that leaves the region.
+    fn reservation(&mut self, vector: &Place) -> Result<Option<Number>> {
+        let elements = self.dereferenced(vector.clone())?;
+        match reserved(&elements) {
+            Some(_) if matches!(elements, Place::Either(..)) => {
+                self.unsupported("keeping one of several `Vec`s that `with_capacity` made")
+            }
+            wanted => Ok(wanted.cloned()),
+        }
+    }
+
+    /// The host counts the elements that it adds to a `Vec` by their bytes.
+    fn require_sized(&self, element: &Type) -> Result<()> {
+        if element.plain_size() == Some(0) {
+            return self.unsupported("filling a `Vec` whose elements have no size");
+        }
+        Ok(())
     }
 
     /// Makes an output hold a `Vec` of these elements.
@@ -143,10 +201,26 @@ impl Lowerer<'_> {
             return self.unsupported("assigning a `Vec` to an outer variable in a loop or a branch, or twice");
         }
         let (name, source) = (&self.input.region.code.outers[path.root].name, self.settled(source)?);
-        let length = self.length(&source)?;
-        let count = if self.is_invariant(&length) { None } else { Some(self.counted(name, path, &length)?) };
+        self.require_sized(element)?;
+        let (length, wanted) = (self.length(&source)?, self.reservation(&source)?);
+        let mut capacity = self.capacity(&length)?;
+        let mut is_full = self.is_invariant(&length);
+        if let Some(wanted) = &wanted {
+            if length == size(0) {
+                return self.unsupported("keeping a `Vec` that `with_capacity` made and nothing pushed to");
+            }
+            let wanted = self.capacity(wanted)?;
+            if self.look_equal(&wanted, &capacity) {
+                self.in_prologue(|this| this.check_that(&wanted, Op::Le, &capacity, CheckKind::Assumption));
+            } else {
+                capacity = self.in_prologue(|this| this.apply(Op::Max, &capacity, &wanted));
+                is_full = false;
+            }
+        }
+        let count = if is_full { None } else { Some(self.counted(name, path, &length)?) };
         let capture = self.new_capture(name, path, View::Collected { count });
         self.captures[capture].is_written = true;
+        self.captures[capture].is_reserved = wanted.is_some();
         // Numbers have one layout everywhere, so the buffer that they were collected in can be the result.
         if let Place::Memory(memory) = &source
             && let (Type::Scalar(own), Type::Scalar(ty) | Type::Generic(ty)) = (memory.element_type(), element)
@@ -154,10 +228,13 @@ impl Lowerer<'_> {
             && memory.index.is_empty()
             && self.region.buffers[memory.buffer].storage == Storage::Local
         {
-            self.region.buffers[memory.buffer].storage = Storage::Capture(capture);
+            let buffer = &mut self.region.buffers[memory.buffer];
+            buffer.storage = Storage::Capture(capture);
+            if !is_full {
+                buffer.extents[0] = capacity.operand;
+            }
             return Ok(());
         }
-        let capacity = self.capacity(&length)?;
         let target = self.new_buffer(name, Storage::Capture(capture), element, &[capacity]);
         self.copy_elements(&Place::Memory(target), &source)
     }
@@ -172,7 +249,7 @@ impl Lowerer<'_> {
 
     pub(super) fn push(&mut self, holder: HolderId, value: Value) -> Result<()> {
         let own = self.holders[holder].clone();
-        let is_empty = is_new_vector(&own.held.content);
+        let is_empty = self.is_new_vector(&own.held.content);
         if own.is_used || own.growth.is_some() || !(is_empty || own.path.is_some()) {
             return self.unsupported("a `Vec` that is pushed to in two places, or is also used in another way");
         }
@@ -182,7 +259,7 @@ impl Lowerer<'_> {
             match nest {
                 Nest::Counted(range, item) => {
                     let (count, at) = self.progress(&range, &item);
-                    is_regular &= self.is_invariant(&count);
+                    is_regular &= self.is_surely_invariant(&count);
                     let (most, rows) = (self.capacity(&count)?, self.apply(Op::Mul, &position, &count));
                     (capacity, position) = (self.apply(Op::Mul, &capacity, &most), self.apply(Op::Add, &rows, &at));
                     during.get_or_insert(item);
@@ -210,10 +287,13 @@ impl Lowerer<'_> {
 
     fn room_to_grow(&mut self, holder: HolderId, value: &Value, capacity: Number) -> Result<Memory> {
         let Some(path) = self.holders[holder].path.clone() else {
-            return Ok(self.new_buffer("vec", Storage::Local, &self.local_type(value)?, &[capacity]));
+            let mut elements = self.allocate(value, &capacity)?;
+            elements.reserved = reserved(&self.holders[holder].held.content).cloned();
+            return Ok(elements);
         };
         match self.pointee(self.holders[holder].held.content.clone())? {
             Some((Pointer::Vec, Place::Memory(old))) if self.is_direct(&old, &path) => {
+                self.require_sized(old.element_type())?;
                 Ok(self.captured(&old.name, &path, View::Appended { count: None }, old.element_type(), &[capacity]))
             }
             Some((_, opaque @ Place::Opaque(..))) => self.unusable(&opaque),

@@ -59,7 +59,7 @@ fn has_small_state(scop: &Scop<'_>, kernel: &Kernel) -> bool {
         inst.element().is_none_or(|element| element.access.is_some_and(|access| scop.references.contains_key(&access)))
     };
     kernel.statements.iter().all(|&at| {
-        !scop.statements[at].independent && !crate::ir::any(&scop.statements[at].body, &|inst| !is_plain(inst))
+        !scop.statements[at].is_independent() && !crate::ir::any(&scop.statements[at].body, &|inst| !is_plain(inst))
     })
 }
 

@@ -46,7 +46,7 @@ pub fn of_kernel(scop: &Scop<'_>, kernel: &Kernel, homes: &Homes) -> Result<Vec<
             continue;
         }
         let is_analysed = |(_, at): &(AccessId, &Reference)| {
-            at.view == references[0].1.view && !scop.statements[at.statement].independent
+            at.view == references[0].1.view && !scop.statements[at.statement].is_independent()
         };
         if references.len() <= MAX_REFERENCES && references.iter().all(is_analysed) {
             let plain =

@@ -12,7 +12,7 @@ pub use updates::Update;
 
 use crate::decline::Result;
 use crate::input::Strategy;
-use crate::ir::{self, AccessId, ArrayId, Condition, Inst, Poly, Region, VarId};
+use crate::ir::{self, AccessId, ArrayId, Condition, Independence, Inst, Poly, Region, VarId};
 use crate::isl::{self, Isl, Set, UnionMap, UnionSet};
 use crate::program::{Expr, Symbol};
 use crate::symbolic::{Context, Tables};
@@ -53,7 +53,7 @@ pub struct Statement {
     pub accesses: Vec<AccessId>,
     pub updates: Vec<Update>,
     /// The user vouches that instances which differ only in the last counter do not conflict.
-    pub independent: bool,
+    pub independence: Option<Independence>,
 }
 
 #[derive(Clone, Debug)]
@@ -109,7 +109,7 @@ impl<'isl> Scop<'isl> {
         let shadows = drafts.iter().flat_map(|draft| ir::collect::<_, Vec<_>, _>(&draft.body, claimed)).collect();
         let (statements, views, references, pieces) = Default::default();
         let mut scop = Self { isl, region, tables, statements, order, views, references, shadows, pieces, strategy };
-        for statements::Draft { context, mut body, independent } in drafts {
+        for statements::Draft { context, mut body, independence } in drafts {
             let tuple = tuple(scop.statements.next_idx(), &context.counters);
             let domain = isl.set(&format!("{tuple} : {}", scop.constraints(&context)))?.coalesce()?;
             scop.statements.push(Statement {
@@ -118,7 +118,7 @@ impl<'isl> Scop<'isl> {
                 updates: updates::of_elements(&mut body, &reads),
                 body,
                 accesses: Vec::new(),
-                independent,
+                independence,
             });
         }
         let mut placements = views::choose(&mut scop, &expansions)?;
@@ -197,6 +197,12 @@ impl<'isl> Scop<'isl> {
             }
         }
         self.isl.union(distinct.into_iter().map(|reference| Ok(part(reference).copy()?)))
+    }
+}
+
+impl Statement {
+    pub fn is_independent(&self) -> bool {
+        self.independence.is_some()
     }
 }
 

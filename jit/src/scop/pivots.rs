@@ -44,7 +44,7 @@ pub fn split(scop: &mut Scop<'_>, placements: &mut Placements) -> Result<()> {
 
 /// The pairs of an outer counter that a read uses, and the inner one that a write uses in the same place.
 fn pivots(scop: &Scop<'_>, statement: StmtId, placements: &Placements) -> BTreeSet<(VarId, VarId)> {
-    let Statement { counters, body, independent, .. } = &scop.statements[statement];
+    let Statement { counters, body, independence, .. } = &scop.statements[statement];
     let accesses: Vec<_> =
         ir::collect(body, |inst| Some((placements.get(&inst.element()?.access?)?, inst.written().is_some())));
     let depth = |subscript: &Option<Poly>| match subscript.as_ref()?.as_atom()? {
@@ -52,7 +52,7 @@ fn pivots(scop: &Scop<'_>, statement: StmtId, placements: &Placements) -> BTreeS
         _ => None,
     };
     let mut found = BTreeSet::new();
-    for ((view, written), _) in accesses.iter().filter(|(_, writes)| *writes && !independent) {
+    for ((view, written), _) in accesses.iter().filter(|(_, writes)| *writes && independence.is_none()) {
         for ((_, read), _) in accesses.iter().filter(|((other, _), writes)| other == view && !writes) {
             let pairs = read.iter().zip(written).filter_map(|(read, written)| depth(read).zip(depth(written)));
             let is_pivot = |&(outer, inner): &(usize, usize)| {
@@ -88,7 +88,7 @@ fn duplicate(
         body,
         accesses: Vec::new(),
         updates: updates.collect(),
-        independent: false,
+        independence: None,
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::{Node, StmtId};
 use crate::decline::{Decline, Result};
-use crate::ir::{self, Condition, For, Inst, Operand, Region, VarId};
+use crate::ir::{self, Condition, For, Independence, Inst, Operand, Region, VarId};
 use crate::symbolic::{Context, Tables};
 use offload_descriptor::IndexVec;
 use std::collections::BTreeMap;
@@ -19,7 +19,7 @@ const MAX_DEPTH: usize = 16;
 pub struct Draft {
     pub context: Context,
     pub body: Vec<Inst>,
-    pub independent: bool,
+    pub independence: Option<Independence>,
 }
 
 pub fn form(region: &mut Region, tables: &Tables) -> Result<(IndexVec<StmtId, Draft>, Vec<Node>)> {
@@ -111,7 +111,7 @@ impl Former<'_> {
         let For { counter, reversed, body, independence, .. } = repeat;
         let context = Context { counters: [&outer.counters[..], &[counter]].concat(), ..outer.clone() };
         let body = match independence {
-            Some(_) => vec![Node::Statement(self.drafts.push(Draft { context, body, independent: true }))],
+            Some(_) => vec![Node::Statement(self.drafts.push(Draft { context, body, independence }))],
             None => self.nodes(body, &context),
         };
         Node::Loop { counter, reversed, body }
@@ -123,7 +123,7 @@ impl Former<'_> {
         bodies.push(run);
         let drafts = bodies.into_iter().rev().filter(|body| !body.is_empty());
         drafts
-            .map(|body| Node::Statement(self.drafts.push(Draft { context: context.clone(), body, independent: false })))
+            .map(|body| Node::Statement(self.drafts.push(Draft { context: context.clone(), body, independence: None })))
             .collect()
     }
 }

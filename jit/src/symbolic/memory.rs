@@ -1,11 +1,13 @@
 //! Loads and stores: their subscripts, and whether guards keep them in range.
 
 use super::{Access, Evaluator, Value};
-use crate::ir::{CheckKind, Element, Inst, Op, Operand, Storage, VarId};
-use crate::program::{Expr, Source};
+use crate::ir::{CheckKind, Element, Inst, Op, Operand, Scalar, Storage, VarId};
+use crate::program::{Binary, Expr, Source, Symbol};
 
 /// Past this many parameters, invariant elements stay in their arrays: a kernel's arguments are limited.
 const MAX_PARAMS_FOR_ELEMENTS: usize = 256;
+/// A byte outside every capture, whose load gives zero.
+const NOWHERE: Expr = Expr::Const(-1);
 
 impl Evaluator<'_> {
     pub(super) fn load(&mut self, var: VarId, from: Element) {
@@ -45,12 +47,33 @@ impl Evaluator<'_> {
         for (at, extent) in outer.iter().zip(&buffer.extents) {
             flat = flat * self.value(extent).host? + at.clone();
         }
-        let start = flat * i128::from(buffer.element_bytes) + i128::from(array.offset);
-        let byte = inner
-            .iter()
-            .zip(&array.inner)
-            .fold(start, |byte, (at, dim)| byte + at.clone() * i128::from(dim.stride_bytes));
-        Some(Source::Load { capture, byte })
+        let start = flat * i128::from(buffer.element_bytes);
+        let byte_at = |offset: u64, dims: usize| {
+            let steps = inner.iter().zip(&array.inner).take(dims);
+            steps.fold(start.clone() + i128::from(offset), |byte, (at, dim)| {
+                byte + at.clone() * i128::from(dim.stride_bytes)
+            })
+        };
+        // The host reads whether or not the loop would, so it must keep off padding and the payload of a `None`.
+        let mut is_there =
+            inner.iter().zip(&array.inner).fold(Expr::TRUE, |all, (at, dim)| all.and(self.below(at, dim.length)));
+        let load = |is_there: Expr, byte: Expr| Source::Load { capture, byte: Expr::select(is_there, byte, NOWHERE) };
+        for tag in &array.tags {
+            let low_byte = self.tables.params.intern(Scalar::U8, load(is_there, byte_at(tag.offset, tag.dims)));
+            if tag.offset == array.offset {
+                return Some(Source::Op(Op::Cast, vec![low_byte]));
+            }
+            is_there = Expr::Const(1).at_most(low_byte);
+        }
+        Some(load(is_there, byte_at(array.offset, inner.len())))
+    }
+
+    /// Whether a subscript is below `length`.
+    fn below(&self, at: &Expr, length: u64) -> Expr {
+        match *at {
+            Expr::Symbol(Symbol::Param(at)) if self.tables.params.ranges[at].high < length.into() => Expr::TRUE,
+            _ => Expr::binary(Binary::Lt, at.clone(), i128::from(length)),
+        }
     }
 
     pub(super) fn element(&mut self, element: Element) -> Element {

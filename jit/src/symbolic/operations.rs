@@ -53,7 +53,7 @@ impl Evaluator<'_> {
         self.tables.params.ranges[param] = range;
         let mut value = self.invariant(param);
         if let Some(mut form) = self.ring_form(op, args, ty)
-            && (range != Interval::of(ty) || checked)
+            && (range != Interval::of(ty) || (checked && op.fails_on_overflow()))
             && form.exact
         {
             form.subscript.strides.clear();
@@ -85,12 +85,14 @@ impl Evaluator<'_> {
         if matches!(op, Op::Div | Op::Rem)
             && let Some(divisor) = args[1].exact_poly().filter(|_| !ty.is_signed())
         {
-            checked = checked && !self.require(&[divisor.clone() - 1], CheckKind::Arithmetic, span);
+            // Kernels carry on after a failed check, and a divisor that has overflowed may then be zero.
+            let bounds = [divisor.clone() - 1, -divisor.clone() + ty.greatest()];
+            checked = checked && !self.require(&bounds, CheckKind::Arithmetic, span);
         }
         if let Some(mut form) = self.ring_form(op, args, ty) {
             let poly = &form.subscript.poly;
             let bounds = in_type(poly, ty);
-            let overflow_fails = checked && op != Op::Shl;
+            let overflow_fails = checked && op.fails_on_overflow();
             // No real loop runs long enough to overflow a 32-bit copy of its counter.
             let is_counter_cast = op == Op::Cast && ty.bits() >= 32 && matches!(poly.as_atom(), Some(Atom::Counter(_)));
             let proved = form.exact
@@ -100,7 +102,7 @@ impl Evaluator<'_> {
                         && self.require(&bounds, CheckKind::Arithmetic, span));
             if proved {
                 value.range = value.range.meet(self.tables.range(poly));
-                checked &= op == Op::Shl;
+                checked &= !op.fails_on_overflow();
             }
             form.exact &= proved || overflow_fails;
             if !poly.any_atom(|atom| !matches!(atom, Atom::Counter(_) | Atom::Param(_))) {

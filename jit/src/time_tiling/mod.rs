@@ -128,7 +128,7 @@ fn is_light(scop: &Scop<'_>, statements: &[StmtId]) -> bool {
     };
     let bodies = statements.iter().map(|&statement| &scop.statements[statement]);
     let costs = bodies.map(|statement| {
-        if statement.independent {
+        if statement.is_independent() {
             usize::MAX
         } else {
             ir::collect::<_, Vec<_>, _>(&statement.body, |inst| Some(cost(inst))).iter().sum()

@@ -156,6 +156,7 @@ impl Captures for Bound<'_> {
         let Routed { capture, route, .. } = &self.layouts.captures[capture];
         match capture.view {
             View::Extent(dimension) => self.table(route).extent(dimension) as u64,
+            View::Order => self.table(route).order(),
             _ => self.locate(route).length as u64,
         }
     }

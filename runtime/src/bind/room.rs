@@ -19,6 +19,8 @@ pub(crate) struct Room {
     /// Unused bytes at the start.
     skipped: usize,
     bytes: usize,
+    /// The program asked for a `Vec` of this capacity.
+    is_reserved: bool,
 }
 
 // SAFETY: it owns its allocation, and hands out only a raw pointer.
@@ -40,9 +42,15 @@ impl Room {
         let layout = layout.ok_or(Reason::NoMemory(bytes))?;
         // SAFETY: the size is not zero.
         let start = NonNull::new(unsafe { alloc::alloc_zeroed(layout) }).ok_or(Reason::NoMemory(bytes))?;
-        let room = Self { start, layout, skipped: 0, bytes: bytes as usize };
+        let room = Self { start, layout, skipped: 0, bytes: bytes as usize, is_reserved: false };
         room.ask_for_huge_pages();
         Ok(room)
+    }
+
+    /// Makes an empty vector take all of it, however little is filled.
+    pub(crate) fn reserved(mut self) -> Self {
+        self.is_reserved = true;
+        self
     }
 
     fn ask_for_huge_pages(&self) {
@@ -70,7 +78,7 @@ impl Room {
     pub(crate) unsafe fn append_to<T>(self, vector: &mut Vec<T>, count: usize) {
         let capacity = self.bytes.checked_div(size_of::<T>()).unwrap_or(0);
         let fits = self.skipped == 0 && Layout::array::<T>(capacity) == Ok(self.layout);
-        if fits && vector.capacity() == 0 && count >= capacity / 2 {
+        if fits && vector.capacity() == 0 && (self.is_reserved || count >= capacity / 2) {
             // SAFETY: the global allocator made it with the vector's layout, and it is not freed here.
             *vector = unsafe { Vec::from_raw_parts(ManuallyDrop::new(self).address().cast(), count, capacity) };
             return;

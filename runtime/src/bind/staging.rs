@@ -38,7 +38,8 @@ impl Staging {
                 Ok(staging)
             }
             (View::Appended { .. } | View::Collected { .. }, Form::Pointer { vector: Some(vector), .. }) => {
-                Room::for_vector(bytes.ok_or(Reason::TOO_LARGE)?, vector.alignment).map(Self::in_room)
+                let room = Room::for_vector(bytes.ok_or(Reason::TOO_LARGE)?, vector.alignment)?;
+                Ok(Self::in_room(if capture.is_reserved { room.reserved() } else { room }))
             }
             _ => Room::zeroed(bytes.ok_or(Reason::TOO_LARGE)?).map(Self::in_room),
         }

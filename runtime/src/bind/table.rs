@@ -1,5 +1,7 @@
 //! Grids and nested rows, which the compiler sees as one dense array.
 
+use offload_jit::View;
+
 use crate::capture::layout::{Form, Layout, Located, Strided};
 
 /// A live grid, or a live slice or array of rows.
@@ -63,6 +65,11 @@ impl<'a> Table<'a> {
             (None, 0) => self.sequence().map_or(0, |(length, _)| length),
             (None, _) => self.rows().map(|row| row.extent(dimension - 1)).max().unwrap_or(0),
         }
+    }
+
+    /// The length of a [`View::Order`].
+    pub(super) fn order(self) -> u64 {
+        self.strided().map_or(View::SCATTERED, |(strided, rank)| order(&strided.extents[..rank], &strided.strides))
     }
 
     /// The extent of each dimension, and the bytes of an element.
@@ -133,4 +140,20 @@ fn strided_runs(strided: &Strided, extents: &[usize], element_bytes: usize, visi
         let address = strided.address.wrapping_offset(offset * element_bytes as isize);
         visit(Run { address, first: number * count, count, is_writable: strided.is_writable });
     }
+}
+
+/// Beyond row-major, a digit for each dimension that moves, fastest first: its number and its direction.
+fn order(extents: &[usize], strides: &[isize]) -> u64 {
+    let mut moving: Vec<usize> = (0..extents.len()).filter(|&dimension| extents[dimension] > 1).collect();
+    moving.sort_by_key(|&dimension| strides[dimension].unsigned_abs());
+    let (mut count, mut digits) = (1, View::SCATTERED);
+    for &dimension in &moving {
+        if strides[dimension].unsigned_abs() != count {
+            return if extents.contains(&0) { View::ROW_MAJOR } else { View::SCATTERED };
+        }
+        count *= extents[dimension];
+        digits = 16 * digits + 2 * dimension as u64 + u64::from(strides[dimension] < 0);
+    }
+    let is_row_major = moving.iter().rev().is_sorted() && moving.iter().all(|&dimension| strides[dimension] > 0);
+    if is_row_major { View::ROW_MAJOR } else { digits }
 }

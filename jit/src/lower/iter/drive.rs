@@ -54,7 +54,8 @@ impl<'a> Lowerer<'a> {
             }
             _ => match self.iter_length(iter)? {
                 Length::Exact(length) => {
-                    self.count_to(&length, &mut |this, at| this.item(iter, at).and_then(|item| sink(this, item)))
+                    self.count_to(&length, &mut |this, at| this.item(iter, at).and_then(|item| sink(this, item)))?;
+                    self.check_end(iter, &length)
                 }
                 Length::Endless => {
                     let counter = self.new_variable("position", &size(0));
@@ -146,7 +147,9 @@ impl<'a> Lowerer<'a> {
                     }
                     let other = this.item(counted, &at)?;
                     sink(this, Value::tuple(if is_second_counted { [item, other] } else { [other, item] }))
-                })
+                })?;
+                let taken = self.get(counter);
+                self.check_end(counted, &taken)
             }
             _ => self.unsupported("this adaptor after one whose length depends on data"),
         }

@@ -4,6 +4,7 @@
 mod adaptors;
 mod consumers;
 mod drive;
+mod open_ranges;
 
 use super::emit::size;
 use super::loops::Range;
@@ -219,8 +220,8 @@ impl Lowerer<'_> {
                 self.range_item(range, &length, at).into()
             }
             Iter::From(start) => {
-                // std works out the next item first, and may run one further in a `zip`.
-                let ahead = self.apply(Op::Add, at, &size(2));
+                // std works out the next item first.
+                let ahead = self.apply(Op::Add, at, &size(1));
                 self.offset_by(start, &ahead);
                 self.offset_by(start, at).into()
             }
