@@ -21,6 +21,8 @@ mod mapping;
 mod pipeline;
 pub mod program;
 mod promotion;
+#[cfg(test)]
+mod properties;
 mod reduction;
 mod schedule;
 mod scop;

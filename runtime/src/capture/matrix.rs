@@ -10,6 +10,9 @@ use offload_jit::{Flavour, Grid, Nominal};
 /// `row * strides[0] + column * strides[1]` of that slice, so the type's own `Index` and `IndexMut` must agree with
 /// that within the shape. Outside the shape, the region runs as written.
 ///
+/// So does a region that changes the type's fields and then indexes it. It may still write to buffers of floats or of
+/// `Element`s other than `usize`, so the shape, the strides and the slice must not depend on what those hold.
+///
 /// ```
 /// struct Table { columns: usize, cells: Vec<f32> }
 ///
