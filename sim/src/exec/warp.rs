@@ -12,6 +12,9 @@ use crate::memory::Buffer;
 /// Sequential code runs in this lane alone. Code in which the mask is this constant has no loops over lanes.
 const FIRST_LANE: Mask = 1;
 
+/// Each byte of local memory when machine code starts. A result that depends on it is far from any likely one.
+const POISON: u8 = 0xa5;
+
 #[derive(Debug, Default)]
 pub struct Warp {
     pub index: u32,
@@ -57,6 +60,10 @@ impl Warp {
         (self.index, self.lanes, self.live) = (index, lanes, lanes);
         (self.ran_together, self.ran_apart) = (0, [0; LANES]);
         self.local.reset(kernel.local_bytes as usize * lanes.count_ones() as usize);
+        // The assembler reloads a spilled register before a predicated write to it, even if nothing was spilled yet.
+        if kernel.code == Code::Cubin {
+            self.local.overwrite(0..self.local.len()).fill(POISON);
+        }
         self.copies.clear();
         self.at_barriers.clear();
         self.runnable.clear();

@@ -111,12 +111,23 @@ fn uninitialised_reads() {
         ("data[0] = fresh[0];", "uninitialised global"),
         ("*(short*)fresh = 1; __syncthreads(); data[0] = fresh[0];", "uninitialised global"),
         ("atomicAdd(fresh, 1);", "uninitialised global"),
-        ("int own[8]; own[t] = 1; data[0] = own[data[1] + 1];", "uninitialised local"),
         // The second block must not see what the first left behind.
         ("__shared__ int s[2]; s[blockIdx.x] = 1; data[blockIdx.x] = s[t];", "block [1, 0, 0]"),
     ] {
         caught(body, line(2, 1), Status::LaunchFailed, words);
     }
+}
+
+#[test]
+fn unwritten_local_memory_is_a_mistake_in_ptx_and_poison_in_machine_code() {
+    // The second block reads the element that the first one wrote.
+    let body = "int own[8]; own[blockIdx.x] = 1; data[blockIdx.x] = own[data[2]];";
+    caught_in(Code::Ptx, body, line(2, 1), Status::LaunchFailed, "uninitialised local");
+
+    let mut gpu = Gpu::running(Code::Cubin);
+    let (kernel, data) = (gpu.compile(&format!("KERNEL(int* data) {{ {body} }}")), gpu.upload(&[0u32; 3]));
+    gpu.launch(kernel, line(2, 1), &[data]);
+    assert_eq!(gpu.download::<u32>(data, 2), [1, 0xa5a5_a5a5]);
 }
 
 #[test]
