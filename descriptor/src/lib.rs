@@ -5,7 +5,7 @@
 #![forbid(unsafe_code)]
 #![allow(missing_docs, reason = "most nodes mirror Rust's grammar")]
 
-mod methods;
+pub mod methods;
 mod options;
 mod syntax;
 

@@ -34,8 +34,6 @@ pub struct Code {
     pub outers: IndexVec<OuterId, Outer>,
     /// Names as the user wrote them, for reports.
     pub locals: IndexVec<LocalId, String>,
-    /// The names of the methods that the body calls.
-    pub methods: Vec<String>,
     pub body: Expr,
 }
 
@@ -71,6 +69,8 @@ pub enum ExprKind {
     Literal(Literal),
     /// Gives its type to the untyped literals inside.
     Typed(SlotId, Box<Expr>),
+    /// The body of a function or closure that declares its result's type. See [`Pattern::Typed`].
+    Coerced(Option<SlotId>, Box<Expr>),
     Local(LocalId),
     Outer(OuterId),
     /// The function or constructor that the slot identifies.
@@ -89,6 +89,8 @@ pub enum ExprKind {
         target: Box<Expr>,
         op: Option<BinaryOp>,
         value: Box<Expr>,
+        /// Where the order of the sides may matter: whether each is a primitive, for then the right comes first.
+        are_primitive: Option<[SlotId; 2]>,
     },
     /// `_` as the target of an assignment.
     Discard,
@@ -148,8 +150,8 @@ pub struct Method {
     pub receiver: Expr,
     pub name: String,
     pub args: Vec<Expr>,
-    /// For a name of [`crate::number_methods`]: whether it means std's method although the receiver is a reference.
-    pub is_std: Option<SlotId>,
+    /// Where rustc finds the method.
+    pub found: SlotId,
     /// The result's type, where the name alone does not settle it.
     pub result: Option<SlotId>,
 }
@@ -196,6 +198,8 @@ pub enum Pattern {
         after: Vec<Pattern>,
     },
     Reference(Box<Pattern>),
+    /// With a type, to which the value is coerced. There is no slot for one that has a `_` in it.
+    Typed(Option<SlotId>, Box<Pattern>),
     /// A variant without fields, by its name.
     Variant(String),
     Equal(Box<Expr>),
@@ -205,6 +209,31 @@ pub enum Pattern {
         inclusive: bool,
     },
     Or(Vec<Pattern>),
+}
+
+impl Pattern {
+    /// Whether the pattern or some part of it passes `test`.
+    pub fn any(&self, test: &dyn Fn(&Self) -> bool) -> bool {
+        let parts: Vec<&Self> = match self {
+            Self::Binding { inner, .. } => inner.as_deref().into_iter().collect(),
+            Self::Fields(fields) => fields.iter().map(|(_, part)| part).collect(),
+            Self::Slice { before, rest, after } => before.iter().chain(rest.as_deref()).chain(after).collect(),
+            Self::Reference(inner) | Self::Typed(_, inner) => vec![inner],
+            Self::Or(cases) => cases.iter().collect(),
+            Self::Wildcard | Self::Variant(_) | Self::Equal(_) | Self::Range { .. } => Vec::new(),
+        };
+        test(self) || parts.iter().any(|part| part.any(test))
+    }
+
+    /// Whether this is a `ref` or a `ref mut`.
+    pub fn binds_by_reference(&self) -> bool {
+        matches!(self, Self::Binding { by_reference: Some(_), .. })
+    }
+
+    /// Whether the pattern has a `ref mut`.
+    pub fn borrows_mutably(&self) -> bool {
+        self.any(&|part| matches!(part, Self::Binding { by_reference: Some(true), .. }))
+    }
 }
 
 /// A number carries its sign, since `-128_i8` has no positive twin.

@@ -1,6 +1,7 @@
 //! What the compiler is given: a region, the functions that it may call, what rustc inferred for both, and a target.
 
 use crate::ir::{Const, Scalar};
+use offload_descriptor::methods::Receiver;
 use offload_descriptor::{self as syntax, IndexVec, OuterId, Region, SlotId, ids};
 use serde::{Deserialize, Serialize};
 
@@ -19,13 +20,17 @@ pub struct TypedRegion {
     pub slots: IndexVec<SlotId, Slot>,
     pub functions: IndexVec<FunctionId, Function>,
     pub nominals: IndexVec<NominalId, Nominal>,
+    /// The path of the region's module, if some struct has [`Nominal::private_fields`].
+    pub module: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Function {
     pub name: String,
-    /// A method call finds it by its name and its receiver.
-    pub is_method: bool,
+    pub origin: Origin,
+    /// rustc may find something else first: for a method, a trait of std's that takes `self` by value; for `Index`,
+    /// an `impl` for a pointer to the type.
+    pub has_rival: bool,
     /// It implements the operator whose method has its name.
     pub is_operator: bool,
     pub parameters: Vec<Type>,
@@ -33,9 +38,27 @@ pub struct Function {
     pub body: Result<Body, String>,
 }
 
+/// Where a function is defined, which decides whether a method call finds it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Origin {
+    /// Only its path or its operator finds it.
+    Path,
+    Inherent,
+    Trait {
+        /// The type has an inherent function of the same name.
+        is_shadowed: bool,
+    },
+    /// A trait with parameters, which the arguments of a call would choose.
+    GenericTrait,
+    /// It restates a method or an operator of another crate.
+    Mirror,
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Body {
     pub syntax: syntax::Function,
+    /// As [`TypedRegion::module`].
+    pub module: String,
     /// Where its constants start in [`TypedRegion::outers`].
     pub first_outer: usize,
     pub slots: IndexVec<SlotId, Slot>,
@@ -47,8 +70,45 @@ pub enum Slot {
     Type(Type),
     /// The length of a `[x; N]`.
     Length(u64),
-    IsStd(bool),
+    /// Whether the code knows a type to be one of std's numbers, as it does not of a type parameter.
+    IsPrimitive(bool),
+    Method(Found),
     Callee(Callee),
+}
+
+/// How far rustc follows the pointers of a receiver. No type before the one described here has the method.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Found {
+    /// Whether the search came to the type itself, or ended at a `&` or a `&mut` to it.
+    pub via: Receiver,
+    pub class: Class,
+    /// The type has an inherent device method of the name that the call can see.
+    pub sees_inherent: bool,
+    /// `None` unless the call could be repeated.
+    pub borrows_mutably: Option<bool>,
+    /// The type's device methods of the name.
+    pub methods: Vec<(Receiver, FunctionId)>,
+}
+
+/// What the code around a call knows of a type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Class {
+    Number(Scalar),
+    /// It has the bound `num_traits::Float`.
+    Float,
+    Ord,
+    PartialOrd,
+    Slice,
+    Array,
+    Vec,
+    /// A `Resident` or a boxed slice.
+    Buffer,
+    Option,
+    Ordering,
+    Grid,
+    /// Its methods are those of [`Origin::Mirror`].
+    Mirrored,
+    Other,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -56,10 +116,10 @@ pub enum Callee {
     Device(FunctionId),
     Constructor(NominalId),
     /// A method of one of std's numbers, in path form.
-    Method(Scalar, String),
+    Method(Type, String),
     /// A function of no arguments, such as `T::default`.
-    Constant(Const),
-    From(Scalar),
+    Constant(Type, Const),
+    From(Type),
     FromBits(Scalar),
     /// `NumCast::from`, to a float.
     NumCast(Scalar),
@@ -84,6 +144,10 @@ pub struct Nominal {
     /// `==` is known to compare the fields, or the variants.
     pub has_plain_equality: bool,
     pub variants: Vec<Variant>,
+    /// It implements `Deref`, so a reference to it may be coerced to another.
+    pub has_deref: bool,
+    /// If so: each field that is not public, with the module in which its name does not lead through the `Deref`.
+    pub private_fields: Vec<(String, String)>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -98,9 +162,10 @@ pub struct Variant {
 /// A Rust type with its layout.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Type {
+    /// Of 64 bits, an integer is a `usize` or an `isize`.
     Scalar(Scalar),
-    /// A number behind a type parameter: its operators are the primitive's, but its methods may be any trait's.
-    Generic(Scalar),
+    /// `u64` or `i64`, which differ from those only in the `impl`s that they choose.
+    Wide(Scalar),
     Array(Box<Type>, u64),
     Record(Record),
     Slice(Box<Type>),
@@ -174,10 +239,29 @@ pub struct Field {
 }
 
 impl Type {
+    /// The primitive with this name.
+    pub fn named(name: &str) -> Option<Self> {
+        Scalar::named(name).map(if matches!(name, "u64" | "i64") { Self::Wide } else { Self::Scalar })
+    }
+
+    pub fn scalar(&self) -> Option<Scalar> {
+        if let Self::Scalar(scalar) | Self::Wide(scalar) = self { Some(*scalar) } else { None }
+    }
+
+    /// The type behind all pointers.
+    pub(crate) fn referent(&self) -> &Self {
+        if let Self::Pointer(_, target) = self { target.referent() } else { self }
+    }
+
+    /// How many pointers lead to [`Self::referent`].
+    pub(crate) fn pointer_depth(&self) -> usize {
+        if let Self::Pointer(_, target) = self { 1 + target.pointer_depth() } else { 0 }
+    }
+
     /// The size in bytes, if the type is plain data that can be copied to a device.
     pub fn plain_size(&self) -> Option<u64> {
         match self {
-            Self::Scalar(scalar) | Self::Generic(scalar) => Some(scalar.bytes()),
+            Self::Scalar(scalar) | Self::Wide(scalar) => Some(scalar.bytes()),
             Self::Array(element, length) => element.plain_size()?.checked_mul(*length),
             Self::Record(record) => {
                 record.size.filter(|_| record.fields.iter().all(|field| field.ty.plain_size().is_some()))

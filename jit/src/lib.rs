@@ -37,7 +37,6 @@ pub use decline::{Cause, Decline};
 pub use estimate::{Estimate, UNKNOWN_TRIPS};
 pub use input::*;
 pub use ir::{Const, Scalar};
-pub use lower::is_operator_method;
 pub use program::Program;
 
 /// A hash of this crate's source, for cache keys.

@@ -4,7 +4,7 @@ use crate::translate::member_name;
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::ext::IdentExt;
-use syn::{Data, DataEnum, DataStruct, DeriveInput, Fields, Generics, parse_quote};
+use syn::{Data, DataEnum, DataStruct, DeriveInput, Fields, Generics, Visibility, parse_quote};
 
 pub fn derive(item: &DeriveInput) -> syn::Result<TokenStream> {
     let mut generics = item.generics.clone();
@@ -39,8 +39,21 @@ fn struct_layout(data: &DataStruct, generics: &mut Generics) -> TokenStream {
         fields.push(quote!(__offload::field::<__offload::Full, #ty>(#name, ::core::mem::offset_of!(Self, #member))));
     }
     let constructor = matches!(data.fields, Fields::Unnamed(_)).then(|| quote!(.made_by(&Self)));
+    let private_fields = data.fields.iter().zip(data.fields.members()).filter_map(|(field, member)| {
+        let name = member_name(&member);
+        match &field.vis {
+            Visibility::Public(_) => None,
+            Visibility::Restricted(scope) if scope.path.is_ident("crate") => {
+                Some(quote!((#name, ::core::module_path!().split("::").next().unwrap_or_default())))
+            }
+            _ => Some(quote!((#name, ::core::module_path!()))),
+        }
+    });
     quote! {
+        #[allow(unused_imports)]
+        use __offload::Lacks as _;
         __offload::record::<Self>(::std::vec![#(#fields),*], __offload::Copies::<Self, 0>::ASK.is_copy()) #constructor
+            .dereferencing(__offload::Implements::<Self, ()>::Deref, &[#(#private_fields),*])
     }
 }
 

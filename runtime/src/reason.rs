@@ -37,8 +37,8 @@ pub(crate) enum Reason {
     #[error("`{0}` is reached through a `Deref` that may have effects; borrow it in a `let` before the region")]
     BehindDeref(String),
     #[error(
-        "a name in a pattern is a constant that is spelt like a variable, or a macro has put two variables of one \
-         name into the region; rename one of them"
+        "a constant is changed, or is spelt like a variable in a pattern, or a macro has put two variables of one \
+         name into the region; use a variable, or rename one of them"
     )]
     Names,
     #[error("the rows of `{0}` differ too much in length to be padded; keep them in one `Vec`, with their starts")]

@@ -3,7 +3,7 @@
 use super::emit::{integer, size, truth};
 use super::value::{MAX_SPREAD, Number, PAYLOAD, Place, Value};
 use super::{Lowerer, Result};
-use crate::input::Kind;
+use crate::input::{Kind, Pointer};
 use crate::ir::{Op, Scalar};
 use offload_descriptor::{BinaryOp, Expr};
 
@@ -16,15 +16,7 @@ impl Lowerer<'_> {
         }
         let right = self.place(right)?;
         Ok(Value::Number(match op {
-            BinaryOp::Eq => self.equal(left, right)?,
-            BinaryOp::Ne => {
-                match self.operator("ne", &[&left, &right].map(|side| Value::reference(side.clone(), false)))? {
-                    Some(_) => {
-                        return self.overloaded("ne", [left, right].map(|side| Value::reference(side, false)).into());
-                    }
-                    None => self.equal(left, right).map(|equal| self.not(&equal))?,
-                }
-            }
+            BinaryOp::Eq | BinaryOp::Ne => self.equality(op, left, right)?,
             BinaryOp::Lt => self.ordered(Op::Lt, left, right)?,
             BinaryOp::Le => self.ordered(Op::Le, left, right)?,
             BinaryOp::Gt => self.ordered(Op::Lt, right, left)?,
@@ -53,17 +45,55 @@ impl Lowerer<'_> {
         self.ordered(Op::Lt, Place::Fixed(left), Place::Fixed(right))
     }
 
-    /// `==`.
-    pub(super) fn equal(&mut self, left: Place, right: Place) -> Result<Number> {
-        let (left, right) = (self.dereferenced(left)?, self.dereferenced(right)?);
-        match self.kind(&left)? {
-            Some(Kind::Struct(nominal) | Kind::Enum(nominal)) if !self.input.nominals[nominal].has_plain_equality => {
-                let equal = self.overloaded("eq", [left, right].map(|side| Value::reference(side, false)).into())?;
-                self.number(equal)
-            }
-            kind if kind != self.kind(&right)? => self.unsupported("`==` between different types"),
-            _ => self.equal_parts(left, right),
+    /// `==` or `!=`.
+    fn equality(&mut self, op: BinaryOp, left: Place, right: Place) -> Result<Number> {
+        let (left, right) = self.compared(left, right)?;
+        let operands = [&left, &right].map(|side| Value::reference(side.clone(), false));
+        if op == BinaryOp::Ne && self.operator("ne", &operands)?.is_some() {
+            return self.overloaded("ne", operands.into()).and_then(|differs| self.number(differs));
         }
+        let equal = self.equal_operands(left, right)?;
+        Ok(if op == BinaryOp::Ne { self.not(&equal) } else { equal })
+    }
+
+    /// Whether two elements or fields are equal. std asks them by `eq` in some places and by `ne` in others.
+    pub(super) fn equal(&mut self, left: Place, right: Place) -> Result<Number> {
+        let (left, right) = self.compared(left, right)?;
+        if self.operator("ne", &[&left, &right].map(|side| Value::reference(side.clone(), false)))?.is_some() {
+            return self.unsupported("comparing containers of a type that has its own `ne`");
+        }
+        self.equal_operands(left, right)
+    }
+
+    /// Follows the pointers for which std's `impl` compares what they point to.
+    fn compared(&mut self, left: Place, right: Place) -> Result<(Place, Place)> {
+        let is_reference = |kind| matches!(kind, Pointer::Shared | Pointer::Mutable);
+        match (self.pointee(left.clone())?, self.pointee(right.clone())?) {
+            (Some((own, left)), Some((other, right))) if own == other || (is_reference(own) && is_reference(other)) => {
+                self.compared(left, right)
+            }
+            _ => Ok((left, right)),
+        }
+    }
+
+    fn equal_operands(&mut self, left: Place, right: Place) -> Result<Number> {
+        let is_mixed = self.peek(&left).is_some() || self.peek(&right).is_some();
+        let kinds = [self.kind(&left)?, self.kind(&right)?];
+        let has_own_impl = |kind: Option<Kind>| match kind {
+            Some(Kind::Struct(nominal) | Kind::Enum(nominal)) => {
+                is_mixed || !self.input.nominals[nominal].has_plain_equality
+            }
+            _ => false,
+        };
+        if kinds.into_iter().any(has_own_impl) {
+            let equal = self.overloaded("eq", [left, right].map(|side| Value::reference(side, false)).into())?;
+            return self.number(equal);
+        }
+        let (left, right) = (self.dereferenced(left)?, self.dereferenced(right)?);
+        if kinds[0] != kinds[1] {
+            return self.unsupported("`==` between different types");
+        }
+        self.equal_parts(left, right)
     }
 
     /// Whether two values of one type have equal parts.

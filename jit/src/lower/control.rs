@@ -20,10 +20,10 @@ impl Lowerer<'_> {
         for statement in statements {
             match statement {
                 Stmt::Expr(expr) => drop(self.value(expr)?),
-                Stmt::Let(pattern, value) => {
-                    let place = self.place(value)?;
-                    self.bind_pattern(pattern, place)?;
-                }
+                Stmt::Let(pattern, value) => self.at(value, |this| {
+                    let place = this.place_for(value, pattern.borrows_mutably())?;
+                    this.bind_pattern(pattern, place)
+                })?,
                 Stmt::Declare(locals) => locals.iter().for_each(|&local| self.frame.locals[local] = None),
             }
         }
@@ -97,6 +97,7 @@ impl Lowerer<'_> {
                 Ok(Place::Record(kind, names.into_iter().flatten().map(field).collect::<Result<_>>()?))
             }
             Value::Pointer(kind, _) => {
+                self.require_alike(values.iter().map(|(_, value)| value))?;
                 let arms: Vec<usize> = values.iter().map(|&(arm, _)| arm).collect();
                 let mut merged = None;
                 while let Some((own, Value::Pointer(_, target))) = values.pop() {
@@ -107,8 +108,7 @@ impl Lowerer<'_> {
                             this.assign(&Place::Var(var), truth(arm == own).into())
                         })?;
                     }
-                    merged =
-                        Some(Place::either(&Number { operand: Operand::Var(var), ty: Scalar::Bool }, *target, rest));
+                    merged = Some(Place::either(&Number::new(Operand::Var(var), Scalar::Bool), *target, rest));
                 }
                 merged.map(|target| Place::Fixed(Value::Pointer(kind, target.into()))).ok_or(Stop::Diverged)
             }

@@ -35,6 +35,12 @@ fn unchanged<'a>(op: Op, args: &[&'a Number], ty: Scalar) -> Option<&'a Number> 
 
 impl Lowerer<'_> {
     pub(super) fn emit(&mut self, op: Op, args: &[&Number], ty: Scalar, checked: bool) -> Number {
+        let deciding = if matches!(op, Op::Shl | Op::Shr) { &args[..1] } else { args };
+        let is_wide = deciding.iter().any(|arg| arg.is_wide && arg.ty == ty);
+        self.emit_bits(op, args, ty, checked).wide_if(is_wide)
+    }
+
+    fn emit_bits(&mut self, op: Op, args: &[&Number], ty: Scalar, checked: bool) -> Number {
         let constant = |arg: &&Number| if let Operand::Const(value) = arg.operand { Some(value) } else { None };
         let constants: Option<Vec<Const>> = args.iter().map(constant).collect();
         if let Some(value) = constants.and_then(|constants| op.evaluate(&constants, ty, checked)) {
@@ -46,7 +52,7 @@ impl Lowerer<'_> {
         let (var, operands) = (self.region.new_var("", ty), args.iter().map(|arg| arg.operand.clone()).collect());
         self.code.push(Inst::Set { var, op, args: operands, checked, span: self.span });
         self.invariants.note_operation(var, op, args, ty, checked);
-        Number { operand: Operand::Var(var), ty }
+        Number::new(Operand::Var(var), ty)
     }
 
     /// Computes `op` as Rust's operator does, failing where that may panic.
@@ -109,11 +115,14 @@ impl Lowerer<'_> {
     pub(super) fn get(&mut self, var: VarId) -> Number {
         let ty = self.region.vars[var].ty;
         let copy = self.region.new_var("", ty);
-        self.set(copy, &Number { operand: Operand::Var(var), ty });
-        Number { operand: Operand::Var(copy), ty }
+        self.set(copy, &Number::new(Operand::Var(var), ty));
+        Number::new(Operand::Var(copy), ty).wide_if(self.wide_variables.contains(&var))
     }
 
     pub(super) fn set(&mut self, var: VarId, value: &Number) {
+        if value.is_wide {
+            self.wide_variables.insert(var);
+        }
         self.code.push(Inst::Set {
             var,
             op: Op::Copy,

@@ -23,7 +23,7 @@ impl Lowerer<'_> {
     }
 
     /// Lowers `expr` with its span as the one to blame. A function's spans belong to another file.
-    fn at<T>(&mut self, expr: &Expr, lower: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    pub(super) fn at<T>(&mut self, expr: &Expr, lower: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         self.within_limits()?;
         let outer = self.span;
         if self.frame.function.is_none() {
@@ -49,8 +49,9 @@ impl Lowerer<'_> {
             | ExprKind::Index(..)
             | ExprKind::Field(..) => {
                 let place = self.place(expr)?;
-                self.read(&place)?
+                self.read(&place).and_then(|value| self.with_own_state(value))?
             }
+            ExprKind::Coerced(slot, body) => self.value(body).and_then(|value| self.coerced_to(value, *slot))?,
             ExprKind::Function(slot) => match self.slot(*slot) {
                 Slot::Callee(callee) => Value::Function(callee.clone()),
                 _ => return Err(Decline::bug("a slot holds no function").into()),
@@ -80,20 +81,33 @@ impl Lowerer<'_> {
             }
             ExprKind::Binary(op, left, right) => self.binary(*op, left, right)?,
             ExprKind::Cast(operand, slot) => self.cast_expr(operand, *slot)?.into(),
-            ExprKind::Assign { target, op, value } => {
+            ExprKind::Assign { target, op: Some(op), value, are_primitive } => {
+                self.update_in_order(target, *op, value, *are_primitive).map(|()| Value::UNIT)?
+            }
+            ExprKind::Assign { target, value, .. } => {
                 let value = self.value(value)?;
-                self.assignment(target, *op, value).map(|()| Value::UNIT)?
+                self.assignment(target, value).map(|()| Value::UNIT)?
             }
             ExprKind::Discard => return self.unsupported("`_` here"),
             ExprKind::Method(method) => self.method(method)?,
             ExprKind::Call { callee, args, .. } => {
-                let (callee, args) = (self.value(callee)?, self.values(args)?);
+                // A call is no copy: a closure keeps its state in place.
+                let callee = self.place(callee).and_then(|callee| self.read(&callee))?;
+                let args = self.values(args)?;
+                // A closure's first call fixes the types of its parameters, and later arguments are coerced to them.
+                if !matches!(callee, Value::Function(_)) {
+                    args.iter().try_for_each(|arg| self.refuse_hidden_deref(arg))?;
+                }
                 self.call(&callee, args)?
             }
             ExprKind::Closure(closure) => self.closure(closure)?,
             ExprKind::Tuple(parts) => Value::tuple(self.values(parts)?),
             ExprKind::Struct { ty, fields, rest } => self.struct_literal(*ty, fields, rest.as_deref())?,
-            ExprKind::Array(parts) => Value::Array(self.values(parts)?),
+            ExprKind::Array(parts) => {
+                let elements = self.values(parts)?;
+                self.require_alike(&elements)?;
+                Value::Array(elements)
+            }
             ExprKind::Repeat(element, slot) => match *self.slot(*slot) {
                 Slot::Length(length) => Value::Repeat(self.value(element)?.into(), length),
                 _ => return Err(Decline::bug("an array's slot holds no length").into()),
@@ -158,12 +172,25 @@ impl Lowerer<'_> {
                 }
             }
             ExprKind::Index(base, index) => {
-                let (base, index) = (this.place_for(base, mutable)?, this.value(index)?);
+                let base = this.place_for(base, mutable)?;
+                let index = this.operand_after_place(index)?;
                 this.index(base, index, mutable)
             }
-            ExprKind::Field(base, name) => this.place_for(base, mutable).and_then(|base| this.field(base, name)),
+            ExprKind::Field(base, name) => {
+                this.place_for(base, mutable).and_then(|base| this.visible_field(base, name))
+            }
             _ => this.value(expr).map(Place::Fixed),
         })
+    }
+
+    /// An operand that runs while a place waits to be used. Whether the place sees it change a reference varies.
+    fn operand_after_place(&mut self, operand: &Expr) -> Result<Value> {
+        let repointings = self.repointings;
+        let value = self.value(operand)?;
+        if self.repointings != repointings {
+            return self.unsupported("an index or an operand that changes what a reference points to");
+        }
+        Ok(value)
     }
 
     pub(super) fn literal(&self, literal: &Literal, expected: Option<Scalar>) -> Result<Number> {
@@ -180,13 +207,16 @@ impl Lowerer<'_> {
             Literal::Float { single, suffix, .. } if ty(suffix, Scalar::F64)? == Scalar::F32 => (*single).into(),
             Literal::Float { double, .. } => (*double).into(),
         };
-        Ok(value.into())
+        let is_wide = matches!(literal, Literal::Int { suffix, .. } if suffix.ends_with("64"));
+        Ok(Number::from(value).wide_if(is_wide))
     }
 
     /// An expression made of literals, whose type rustc has given.
     fn constant(&self, expr: &Expr, ty: &Type) -> Result<Value> {
         match (&expr.kind, ty) {
-            (ExprKind::Literal(literal), Type::Scalar(ty)) => self.literal(literal, Some(*ty)).map(Value::Number),
+            (ExprKind::Literal(literal), Type::Scalar(scalar) | Type::Wide(scalar)) => {
+                Ok(self.literal(literal, Some(*scalar))?.typed(ty).into())
+            }
             (ExprKind::Array(parts), Type::Array(element, _)) => {
                 parts.iter().map(|part| self.constant(part, element)).collect::<Result<_>>().map(Value::Array)
             }
@@ -199,9 +229,14 @@ impl Lowerer<'_> {
     }
 
     fn cast_expr(&mut self, operand: &Expr, slot: SlotId) -> Result<Number> {
-        let &Type::Scalar(to) = self.slot_type(slot)? else {
+        let ty = self.slot_type(slot)?;
+        let Some(to) = ty.scalar() else {
             return self.unsupported("casts to anything but numbers of up to 64 bits");
         };
+        Ok(self.cast_to(operand, to)?.typed(ty))
+    }
+
+    fn cast_to(&mut self, operand: &Expr, to: Scalar) -> Result<Number> {
         match self.value_under(operand, Some(to))? {
             Value::Number(number) => Ok(self.cast(&number, to)),
             value @ Value::Record(Kind::Ordering, _) => self.tag(&Place::Fixed(value)).map(|tag| self.cast(&tag, to)),
@@ -232,20 +267,40 @@ impl Lowerer<'_> {
         Ok(Value::Record(*kind, all.iter().map(|field| &field.name).map(field).collect::<Result<_>>()?))
     }
 
-    fn assignment(&mut self, target: &Expr, op: Option<BinaryOp>, value: Value) -> Result<()> {
-        match (&target.kind, op) {
-            (ExprKind::Discard, None) => return Ok(()),
-            (ExprKind::Tuple(targets) | ExprKind::Array(targets), None) => {
+    /// `target op= value`. On primitives Rust evaluates the value first, and on other types the target.
+    fn update_in_order(
+        &mut self,
+        target: &Expr,
+        op: BinaryOp,
+        value: &Expr,
+        are_primitive: Option<[SlotId; 2]>,
+    ) -> Result<()> {
+        let is_primitive = |slot: SlotId| matches!(self.slot(slot), Slot::IsPrimitive(true));
+        if are_primitive.is_none_or(|sides| sides.into_iter().all(is_primitive)) {
+            let value = self.value(value)?;
+            let place = self.place_for(target, true)?;
+            return self.compound_assignment(place, op, value);
+        }
+        let place = self.place_for(target, true)?;
+        let value = self.operand_after_place(value)?;
+        self.compound_assignment(place, op, value)
+    }
+
+    fn assignment(&mut self, target: &Expr, value: Value) -> Result<()> {
+        match &target.kind {
+            ExprKind::Discard => return Ok(()),
+            ExprKind::Tuple(targets) | ExprKind::Array(targets) => {
                 let parts = match value {
                     Value::Record(_, parts) => parts.into_iter().map(|(_, part)| part).collect(),
                     array => self.settled(Place::Fixed(array)).and_then(|array| self.elements(&array))?,
                 };
-                return targets.iter().zip(parts).try_for_each(|(target, part)| self.assignment(target, None, part));
+                return targets.iter().zip(parts).try_for_each(|(target, part)| self.assignment(target, part));
             }
-            (&ExprKind::Local(local), None) if self.frame.locals[local].is_none() => {
+            &ExprKind::Local(local) if self.frame.locals[local].is_none() => {
+                self.refuse_hidden_coercion(&value)?;
                 self.frame.locals[local] = Some(self.place_like(&value, &self.source().0.locals[local])?);
             }
-            (&ExprKind::Outer(outer), None) => {
+            &ExprKind::Outer(outer) => {
                 if let Role::Output { written: Some(flag) } = self.source().0.outers[outer].role {
                     self.outer(flag).and_then(|flag| self.assign(&flag, truth(true).into()))?;
                 }
@@ -253,10 +308,10 @@ impl Lowerer<'_> {
             _ => {}
         }
         let place = self.place_for(target, true)?;
-        match op {
-            Some(op) => self.compound_assignment(place, op, value),
-            None => self.assign(&place, value),
+        if value.holds_pointer() {
+            self.repointings += 1;
         }
+        self.assign(&place, value)
     }
 }
 

@@ -76,6 +76,9 @@ impl<'a> Lowerer<'a> {
         let content = self.content(holder)?;
         let Holder { path, depth, is_moved, growth, .. } = &self.holders[holder];
         if path.is_none() && *depth == self.nest.len() && growth.is_none() {
+            if let Place::Fixed(before) = &content {
+                self.require_alike([before, &value])?;
+            }
             self.holders[holder].held.content = Place::Fixed(value);
             return Ok(());
         }
@@ -101,6 +104,7 @@ impl<'a> Lowerer<'a> {
             let are_alike = depth == other_depth && self.holders[a].path.is_some() == self.holders[b].path.is_some();
             let is_growing = [a, b].iter().any(|&holder| self.holders[holder].growth.is_some());
             if are_alike && !is_growing && self.nest[depth..].iter().all(|nest| matches!(nest, Nest::Counted(..))) {
+                self.repointings += 1;
                 self.rename(a, b);
                 return Ok(());
             }

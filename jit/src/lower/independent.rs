@@ -44,7 +44,7 @@ fn verify(lowerer: &mut Lowerer<'_>, repeat: &mut For) -> Result<()> {
     let ty = lowerer.region.vars[repeat.counter].ty;
     let (mut body, owner) = lowerer.apart(|lowerer| {
         let [counter, start] =
-            [Operand::Var(repeat.counter), repeat.start.clone()].map(|operand| Number { operand, ty });
+            [Operand::Var(repeat.counter), repeat.start.clone()].map(|operand| Number::new(operand, ty));
         let [counter, start] = [counter, start].map(|number| lowerer.compute(Op::Cast, &[&number], Scalar::U64));
         Ok(lowerer.emit(Op::Sub, &[&counter, &start], Scalar::U64, false).operand)
     })?;
@@ -61,7 +61,7 @@ fn clear(lowerer: &mut Lowerer<'_>, shadow: ArrayId, extents: &[Operand], index:
         lowerer.code.push(Inst::Store { to, value: Operand::size(0) });
         return Ok(());
     };
-    lowerer.count_to(&Number { operand: extent.clone(), ty: Scalar::U64 }, &mut |lowerer, at| {
+    lowerer.count_to(&Number::new(extent.clone(), Scalar::U64), &mut |lowerer, at| {
         clear(lowerer, shadow, inner, index.iter().chain([&at.operand]).cloned().collect())
     })
 }

@@ -156,7 +156,7 @@ impl Lowerer<'_> {
 
     /// Counters cancel in an invariant, as in `(i + 1) * m - i * m`, so each can be taken as zero.
     fn recomputed(&mut self, operand: &Operand, ty: Scalar) -> Option<Number> {
-        let Operand::Var(var) = *operand else { return Some(Number { operand: operand.clone(), ty }) };
+        let Operand::Var(var) = *operand else { return Some(Number::new(operand.clone(), ty)) };
         if self.invariants.polys.get(&var) == Some(&Poly::counter(var)) {
             return Some(integer(ty, 0));
         }
@@ -176,7 +176,7 @@ impl Lowerer<'_> {
                 self.invariants.assumed_unwritten.insert(self.region.arrays[from.array].buffer);
                 self.note_load(var, &from);
                 self.code.push(Inst::Load { var, from });
-                Some(Number { operand: Operand::Var(var), ty })
+                Some(Number::new(Operand::Var(var), ty))
             }
         }
     }

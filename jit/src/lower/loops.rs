@@ -78,7 +78,7 @@ impl<'a> Lowerer<'a> {
             }
             _ => self.excess(&end, &start),
         };
-        self.convert(&length, Scalar::U64)
+        self.convert(&length, Scalar::U64).wide_if(false)
     }
 
     /// The item at a position of a range with this length.
@@ -122,7 +122,7 @@ impl<'a> Lowerer<'a> {
         let (counter, span, ty) = (self.region.new_var("", range.start.ty), self.span, range.start.ty);
         self.invariants.note_counter(counter);
         let (body, _) = self.apart(|this| {
-            let mut item = Number { operand: Operand::Var(counter), ty };
+            let mut item = Number::new(Operand::Var(counter), ty).wide_if(range.start.is_wide);
             // A jump may carry it out of the loop, where the counter itself does not exist.
             if !this.exits.is_empty() {
                 item = this.emit(Op::Copy, &[&item], ty, false);

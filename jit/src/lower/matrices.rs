@@ -111,8 +111,8 @@ impl Lowerer<'_> {
 fn holds_cells(ty: &Type, element: &Type) -> bool {
     match ty {
         Type::Slice(inner) | Type::Array(inner, _) => match **inner {
-            Type::Scalar(Scalar::U64) => false,
-            Type::Scalar(own) | Type::Generic(own) if own.is_float() => true,
+            Type::Scalar(Scalar::U64) | Type::Wide(Scalar::U64) => false,
+            Type::Scalar(own) if own.is_float() => true,
             _ => **inner == *element || holds_cells(inner, element),
         },
         _ => false,

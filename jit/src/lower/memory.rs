@@ -79,7 +79,7 @@ impl Lowerer<'_> {
     /// Each field of a local buffer becomes a separate array later, so the layout only has to tell them apart.
     pub(super) fn local_type(&self, value: &Value) -> Result<Type> {
         Ok(match value {
-            Value::Number(number) => Type::Scalar(number.ty),
+            Value::Number(number) => number.rust_type(),
             Value::Record(kind, values) => {
                 let (mut fields, mut size) = (Vec::new(), 0);
                 for (name, value) in values {
@@ -108,7 +108,7 @@ impl Lowerer<'_> {
             Type::Array(_, length) => Some(size(length)),
             Type::Slice(_) => {
                 let operand = self.region.buffers[memory.buffer].extents[memory.index.len()].clone();
-                Some(Number { operand, ty: Scalar::U64 })
+                Some(Number::new(operand, Scalar::U64))
             }
             _ => None,
         }
@@ -156,11 +156,11 @@ impl Lowerer<'_> {
     pub(super) fn load(&mut self, memory: &Memory) -> Result<Value> {
         self.within_limits()?;
         Ok(match &memory.ty {
-            &Type::Scalar(ty) | &Type::Generic(ty) => {
+            &Type::Scalar(ty) | &Type::Wide(ty) => {
                 let (var, from) = (self.region.new_var("", ty), self.scalar_at(memory, ty));
                 self.note_load(var, &from);
                 self.code.push(Inst::Load { var, from });
-                Number { operand: Operand::Var(var), ty }.into()
+                Number::new(Operand::Var(var), ty).typed(&memory.ty).into()
             }
             Type::Record(record) => {
                 let (whole, mut fields) = (Place::Memory(memory.clone()), Vec::new());
@@ -187,14 +187,15 @@ impl Lowerer<'_> {
 
     pub(super) fn store(&mut self, memory: &Memory, value: Value) -> Result<()> {
         match (&memory.ty, value) {
-            (&Type::Scalar(ty) | &Type::Generic(ty), Value::Number(number)) if number.ty == ty => {
+            (&Type::Scalar(ty) | &Type::Wide(ty), Value::Number(number)) if number.ty == ty => {
                 let to = self.scalar_at(memory, ty);
                 self.code.push(Inst::Store { to, value: number.operand });
                 Ok(())
             }
             (Type::Record(record), Value::Record(kind, mut fields)) if record.kind == kind => {
                 if kind == Kind::Option
-                    && let (Type::Scalar(ty), Value::Number(tag)) = (&record.fields[0].ty, &mut fields[0].1)
+                    && let (Type::Scalar(ty) | Type::Wide(ty), Value::Number(tag)) =
+                        (&record.fields[0].ty, &mut fields[0].1)
                 {
                     *tag = self.cast(tag, *ty);
                 }

@@ -25,7 +25,7 @@ impl Lowerer<'_> {
             Storage::Local => memory.order.clone().unwrap_or(size(View::SCATTERED)),
             Storage::Capture(capture) => {
                 let Capture { name, path, .. } = self.captures[capture].clone();
-                Number { operand: Operand::Length(self.new_capture(&name, &path, View::Order)), ty: Scalar::U64 }
+                Number::new(Operand::Length(self.new_capture(&name, &path, View::Order)), Scalar::U64)
             }
         };
         // A row of a row-major array is row-major too.

@@ -1,53 +1,49 @@
-//! Finds what a method call means, from the kind of its receiver.
+//! Lowers a method call, once [`resolution`](super::resolution) has said which method it is.
 
 use super::expr::is_place;
 use super::holders::HolderId;
 use super::iter::Iter;
+use super::resolution::{Call, Chosen};
 use super::value::{Place, Value};
 use super::{Lowerer, Result};
-use crate::input::{FunctionId, Kind, Pointer, Record, Slot, Type};
+use crate::decline::Decline;
+use crate::input::{Class, Found, FunctionId, Kind, Pointer, Record, Slot, Type};
 use crate::ir::{CheckKind, Op, Scalar};
-use offload_descriptor::Method;
-
-/// By-value methods of std's traits, which win over an inherent one that takes `&self`.
-const BY_VALUE: [(&str, usize); 5] = [("min", 2), ("max", 2), ("clamp", 3), ("into", 1), ("try_into", 1)];
+use offload_descriptor::methods::{Known, Owner, Receiver};
+use offload_descriptor::{Expr, Method};
+use std::rc::Rc;
 
 impl Lowerer<'_> {
     pub(super) fn method(&mut self, method: &Method) -> Result<Value> {
-        let name = &*self.serial_name(method)?;
-        let receiver = self.place_for(
-            &method.receiver,
-            name.ends_with("_mut") || ["fill", "copy_from_slice", "swap"].contains(&name),
-        )?;
-        if let ("push", [value]) = (name, &method.args[..])
-            && let Some(holder) = self.vector_holder(&receiver)
-        {
-            return self.value(value).and_then(|value| self.push(holder, value)).map(|()| Value::UNIT);
-        }
-        let subject = self.dereferenced(receiver.clone())?;
-        let is_pointer = self.pointee(receiver.clone())?.is_some();
-        let found = if let Some(ty) = self.scalar(&subject) {
-            self.method_of_number(method, &receiver, ty, is_pointer)?
-        } else if let Some(function) = self.device_method(&subject, name)? {
-            Some(self.call_method(function, method, receiver, is_pointer)?)
-        } else if name == "clone" && method.args.is_empty() {
-            let target = match self.pointee(receiver.clone())? {
-                Some((Pointer::Shared | Pointer::Mutable, target)) => target,
-                _ => receiver,
-            };
-            Some(self.cloned(target)?)
-        } else {
-            self.method_of_container(method, name, receiver, subject)?
+        let Slot::Method(found) = self.slot(method.found) else {
+            return Err(Decline::bug("a slot holds no method").into());
         };
-        let unknown = || format!("the method `{}` here; one of your own needs `#[offload::device]`", method.name);
-        found.map_or_else(|| self.unsupported(unknown()), Ok)
+        let (name, argument_count) = (&*method.name, method.args.len());
+        let chosen = match self.rayon_method(method)? {
+            Some(known) => Some(Chosen::Library(known)),
+            None => Call { name, argument_count, found, functions: &self.input.functions }.choose(),
+        };
+        // The receiver comes first even so, for it may hold the better reason.
+        let is_mutable = chosen.is_some_and(Chosen::borrows_mutably);
+        let receiver = self.place_for(&method.receiver, is_mutable)?;
+        if is_mutable && self.pointers(&receiver).contains(&Pointer::Shared) {
+            return self.unsupported(format!("the method `{name}` through a shared reference"));
+        }
+        let result = match chosen {
+            Some(Chosen::Device(function, own)) => Some(self.device_method(method, receiver, function, own)?),
+            Some(Chosen::Library(known)) => self.library_method(method, receiver, known, found)?,
+            Some(Chosen::OfIterator(known)) => self.method_of_iterator(method, receiver, known)?,
+            Some(Chosen::Universal) => self.universal_method(method, receiver, found)?,
+            None => self.dereferenced(receiver).map(|_| None)?,
+        };
+        result.map_or_else(|| self.unsupported(unknown(name, found)), Ok)
     }
 
-    /// The name of the method, or of the serial twin of one of rayon's.
-    fn serial_name(&self, method: &Method) -> Result<String> {
-        let (Some(slot), true) = (method.result, method.name.contains("par_")) else { return Ok(method.name.clone()) };
-        let is_rayon = self.is_struct_from(self.slot_type(slot)?, "rayon::");
-        Ok(if is_rayon { method.name.replace("par_", "") } else { method.name.clone() })
+    /// rayon's methods are known by what they return.
+    fn rayon_method(&self, method: &Method) -> Result<Option<&'static Known>> {
+        let known = Known::all(&method.name, method.args.len()).find(|known| known.belongs_to(&[Owner::Rayon]));
+        let (Some(known), Some(slot)) = (known, method.result) else { return Ok(None) };
+        Ok(self.is_struct_from(self.slot_type(slot)?, "rayon::").then_some(known))
     }
 
     /// Whether `ty` is a struct whose full name starts with `path`.
@@ -66,89 +62,117 @@ impl Lowerer<'_> {
         }
     }
 
-    fn call_method(
+    fn device_method(
         &mut self,
-        function: FunctionId,
         method: &Method,
         receiver: Place,
-        is_pointer: bool,
+        function: FunctionId,
+        own: Receiver,
     ) -> Result<Value> {
-        let (parameters, mut subject) = (&self.input.functions[function].parameters, receiver);
-        while let Some((_, target)) = self.pointee(subject.clone())? {
-            subject = target;
-        }
-        let receiver = match parameters[0] {
-            Type::Pointer(..) if !is_pointer && BY_VALUE.contains(&(&method.name, parameters.len())) => {
-                return self.unsupported(format!("a method `{}` on `&self`, which std's might hide", method.name));
+        let depth = self.input.functions[function].parameters.first().map_or(0, Type::pointer_depth);
+        let subject = self.followed_to(receiver, depth.saturating_sub(usize::from(own != Receiver::Value)))?;
+        let receiver = match (own, subject) {
+            (Receiver::Value, subject) => self.read(&subject)?,
+            (Receiver::Mutable, Place::Fixed(temporary)) if !is_place(&method.receiver) => {
+                Value::reference(self.variable(temporary, "")?, true)
             }
-            Type::Pointer(Pointer::Mutable, _) => match subject {
-                Place::Fixed(value) if !is_place(&method.receiver) => Value::reference(self.variable(value, "")?, true),
-                subject => Value::reference(subject, true),
-            },
-            Type::Pointer(..) => Value::reference(subject, false),
-            _ => self.read(&subject)?,
+            (_, subject) => Value::reference(subject, own == Receiver::Mutable),
         };
         let args = std::iter::once(receiver).chain(self.values(&method.args)?).collect();
         self.inline(function, args)
     }
 
-    fn method_of_number(
-        &mut self,
-        method: &Method,
-        receiver: &Place,
-        ty: Scalar,
-        is_pointer: bool,
-    ) -> Result<Option<Value>> {
-        let name = &*method.name;
-        let is_shared = matches!(self.pointee(receiver.clone())?, Some((Pointer::Shared, _)));
-        let is_probed = method.is_std.is_some_and(|slot| matches!(self.slot(slot), Slot::IsStd(true)));
-        // These take `&self`, or are `Ord`'s on the reference itself, so another trait's could only be ambiguous.
-        let by_reference = ["clone", "cmp", "partial_cmp"].contains(&name);
-        let orders_references = is_shared && ty.is_integer() && ["min", "max"].contains(&name);
-        // An inherent method that takes `&self` is found first on a single `&`.
-        let takes_this_reference = (name == "total_cmp" || name.contains("_ascii"))
-            && matches!(self.pointee(receiver.clone())?, Some((Pointer::Shared, target)) if self.scalar(&target).is_some());
-        let is_std = !is_pointer || is_probed || by_reference || orders_references || takes_this_reference;
-        if let Some(function) = self.device_method(receiver, name)? {
-            return self.call_method(function, method, receiver.clone(), is_pointer).map(Some);
+    fn universal_method(&mut self, method: &Method, receiver: Place, found: &Found) -> Result<Option<Value>> {
+        match (&*method.name, self.pointee(receiver.clone())?) {
+            // A slice has no `clone`, so the reference's own is found.
+            ("clone", Some((Pointer::Shared, _))) if found.class == Class::Slice => self.read(&receiver).map(Some),
+            ("clone", Some((Pointer::Shared | Pointer::Mutable, target))) => self.cloned(target).map(Some),
+            ("clone", _) => self.cloned(receiver).map(Some),
+            ("into", None) => {
+                let result = method.result.map(|slot| self.slot_type(slot)).transpose()?;
+                let value = self.read(&receiver)?;
+                Ok(match (value, result) {
+                    (Value::Number(number), Some(ty)) => ty.scalar().map(|to| self.cast(&number, to).typed(ty).into()),
+                    _ => None,
+                })
+            }
+            ("into_iter", _) => Ok(self.iterator_over(receiver)?.map(Value::Iter)),
+            _ => Ok(None),
         }
-        // On a reference or a type parameter, a trait's method of the same name would win.
-        if !is_std || (self.is_generic(ty) && !by_reference) {
+    }
+
+    fn iterator_over(&mut self, receiver: Place) -> Result<Option<Rc<Iter>>> {
+        if matches!(self.peek(&receiver), Some((Pointer::Box | Pointer::Resident | Pointer::Other, _))) {
             return Ok(None);
         }
-        let number = self.read(receiver).and_then(|value| self.number(value))?;
+        self.read(&receiver).and_then(|iterable| self.iterate(iterable)).map(Some)
+    }
+
+    fn library_method(
+        &mut self,
+        method: &Method,
+        receiver: Place,
+        known: &Known,
+        found: &Found,
+    ) -> Result<Option<Value>> {
+        let is_parallel = known.belongs_to(&[Owner::Rayon]);
+        let name = &*known.name.replace("par_", "");
+        if name == "into_iter" {
+            return Ok(self.iterator_over(receiver)?.map(|iter| Iter::Parallel(iter).into()));
+        }
+        if let ("push", [value]) = (name, &method.args[..]) {
+            let Some(holder) = self.vector_holder(&receiver) else { return self.dereferenced(receiver).map(|_| None) };
+            return self.value(value).and_then(|value| self.push(holder, value)).map(|()| Some(Value::UNIT));
+        }
+        let mut subject = self.dereferenced(receiver.clone())?;
+        // `min` and `max` of references give one of the references.
+        let is_of_references =
+            found.via == Receiver::Shared || (found.class == Class::Ord && self.peek(&receiver).is_some());
+        if let ("min" | "max", [other], true) = (name, &method.args[..], is_of_references) {
+            return self.extreme_reference(name, &receiver, other, found).map(Some);
+        }
+        if self.scalar(&subject).is_some() {
+            return self.method_of_number(method, &subject);
+        }
+        // A receiver that is passed by value is copied before the arguments run.
+        if known.receiver == Receiver::Value && !method.args.is_empty() {
+            subject = self.read(&subject).and_then(|value| self.settled(Place::Fixed(value)))?;
+        }
         let args = self.values(&method.args)?;
-        Ok(match (name, &args[..], method.result.map(|slot| self.slot_type(slot)).transpose()?) {
-            ("clone", [], _) => Some(number.into()),
-            ("into", [], Some(Type::Scalar(to))) => Some(self.cast(&number, *to).into()),
-            ("then", [value], _) if ty == Scalar::Bool => Some(self.branch(
+        Ok(match self.method_of_container(name, subject, args)? {
+            Some(Value::Iter(iter)) if is_parallel => Some(Iter::Parallel(iter).into()),
+            _ if is_parallel => None,
+            other => other,
+        })
+    }
+
+    fn extreme_reference(&mut self, name: &str, receiver: &Place, other: &Expr, found: &Found) -> Result<Value> {
+        let (own, op) = (self.read(receiver)?, if name == "min" { Op::Min } else { Op::Max });
+        let other = self.value(other)?;
+        if self.pointers(receiver) != [Pointer::Shared] || !matches!(found.class, Class::Number(_)) {
+            self.require_alike([&own, &other])?;
+            return self.extreme(op, own, other);
+        }
+        // A reference to a copy serves as well, and needs no branch.
+        let (own, other) = (self.number(own)?, self.number(other)?);
+        Ok(Value::from(self.apply(op, &own, &other)).borrowed())
+    }
+
+    fn method_of_number(&mut self, method: &Method, subject: &Place) -> Result<Option<Value>> {
+        let number = self.read(subject).and_then(|value| self.number(value))?;
+        let args = self.values(&method.args)?;
+        Ok(match (&*method.name, &args[..]) {
+            ("then", [value]) if number.ty == Scalar::Bool => Some(self.branch(
                 &number,
                 |this| this.call(value, Vec::new()).map(Value::some),
                 |_| Ok(Value::none()),
             )?),
-            ("then_some", [value], _) if ty == Scalar::Bool => Some(Value::option(number, value.clone())),
-            _ => self
-                .number_method(&number, name, &args)?
-                .map(|value| if orders_references { value.borrowed() } else { value }),
+            ("then_some", [value]) if number.ty == Scalar::Bool => Some(Value::option(number, value.clone())),
+            (name, _) => self.number_method(&number, name, &args)?,
         })
     }
 
-    fn method_of_container(
-        &mut self,
-        method: &Method,
-        name: &str,
-        receiver: Place,
-        subject: Place,
-    ) -> Result<Option<Value>> {
-        let kind = self.kind(&subject)?;
-        if name == "into_iter" {
-            if matches!(self.pointee(receiver.clone())?, Some((Pointer::Box | Pointer::Resident | Pointer::Other, _))) {
-                return Ok(None);
-            }
-            let iter = self.read(&receiver).and_then(|iterable| self.iterate(iterable))?;
-            return Ok(Some(Value::Iter(if name == method.name { iter } else { Iter::Parallel(iter).into() })));
-        }
-        let args = self.values(&method.args)?;
+    fn method_of_container(&mut self, name: &str, subject: Place, args: Vec<Value>) -> Result<Option<Value>> {
         if self.is_sequence(&subject) {
             if let ("clone_from" | "clone_from_slice", [source]) = (name, &args[..]) {
                 let mut copy_one = |this: &mut Self, target: Place, source: Place| {
@@ -161,36 +185,40 @@ impl Lowerer<'_> {
                 let items = self.elements(&subject)?.into_iter().map(|item| self.call(function, vec![item]));
                 return items.collect::<Result<_>>().map(|items| Some(Value::Array(items)));
             }
-            return Ok(match self.sequence_method(subject, name, args)? {
-                Some(Value::Iter(iter)) if name != method.name => Some(Iter::Parallel(iter).into()),
-                other => other,
-            });
+            return self.sequence_method(subject, name, args);
         }
         if let Some(grid) = self.as_grid(&subject) {
             return self.grid_method(subject, grid, name, args);
         }
-        match (kind, &subject) {
-            (Some(Kind::Option), _) => self.option_method(subject, name, args),
-            (Some(Kind::Ordering), _) => self.ordering_method(&subject, name, args),
-            (Some(Kind::Tuple), _) if matches!((name, args.len()), ("min" | "max", 1)) => {
-                let (own, op) = (self.read(&receiver)?, if name == "min" { Op::Min } else { Op::Max });
-                self.extreme(op, own, args[0].clone()).map(Some)
-            }
-            (Some(Kind::Range { .. }), _) if name == "contains" && args.len() == 1 => {
-                self.range_contains(subject, &args[0]).map(Some)
-            }
-            (Some(Kind::Range { .. }), _) | (_, Place::Fixed(Value::Iter(_))) => {
-                // An iterator here is a description, which nothing can advance.
-                let advances = ["all", "any", "find", "find_map", "next", "nth", "position"].contains(&name);
-                if self.pointee(receiver)?.is_some() || (advances && is_place(&method.receiver)) {
-                    return self.unsupported("advancing an iterator that is kept in a variable");
-                }
-                let iter = self.read(&subject).and_then(|iterable| self.iterate(iterable))?;
-                let result = method.result.map(|slot| self.slot_type(slot)).transpose()?;
-                self.iterator_method(iter, name, args, result)
+        match (self.kind(&subject)?, name, &args[..]) {
+            (Some(Kind::Option), ..) => self.option_method(subject, name, args),
+            (Some(Kind::Ordering), ..) => self.ordering_method(&subject, name, args),
+            (Some(Kind::Tuple), "min" | "max", [other]) => {
+                let (own, op) = (self.read(&subject)?, if name == "min" { Op::Min } else { Op::Max });
+                self.extreme(op, own, other.clone()).map(Some)
             }
             _ => Ok(None),
         }
+    }
+
+    fn method_of_iterator(&mut self, method: &Method, receiver: Place, known: &Known) -> Result<Option<Value>> {
+        let subject = self.dereferenced(receiver.clone())?;
+        let is_range = matches!(self.kind(&subject)?, Some(Kind::Range { .. }));
+        if let (true, "contains", [item]) = (is_range, known.name, &method.args[..]) {
+            return self.value(item).and_then(|item| self.range_contains(subject, &item)).map(Some);
+        }
+        if !is_range && !matches!(subject, Place::Fixed(Value::Iter(_))) {
+            return Ok(None);
+        }
+        // An iterator here is a description, which nothing can advance.
+        if self.peek(&receiver).is_some() || (known.receiver == Receiver::Mutable && is_place(&method.receiver)) {
+            return self.unsupported("advancing an iterator that is kept in a variable");
+        }
+        let iterable = self.read(&subject)?;
+        let args = self.values(&method.args)?;
+        let iter = self.iterate(iterable)?;
+        let result = method.result.map(|slot| self.slot_type(slot)).transpose()?;
+        self.iterator_method(iter, known.name, args, result)
     }
 
     /// `place.clone()`.
@@ -223,22 +251,12 @@ impl Lowerer<'_> {
             _ => Ok(()),
         }
     }
+}
 
-    /// Whether a type parameter may stand for `ty` in the code being lowered.
-    fn is_generic(&self, ty: Scalar) -> bool {
-        fn mentions(whole: &Type, ty: Scalar) -> bool {
-            match whole {
-                Type::Generic(scalar) => *scalar == ty,
-                Type::Array(inner, _) | Type::Slice(inner) | Type::Pointer(_, inner) | Type::Grid(_, inner) => {
-                    mentions(inner, ty)
-                }
-                Type::Record(record) => record.fields.iter().any(|field| mentions(&field.ty, ty)),
-                Type::Scalar(_) => false,
-            }
-        }
-        match self.frame.function {
-            Some(function) => self.input.functions[function].parameters.iter().any(|parameter| mentions(parameter, ty)),
-            None => self.input.outers.iter().take(self.input.region.code.outers.len()).any(|outer| mentions(outer, ty)),
-        }
+/// What completes "offload does not support …" for a method that was not chosen, or that has no lowering.
+fn unknown(name: &str, found: &Found) -> String {
+    if found.methods.is_empty() {
+        return format!("the method `{name}` here; one of your own needs `#[offload::device]`");
     }
+    format!("the method `{name}` here, which may not be the device method of that name; if it is, call it by its path")
 }

@@ -2,6 +2,7 @@
 //! aggregates, references and iterators fall apart into numbers.
 
 mod calls;
+mod coercions;
 mod comparisons;
 mod control;
 mod emit;
@@ -20,20 +21,21 @@ mod numbers;
 mod operators;
 mod option;
 mod outers;
+mod ownership;
 mod pattern;
+mod resolution;
 mod sequences;
+mod signatures;
 mod value;
 mod variables;
 mod vectors;
 
-pub use operators::is_operator_method;
-
 use crate::capture::Capture;
 use crate::decline::Decline;
 use crate::input::{FunctionId, Slot, Type, TypedRegion};
-use crate::ir::{ArrayId, BufferId, Inst, Region};
+use crate::ir::{ArrayId, BufferId, Inst, Region, VarId};
 use offload_descriptor::{CaptureId, Code, IndexVec, LocalId, OuterId, SlotId, SpanId};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use value::{Number, Place};
 
 /// Far above what a region that compiles in reasonable time has.
@@ -55,6 +57,8 @@ pub fn lower(input: &TypedRegion) -> Result<(Region, IndexVec<CaptureId, Capture
         invariants: invariants::Invariants::default(),
         arrays: BTreeMap::new(),
         matrices: BTreeMap::new(),
+        wide_variables: BTreeSet::new(),
+        repointings: 0,
         span: syntax.code.body.span,
     };
     match lowerer.whole() {
@@ -122,6 +126,10 @@ struct Lowerer<'a> {
     arrays: BTreeMap<(BufferId, u64), ArrayId>,
     /// Each `Matrix` that the region indexes, by the buffer of its elements.
     matrices: BTreeMap<BufferId, matrices::Parts>,
+    /// The variables whose numbers are [`Number::is_wide`].
+    wide_variables: BTreeSet<VarId>,
+    /// How many assignments to variables that hold references have been lowered.
+    repointings: usize,
     /// Of the expression being lowered; inside a function, of the region's call.
     span: SpanId,
 }
@@ -161,7 +169,11 @@ impl<'a> Lowerer<'a> {
 
     /// The code of the current frame, its slots, and where its outers start.
     fn source(&self) -> (&'a Code, &'a IndexVec<SlotId, Slot>, usize) {
-        match self.frame.function.and_then(|function| self.input.functions[function].body.as_ref().ok()) {
+        self.source_of(&self.frame)
+    }
+
+    fn source_of(&self, frame: &Frame) -> (&'a Code, &'a IndexVec<SlotId, Slot>, usize) {
+        match frame.function.and_then(|function| self.input.functions[function].body.as_ref().ok()) {
             Some(body) => (&body.syntax.code, &body.slots, body.first_outer),
             None => (&self.input.region.code, &self.input.slots, 0),
         }

@@ -20,13 +20,6 @@ const ARITHMETIC: [(BinaryOp, Op, &str); 10] = [
     (BinaryOp::Shr, Op::Shr, "shr"),
 ];
 
-/// Whether an operator that regions know stands for a method of this name.
-pub fn is_operator_method(name: &str) -> bool {
-    let plain = name.trim_end_matches("_assign");
-    ["neg", "not", "eq", "ne", "index", "index_mut"].contains(&name)
-        || ARITHMETIC.iter().any(|&(_, _, own)| own == plain)
-}
-
 fn arithmetic(op: BinaryOp) -> Option<(Op, &'static str)> {
     ARITHMETIC.iter().find(|&&(own, ..)| own == op).map(|&(_, op, name)| (op, name))
 }
@@ -87,6 +80,7 @@ impl Lowerer<'_> {
 
     /// `base[index]`.
     pub(super) fn index(&mut self, base: Place, index: Value, mutable: bool) -> Result<Place> {
+        let is_pointer = self.peek(&base).is_some();
         let base = self.dereferenced(base)?;
         if let Some(grid) = self.as_grid(&base) {
             return self.index_grid(base, grid, index);
@@ -99,8 +93,11 @@ impl Lowerer<'_> {
         if let Some(inside) = inside {
             return self.index(inside, index, mutable);
         }
-        let element =
-            self.overloaded(if mutable { "index_mut" } else { "index" }, vec![Value::reference(base, mutable), index])?;
+        let (name, args) = (if mutable { "index_mut" } else { "index" }, vec![Value::reference(base, mutable), index]);
+        if is_pointer && self.operator(name, &args)?.is_some_and(|function| self.input.functions[function].has_rival) {
+            return self.unsupported("indexing through a pointer that has an `Index` of its own");
+        }
+        let element = self.overloaded(name, args)?;
         self.pointee(Place::Fixed(element))?
             .map_or_else(|| self.unsupported("this `Index`"), |(_, element)| Ok(element))
     }

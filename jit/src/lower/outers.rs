@@ -1,5 +1,6 @@
 //! The places of what the region names, and the captures that stand for them.
 
+use super::emit::size;
 use super::memory::Memory;
 use super::value::{Number, Place, Rows, Value};
 use super::{Lowerer, Result};
@@ -70,10 +71,13 @@ impl<'a> Lowerer<'a> {
                 self.host_place(name, path.then(Step::Follow), target, false, parts).into(),
             )),
             Type::Slice(element) if element.plain_size().is_some() => {
-                let length = Number { operand: Operand::Length(self.captures.next_idx()), ty: Scalar::U64 };
+                let length = Number::new(Operand::Length(self.captures.next_idx()), Scalar::U64);
                 return Place::Memory(self.captured(name, &path, View::Direct, element, &[length]));
             }
-            Type::Slice(row) | Type::Array(row, _) => {
+            Type::Slice(row) => {
+                return self.host_rows(name, &path, row).unwrap_or_else(|| self.length_only(name, &path, ty));
+            }
+            Type::Array(row, _) => {
                 return self.host_rows(name, &path, row).unwrap_or_else(|| self.opaque(name, ty));
             }
             Type::Grid(grid, element) if element.plain_size().is_some() => {
@@ -150,8 +154,7 @@ impl<'a> Lowerer<'a> {
     }
 
     fn table_extents(&mut self, name: &str, path: &Path, rank: usize) -> Vec<Number> {
-        let extent =
-            |at| Number { operand: Operand::Length(self.new_capture(name, path, View::Extent(at))), ty: Scalar::U64 };
+        let extent = |at| Number::new(Operand::Length(self.new_capture(name, path, View::Extent(at))), Scalar::U64);
         (0..rank).map(extent).collect()
     }
 
@@ -176,6 +179,12 @@ impl<'a> Lowerer<'a> {
     ) -> Memory {
         let capture = self.new_capture(name, path, view);
         self.new_buffer(name, Storage::Capture(capture), element, lengths)
+    }
+
+    /// A slice of which only the length can be used.
+    fn length_only(&mut self, name: &str, path: &Path, ty: &Type) -> Place {
+        let length = Number::new(Operand::Length(self.new_capture(name, path, View::Direct)), Scalar::U64);
+        self.part(self.opaque(name, ty), &size(0), length)
     }
 
     fn opaque(&self, name: &str, ty: &Type) -> Place {

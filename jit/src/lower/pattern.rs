@@ -2,8 +2,8 @@
 
 use super::emit::{integer, size, truth};
 use super::value::{Number, Place, Value};
-use super::{Lowerer, Result};
-use crate::input::{Kind, Pointer, Type};
+use super::{Lowerer, Result, Stop};
+use crate::input::{Kind, Pointer, Record, Type};
 use crate::ir::{Op, Scalar};
 use offload_descriptor::{Arm, Expr, ExprKind, Pattern};
 
@@ -12,10 +12,10 @@ type Mode = Option<bool>;
 
 impl Lowerer<'_> {
     pub(super) fn choose(&mut self, subject: &Expr, arms: &[Arm]) -> Result<Value> {
-        let mut subject = self.place(subject)?;
+        let mut subject = self.place_for(subject, arms.iter().any(|arm| arm.pattern.borrows_mutably()))?;
         // Load a number or an enum once, not for each arm.
         let is_small =
-            |ty: &Type| matches!(ty, Type::Scalar(_) | Type::Record(crate::input::Record { kind: Kind::Enum(_), .. }));
+            |ty: &Type| ty.scalar().is_some() || matches!(ty, Type::Record(Record { kind: Kind::Enum(_), .. }));
         let borrows = |arm: &Arm| matches!(arm.pattern, Pattern::Binding { by_reference: Some(_), .. });
         if matches!(&subject, Place::Memory(memory) if is_small(&memory.ty)) && !arms.iter().any(borrows) {
             subject = Place::Fixed(self.read(&subject)?);
@@ -33,12 +33,24 @@ impl Lowerer<'_> {
         };
         if let Some(guard) = &arm.guard {
             matches = self.and_then(&matches, |this| {
-                this.bind_pattern(&arm.pattern, subject.clone()).and_then(|()| this.number_of(guard))
+                this.bind_pattern(&arm.pattern, subject.clone()).and_then(|()| this.guard(&arm.pattern, guard))
             })?;
         }
         let then =
             |this: &mut Self| this.bind_pattern(&arm.pattern, subject.clone()).and_then(|()| this.value(&arm.body));
         self.branch(&matches, then, |this| this.first_match(subject, rest))
+    }
+
+    /// Rust runs a guard once for each alternative that matches, which only a guard with effects can tell.
+    fn guard(&mut self, pattern: &Pattern, guard: &Expr) -> Result<Number> {
+        if !pattern.any(&|part| matches!(part, Pattern::Or(_))) {
+            return self.number_of(guard);
+        }
+        let (code, holds, false) = self.with_effects(|this| this.number_of(guard))? else {
+            return self.unsupported("a guard with side effects on a pattern with alternatives");
+        };
+        self.code.extend(code);
+        holds.ok_or(Stop::Diverged)
     }
 
     /// Follows the references that a pattern other than a name looks through.
@@ -75,7 +87,9 @@ impl Lowerer<'_> {
     fn matches(&mut self, pattern: &Pattern, place: Place) -> Result<Number> {
         let place = match pattern {
             Pattern::Wildcard | Pattern::Binding { inner: None, .. } => return Ok(truth(true)),
-            Pattern::Binding { inner: Some(inner), .. } => return self.matches(inner, place),
+            Pattern::Binding { inner: Some(inner), .. } | Pattern::Typed(_, inner) => {
+                return self.matches(inner, place);
+            }
             Pattern::Reference(inner) => return self.referent(place).and_then(|target| self.matches(inner, target)),
             Pattern::Or(cases) => {
                 return cases.iter().try_fold(truth(false), |any, case| {
@@ -168,12 +182,19 @@ impl Lowerer<'_> {
             Pattern::Binding { local, mutable, by_reference, inner } => {
                 let value = match by_reference.or(mode.filter(|_| !mutable)) {
                     Some(mutable) => Value::reference(place.clone(), mutable),
-                    None => self.read(&place)?,
+                    None => self.read(&place).and_then(|value| self.with_own_state(value))?,
                 };
                 self.frame.locals[*local] = Some(self.bind(value, &self.source().0.locals[*local], *mutable)?);
                 inner.as_ref().map_or(Ok(()), |inner| self.bind_in_mode(inner, place, mode))
             }
             Pattern::Reference(inner) => self.referent(place).and_then(|target| self.bind_in_mode(inner, target, None)),
+            Pattern::Typed(_, inner) if inner.any(&Pattern::binds_by_reference) || !self.may_hold_reference(&place) => {
+                self.bind_in_mode(inner, place, mode)
+            }
+            Pattern::Typed(slot, inner) => {
+                let value = self.read(&place).and_then(|value| self.coerced_to(value, *slot))?;
+                self.bind_in_mode(inner, Place::Fixed(value), mode)
+            }
             Pattern::Fields(fields) => {
                 let (place, mode) = self.peeled(place, mode)?;
                 for (name, part) in fields {

@@ -87,6 +87,7 @@ impl<'a> Lowerer<'a> {
             }
             Place::Fixed(Value::Repeat(element, _)) => Place::Fixed(*element),
             Place::Fixed(Value::Array(values)) => self.listed_element(values, index)?,
+            Place::Opaque(..) => return self.unusable(&base),
             _ => return self.unsupported("indexing this kind of value"),
         })
     }
@@ -232,7 +233,7 @@ impl<'a> Lowerer<'a> {
             ("len", None, _) => self.length(&base)?.into(),
             ("is_empty", None, _) => self.length(&base).map(|length| self.test(Op::Eq, &length, &size(0)))?.into(),
             ("iter", None, _) => Iter::Elements(base, yields).into(),
-            ("as_slice" | "as_mut_slice", None, _) => Value::reference(base, name != "as_slice"),
+            ("as_slice" | "as_mut_slice", None, _) => Value::reference(self.unsized_array(base), name != "as_slice"),
             ("to_vec", None, _) => self.duplicate(base)?,
             ("get", Some(index), None) => self.get_in(base, index, mutable)?,
             ("first", None, _) => self.get_in(base, size(0).into(), mutable)?,

@@ -17,10 +17,18 @@ pub const MAX_SPREAD: u64 = 16;
 pub const PAYLOAD: &str = "0";
 
 /// An operand whose value will not change.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Eq)]
 pub struct Number {
     pub operand: Operand,
     pub ty: Scalar,
+    /// See [`Type::Wide`]. It plays no part in what the number equals.
+    pub is_wide: bool,
+}
+
+impl PartialEq for Number {
+    fn eq(&self, other: &Self) -> bool {
+        self.operand == other.operand && self.ty == other.ty
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -116,6 +124,17 @@ impl Value {
         Self::reference(Place::Fixed(self), false)
     }
 
+    /// See [`Number::wide_if`].
+    pub fn wide_if(self, is_wide: bool) -> Self {
+        match self {
+            Self::Number(number) => number.wide_if(is_wide).into(),
+            Self::Record(kind, fields) => {
+                Self::Record(kind, fields.into_iter().map(|(name, field)| (name, field.wide_if(is_wide))).collect())
+            }
+            other => other,
+        }
+    }
+
     pub fn holds_pointer(&self) -> bool {
         match self {
             Self::Record(_, fields) => fields.iter().any(|(_, field)| field.holds_pointer()),
@@ -138,11 +157,29 @@ impl From<Iter> for Value {
 
 impl From<Const> for Number {
     fn from(value: Const) -> Self {
-        Self { operand: Operand::Const(value), ty: value.ty }
+        Self::new(Operand::Const(value), value.ty)
     }
 }
 
 impl Number {
+    pub fn new(operand: Operand, ty: Scalar) -> Self {
+        Self { operand, ty, is_wide: false }
+    }
+
+    /// As a `u64` or an `i64`, or as a `usize` or an `isize`, if it has 64 bits.
+    pub fn wide_if(self, is_wide: bool) -> Self {
+        Self { is_wide: is_wide && matches!(self.ty, Scalar::U64 | Scalar::I64), ..self }
+    }
+
+    /// As a number of this type, which has the same bits.
+    pub fn typed(self, ty: &Type) -> Self {
+        self.wide_if(matches!(ty, Type::Wide(_)))
+    }
+
+    pub fn rust_type(&self) -> Type {
+        if self.is_wide { Type::Wide(self.ty) } else { Type::Scalar(self.ty) }
+    }
+
     pub fn as_constant(&self) -> Option<i128> {
         if let Operand::Const(value) = self.operand { Some(value.as_integer()) } else { None }
     }

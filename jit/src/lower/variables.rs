@@ -20,6 +20,7 @@ impl Lowerer<'_> {
             Place::Slice(_) | Place::Rows(_) => return self.unsupported("moving a slice, or an array of `Vec`s"),
             Place::Grid(..) => Value::Stored(place.clone().into()),
             Place::Holder(holder) => {
+                self.refuse_destructor(place)?;
                 let content = self.move_out(*holder)?;
                 self.read(&content)?
             }
@@ -113,7 +114,13 @@ impl Lowerer<'_> {
     /// A place that can take `value` and others of its type.
     pub(super) fn place_like(&mut self, value: &Value, name: &str) -> Result<Place> {
         Ok(match value {
-            Value::Number(number) => Place::Var(self.region.new_var(name, number.ty)),
+            Value::Number(number) => {
+                let var = self.region.new_var(name, number.ty);
+                if number.is_wide {
+                    self.wide_variables.insert(var);
+                }
+                Place::Var(var)
+            }
             Value::Record(kind, fields) => {
                 let places = fields
                     .iter()
@@ -242,16 +249,33 @@ impl Lowerer<'_> {
         }
     }
 
+    /// `base.name` as the user wrote it, which goes through a `Deref` where the struct's own field is private.
+    pub(super) fn visible_field(&mut self, base: Place, name: &str) -> Result<Place> {
+        if let Some(Kind::Struct(nominal)) = self.kind(&base)? {
+            let body = self.frame.function.and_then(|function| self.input.functions[function].body.as_ref().ok());
+            let here = format!("{}::", body.map_or(&self.input.module, |body| &body.module));
+            let is_hidden =
+                |(field, module): &(String, String)| field == name && !here.starts_with(&format!("{module}::"));
+            if self.input.nominals[nominal].private_fields.iter().any(is_hidden) {
+                return self.unsupported(format!("the field `{name}`, which may be reached through a `Deref`"));
+            }
+        }
+        self.field(base, name)
+    }
+
     /// The type of the number in a place, if it holds one.
     pub(super) fn scalar(&self, place: &Place) -> Option<Scalar> {
+        self.number_type(place)?.scalar()
+    }
+
+    /// As [`Self::scalar`], but tells `u64` from `usize`.
+    pub(super) fn number_type(&self, place: &Place) -> Option<Type> {
         match place {
-            Place::Var(var) => Some(self.region.vars[*var].ty),
-            Place::Fixed(Value::Number(number)) => Some(number.ty),
-            Place::Memory(memory) => match memory.ty {
-                Type::Scalar(ty) | Type::Generic(ty) => Some(ty),
-                _ => None,
-            },
-            Place::Either(_, both) => self.scalar(&both[0]),
+            Place::Var(var) if self.wide_variables.contains(var) => Some(Type::Wide(self.region.vars[*var].ty)),
+            Place::Var(var) => Some(Type::Scalar(self.region.vars[*var].ty)),
+            Place::Fixed(Value::Number(number)) => Some(number.rust_type()),
+            Place::Memory(memory) => memory.ty.scalar().map(|_| memory.ty.clone()),
+            Place::Either(_, both) => self.number_type(&both[0]),
             _ => None,
         }
     }
@@ -282,7 +306,7 @@ impl Lowerer<'_> {
     /// Some value of the type, if regions can hold one.
     pub(super) fn zero(&self, ty: &Type) -> Option<Value> {
         Some(match ty {
-            Type::Scalar(ty) | Type::Generic(ty) => Number::from(Const::zero(*ty)).into(),
+            Type::Scalar(scalar) | Type::Wide(scalar) => Number::from(Const::zero(*scalar)).typed(ty).into(),
             Type::Array(element, length) => Value::Repeat(self.zero(element)?.into(), *length),
             Type::Pointer(Pointer::Shared, target) => self.zero(target)?.borrowed(),
             Type::Record(Record { kind: Kind::Option, fields, .. }) => {

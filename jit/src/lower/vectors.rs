@@ -223,7 +223,7 @@ impl Lowerer<'_> {
         self.captures[capture].is_reserved = wanted.is_some();
         // Numbers have one layout everywhere, so the buffer that they were collected in can be the result.
         if let Place::Memory(memory) = &source
-            && let (Type::Scalar(own), Type::Scalar(ty) | Type::Generic(ty)) = (memory.element_type(), element)
+            && let (Some(own), Some(ty)) = (memory.element_type().scalar(), element.scalar())
             && own == ty
             && memory.index.is_empty()
             && self.region.buffers[memory.buffer].storage == Storage::Local

@@ -2,7 +2,9 @@
 //!
 //! Slots cannot carry types out of the real function, so a marked copy of its body stands here. The copy never runs.
 
-use crate::translate::{Outer, Translation, Translator, Unsupported, hidden, member_name, parse_block};
+use crate::translate::{
+    Outer, Translation, Translator, Unsupported, hidden, member_name, parse_block, refuse_attributes,
+};
 use offload_descriptor::{Descriptor, Function, Pattern, SpanId, encode};
 use proc_macro2::{Group, Ident, Literal, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
@@ -39,27 +41,46 @@ fn parameter(input: &FnArg) -> (Pat, Type) {
     }
 }
 
+/// How a function is named and found.
+pub struct Identity {
+    /// An expression for the function itself.
+    pub item: TokenStream,
+    /// An expression for its `Origin`.
+    pub origin: TokenStream,
+    /// For a method that a call may find, an expression for whether it has a rival.
+    pub has_rival: Option<TokenStream>,
+}
+
 /// The body of a function that gives the runtime's `Device`.
-pub fn description(signature: &Signature, block: &syn::Block, item: TokenStream, called: TokenStream) -> TokenStream {
-    let (patterns, types): (Vec<Pat>, Vec<Type>) = signature.inputs.iter().map(parameter).unzip();
-    let translated = parse_block(without_self(block.to_token_stream())).and_then(|mut marked| {
-        Translator::default().function(&patterns, &mut marked).map(|translated| (translated, marked))
-    });
+pub fn description(signature: &Signature, block: &syn::Block, identity: &Identity) -> TokenStream {
+    // A parameter under `#[cfg]` may not be there, and nor may its type.
+    let inputs = refuse_attributes(signature.inputs.to_token_stream());
+    let (patterns, types): (Vec<Pat>, Vec<Type>) =
+        signature.inputs.iter().filter(|_| inputs.is_ok()).map(parameter).unzip();
     let (name, output) = (signature.ident.unraw().to_string(), &signature.output);
+    let translated = inputs.and_then(|()| parse_block(without_self(block.to_token_stream()))).and_then(|mut marked| {
+        Translator::function(&patterns, output, &mut marked).map(|translated| (translated, marked))
+    });
     let layouts = quote!(::std::vec![#({
         let described = __offload::Described::<#types, _>::new();
         described.at(described.probe().level());
         described.layout()
     }),*]);
+    let Identity { item, origin, has_rival } = identity;
+    let as_method = signature.receiver().zip(has_rival.as_ref()).map(|(receiver, has_rival)| {
+        let ty = &receiver.ty;
+        quote!(.taking::<#ty>(#has_rival))
+    });
     let device = |descriptor: &Descriptor<Function>| {
         let descriptor = Literal::byte_string(&encode(descriptor));
-        quote!(__offload::Device::new(#name, &#item, #called, #layouts, #descriptor))
+        quote!(__offload::Device::new(#name, &#item, #origin, #layouts, #descriptor) #as_method)
     };
     let ((translation, parameters), marked) = match translated {
         Ok(translated) => translated,
         Err(Unsupported { what, .. }) => return device(&Descriptor::Unsupported { what, span: SpanId::new(0) }),
     };
-    let (declarations, probes, inferred) = (translation.declarations(), translation.probes(), translation.types());
+    let (declarations, inferred) = (translation.declarations(), translation.types());
+    let probes = translation.probes(&quote!(::offload));
     let constants: Vec<TokenStream> = translation.outers.iter().map(Outer::constant).collect();
     let fields = projections(&translation, &parameters, &types);
     let device = device(&Descriptor::Translated(Function { parameters, code: translation.code }));

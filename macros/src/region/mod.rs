@@ -16,7 +16,7 @@ pub fn expand(input: TokenStream) -> syn::Result<TokenStream> {
     let is_end = |token: &TokenTree| matches!(token, TokenTree::Punct(mark) if mark.as_char() == ';');
     let library: TokenStream = input.by_ref().take_while(|token| !is_end(token)).collect();
     let (options, lints, body) = options::split(input.collect())?;
-    let expansion = offloaded(options, &body).unwrap_or_else(|unsupported| as_written(unsupported, &body));
+    let expansion = offloaded(options, &body, &library).unwrap_or_else(|unsupported| as_written(unsupported, &body));
     Ok(quote!({
         #(#![#lints])*
         use #library::__private as __offload;
@@ -40,10 +40,10 @@ fn as_written(Unsupported { what, span }: Unsupported, body: &TokenStream) -> To
     quote!(__offload::Site::stay_plain(#site); #body)
 }
 
-fn offloaded(options: Options, body: &TokenStream) -> Result<TokenStream, Unsupported> {
+fn offloaded(options: Options, body: &TokenStream, library: &TokenStream) -> Result<TokenStream, Unsupported> {
     let mut marked = parse_block(quote!({ #body }))?;
-    let (translation, result) = Translator::default().region(&mut marked)?;
-    let (declarations, types, probes) = (translation.declarations(), translation.types(), translation.probes());
+    let (translation, result) = Translator::region(&mut marked)?;
+    let (declarations, types, probes) = (translation.declarations(), translation.types(), translation.probes(library));
     let probes = unreachable(quote!(#probes __offload::never()));
     let pointers: Vec<TokenStream> = translation.outers.iter().map(Outer::pointer).collect();
     let write_backs: Vec<TokenStream> = translation.outers.iter().filter_map(write_back).collect();

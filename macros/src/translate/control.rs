@@ -3,7 +3,7 @@
 use super::expr::ungroup;
 use super::flow::{Assigned, Jump};
 use super::outers::Use;
-use super::pattern::borrows_mutably;
+use super::pattern::{borrows_mutably, is_primitive};
 use super::{Result, Translator, unsupported};
 use crate::region::independent;
 use offload_descriptor::{self as tree, Arm, ExprKind, Literal, LocalId, Pattern};
@@ -50,17 +50,32 @@ impl Translator {
             let matched = self.node(ExprKind::Tuple(Vec::new()), span);
             return Ok(tree::Stmt::Expr(self.node(either(subject, pattern, None, matched, otherwise), span)));
         }
-        let is_number = matches!(*init.expr, Expr::Binary(_) | Expr::Cast(_) | Expr::Lit(_) | Expr::Index(_));
+        let is_number = matches!(*init.expr, Expr::Binary(_) | Expr::Cast(_) | Expr::Lit(_) | Expr::Index(_))
+            || matches!(&binding.pat, Pat::Type(typed) if is_primitive(&typed.ty));
+        let was_extending = std::mem::replace(&mut self.is_extending, true);
         let value = match (&binding.pat, &mut *init.expr) {
             (Pat::Ident(_), Expr::Closure(closure)) => self.closure(closure)?,
-            (Pat::Ident(syn::PatIdent { by_ref: None, .. }) | Pat::Type(_), value) => *self.value(value)?,
+            (Pat::Ident(syn::PatIdent { by_ref: None, .. }), value @ Expr::Path(_)) => self.renamed(value)?,
+            (Pat::Ident(syn::PatIdent { by_ref: None, .. }), value) => *self.value(value)?,
+            (Pat::Type(typed), value) if !borrows_mutably(&typed.pat) => *self.value(value)?,
             (pattern, value) => *self.subject(value, [pattern])?,
         };
+        self.is_extending = was_extending;
         let pattern = self.pattern(&binding.pat, None)?;
         if let (true, Pattern::Binding { local, by_reference: None, .. }) = (is_number, &pattern) {
             self.names.values.insert(*local);
         }
         Ok(tree::Stmt::Let(pattern, value))
+    }
+
+    /// The `path` of `let name = path`. It may be a generic function, whose every mention has a type of its own.
+    fn renamed(&mut self, path: &mut Expr) -> Result<tree::Expr> {
+        let value = *self.value(path)?;
+        if let (&ExprKind::Outer(outer), Expr::Path(_)) = (&value.kind, &*path) {
+            let (variable, slot) = (self.outers.list[outer].variable(), self.marks.mark_any(path, path.span()));
+            self.marks.probe(quote!(#variable.of(#slot);));
+        }
+        Ok(value)
     }
 
     /// What patterns are matched against.

@@ -2,9 +2,10 @@
 
 use super::flow::Jump;
 use super::literal::is_constant;
-use super::marks::{wrap, wrap_place};
+use super::marks::{stop_expectation, then_seeing, wrap, wrap_place};
 use super::names::{is_camel_case, is_lowercase, member_name};
 use super::outers::{Path, Use};
+use super::promotion::extends_temporaries;
 use super::{Result, Translator, unsupported};
 use offload_descriptor::{self as tree, BinaryOp, ExprKind, UnaryOp};
 use proc_macro2::Span;
@@ -32,8 +33,16 @@ impl Translator {
     /// `under_cast`: rustc passes the target type of an enclosing `as` down to this expression.
     pub(super) fn expr(&mut self, expr: &mut Expr, how: Use, under_cast: bool) -> Result<tree::Expr> {
         ungroup(expr);
+        let is_extending = self.is_extending && extends_temporaries(expr);
+        let was_extending = std::mem::replace(&mut self.is_extending, is_extending);
+        let translated = self.ungrouped(expr, how, under_cast);
+        self.is_extending = was_extending;
+        translated
+    }
+
+    fn ungrouped(&mut self, expr: &mut Expr, how: Use, under_cast: bool) -> Result<tree::Expr> {
         if is_constant(expr) {
-            return self.constant(expr, under_cast, matches!(how, Use::Borrow | Use::Inspect));
+            return self.constant(expr, under_cast, matches!(how, Use::Borrow | Use::Inspect | Use::Count));
         }
         let span = first_span(expr);
         if let Some(kind) = self.path(expr, how, span) {
@@ -57,21 +66,9 @@ impl Translator {
             Expr::Return(jump) => self.leave(Jump::Return, None, jump.expr.as_deref_mut(), span)?,
             Expr::Try(attempt) => ExprKind::Try(self.value(&mut attempt.expr)?, self.jump(Jump::Return, None, span)?),
             Expr::Unary(unary) => self.unary(unary, how, under_cast)?,
-            Expr::Reference(borrow) => {
-                ungroup(&mut borrow.expr);
-                let (mutable, was_deref) = (borrow.mutability.is_some(), is_deref(&borrow.expr));
-                let target = self.operand(&mut borrow.expr, if mutable { Use::Update } else { Use::Borrow })?;
-                // A mark that borrows would leave `&*`, which clippy blames on the user.
-                if let (Expr::Unary(marked), true) = (&*borrow.expr, is_deref(&borrow.expr) && !was_deref) {
-                    *expr = (*marked.expr).clone();
-                }
-                ExprKind::Borrow { target, mutable }
-            }
-            Expr::Binary(binary) => self.binary(binary)?,
-            Expr::Assign(assign) => {
-                let value = self.value(&mut assign.right)?;
-                ExprKind::Assign { target: self.operand(&mut assign.left, Use::Overwrite)?, op: None, value }
-            }
+            Expr::Reference(_) => self.borrow(expr, span)?,
+            Expr::Binary(_) => self.binary(expr, span)?,
+            Expr::Assign(assign) => self.assignment(assign)?,
             Expr::Infer(_) => ExprKind::Discard,
             Expr::Cast(cast) => {
                 let operand = self.expr(&mut cast.expr, Use::Value, true)?.into();
@@ -98,6 +95,11 @@ impl Translator {
             }
             Expr::Tuple(tuple) => ExprKind::Tuple(self.values(&mut tuple.elems, part_use)?),
             Expr::Array(array) => ExprKind::Array(self.values(&mut array.elems, part_use)?),
+            Expr::Repeat(repeat) if matches!(&*repeat.expr, Expr::Path(path) if is_none(path)) => {
+                let array = self.marks.mark_any(expr, span);
+                let element = self.marks.read_layout(quote!(#array.element()));
+                ExprKind::Repeat(self.node(ExprKind::None(element), span).into(), self.marks.read(&array, "length"))
+            }
             // A marked constant is no constant, and then only a `Copy` one could be repeated.
             Expr::Repeat(repeat) if may_be_constant(&repeat.expr) => {
                 let element = self.operand(&mut repeat.expr, Use::Inspect)?;
@@ -129,12 +131,46 @@ impl Translator {
         Ok(ExprKind::Unary(op, self.expr(&mut unary.expr, Use::Value, under_cast)?.into()))
     }
 
-    fn binary(&mut self, binary: &mut syn::ExprBinary) -> Result<ExprKind> {
+    fn assignment(&mut self, assign: &mut syn::ExprAssign) -> Result<ExprKind> {
+        ungroup(&mut assign.right);
+        let copies = ["clone", "to_owned"];
+        let is_copy = matches!(&*assign.right, Expr::MethodCall(call) if copies.iter().any(|name| call.method == name));
+        let value = self.value(&mut assign.right)?;
+        let target = self.operand(&mut assign.left, Use::Overwrite)?;
+        // A copy may be of a grid, which can only be written over an old one.
+        if let (&ExprKind::Outer(outer), false) = (&target.kind, is_copy) {
+            self.outers.list[outer].may_be_refilled = true;
+        }
+        Ok(ExprKind::Assign { target, op: None, value, are_primitive: None })
+    }
+
+    /// `target op= value`.
+    fn update(&mut self, expr: &mut Expr, op: BinaryOp, span: Span) -> Result<ExprKind> {
+        let Expr::Binary(binary) = expr else { return unsupported("this expression", span) };
+        let order_matters =
+            field_path(&binary.left).is_none() && (may_have_effects(&binary.left) || may_have_effects(&binary.right));
+        let value = self.value(&mut binary.right)?;
+        let target = self.operand(&mut binary.left, Use::Update)?;
+        if !order_matters {
+            return Ok(ExprKind::Assign { target, op: Some(op), value, are_primitive: None });
+        }
+        let mut seen = Vec::new();
+        let sides = [(&mut binary.left, &target), (&mut binary.right, &value)];
+        let are_primitive = sides.map(|(side, translated)| {
+            let (slot, class) = (self.receiver_slot(side, translated, &mut seen), self.marks.variable("Slot"));
+            self.marks.probe(quote!(#class.see(&__offload::classes(#slot).class());));
+            self.marks.read(&class, "is_primitive")
+        });
+        then_seeing(expr, span, &seen);
+        Ok(ExprKind::Assign { target, op: Some(op), value, are_primitive: Some(are_primitive) })
+    }
+
+    fn binary(&mut self, expr: &mut Expr, span: Span) -> Result<ExprKind> {
         use BinaryOp::*;
+        let Expr::Binary(binary) = expr else { return unsupported("this expression", span) };
         let Some((op, assigns)) = binary_op(binary.op) else { return unsupported("this operator", binary.op.span()) };
         if assigns {
-            let value = self.value(&mut binary.right)?;
-            return Ok(ExprKind::Assign { target: self.operand(&mut binary.left, Use::Update)?, op: Some(op), value });
+            return self.update(expr, op, span);
         }
         let compares = matches!(op, Eq | Ne | Lt | Le | Gt | Ge);
         let how = |operand: &Expr| if compares && !is_constant(operand) { Use::Borrow } else { Use::Value };
@@ -160,20 +196,45 @@ impl Translator {
             return Some(ExprKind::None(self.marks.mark_layout(expr, span)));
         }
         // `Bound::Unbounded` or `Zero::ZERO` may be generic, with a type that only its use settles.
-        let may_be_generic =
-            fields.is_empty() && matches!(how, Use::Value | Use::Borrow) && ident.is_none_or(is_camel_case);
+        let may_be_generic = fields.is_empty()
+            && matches!(how, Use::Value | Use::Borrow)
+            && ident.is_none_or(|ident| is_camel_case(ident) && !self.outers.variables.contains(&ident.to_string()));
         let name = ident.filter(|_| !may_be_generic).map(|ident| self.names.name(ident));
         let path = Path { root: root.to_token_stream(), name, fields };
         if !path.fields.is_empty() && self.outers.is_written_first(&path) {
             return None;
         }
         let outer = self.outers.add(path, how, &mut self.flow);
-        if may_be_generic {
-            let variable = self.outers.list[outer].variable();
-            (if how == Use::Value { wrap } else { wrap_place })(expr, span, quote!(#variable.slot()));
+        let variable = self.outers.list[outer].variable();
+        if may_be_generic && how == Use::Value {
+            wrap(expr, span, quote!(#variable.slot()));
+            stop_expectation(expr, span);
+        } else if may_be_generic {
+            wrap_place(expr, span, quote!(#variable.slot()));
         }
         Some(ExprKind::Outer(outer))
     }
+}
+
+/// Whether the order in which `expr` runs could matter. Any call, assignment or jump might make it.
+fn may_have_effects(expr: &Expr) -> bool {
+    let parts: Vec<&Expr> = match expr {
+        Expr::Lit(_) | Expr::Path(_) => Vec::new(),
+        Expr::Group(group) => vec![&group.expr],
+        Expr::Paren(paren) => vec![&paren.expr],
+        Expr::Unary(unary) => vec![&unary.expr],
+        Expr::Reference(borrow) if borrow.mutability.is_none() => vec![&borrow.expr],
+        Expr::Cast(cast) => vec![&cast.expr],
+        Expr::Field(field) => vec![&field.base],
+        Expr::Index(index) => vec![&index.expr, &index.index],
+        Expr::Binary(binary) if binary_op(binary.op).is_some_and(|(_, assigns)| !assigns) => {
+            vec![&binary.left, &binary.right]
+        }
+        Expr::Array(array) => array.elems.iter().collect(),
+        Expr::Tuple(tuple) => tuple.elems.iter().collect(),
+        _ => return true,
+    };
+    parts.into_iter().any(may_have_effects)
 }
 
 /// Printed back, an invisible group would lose its precedence; syn adds parentheses instead.
@@ -183,13 +244,13 @@ pub fn ungroup(expr: &mut Expr) {
     }
 }
 
-/// For `a.b.c`: the root and its fields.
+/// For `a.b.c` or `(*a).b.c`: the root and its fields.
 pub fn field_path(expr: &Expr) -> Option<(&ExprPath, Vec<Member>)> {
     match expr {
         Expr::Path(root) => Some((root, Vec::new())),
         Expr::Group(group) => field_path(&group.expr),
         Expr::Field(field) => {
-            let (root, mut fields) = field_path(&field.base)?;
+            let (root, mut fields) = field_path(dereferenced(&field.base).unwrap_or(&field.base))?;
             fields.push(field.member.clone());
             Some((root, fields))
         }
@@ -197,12 +258,22 @@ pub fn field_path(expr: &Expr) -> Option<(&ExprPath, Vec<Member>)> {
     }
 }
 
-fn may_be_constant(expr: &Expr) -> bool {
-    matches!(expr, Expr::Path(path) if path.path.get_ident().is_none_or(|name| !is_lowercase(name)))
+/// The `pointer` of `(*pointer)`.
+fn dereferenced(expr: &Expr) -> Option<&Expr> {
+    let Expr::Paren(paren) = expr else { return None };
+    match &*paren.expr {
+        Expr::Unary(syn::ExprUnary { op: UnOp::Deref(_), expr: pointer, .. }) => Some(pointer),
+        _ => None,
+    }
 }
 
-fn is_deref(expr: &Expr) -> bool {
-    matches!(expr, Expr::Unary(syn::ExprUnary { op: UnOp::Deref(_), .. }))
+/// Whether a [`field_path`] has a `*` in it. If that runs a `Deref` of the user's, the path may name another field.
+pub fn is_spelt_with_deref(expr: &Expr) -> bool {
+    matches!(expr, Expr::Field(field) if dereferenced(&field.base).is_some() || is_spelt_with_deref(&field.base))
+}
+
+fn may_be_constant(expr: &Expr) -> bool {
+    matches!(expr, Expr::Path(path) if path.path.get_ident().is_none_or(|name| !is_lowercase(name)))
 }
 
 fn is_none(path: &ExprPath) -> bool {

@@ -7,6 +7,9 @@ use quote::quote;
 use syn::spanned::Spanned;
 use syn::{Expr, Lit, UnOp};
 
+/// The longest tuple whose layout the runtime knows.
+const MAX_TUPLE: usize = 8;
+
 /// Whether `expr` is built from literals alone. Rust promotes a borrow of one to `'static`.
 pub fn is_constant(expr: &Expr) -> bool {
     match expr {
@@ -15,7 +18,7 @@ pub fn is_constant(expr: &Expr) -> bool {
         Expr::Paren(paren) => is_constant(&paren.expr),
         Expr::Unary(unary) => matches!(unary.op, UnOp::Neg(_)) && signed_literal(expr).is_some(),
         Expr::Array(array) => !array.elems.is_empty() && array.elems.iter().all(is_constant),
-        Expr::Tuple(tuple) => !tuple.elems.is_empty() && tuple.elems.iter().all(is_constant),
+        Expr::Tuple(tuple) => (1..=MAX_TUPLE).contains(&tuple.elems.len()) && tuple.elems.iter().all(is_constant),
         _ => false,
     }
 }

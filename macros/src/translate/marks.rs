@@ -1,5 +1,6 @@
 //! Slots, and the marks in the user's code that fix their types.
 
+use super::rivals::Rivals;
 use offload_descriptor::{self as tree, ExprKind, SlotId};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
@@ -18,6 +19,7 @@ pub struct Marks {
     pub readers: Vec<TokenStream>,
     /// What the translation assumed of names.
     pub conditions: Vec<TokenStream>,
+    pub rivals: Rivals,
     /// Some call may take its type from code after the region.
     has_open_type: bool,
     /// The iterator of the last `collect`.
@@ -43,7 +45,11 @@ impl Marks {
     /// A slot of the descriptor, which `reader` describes.
     pub fn read(&mut self, variable: &Ident, reader: &str) -> SlotId {
         let reader = Ident::new(reader, Span::call_site());
-        self.readers.push(quote!(#variable.#reader()));
+        self.read_with(quote!(#variable.#reader()))
+    }
+
+    pub fn read_with(&mut self, reader: TokenStream) -> SlotId {
+        self.readers.push(reader);
         SlotId::new(self.readers.len() - 1)
     }
 
@@ -67,7 +73,13 @@ impl Marks {
 
     /// Marks a value whose whole layout is wanted.
     pub fn mark_layout(&mut self, expr: &mut Expr, span: Span) -> SlotId {
-        let (slot, described) = (self.mark_any(expr, span), self.variable("Described"));
+        let slot = self.mark_any(expr, span);
+        self.read_layout(quote!(#slot))
+    }
+
+    /// The layout of the type of `slot`, an expression for the probes.
+    pub fn read_layout(&mut self, slot: TokenStream) -> SlotId {
+        let described = self.variable("Described");
         self.probe(quote!(#described.of(#slot); #described.at(#described.probe().level());));
         self.read(&described, "layout")
     }
@@ -96,6 +108,10 @@ impl Marks {
 
 /// Passes `expr` through a function that ties its type to that of `slot`.
 pub fn wrap(expr: &mut Expr, span: Span, slot: TokenStream) {
+    // Around an argument, rustc would warn of them.
+    while let Expr::Paren(paren) = expr {
+        *expr = std::mem::replace(&mut *paren.expr, Expr::PLACEHOLDER);
+    }
     // The user's span, so that a panic in the surrounding expression keeps its line and column.
     *expr = Expr::Verbatim(quote_spanned!(span=> __offload::mark(#slot, #expr)));
 }
@@ -117,12 +133,16 @@ pub fn unreachable(code: TokenStream) -> TokenStream {
     quote!({ #[allow(unreachable_code)] { __offload::never(); #code } })
 }
 
-/// Shows the types of some places to their slots, and then evaluates `expr`.
-pub fn after_seeing(expr: &mut Expr, span: Span, places: &[(Ident, TokenStream)]) {
-    let seen = places.iter().map(|(slot, place)| quote!(#slot.see(&#place);));
-    let seen = unreachable(seen.collect());
+/// Keeps the type that is expected of `expr` from reaching a mark, so that the value is coerced after it.
+pub fn stop_expectation(expr: &mut Expr, span: Span) {
+    *expr = Expr::Verbatim(quote_spanned!(span=> (#expr,).0));
+}
+
+/// Follows `expr` with statements that show types to slots, and that cannot run. Its own marks are known by then.
+pub fn then_seeing(expr: &mut Expr, span: Span, statements: &[TokenStream]) {
+    let seen = unreachable(quote!(#(#statements)*));
     let seen = quote!(if false #seen);
-    *expr = Expr::Verbatim(quote_spanned!(span=> __offload::second(#seen, #expr)));
+    *expr = Expr::Verbatim(quote_spanned!(span=> __offload::first(#expr, #seen)));
 }
 
 fn ends_in_tuple(expr: &tree::Expr) -> bool {

@@ -7,15 +7,19 @@ mod flow;
 mod literal;
 mod macros;
 mod marks;
+mod methods;
 mod names;
 mod outers;
 mod pattern;
+mod promotion;
+mod rivals;
 mod source;
 
 pub use marks::{hidden, unreachable};
+pub use methods::twin_of;
 pub use names::member_name;
 pub use outers::{Mode, Outer};
-pub use source::parse_block;
+pub use source::{parse_block, refuse_attributes};
 
 use flow::Flow;
 use marks::Marks;
@@ -23,9 +27,8 @@ use names::Names;
 use offload_descriptor::{self as tree, Code, ExprKind, IndexVec, LocalId, OuterId, Position, SpanId};
 use outers::Outers;
 use proc_macro2::{Span, TokenStream};
-use quote::quote;
-use std::collections::BTreeSet;
-use syn::{Member, Pat};
+use quote::{ToTokens, quote};
+use syn::{Member, Pat, ReturnType};
 
 /// Syntax that a descriptor cannot hold. Never a compile error: the region runs as written.
 pub struct Unsupported {
@@ -48,6 +51,7 @@ pub struct Translation {
     marks: Marks,
     /// An expression that is true if rustc resolves names as the translation did.
     names_hold: TokenStream,
+    is_of_function: bool,
 }
 
 #[derive(Default)]
@@ -57,10 +61,11 @@ pub struct Translator {
     flow: Flow,
     marks: Marks,
     positions: IndexVec<SpanId, Position>,
-    methods: BTreeSet<String>,
     field_paths: Vec<(LocalId, Vec<Member>)>,
     /// The marked code is a copy that only the type checker sees.
     is_copy: bool,
+    /// A `let` extends the life of a temporary that is borrowed here.
+    is_extending: bool,
 }
 
 pub fn position(span: Span) -> Position {
@@ -70,31 +75,51 @@ pub fn position(span: Span) -> Position {
 
 impl Translator {
     /// Also gives the outer that takes the region's value.
-    pub fn region(mut self, block: &mut syn::Block) -> Result<(Translation, Option<OuterId>)> {
-        let body = self.block(block, false)?;
-        let result = has_value(&body).then(|| self.outers.add_result(self.marks.witness(&body)));
-        self.outers.settle(&self.flow);
-        Ok((self.finish(body), result))
+    pub fn region(block: &mut syn::Block) -> Result<(Translation, Option<OuterId>)> {
+        let (mut this, mut original) = (Self::default(), block.clone());
+        let first_token = block.stmts.first().and_then(|statement| statement.to_token_stream().into_iter().next());
+        let mut body = this.block(block, false)?;
+        // A name in `CamelCase` may have been taken for a constant before a later use showed it to be a variable.
+        let variables = this.outers.variables_taken_for_constants();
+        if !variables.is_empty() {
+            this = Self::default();
+            this.outers.variables = variables;
+            body = this.block(&mut original, false)?;
+            *block = original;
+        }
+        // The braces are the macro's, and lie in the library's own source.
+        if let Some(first) = first_token {
+            this.positions[body.span] = position(first.span());
+        }
+        let result = has_value(&body).then(|| this.outers.add_result(this.marks.witness(&body)));
+        this.outers.settle(&this.flow);
+        this.outers.refuse_changed_constants(&mut this.marks);
+        Ok((this.finish(body), result))
     }
 
-    pub fn function(mut self, parameters: &[Pat], block: &mut syn::Block) -> Result<(Translation, Vec<tree::Pattern>)> {
-        self.is_copy = true;
-        let parameters = parameters.iter().map(|pattern| self.pattern(pattern, None)).collect::<Result<_>>()?;
-        let body = self.returning(|this| this.block(block, false))?;
-        self.outers.settle(&self.flow);
-        Ok((self.finish(body), parameters))
+    pub fn function(
+        parameters: &[Pat],
+        output: &ReturnType,
+        block: &mut syn::Block,
+    ) -> Result<(Translation, Vec<tree::Pattern>)> {
+        let mut this = Self { is_copy: true, ..Self::default() };
+        let parameters = parameters.iter().map(|pattern| this.pattern(pattern, None)).collect::<Result<_>>()?;
+        let body = this.returning(|this| this.block(block, false))?;
+        let body = this.returned_as(output, body);
+        this.outers.settle(&this.flow);
+        Ok((this.finish(body), parameters))
     }
 
     fn finish(self, body: tree::Expr) -> Translation {
         let names_hold = self.names.hygiene_check();
-        let methods = self.methods.into_iter().collect();
         Translation {
-            code: Code { outers: self.outers.described(), locals: self.names.locals, methods, body },
+            code: Code { outers: self.outers.described(), locals: self.names.locals, body },
             outers: self.outers.list,
             positions: self.positions,
             field_paths: self.field_paths,
             marks: self.marks,
             names_hold,
+            is_of_function: self.is_copy,
         }
     }
 
@@ -111,15 +136,18 @@ impl Translation {
     }
 
     /// Statements for after the marked code, which must never run.
-    pub fn probes(&self) -> TokenStream {
-        [self.marks.probes()].into_iter().chain(self.outers.iter().map(Outer::probes)).collect()
+    pub fn probes(&self, library: &TokenStream) -> TokenStream {
+        let (rivals, marks) = (self.marks.rivals.module(library), self.marks.probes());
+        let ties = self.outers.iter().map(|outer| outer.tie(self.is_of_function));
+        let outers = self.outers.iter().map(Outer::probes);
+        quote!(#rivals #(#ties)* #marks #(#outers)*)
     }
 
     /// An expression for all that rustc has inferred.
     pub fn types(&self) -> TokenStream {
         let outers = self.outers.iter().map(Outer::layout);
         let (slots, conditions, names_hold) = (&self.marks.readers, &self.marks.conditions, &self.names_hold);
-        quote!(__offload::types(&[#(#outers),*], &[#(#slots),*], #names_hold #(&& #conditions)*))
+        quote!(__offload::types(&[#(#outers),*], &[#(#slots),*], #names_hold #(&& #conditions)*, ::core::module_path!()))
     }
 }
 

@@ -1,11 +1,12 @@
 //! What code uses from outside, and the weakest way to take hold of each.
 
 use super::flow::Flow;
-use super::marks::{Witness, hidden};
+use super::marks::{Marks, Witness, hidden};
 use super::names::{Name, member_name};
 use offload_descriptor::{self as tree, IndexVec, OuterId, Role};
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
+use std::collections::BTreeSet;
 use syn::Member;
 
 /// How the user's code uses a place.
@@ -17,6 +18,8 @@ pub enum Use {
     Borrow,
     /// Indexed, matched, or called a method on, which needs its type to be known already.
     Inspect,
+    /// As `Inspect`, for `len` and `is_empty`.
+    Count,
     /// Written through: assigned by an index or a dereference, or the receiver of a mutator.
     Modify,
     /// The target of `+=` and its kin, or borrowed with `&mut`.
@@ -29,7 +32,7 @@ impl Use {
     /// The use of `a` that follows from this use of `a[i]`, `a.x` or `*a`.
     pub fn of_container(self) -> Self {
         match self {
-            Self::Value | Self::Borrow | Self::Inspect => Self::Inspect,
+            Self::Value | Self::Borrow | Self::Inspect | Self::Count => Self::Inspect,
             Self::Modify | Self::Update | Self::Overwrite => Self::Modify,
         }
     }
@@ -80,6 +83,9 @@ pub struct Outer {
     witness: Witness,
     /// Every use so far is a plain assignment, or follows one.
     write_first: bool,
+    is_only_counted: bool,
+    /// It is assigned a whole new value, so if it is a field it may have been moved out of.
+    pub may_be_refilled: bool,
 }
 
 #[derive(Default)]
@@ -87,6 +93,8 @@ pub struct Outers {
     pub list: IndexVec<OuterId, Outer>,
     /// In the order of the source.
     pub mentions: Vec<OuterId>,
+    /// The names in `CamelCase` that are known to be variables.
+    pub variables: BTreeSet<String>,
 }
 
 impl Outers {
@@ -104,16 +112,17 @@ impl Outers {
             let tokens = path.prefix(path.fields.len());
             let is_first_use = path.name.is_some() && self.list.iter().all(|outer| outer.path.name != path.name);
             let write_first = is_first_use && path.fields.is_empty() && how == Use::Overwrite;
-            let (id, name, mode) = (self.list.next_idx(), tokens.to_string().replace(' ', ""), Mode::Shared);
-            self.list.push(Outer { id, name, path, tokens, mode, witness: Witness::Itself, write_first })
+            let plain = Outer::new(self.list.next_idx(), tokens.to_string().replace(' ', ""), Mode::Shared);
+            self.list.push(Outer { path, tokens, write_first, is_only_counted: true, ..plain })
         });
         self.mentions.push(id);
         let outer = &mut self.list[id];
         outer.mode = outer.mode.max(match how {
-            Use::Value | Use::Borrow | Use::Inspect => Mode::Shared,
+            Use::Value | Use::Borrow | Use::Inspect | Use::Count => Mode::Shared,
             Use::Modify => Mode::Exclusive,
             Use::Update | Use::Overwrite => Mode::Assigned,
         });
+        outer.is_only_counted &= how == Use::Count;
         if how == Use::Overwrite {
             flow.assigned.insert(id);
         }
@@ -126,13 +135,54 @@ impl Outers {
     }
 
     fn add_hidden(&mut self, name: String, mode: Mode, witness: Witness) -> OuterId {
-        let (id, path, tokens) = (self.list.next_idx(), Path::default(), quote!());
-        self.list.push(Outer { id, name, path, tokens, mode, witness, write_first: false })
+        self.list.push(Outer { witness, ..Outer::new(self.list.next_idx(), name, mode) })
+    }
+
+    /// The lone names that some mention took for a generic constant, and another for a variable.
+    pub fn variables_taken_for_constants(&self) -> BTreeSet<String> {
+        let roots = |is_named: bool| -> BTreeSet<String> {
+            let outers = self.list.iter().filter(|outer| outer.path.name.is_some() == is_named);
+            outers.map(|outer| outer.path.root.to_string()).collect()
+        };
+        &roots(true) & &roots(false)
+    }
+
+    /// Each mention of a constant is a new copy, so a change to one does not last. A closure captures only variables.
+    pub fn refuse_changed_constants(&self, marks: &mut Marks) {
+        for outer in self.list.iter().filter(|outer| matches!(outer.mode, Mode::Exclusive | Mode::Assigned)) {
+            let root = &outer.path.root;
+            if outer.path.name.is_none() || root.to_string().starts_with(char::is_uppercase) {
+                let slot = marks.variable("Slot");
+                marks.probe(quote!(#slot.see(&|| { let _ = &#root; });));
+                marks.conditions.push(quote!(#slot.captures()));
+            }
+        }
+    }
+
+    /// Whether the region can do without the value that the outer has before it.
+    fn is_output(&self, outer: &Outer, flow: &Flow) -> bool {
+        let mut others = self.list.iter().filter(|other| other.id != outer.id);
+        // Two macros may spell one variable alike and yet count as two names here.
+        let is_namesake = |other: &Outer| {
+            other.path.name != outer.path.name && other.path.root.to_string() == outer.path.root.to_string()
+        };
+        if others.clone().any(is_namesake) {
+            return false;
+        }
+        let overlaps = |other: &Outer| other.path.beyond(&outer.path).or(outer.path.beyond(&other.path)).is_some();
+        let is_refilled = outer.may_be_refilled
+            && outer.path.name.is_some()
+            && !outer.path.root.to_string().starts_with(char::is_uppercase)
+            && self.mentions.iter().filter(|&&mention| mention == outer.id).count() == 1
+            && flow.assigned.contains(outer.id)
+            && !others.any(overlaps);
+        outer.write_first || is_refilled
     }
 
     /// Turns the variables that are assigned before any read into outputs.
     pub fn settle(&mut self, flow: &Flow) {
-        for id in self.list.indices().filter(|&id| self.list[id].write_first).collect::<Vec<_>>() {
+        let outputs = self.list.iter().filter(|outer| self.is_output(outer, flow));
+        for id in outputs.map(|outer| outer.id).collect::<Vec<_>>() {
             let flag = format!("{}_written", self.list[id].name);
             let written = (!flow.assigned.contains(id)).then(|| self.add_hidden(flag, Mode::Flag, Witness::Itself));
             self.list[id].mode = Mode::Output { written };
@@ -157,6 +207,20 @@ impl Outers {
 
 /// The pieces of the expansion that each outer adds.
 impl Outer {
+    fn new(id: OuterId, name: String, mode: Mode) -> Self {
+        Self {
+            id,
+            name,
+            path: Path::default(),
+            tokens: TokenStream::new(),
+            mode,
+            witness: Witness::Itself,
+            write_first: false,
+            is_only_counted: false,
+            may_be_refilled: false,
+        }
+    }
+
     /// The variable that carries the type.
     pub fn variable(&self) -> Ident {
         hidden("outer", self.id.index())
@@ -183,21 +247,31 @@ impl Outer {
         }
     }
 
-    pub(super) fn probes(&self) -> TokenStream {
+    /// Gives the variable its type, unless [`Self::pointer`] has. The probes of methods need it.
+    pub(super) fn tie(&self, is_of_function: bool) -> Option<TokenStream> {
         let (variable, path, output) = (self.variable(), &self.tokens, self.output());
-        let tie = match (self.mode, &self.witness) {
-            (Mode::Exclusive, _) => quote!(#variable.see(&#path);),
+        Some(match (self.mode, &self.witness) {
+            (Mode::Shared | Mode::Assigned, _) if !is_of_function => return None,
+            (Mode::Shared | Mode::Assigned | Mode::Exclusive, _) => quote!(#variable.see(&#path);),
             (Mode::Flag, _) => quote!(#variable.see(&true); #variable.see(#output.peek());),
-            (Mode::Output { .. } | Mode::Result, Witness::Itself) => quote!(#variable.see(#output.peek());),
-            (_, Witness::Items(iterator)) => quote!(#variable.of(#iterator.collects().vector());),
+            (_, Witness::Itself) => quote!(#variable.see(#output.peek());),
+            (_, Witness::Items(_)) => return None,
             (_, Witness::None) => quote!(#variable.see(&());),
-            _ => quote!(),
+        })
+    }
+
+    pub(super) fn probes(&self) -> TokenStream {
+        let variable = self.variable();
+        let items = match &self.witness {
+            Witness::Items(iterator) => Some(quote!(#variable.of(#iterator.collects().vector());)),
+            _ => None,
         };
+        let probe = if self.is_only_counted { quote!(probe_length) } else { quote!(probe) };
         let owners = (0..self.path.fields.len()).map(|count| self.path.prefix(count));
         let gates = self.gates();
         quote! {
-            #tie
-            #variable.at(#variable.probe().level());
+            #items
+            #variable.at(#variable.#probe().level());
             #(#gates.is(__offload::owner(&#owners).derefs());)*
         }
     }
@@ -220,7 +294,11 @@ impl Outer {
             Mode::Shared => quote!(#variable.shared(&#path)),
             Mode::Assigned => quote!(#variable.exclusive(&mut #path)),
             Mode::Exclusive => {
-                quote!(#variable.reborrowed({ use __offload::Reborrow as _; #path.__offload_reborrow() }))
+                let traits = quote!(
+                    #[allow(unused_imports)]
+                    use __offload::{BorrowShared as _, Reborrow as _};
+                );
+                quote!(#variable.reborrowed({ #traits #path.__offload_reborrow() }))
             }
             Mode::Output { .. } | Mode::Flag | Mode::Result => quote!(#output.pointer()),
         }

@@ -3,19 +3,20 @@
 use super::names::{is_camel_case, is_lowercase, member_name};
 use super::outers::Use;
 use super::{Result, Translator, unsupported};
-use offload_descriptor::{self as tree, Pattern};
+use offload_descriptor::{self as tree, ExprKind, Pattern, SlotId};
 use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Expr, Pat, RangeLimits};
+use syn::{Expr, Pat, RangeLimits, ReturnType, Type};
 
 impl Translator {
     /// `scope` is there if the pattern may fail to match: it is the code that sees what the pattern binds.
     pub(super) fn pattern(&mut self, pattern: &Pat, scope: Option<&TokenStream>) -> Result<Pattern> {
         Ok(match pattern {
             Pat::Wild(_) => Pattern::Wildcard,
-            Pat::Type(typed) => self.pattern(&typed.pat, scope)?,
+            Pat::Type(typed) if is_primitive(&typed.ty) => self.pattern(&typed.pat, scope)?,
+            Pat::Type(typed) => Pattern::Typed(self.written_type(&typed.ty), self.pattern(&typed.pat, scope)?.into()),
             Pat::Paren(paren) => self.pattern(&paren.pat, scope)?,
             Pat::Ident(name) => self.name_pattern(name, scope)?,
             Pat::Reference(reference) => Pattern::Reference(self.pattern(&reference.pat, scope)?.into()),
@@ -50,6 +51,23 @@ impl Translator {
             },
             other => return unsupported("this pattern", other.span()),
         })
+    }
+
+    /// The body of a function or closure, with the coercion to the type that it declares.
+    pub(super) fn returned_as(&mut self, output: &ReturnType, body: tree::Expr) -> tree::Expr {
+        match output {
+            ReturnType::Type(_, ty) if !is_primitive(ty) => {
+                tree::Expr { span: body.span, kind: ExprKind::Coerced(self.written_type(ty), body.into()) }
+            }
+            _ => body,
+        }
+    }
+
+    /// A slot for a type that shows a reference and leaves nothing to inference.
+    fn written_type(&mut self, ty: &Type) -> Option<SlotId> {
+        let text = ty.to_token_stream().to_string().replace("'_", "");
+        let is_partial = text.split(|letter: char| !letter.is_alphanumeric() && letter != '_').any(|word| word == "_");
+        (text.contains('&') && !is_partial).then(|| self.marks.read_layout(quote!(__offload::Slot::<#ty>::new())))
     }
 
     /// A literal, which takes the type of what it is matched against, or a constant.
@@ -105,6 +123,12 @@ impl Translator {
         }
         Ok(Pattern::Slice { before, rest, after })
     }
+}
+
+pub fn is_primitive(ty: &Type) -> bool {
+    const NAMES: [&str; 13] =
+        ["bool", "f32", "f64", "i8", "i16", "i32", "i64", "isize", "u8", "u16", "u32", "u64", "usize"];
+    NAMES.contains(&&*ty.to_token_stream().to_string())
 }
 
 fn is_rest(pattern: &Pat) -> bool {

@@ -13,7 +13,7 @@ pub fn parse_block(tokens: TokenStream) -> Result<syn::Block> {
 }
 
 /// `#[cfg]` could remove a statement, an arm, an argument or a field behind the descriptor's back.
-fn refuse_attributes(tokens: TokenStream) -> Result<()> {
+pub fn refuse_attributes(tokens: TokenStream) -> Result<()> {
     let mut after_hash = false;
     for token in tokens {
         match &token {

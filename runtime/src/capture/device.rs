@@ -4,8 +4,10 @@ use super::layout::{Field, Form, Layout};
 use super::link::Types;
 use super::pointer::Constant;
 use super::slot::Inferred;
+use offload_jit::Origin;
 use once_cell::race::OnceBox;
 use std::any::{TypeId, type_name};
+use std::marker::PhantomData;
 
 /// What a device function submits to `inventory`.
 #[derive(Debug)]
@@ -13,20 +15,23 @@ pub struct Registered(pub fn() -> Device);
 
 inventory::collect!(Registered);
 
-/// What can find a function, besides its path and the operator that it may implement.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Called {
-    ByPath,
-    AsMethod,
-    /// It restates a method or an operator of another crate.
-    Mirror,
+/// Carries a type into a module, which cannot name the types of the block around it.
+pub trait Names {
+    type Named: ?Sized;
 }
 
-impl Called {
-    /// A trait's method is found by its name only if no inherent one has that name.
-    pub fn method_if<Own, Found>(_: &Own, _: &Found) -> Self {
-        if typeid::of::<Own>() == typeid::of::<Found>() { Self::AsMethod } else { Self::ByPath }
-    }
+/// Names `T` in an alias that must also use the parameters in `Unused`.
+#[derive(Debug)]
+pub struct Naming<T: ?Sized, Unused>(PhantomData<(*const T, Unused)>);
+
+impl<T: ?Sized, Unused> Names for Naming<T, Unused> {
+    type Named = T;
+}
+
+/// For a trait's method. `Found` is what its name gives where the only trait in scope is one of the expansion's.
+/// `may_deref`: were the trait not in scope, a call could go on to another type.
+pub fn trait_origin<Found, Fallback>(_: &Found, _: &Fallback, may_deref: bool) -> Origin {
+    Origin::Trait { is_shadowed: may_deref || typeid::of::<Found>() != typeid::of::<Fallback>() }
 }
 
 /// A field that a device function uses, of a struct that may say nothing about itself.
@@ -40,7 +45,10 @@ pub struct Projection {
 pub struct Device {
     pub(super) name: &'static str,
     pub(super) item: TypeId,
-    pub(super) is_method: bool,
+    pub(super) origin: Origin,
+    /// The type of `self`.
+    pub(super) receiver: Option<TypeId>,
+    pub(super) has_rival: bool,
     pub(super) is_operator: bool,
     pub(super) parameters: Vec<Layout>,
     pub(super) descriptor: &'static [u8],
@@ -55,7 +63,7 @@ impl Device {
     pub fn new<Item>(
         name: &'static str,
         _: &Item,
-        called: Called,
+        origin: Origin,
         parameters: Vec<Inferred>,
         descriptor: &'static [u8],
     ) -> Self {
@@ -65,8 +73,10 @@ impl Device {
         Self {
             name,
             item: typeid::of::<Item>(),
-            is_method: called != Called::ByPath,
-            is_operator: called == Called::Mirror || implements("ops::") || implements("cmp::PartialEq"),
+            origin,
+            receiver: None,
+            has_rival: false,
+            is_operator: origin == Origin::Mirror || implements("ops::") || implements("cmp::PartialEq"),
             parameters: parameters.into_iter().filter_map(layout).collect(),
             descriptor,
             types: Types::default(),
@@ -74,6 +84,11 @@ impl Device {
             projections: Vec::new(),
             path,
         }
+    }
+
+    /// Makes it a method. See [`offload_jit::Function::has_rival`].
+    pub fn taking<Receiver>(self, has_rival: bool) -> Self {
+        Self { receiver: Some(typeid::of::<Receiver>()), has_rival, ..self }
     }
 
     /// # Safety
@@ -98,9 +113,9 @@ impl Device {
         })
     }
 
-    /// The structs and enums that its first parameters are, or refer to.
-    pub(super) fn subjects(&self, count: usize) -> impl Iterator<Item = TypeId> {
-        self.parameters.iter().take(count).filter_map(|mut layout| {
+    /// The structs and enums that the operands of an operator are, or refer to.
+    pub(super) fn subjects(&self) -> impl Iterator<Item = TypeId> {
+        self.parameters.iter().take(2).filter_map(|mut layout| {
             while let Form::Pointer { target, .. } = &layout.form {
                 layout = target;
             }

@@ -69,11 +69,21 @@ pub struct Layout {
 #[derive(Clone, Debug)]
 pub(crate) enum Form {
     Scalar(Scalar),
-    Generic(Scalar),
+    /// See [`offload_jit::Type::Wide`].
+    Wide(Scalar),
     Array(Box<Layout>, usize),
     Slice(Box<Layout>),
-    Pointer { kind: Pointer, target: Box<Layout>, follow: Follow, vector: Option<Vector> },
-    Grid { grid: Grid, element: Box<Layout>, find: FindElements },
+    Pointer {
+        kind: Pointer,
+        target: Box<Layout>,
+        follow: Follow,
+        vector: Option<Vector>,
+    },
+    Grid {
+        grid: Grid,
+        element: Box<Layout>,
+        find: FindElements,
+    },
     Record(Record),
 }
 
@@ -139,7 +149,7 @@ impl Layout {
     /// Whether the value is its bytes, and holds nothing but numbers.
     pub(crate) fn is_plain(&self) -> bool {
         match &self.form {
-            Form::Scalar(_) | Form::Generic(_) => true,
+            Form::Scalar(_) | Form::Wide(_) => true,
             Form::Array(element, _) => element.is_plain(),
             Form::Record(record) => record.is_laid_out && record.fields.iter().all(|field| field.layout.is_plain()),
             Form::Slice(_) | Form::Pointer { .. } | Form::Grid { .. } => false,

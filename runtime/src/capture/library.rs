@@ -3,11 +3,12 @@
 //! A path starts with its crate, so no function of the user's can pass for one of these. If rustc ever spells one
 //! differently, it is merely not recognised.
 
-use offload_jit::{Callee, Const, Scalar};
+use offload_jit::{Callee, Const, Scalar, Type};
 
 pub(super) fn recognise(path: &str) -> Option<Callee> {
     let (home, owner, name) = split(path.trim_end_matches("::{{constructor}}"))?;
-    let float = |value: f64| match owner? {
+    let scalar = owner.as_ref().and_then(Type::scalar);
+    let float = |value: f64| match scalar? {
         Scalar::F32 => Some(Const::from(value as f32)),
         Scalar::F64 => Some(Const::from(value)),
         _ => None,
@@ -20,14 +21,16 @@ pub(super) fn recognise(path: &str) -> Option<Callee> {
         ("core::option::Option", "Some") => Callee::Some,
         ("alloc::vec::Vec", "new" | "with_capacity") => Callee::NewVec,
         ("core::convert::From", "from") => Callee::From(owner?),
-        ("num_traits::cast::NumCast", "from") => Callee::NumCast(owner.filter(|owner| owner.is_float())?),
+        ("num_traits::cast::NumCast", "from") => Callee::NumCast(scalar.filter(|scalar| scalar.is_float())?),
         ("core::default::Default", "default") | ("num_traits::identities::Zero", "zero") => {
-            Callee::Constant(Const::zero(owner?))
+            Callee::Constant(owner?, Const::zero(scalar?))
         }
-        ("num_traits::identities::One", "one") => Callee::Constant(float(1.0).unwrap_or(Const::integer(owner?, 1))),
-        ("num_traits::float::Float", "infinity") => Callee::Constant(float(f64::INFINITY)?),
-        ("num_traits::float::Float", "neg_infinity") => Callee::Constant(float(f64::NEG_INFINITY)?),
-        ("", "from_bits") => Callee::FromBits(owner?),
+        ("num_traits::identities::One", "one") => {
+            Callee::Constant(owner?, float(1.0).unwrap_or(Const::integer(scalar?, 1)))
+        }
+        ("num_traits::float::Float", "infinity") => Callee::Constant(owner?, float(f64::INFINITY)?),
+        ("num_traits::float::Float", "neg_infinity") => Callee::Constant(owner?, float(f64::NEG_INFINITY)?),
+        ("", "from_bits") => Callee::FromBits(scalar?),
         ("" | "core::cmp::Ord" | "core::cmp::PartialOrd" | "num_traits::float::Float", _) => {
             Callee::Method(owner?, name)
         }
@@ -36,7 +39,7 @@ pub(super) fn recognise(path: &str) -> Option<Callee> {
 }
 
 /// The module, type or trait of a function (nothing for an inherent method of a number), that number, and the name.
-fn split(path: &str) -> Option<(String, Option<Scalar>, String)> {
+fn split(path: &str) -> Option<(String, Option<Type>, String)> {
     let is_std = ["core::", "std::"].iter().any(|home| path.starts_with(home));
     let qualified = path.strip_prefix('<').or_else(|| Some(path.split_once("::<impl ").filter(|_| is_std)?.1));
     let Some(qualified) = qualified else {
@@ -49,7 +52,7 @@ fn split(path: &str) -> Option<(String, Option<Scalar>, String)> {
         (Some((owner, home)), _) | (_, Some((home, owner))) => (owner, home),
         _ => (subject, ""),
     };
-    Some((home.into(), Some(Scalar::named(owner)?), name.into()))
+    Some((home.into(), Some(Type::named(owner)?), name.into()))
 }
 
 /// Drops every balanced `<…>`.
@@ -76,10 +79,11 @@ mod tests {
             (path(&std::cmp::min::<u8>), Some(Callee::Min)),
             (path(&std::mem::swap::<Vec<(u8, f32)>>), Some(Callee::Swap)),
             (path(&Some::<u8>), Some(Callee::Some)),
-            (path(&f64::sqrt), Some(Callee::Method(Scalar::F64, "sqrt".into()))),
-            (path(&i32::max), Some(Callee::Method(Scalar::I32, "max".into()))),
-            (path(&<f32 as From<i16>>::from), Some(Callee::From(Scalar::F32))),
-            (path(&usize::default), Some(Callee::Constant(Const::zero(Scalar::U64)))),
+            (path(&f64::sqrt), Some(Callee::Method(Type::Scalar(Scalar::F64), "sqrt".into()))),
+            (path(&i32::max), Some(Callee::Method(Type::Scalar(Scalar::I32), "max".into()))),
+            (path(&<f32 as From<i16>>::from), Some(Callee::From(Type::Scalar(Scalar::F32)))),
+            (path(&usize::default), Some(Callee::Constant(Type::Scalar(Scalar::U64), Const::zero(Scalar::U64)))),
+            (path(&<u64 as From<u8>>::from), Some(Callee::From(Type::Wide(Scalar::U64)))),
             (path(&String::default), None),
             (path(&min), None),
         ] {

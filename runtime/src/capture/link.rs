@@ -6,14 +6,15 @@ use super::device::Device;
 use super::layout::{Form, Layout, RecordKind};
 use super::library;
 use super::pointer::Constant;
+use super::resolution::Found;
 use super::slot::Inferred;
 use crate::reason::Reason;
-use offload_descriptor::{Code, Descriptor, IndexVec, OuterId, Region, SlotId, decode};
+use offload_descriptor::methods::is_operator;
+use offload_descriptor::{Descriptor, IndexVec, OuterId, Region, SlotId, decode};
 use offload_jit::{
-    Body, Callee, Field, Function, FunctionId, Kind, Nominal, NominalId, Record, Slot, Type, TypedRegion,
+    Body, Callee, Field, Function, FunctionId, Kind, Nominal, NominalId, Origin, Record, Slot, Type, TypedRegion,
 };
 use std::any::TypeId;
-use std::collections::BTreeSet;
 
 /// What rustc inferred for one instance of a region or function.
 #[derive(Debug, Default)]
@@ -21,11 +22,12 @@ pub struct Types {
     outers: Vec<Option<Layout>>,
     slots: Vec<Inferred>,
     names_hold: bool,
+    module: &'static str,
 }
 
 /// An outer is `None` if its path goes through a `Deref` of the user's.
-pub fn types(outers: &[Option<Layout>], slots: &[Inferred], names_hold: bool) -> Types {
-    Types { outers: outers.to_vec(), slots: slots.to_vec(), names_hold }
+pub fn types(outers: &[Option<Layout>], slots: &[Inferred], names_hold: bool, module: &'static str) -> Types {
+    Types { outers: outers.to_vec(), slots: slots.to_vec(), names_hold, module }
 }
 
 /// What the runtime needs to find the data of [`TypedRegion::outers`].
@@ -44,14 +46,20 @@ pub(crate) fn link(region: Region, types: &Types) -> Result<(TypedRegion, Roots)
     for (layout, outer) in types.outers.iter().zip(&region.code.outers) {
         linker.add_outer(layout.as_ref().ok_or_else(|| Reason::BehindDeref(outer.name.clone()))?);
     }
-    let slots = linker.slots(&region.code, &types.slots);
+    let slots = linker.slots(&types.slots);
     let mut functions = IndexVec::new();
-    while let Some(device) = linker.devices.get(functions.next_idx()).copied().or_else(|| linker.add_callable()) {
+    while let Some(device) = linker.devices.get(functions.next_idx()).copied().or_else(|| linker.add_operator()) {
         functions.push(linker.function(device));
     }
     let Linker { outers, roots, nominals, .. } = linker;
-    let nominals = nominals.into_iter().map(|named| named.facts).collect();
-    Ok((TypedRegion { region, outers, slots, functions, nominals }, roots))
+    let nominals: IndexVec<NominalId, Nominal> = nominals.into_iter().map(|named| named.facts).collect();
+    // Moving code to another module should not miss the cache without need.
+    let mut module = types.module.to_owned();
+    if nominals.iter().all(|nominal| nominal.private_fields.is_empty()) {
+        module.clear();
+        functions.iter_mut().flat_map(|function| &mut function.body).for_each(|body| body.module.clear());
+    }
+    Ok((TypedRegion { region, outers, slots, functions, nominals, module }, roots))
 }
 
 struct Named {
@@ -66,8 +74,6 @@ struct Linker {
     roots: Roots,
     nominals: IndexVec<NominalId, Named>,
     devices: IndexVec<FunctionId, &'static Device>,
-    /// The names of the methods that the code so far calls.
-    methods: BTreeSet<String>,
 }
 
 impl Linker {
@@ -79,8 +85,7 @@ impl Linker {
         self.roots.layouts.push(layout);
     }
 
-    fn slots(&mut self, code: &Code, slots: &[Inferred]) -> IndexVec<SlotId, Slot> {
-        self.methods.extend(code.methods.iter().cloned());
+    fn slots(&mut self, slots: &[Inferred]) -> IndexVec<SlotId, Slot> {
         // A constructor is known by its result, whose slot comes after it.
         for slot in slots {
             if let Inferred::Type(layout) = slot {
@@ -90,15 +95,29 @@ impl Linker {
         let convert = |slot: &Inferred| match *slot {
             Inferred::Type(ref layout) => Slot::Type(self.ty(layout)),
             Inferred::Length(length) => Slot::Length(length as u64),
-            Inferred::IsStd(answer) => Slot::IsStd(answer),
+            Inferred::IsPrimitive(answer) => Slot::IsPrimitive(answer),
+            Inferred::Method(ref found) => Slot::Method(self.methods(found)),
             Inferred::Function(item, path) => Slot::Callee(self.callee(item, path)),
         };
         slots.iter().map(convert).collect()
     }
 
+    fn methods(&mut self, found: &Found) -> offload_jit::Found {
+        let method = |device: &'static Device| {
+            let &(receiver, _) = found.receivers.iter().find(|(_, id)| device.receiver == Some(*id))?;
+            Some((receiver, self.add(device)))
+        };
+        let named = Device::all().iter().filter(|device| device.name == found.name && device.origin != Origin::Path);
+        offload_jit::Found { methods: named.filter_map(method).collect(), ..found.facts.clone() }
+    }
+
+    fn add(&mut self, device: &'static Device) -> FunctionId {
+        self.find(device).unwrap_or_else(|| self.devices.push(device))
+    }
+
     fn callee(&mut self, item: TypeId, path: &str) -> Callee {
         if let Some(device) = Device::all().iter().find(|device| device.item == item) {
-            return Callee::Device(self.find(device).unwrap_or_else(|| self.devices.push(device)));
+            return Callee::Device(self.add(device));
         }
         let constructed = self.nominals.position(|named| named.constructor == Some(item));
         constructed
@@ -111,14 +130,11 @@ impl Linker {
         self.devices.position(|known| std::ptr::eq(*known, device))
     }
 
-    /// Adds one more method or operator that the code so far might call.
-    fn add_callable(&mut self) -> Option<&'static Device> {
+    /// Adds one more operator that the code so far might use.
+    fn add_operator(&mut self) -> Option<&'static Device> {
         let is_met = |id: TypeId| self.nominals.iter().any(|named| named.id == id);
-        let may_be_called = |device: &&Device| {
-            let is_named = device.is_method && self.methods.contains(device.name);
-            let is_symbol = device.is_operator && offload_jit::is_operator_method(device.name);
-            (is_named && device.subjects(1).all(is_met)) || (is_symbol && device.subjects(2).all(is_met))
-        };
+        let may_be_called =
+            |device: &&Device| device.is_operator && is_operator(device.name) && device.subjects().all(is_met);
         let device = Device::all().iter().filter(may_be_called).find(|device| self.find(device).is_none())?;
         self.devices.push(device);
         Some(device)
@@ -126,8 +142,8 @@ impl Linker {
 
     fn function(&mut self, device: &Device) -> Function {
         let parameters = device.parameters.iter().map(|layout| self.ty(layout)).collect();
-        let Device { is_method, is_operator, .. } = *device;
-        Function { name: device.name.into(), is_method, is_operator, parameters, body: self.body(device) }
+        let Device { origin, has_rival, is_operator, .. } = *device;
+        Function { name: device.name.into(), origin, has_rival, is_operator, parameters, body: self.body(device) }
     }
 
     fn body(&mut self, device: &Device) -> Result<Body, String> {
@@ -143,13 +159,13 @@ impl Linker {
         let first_outer = self.outers.len();
         device.types.outers.iter().flatten().for_each(|layout| self.add_outer(layout));
         self.roots.constants.extend(constants.iter().cloned());
-        Ok(Body { slots: self.slots(&syntax.code, &device.types.slots), syntax, first_outer })
+        Ok(Body { slots: self.slots(&device.types.slots), syntax, module: device.types.module.into(), first_outer })
     }
 
     fn ty(&mut self, layout: &Layout) -> Type {
         match &layout.form {
             Form::Scalar(scalar) => Type::Scalar(*scalar),
-            Form::Generic(scalar) => Type::Generic(*scalar),
+            Form::Wide(scalar) => Type::Wide(*scalar),
             Form::Array(element, length) => Type::Array(self.ty(element).into(), *length as u64),
             Form::Slice(element) => Type::Slice(self.ty(element).into()),
             Form::Pointer { kind, target, .. } => Type::Pointer(*kind, self.ty(target).into()),

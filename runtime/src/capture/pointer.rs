@@ -2,7 +2,10 @@
 
 use super::layout::Located;
 use super::slot::Slot;
+use std::cell::{Cell, RefCell};
 use std::mem::MaybeUninit;
+use std::rc::Rc;
+use std::sync::{Arc, Mutex, RwLock};
 
 /// Borrows mutably, even through a `&mut` binding that is not itself `mut`.
 pub trait Reborrow {
@@ -13,6 +16,51 @@ pub trait Reborrow {
 }
 
 impl<T: ?Sized> Reborrow for T {}
+
+/// Comes before [`Reborrow`] for what is written through, or calls its mutators, without being `mut` itself.
+pub trait BorrowShared {
+    #[inline(always)]
+    fn __offload_reborrow(&self) -> *const Self {
+        self
+    }
+}
+
+impl<T: ?Sized, const N: usize> BorrowShared for [&mut T; N] {}
+impl<T: ?Sized> BorrowShared for &T {}
+impl<T: ?Sized> BorrowShared for Rc<T> {}
+impl<T: ?Sized> BorrowShared for Arc<T> {}
+impl<T: ?Sized> BorrowShared for Cell<T> {}
+impl<T: ?Sized> BorrowShared for RefCell<T> {}
+impl<T: ?Sized> BorrowShared for Mutex<T> {}
+impl<T: ?Sized> BorrowShared for RwLock<T> {}
+
+/// What [`Reborrow`] and [`BorrowShared`] give.
+pub trait Reborrowed {
+    type Target: ?Sized;
+    const IS_WRITABLE: bool;
+
+    fn address(self) -> *mut Self::Target;
+}
+
+impl<T: ?Sized> Reborrowed for *mut T {
+    type Target = T;
+    const IS_WRITABLE: bool = true;
+
+    #[inline(always)]
+    fn address(self) -> *mut T {
+        self
+    }
+}
+
+impl<T: ?Sized> Reborrowed for *const T {
+    type Target = T;
+    const IS_WRITABLE: bool = false;
+
+    #[inline(always)]
+    fn address(self) -> *mut T {
+        self.cast_mut()
+    }
+}
 
 /// Room for a value that the region makes.
 #[derive(Debug)]

@@ -4,7 +4,7 @@
 //! Method resolution stops at the first whose bounds hold, and the type of its result is the answer.
 
 use super::matrix::AsMatrix;
-use super::shape::{Above, Float, Full, Leaf, PlainPointer, Primitive, Shape, Unsized};
+use super::shape::{Above, Full, Leaf, PlainPointer, Shape, Unsized};
 use super::slot::Slot;
 use std::marker::PhantomData;
 use std::ops::Deref;
@@ -26,9 +26,20 @@ macro_rules! chain {
             }
         })*
     };
-}
+    // For a struct that is declared elsewhere, with one more parameter, and that only unreachable code has.
+    ($chain:ident<$extra:ident>: $($step:literal)*) => {
+        $(impl<T: ?Sized, $extra> Deref for $chain<T, $extra, $step> {
+            type Target = $chain<T, $extra, { $step + 1 }>;
 
-chain!(Depth: 0 1 2 3 4 5 6 7 8 9 10 11 12 13);
+            fn deref(&self) -> &Self::Target {
+                crate::call::never()
+            }
+        })*
+    };
+}
+pub(super) use chain;
+
+chain!(Depth: 0 1 2 3 4 5 6 7 8);
 
 macro_rules! levels {
     ($($step:literal: $level:ty,)*) => {$(
@@ -44,20 +55,33 @@ macro_rules! levels {
 
 levels! {
     0: Full,
-    1: Above<Above<Above<Above<Float>>>>,
-    2: Above<Above<Above<Above<Leaf>>>>,
-    3: Above<Above<Above<Float>>>,
-    4: Above<Above<Above<Leaf>>>,
-    5: Above<Above<Float>>,
-    6: Above<Above<AsMatrix>>,
-    7: Above<Above<Leaf>>,
-    8: Above<Float>,
-    9: Above<AsMatrix>,
-    10: Above<Leaf>,
-    11: Float,
-    12: AsMatrix,
-    13: Leaf,
-    14: Unsized,
+    1: Above<Above<Above<Above<Leaf>>>>,
+    2: Above<Above<Above<Leaf>>>,
+    3: Above<Above<AsMatrix>>,
+    4: Above<Above<Leaf>>,
+    5: Above<AsMatrix>,
+    6: Above<Leaf>,
+    7: AsMatrix,
+    8: Leaf,
+    9: Unsized,
+}
+
+chain!(Counted:);
+
+impl<T> Counted<Vec<T>, 0> {
+    /// Asks nothing of the elements, whose type may be inferred only after the region.
+    #[inline(always)]
+    pub fn level(&self) -> Above<Leaf> {
+        Above::default()
+    }
+}
+
+impl<T: ?Sized> Deref for Counted<T, 0> {
+    type Target = Depth<T, 0>;
+
+    fn deref(&self) -> &Self::Target {
+        &Depth::ASK
+    }
 }
 
 chain!(Owner: 0 1 2 3 4);
@@ -167,24 +191,3 @@ impl<T> Compares<T, 1> {
         None
     }
 }
-
-/// The result of every method of [`NumberProbe`].
-#[derive(Debug)]
-pub struct Std;
-
-macro_rules! number_probe {
-    ($($name:ident($($arg:ident),*))*) => {
-        /// On a reference to a number, these are found after any other trait's methods and before the inherent ones.
-        #[allow(unused_variables, clippy::wrong_self_convention, reason = "only the names and the receiver matter")]
-        pub trait NumberProbe {
-            $(fn $name(&mut self $(, $arg: impl Sized)*) -> Std {
-                Std
-            })*
-        }
-    };
-}
-
-offload_descriptor::number_methods!(number_probe);
-
-impl<T: Primitive> NumberProbe for &T {}
-impl<T: Primitive> NumberProbe for &mut T {}

@@ -19,6 +19,16 @@ pub fn record<T>(fields: Vec<Field>, is_copy: bool) -> Layout {
 }
 
 impl Layout {
+    /// Notes a `Deref`, and the module that can see each field which is not public.
+    pub fn dereferencing(mut self, has_deref: bool, private_fields: &[(&str, &str)]) -> Self {
+        if let (true, Form::Record(Record { kind: RecordKind::Named { facts, .. }, .. })) = (has_deref, &mut self.form)
+        {
+            facts.has_deref = true;
+            facts.private_fields = private_fields.iter().map(|&(name, module)| (name.into(), module.into())).collect();
+        }
+        self
+    }
+
     /// Names the constructor of a tuple struct.
     pub fn made_by<Constructor>(mut self, _: &Constructor) -> Self {
         if let Form::Record(Record { kind: RecordKind::Named { constructor, .. }, .. }) = &mut self.form {

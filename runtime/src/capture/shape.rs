@@ -1,7 +1,7 @@
 //! The layouts of std's numbers, arrays and pointers.
 
 use super::layout::{Form, Layout, Located, Vector};
-use offload_jit::{Pointer, Scalar};
+use offload_jit::{Pointer, Type};
 use std::any::TypeId;
 use std::cell::{Ref, RefMut};
 use std::ptr;
@@ -37,9 +37,6 @@ pub struct Leaf;
 /// Any type, as opaque.
 #[derive(Debug, Default)]
 pub struct Unsized;
-/// A type whose methods are those of `num_traits::Float`.
-#[derive(Debug, Default)]
-pub struct Float;
 /// One more layer above `L`.
 #[derive(Debug, Default)]
 pub struct Above<L>(L);
@@ -52,16 +49,13 @@ impl<L> Level for Above<L> {
     type Inner = L;
 }
 
-/// One of std's numbers, or `bool`.
-pub trait Primitive {}
-
 macro_rules! numbers {
     ($($ty:ty),*) => {
         /// `T` as a primitive, if it is one that devices have.
-        pub(super) fn scalar_of<T: ?Sized>() -> Option<Scalar> {
+        pub(super) fn primitive<T: ?Sized>() -> Option<Type> {
             let names = [$((TypeId::of::<$ty>(), stringify!($ty))),*];
             let (_, name) = names.into_iter().find(|(id, _)| *id == typeid::of::<T>())?;
-            Scalar::named(name).filter(|_| usize::BITS == 64)
+            Type::named(name).filter(|_| usize::BITS == 64)
         }
 
         /// The layout of a number or of a `Vec` of numbers, without a bound on `T`.
@@ -69,12 +63,10 @@ macro_rules! numbers {
             $(if typeid::of::<T>() == TypeId::of::<Vec<$ty>>() {
                 return <Vec<$ty> as Shape<Full>>::layout();
             })*
-            scalar_of::<T>().map_or_else(|| Layout::opaque::<T>(size_of::<T>()), Layout::scalar)
+            <T as Shape<Leaf>>::layout()
         }
 
         $(
-            impl Primitive for $ty {}
-
             // SAFETY: a primitive has the layout of the scalar with its name.
             unsafe impl<L: Level> Shape<L> for $ty {
                 fn layout() -> Layout {
@@ -91,9 +83,11 @@ numbers!(bool, i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize, f
 // SAFETY: the `TypeId` identifies the primitive, and nothing is claimed of other types.
 unsafe impl<T> Shape<Leaf> for T {
     fn layout() -> Layout {
-        let size = size_of::<T>();
-        scalar_of::<T>()
-            .map_or_else(|| Layout::opaque::<T>(size), |scalar| Layout { size, form: Form::Generic(scalar) })
+        match primitive::<T>() {
+            Some(Type::Scalar(scalar)) => Layout::scalar(scalar),
+            Some(Type::Wide(scalar)) => Layout { size: size_of::<T>(), form: Form::Wide(scalar) },
+            _ => Layout::opaque::<T>(size_of::<T>()),
+        }
     }
 }
 
@@ -101,14 +95,6 @@ unsafe impl<T> Shape<Leaf> for T {
 unsafe impl<T: ?Sized> Shape<Unsized> for T {
     fn layout() -> Layout {
         Layout::opaque::<T>(0)
-    }
-}
-
-// SAFETY: the `TypeId` identifies the primitive, and nothing is claimed of other types.
-#[cfg(feature = "num-traits")]
-unsafe impl<T: num_traits::Float> Shape<Float> for T {
-    fn layout() -> Layout {
-        by_identity::<T>()
     }
 }
 

@@ -4,8 +4,9 @@
 
 use super::device::Projection;
 use super::layout::{Field, FindField, Layout, Located};
-use super::pointer::{Constant, Unbound};
-use super::probe::{Collects, Depth, Derefs, Owner, Pointee, Std};
+use super::pointer::{Constant, Reborrowed, Unbound};
+use super::probe::{Collects, Counted, Depth, Derefs, Owner, Pointee};
+use super::resolution::Found;
 use super::shape::{Full, Shape, by_identity};
 use crate::call::never;
 use std::any::{TypeId, type_name};
@@ -16,7 +17,8 @@ use std::marker::PhantomData;
 pub enum Inferred {
     Type(Layout),
     Length(usize),
-    IsStd(bool),
+    IsPrimitive(bool),
+    Method(Found),
     Function(TypeId, &'static str),
 }
 
@@ -37,8 +39,12 @@ impl<T: ?Sized> Slot<T> {
         Inferred::Function(typeid::of::<T>(), type_name::<T>())
     }
 
-    pub fn is_std(&self) -> Inferred {
-        Inferred::IsStd(typeid::of::<T>() == TypeId::of::<Std>())
+    /// For a place, which may be a field of a packed struct.
+    pub fn point_at(&self, _: *const T) {}
+
+    /// For code that never runs.
+    pub fn borrowed(&self) -> &T {
+        never()
     }
 
     /// Whether nothing gave a type to the value that never came.
@@ -73,6 +79,11 @@ impl<T> Slot<T> {
         Inferred::Type(T::layout())
     }
 
+    /// For a closure: whether what it names is a variable, and not a constant.
+    pub fn captures(&self) -> bool {
+        size_of::<T>() > 0
+    }
+
     pub fn collects(&self) -> Collects<T, 0> {
         Collects::ASK
     }
@@ -86,6 +97,10 @@ impl<T> Slot<T> {
 impl<T, const N: usize> Slot<[T; N]> {
     pub fn length(&self) -> Inferred {
         Inferred::Length(N)
+    }
+
+    pub fn element<'a>(&self) -> &'a Slot<T> {
+        Slot::new()
     }
 }
 
@@ -106,6 +121,18 @@ pub fn mark_ref<'a, T>(_: &Slot<T>, value: &'a T) -> &'a T {
 /// Puts a statement before an expression without a block, which would end its temporaries.
 #[inline(always)]
 pub fn second<T>((): (), value: T) -> T {
+    value
+}
+
+/// As [`second`], for a statement after the expression.
+#[inline(always)]
+pub fn first<T>(value: T, (): ()) -> T {
+    value
+}
+
+/// Ties the type of a value to that of a marked copy, which is never evaluated.
+#[inline(always)]
+pub fn same<T>(_: Option<T>, value: T) -> T {
     value
 }
 
@@ -135,6 +162,11 @@ impl<T: ?Sized, L> Described<T, L> {
 
     pub fn probe(&self) -> Depth<T, 0> {
         Depth::ASK
+    }
+
+    /// As [`Self::probe`], where only the length is used.
+    pub fn probe_length(&self) -> Counted<T, 0> {
+        Counted::ASK
     }
 
     pub fn at(&self, _: L) {}
@@ -190,11 +222,14 @@ impl<T: ?Sized + Shape<L>, L> Described<T, L> {
 
     /// `pointer` points to the `T`, or if that is a `&mut`, to what it points to.
     #[inline(always)]
-    pub fn reborrowed<Target: ?Sized>(&self, pointer: *mut Target) -> Unbound {
-        if typeid::of::<Target>() != typeid::of::<T>() {
-            return Unbound::reborrowed(pointer);
+    pub fn reborrowed<Pointer: Reborrowed>(&self, pointer: Pointer) -> Unbound {
+        let address = pointer.address();
+        if typeid::of::<Pointer::Target>() != typeid::of::<T>() {
+            // Only `Reborrow` looks through a `&mut`, and only a `&mut` is looked through.
+            return Unbound::reborrowed(address);
         }
         // SAFETY: the two types are one.
-        Self::located(unsafe { std::mem::transmute_copy::<*mut Target, *const T>(&pointer) }, true)
+        let address = unsafe { std::mem::transmute_copy::<*mut Pointer::Target, *const T>(&address) };
+        Self::located(address, Pointer::IS_WRITABLE)
     }
 }

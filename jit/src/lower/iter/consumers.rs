@@ -29,14 +29,14 @@ impl<'a> Lowerer<'a> {
                 _ => return Ok(None),
             },
             ("count", [], _) => self.accumulate(iter, Op::Add, &size(0), &mut |_, _| Ok(size(1)))?.into(),
-            ("sum" | "product", [], Some(&Type::Scalar(ty))) => {
+            ("sum" | "product", [], Some(total @ (&Type::Scalar(ty) | &Type::Wide(ty)))) => {
                 let (op, start) = match (name, ty) {
                     ("sum", Scalar::F32) => (Op::Add, Const::from([0_f32; 0].iter().sum::<f32>()).into()),
                     ("sum", Scalar::F64) => (Op::Add, Const::from([0_f64; 0].iter().sum::<f64>()).into()),
                     ("sum", _) => (Op::Add, integer(ty, 0)),
                     _ => (Op::Mul, self.cast(&integer(Scalar::U8, 1), ty)),
                 };
-                self.accumulate(iter, op, &start, &mut Self::number)?.into()
+                self.accumulate(iter, op, &start, &mut Self::number)?.typed(total).into()
             }
             ("fold", [start, function], _) if !is_parallel => self.fold(iter, start.clone(), function)?,
             ("reduce", [identity, function], _) => {

@@ -13,6 +13,12 @@ use crate::ir::{CheckKind, Op, Scalar};
 impl Lowerer<'_> {
     /// `None` if regions do not know the method.
     pub(super) fn number_method(&mut self, x: &Number, name: &str, args: &[Value]) -> Result<Option<Value>> {
+        // No method of a `usize` gives a `u64`, or the other way round; that of a float is `to_bits`.
+        let is_wide = x.is_wide || x.ty.is_float();
+        Ok(self.method_of_bits(x, name, args)?.map(|result| result.wide_if(is_wide)))
+    }
+
+    fn method_of_bits(&mut self, x: &Number, name: &str, args: &[Value]) -> Result<Option<Value>> {
         let args: Vec<Number> = args.iter().map(|arg| self.number(arg.clone())).collect::<Result<_>>()?;
         if let Some(value) = args.is_empty().then(|| self.byte_method(x, name)).flatten() {
             return Ok(Some(value));

@@ -2,9 +2,10 @@
 
 use crate::capture::layout::Layout;
 use crate::capture::records::field;
+use crate::capture::resolution::classified;
 use crate::capture::shape::{Level, Shape};
 use num_complex::Complex;
-use offload_jit::Nominal;
+use offload_jit::{Class, Nominal};
 use std::mem::offset_of;
 
 // SAFETY: the offsets are the compiler's own.
@@ -15,6 +16,8 @@ unsafe impl<L: Level, T: Shape<L::Inner>> Shape<L> for Complex<T> {
         Layout::named::<Self>(size_of::<Self>(), parts.map(|(name, at)| field::<L::Inner, T>(name, at)).into(), facts)
     }
 }
+
+classified!([T] Complex<T> => Class::Mirrored,);
 
 macro_rules! mirrors {
     ($($real:ident)*) => {$(

@@ -2,9 +2,10 @@
 
 use crate::capture::layout::Layout;
 use crate::capture::records::field;
+use crate::capture::resolution::classified;
 use crate::capture::shape::{Full, Level, Shape};
 use glam::{DVec2, DVec3, DVec4, Vec2, Vec3};
-use offload_jit::Nominal;
+use offload_jit::{Class, Nominal};
 use std::mem::offset_of;
 
 macro_rules! vectors {
@@ -21,6 +22,8 @@ macro_rules! vectors {
                 Layout::named::<Self>(size_of::<Self>(), fields, facts)
             }
         }
+
+        classified!([] $vector => Class::Mirrored,);
 
         #[offload_macros::mirror]
         impl $vector {

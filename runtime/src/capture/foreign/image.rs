@@ -2,9 +2,10 @@
 
 use crate::capture::layout::{Form, Layout, Located, Strided};
 use crate::capture::records::field;
+use crate::capture::resolution::classified;
 use crate::capture::shape::{Full, Level, Shape};
 use image::{ImageBuffer, Luma, LumaA, Pixel, Rgb, Rgba};
-use offload_jit::{Flavour, Grid, Nominal};
+use offload_jit::{Class, Flavour, Grid, Nominal};
 
 macro_rules! pixels {
     ($($pixel:ident: $channels:literal),*) => {$(
@@ -24,6 +25,8 @@ macro_rules! pixels {
         }
     )*};
 }
+
+classified!([P: Pixel] ImageBuffer<P, Vec<P::Subpixel>> => Class::Grid,);
 
 pixels!(Luma: 1, LumaA: 2, Rgb: 3, Rgba: 4);
 

@@ -1,9 +1,10 @@
 //! ndarray's owned arrays and views, with any strides.
 
 use crate::capture::layout::{Form, Layout, Located, MAX_RANK, Strided};
+use crate::capture::resolution::classified;
 use crate::capture::shape::{Level, Shape};
 use ndarray::{Array, ArrayBase, ArrayView, ArrayViewMut, Dimension, Ix1, Ix2, Ix3, Ix4, RawData};
-use offload_jit::{Flavour, Grid};
+use offload_jit::{Class, Flavour, Grid};
 
 fn strided<S: RawData, D: Dimension>(array: &ArrayBase<S, D>, is_writable: bool) -> Strided {
     let (mut extents, mut strides) = ([0; MAX_RANK], [0; MAX_RANK]);
@@ -11,6 +12,8 @@ fn strided<S: RawData, D: Dimension>(array: &ArrayBase<S, D>, is_writable: bool)
     strides[..array.ndim()].copy_from_slice(array.strides());
     Strided { address: array.as_ptr().cast_mut().cast(), extents, strides, is_writable }
 }
+
+classified!([S: RawData, D] ArrayBase<S, D> => Class::Grid,);
 
 macro_rules! arrays {
     ($($dimension:ty = $rank:literal),*) => {$(
