@@ -2,21 +2,24 @@
 //!
 //! | variable | meaning | default |
 //! |---|---|---|
-//! | `OFFLOAD_GENERATED_COUNT` | How many programs. | 200 |
+//! | `OFFLOAD_GENERATED_COUNT` | How many programs each generator writes. | 200, and 150 of `semantics` |
 //! | `OFFLOAD_GENERATED_SEED` | The first program's seed; the others count up from it. | 0 |
-//! | `OFFLOAD_GENERATED_KINDS` | What the programs are about, with commas: `loops`, `arithmetic`. | all |
+//! | `OFFLOAD_GENERATED_KINDS` | What the programs are about, with commas: `loops` and `arithmetic`, which share a generator, and `semantics`. | `loops,arithmetic` |
 //! | `OFFLOAD_GENERATED_TARGETS` | Where each program runs, with commas. | `cuda,cpu` |
 //! | `OFFLOAD_GENERATED_BINARIES` | Where `prebuild` leaves the programs, for a machine without rustc. | |
 
 mod arithmetic;
+mod batch;
 mod builder;
 mod crates;
 mod diagnostics;
+mod execution;
 mod forms;
 mod model;
 mod places;
 mod program;
 mod runner;
+mod semantics;
 mod settings;
 mod stencils;
 mod summary;
@@ -32,10 +35,13 @@ use toolchain::Toolchain;
 fn programs_agree_with_the_plain_loop() {
     let settings = Settings::from_environment();
     let programs = settings.programs();
-    let summary = Summary::new(runner::run_all(&programs, settings.binaries.as_deref()));
-    // Past the harness's capture, since the figures matter when the test passes too.
-    writeln!(io::stderr(), "\n{summary}").expect("printing the summary");
-    summary.assert_passed();
+    let summaries = Summary::of_each_generator(runner::run_all(&programs, settings.binaries.as_deref()));
+    assert!(!summaries.is_empty(), "no program ran");
+    for summary in &summaries {
+        // Past the harness's capture, since the figures matter when the test passes too.
+        writeln!(io::stderr(), "\n{summary}").expect("printing the summary");
+    }
+    summaries.iter().for_each(Summary::assert_passed);
 }
 
 #[test]
@@ -51,7 +57,7 @@ fn prebuild() {
     let settings = Settings::from_environment();
     let folder = settings.binaries.as_deref().expect("OFFLOAD_GENERATED_BINARIES names the folder to fill");
     let (toolchain, programs) = (Toolchain::find(), settings.programs());
-    for batch in program::batches(&programs) {
+    for batch in batch::batches(&programs) {
         toolchain.build(&batch, folder).unwrap_or_else(|errors| panic!("{errors}"));
     }
 }

@@ -28,6 +28,7 @@ const CASES: [([usize; 4], Inputs); 7] = [
 /// Nests of three loops take these in the first case, to stay quick.
 const DEEP_SIZES: [usize; 4] = [35, 37, 17, 2];
 
+#[derive(Clone)]
 struct Case {
     sizes: [usize; 4],
     inputs: Inputs,
@@ -185,9 +186,17 @@ struct Entry {
     run: fn(&mut Case) -> bool,
 }
 
-/// Runs the program whose seed is the argument, and prints a line for each case that agreed.
+/// Runs the programs whose seeds are the arguments, until one fails.
 fn main() {
-    let seed: u64 = std::env::args().nth(1).and_then(|seed| seed.parse().ok()).expect("a seed");
+    for seed in std::env::args().skip(1) {
+        run_cases(seed.parse().expect("a seed"));
+        eprintln!("the program agrees");
+        println!("the program agrees");
+    }
+}
+
+/// Prints a line for each case that agreed.
+fn run_cases(seed: u64) {
     let program = PROGRAMS.iter().find(|program| program.seed == seed).expect("a program with this seed");
     for (number, (sizes, inputs)) in CASES.into_iter().enumerate() {
         let sizes = if number == 0 && program.deep { DEEP_SIZES } else { sizes };

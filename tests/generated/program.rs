@@ -1,10 +1,8 @@
-//! A program as Rust source, and batches of them.
+//! A program as Rust source.
 
 use crate::builder::Builder;
-use crate::{arithmetic, stencils};
+use crate::{arithmetic, semantics, stencils};
 
-/// Enough to repay starting rustc and linking, and few enough to keep every core busy to the end.
-const BATCH_SIZE: usize = 50;
 /// One program in so many is a stencil.
 const STENCIL_PERIOD: u64 = 23;
 
@@ -14,15 +12,18 @@ pub enum Kind {
     /// Shapes of loops, subscripts and control flow.
     Loops,
     Arithmetic,
+    /// What Rust means by a call, an operator, a name or a move.
+    Semantics,
 }
 
 impl Kind {
-    pub const ALL: [Self; 2] = [Self::Loops, Self::Arithmetic];
+    pub const ALL: [Self; 3] = [Self::Loops, Self::Arithmetic, Self::Semantics];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Loops => "loops",
             Self::Arithmetic => "arithmetic",
+            Self::Semantics => "semantics",
         }
     }
 }
@@ -32,7 +33,7 @@ pub struct Program {
     pub kind: Kind,
     /// Built without overflow checks, as in release.
     pub wraps: bool,
-    deep: bool,
+    pub deep: bool,
     pub source: String,
 }
 
@@ -40,6 +41,7 @@ impl Program {
     pub fn generate(seed: u64, kind: Kind) -> Self {
         let (mut items, mut deep) = (String::new(), false);
         let (setup, call) = match kind {
+            Kind::Semantics => return Self::new(seed, kind, &semantics::program(seed)),
             Kind::Arithmetic => arithmetic::program(seed),
             Kind::Loops if seed.is_multiple_of(STENCIL_PERIOD) => stencils::program(seed),
             Kind::Loops => {
@@ -51,13 +53,26 @@ impl Program {
             }
         };
         let lines = [
-            format!("mod program_{seed} {{\nuse super::*;"),
             items,
             "pub fn run(case: &mut Case) -> bool {\nlet [n, m, p, steps] = case.sizes;".into(),
             setup,
-            format!("{call}.is_err()\n}}\n}}"),
+            format!("{call}.is_err()\n}}"),
         ];
-        Self { seed, kind, wraps: seed % 4 == 3, deep, source: indented(&lines.join("\n")) }
+        Self { deep, ..Self::new(seed, kind, &lines.join("\n")) }
+    }
+
+    fn new(seed: u64, kind: Kind, items: &str) -> Self {
+        let source = indented(&format!("mod program_{seed} {{\nuse super::*;\n{items}\n}}"));
+        Self { seed, kind, wraps: seed % 4 == 3, deep: false, source }
+    }
+
+    /// Each program has a file of its own, so that rustc's errors and the trace name it.
+    pub fn file_name(&self) -> String {
+        format!("program_{}.rs", self.seed)
+    }
+
+    pub fn is_about_semantics(&self) -> bool {
+        self.kind == Kind::Semantics
     }
 }
 
@@ -81,32 +96,4 @@ fn indented(code: &str) -> String {
         indented
     };
     code.lines().filter(|line| !line.is_empty()).map(indent).collect()
-}
-
-/// Programs that one run of rustc builds. They all wrap, or none does.
-pub struct Batch<'a> {
-    pub programs: Vec<&'a Program>,
-}
-
-impl Batch<'_> {
-    pub fn name(&self) -> String {
-        format!("batch_{}", self.programs[0].seed)
-    }
-
-    pub fn source(&self) -> String {
-        let entry = |Program { seed, deep, wraps, .. }: &Program| {
-            format!("    Entry {{ seed: {seed}, deep: {deep}, wraps: {wraps}, run: program_{seed}::run }},\n")
-        };
-        let entries: String = self.programs.iter().copied().map(entry).collect();
-        let modules: String = self.programs.iter().map(|program| program.source.as_str()).collect();
-        format!("{}\nconst PROGRAMS: &[Entry] = &[\n{entries}];\n{modules}", include_str!("prelude.rs"))
-    }
-}
-
-pub fn batches(programs: &[Program]) -> Vec<Batch<'_>> {
-    let (wrapping, checked): (Vec<_>, Vec<_>) = programs.iter().partition(|program| program.wraps);
-    let chunks = checked.chunks(BATCH_SIZE).chain(wrapping.chunks(BATCH_SIZE));
-    let mut batches: Vec<_> = chunks.map(|chunk| Batch { programs: chunk.to_vec() }).collect();
-    batches.sort_by_key(|batch| batch.programs[0].seed);
-    batches
 }

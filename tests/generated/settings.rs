@@ -4,8 +4,11 @@ use crate::program::{Kind, Program};
 use std::env;
 use std::path::PathBuf;
 
+const USUAL_COUNT: u64 = 200;
+const USUAL_COUNT_OF_SEMANTICS: u64 = 150;
+
 pub struct Settings {
-    count: u64,
+    count: Option<u64>,
     first_seed: u64,
     kinds: Vec<Kind>,
     pub binaries: Option<PathBuf>,
@@ -28,18 +31,27 @@ impl Settings {
             named.unwrap_or_else(|| panic!("no kind of program is named {name}"))
         };
         Self {
-            count: number("OFFLOAD_GENERATED_COUNT").unwrap_or(200),
+            count: number("OFFLOAD_GENERATED_COUNT"),
             first_seed: number("OFFLOAD_GENERATED_SEED").unwrap_or(0),
             kinds: env::var("OFFLOAD_GENERATED_KINDS")
-                .map_or(Kind::ALL.into(), |list| list.split(',').map(kind).collect()),
+                .map_or(vec![Kind::Loops, Kind::Arithmetic], |list| list.split(',').map(kind).collect()),
             binaries: env::var_os("OFFLOAD_GENERATED_BINARIES").map(PathBuf::from),
         }
     }
 
-    /// The kinds take turns, in runs of four seeds, one of which is built without overflow checks.
+    /// Each generator counts up from the first seed.
     pub fn programs(&self) -> Vec<Program> {
-        let program = |seed: u64| Program::generate(seed, self.kinds[(seed / 4) as usize % self.kinds.len()]);
-        (self.first_seed..self.first_seed + self.count).map(program).collect()
+        let (semantics, others): (Vec<_>, Vec<_>) = self.kinds.iter().partition(|&&kind| kind == Kind::Semantics);
+        let mut programs = self.taking_turns(&others, USUAL_COUNT);
+        programs.extend(self.taking_turns(&semantics, USUAL_COUNT_OF_SEMANTICS));
+        programs
+    }
+
+    /// The kinds take turns, in runs of four seeds, one of which is built without overflow checks.
+    fn taking_turns(&self, kinds: &[Kind], usual_count: u64) -> Vec<Program> {
+        let count = if kinds.is_empty() { 0 } else { self.count.unwrap_or(usual_count) };
+        let program = |seed: u64| Program::generate(seed, kinds[(seed / 4) as usize % kinds.len()]);
+        (self.first_seed..self.first_seed + count).map(program).collect()
     }
 }
 

@@ -1,7 +1,7 @@
 //! What a run of many programs comes to.
 
-use crate::program::Kind;
-use crate::runner::{Agreement, Verdict};
+use crate::execution::{Agreement, Failure, Verdict};
+use crate::program::{Kind, Program};
 use crate::settings;
 use std::collections::BTreeMap;
 use std::fmt;
@@ -18,8 +18,28 @@ pub struct Summary<'a> {
 }
 
 impl<'a> Summary<'a> {
-    pub fn new(verdicts: Vec<Verdict<'a>>) -> Self {
-        Self { verdicts }
+    /// One for each generator that wrote any program.
+    pub fn of_each_generator(verdicts: Vec<Verdict<'a>>) -> Vec<Self> {
+        let (semantics, others): (Vec<_>, Vec<_>) =
+            verdicts.into_iter().partition(|(program, _)| program.is_about_semantics());
+        [others, semantics]
+            .into_iter()
+            .filter(|verdicts| !verdicts.is_empty())
+            .map(|verdicts| Self { verdicts })
+            .collect()
+    }
+
+    fn is_about_semantics(&self) -> bool {
+        self.verdicts[0].0.is_about_semantics()
+    }
+
+    /// Programs about semantics are too small to be judged by their parallelism.
+    fn counts_parallelism(&self) -> bool {
+        settings::has_counters() && !self.is_about_semantics()
+    }
+
+    fn failures(&self) -> impl Iterator<Item = (&Program, &Failure)> {
+        self.verdicts.iter().filter_map(|(program, verdict)| Some((*program, verdict.as_ref().err()?)))
     }
 
     fn count(&self, holds: impl Fn(&Agreement) -> bool) -> usize {
@@ -54,14 +74,14 @@ impl<'a> Summary<'a> {
     }
 
     pub fn assert_passed(&self) {
-        let failed: Vec<_> =
-            self.verdicts.iter().filter(|(_, verdict)| verdict.is_err()).map(|(p, _)| p.seed).collect();
+        let failed: Vec<_> = self.failures().map(|(program, _)| program.seed).collect();
         assert!(failed.is_empty(), "these programs failed: {failed:?}");
         let total = self.verdicts.len();
-        assert!(total > 0, "no program ran");
         if total >= SMALLEST_SAMPLE {
-            assert!(self.plain() * 5 < total, "a fifth or more stayed plain");
-            assert!(!settings::has_counters() || self.parallel() * 4 > total, "under a quarter ran in parallel");
+            // The generator of semantics writes much that a region must decline.
+            let percent = if self.is_about_semantics() { 50 } else { 20 };
+            assert!(self.plain() * 100 < total * percent, "{percent}% or more stayed plain");
+            assert!(!self.counts_parallelism() || self.parallel() * 4 > total, "under a quarter ran in parallel");
             let may_panic = self.verdicts.iter().any(|(program, _)| program.kind == Kind::Loops);
             assert!(!may_panic || self.panicked() > 0, "no input made any program panic");
         }
@@ -70,18 +90,21 @@ impl<'a> Summary<'a> {
 
 impl fmt::Display for Summary<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let failures = self.verdicts.iter().filter_map(|(program, verdict)| Some((program, verdict.as_ref().err()?)));
-        for (program, failure) in failures.take(FAILURES_SHOWN) {
+        for (program, Failure { cause, details }) in self.failures().take(FAILURES_SHOWN) {
             let checks = if program.wraps { "without" } else { "with" };
-            writeln!(out, "{}\nBuilt {checks} overflow checks, it failed: {failure}", program.source)?;
+            writeln!(out, "{}\nBuilt {checks} overflow checks, it failed: {cause}\n{details}", program.source)?;
             writeln!(out, "To run it alone: {}\n", settings::command_for(program))?;
         }
         if let [(program, Ok(_))] = &self.verdicts[..] {
             writeln!(out, "{}", program.source)?;
         }
-        writeln!(out, "{} of {} programs agree with the plain loop", self.count(|_| true), self.verdicts.len())?;
+        for (program, failure) in self.failures() {
+            writeln!(out, "{} {} failed: {}", program.kind.name(), program.seed, failure.cause)?;
+        }
+        let about = if self.is_about_semantics() { " about semantics" } else { "" };
+        writeln!(out, "{} of {} programs{about} agree with the plain loop", self.count(|_| true), self.verdicts.len())?;
         writeln!(out, "{:6} panic on some input", self.panicked())?;
-        if settings::has_counters() {
+        if self.counts_parallelism() {
             writeln!(out, "{:6} ran with a parallelism of {MIN_PARALLELISM} or more", self.parallel())?;
         }
         writeln!(out, "{:6} stayed plain", self.plain())?;

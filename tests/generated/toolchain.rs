@@ -1,6 +1,6 @@
 //! Builds batches with rustc alone, against the libraries that Cargo built for this test.
 
-use crate::program::Batch;
+use crate::batch::Batch;
 use serde_json::Value;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -48,7 +48,11 @@ impl Toolchain {
     pub fn build(&self, batch: &Batch, folder: &Path) -> Result<PathBuf, String> {
         let binary = folder.join(batch.name());
         let checks = format!("-Coverflow-checks={}", !batch.programs[0].wraps);
-        self.compile(&batch.source(), &binary.with_extension("rs"), &binary, &[&checks]).map(|()| binary)
+        let sources = tempfile::tempdir().expect("creating a temporary folder");
+        for program in &batch.programs {
+            fs::write(sources.path().join(program.file_name()), &program.source).expect("writing a source");
+        }
+        self.compile(&batch.source(), &sources.path().join("batch.rs"), &binary, &[&checks]).map(|()| binary)
     }
 
     /// The text is at `source` only meanwhile.
