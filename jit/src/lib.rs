@@ -28,6 +28,7 @@ mod schedule;
 mod scop;
 mod strips;
 mod symbolic;
+mod text;
 mod time_tiling;
 
 use offload_descriptor::{CaptureId, IndexVec};
@@ -36,7 +37,7 @@ pub use capture::{Capture, Path, Step, View};
 pub use decline::{Cause, Decline};
 pub use estimate::{Estimate, UNKNOWN_TRIPS};
 pub use input::*;
-pub use ir::{Const, Scalar};
+pub use ir::{Const, Fault, ParseError, Region as RegionIr, Scalar};
 pub use program::Program;
 
 /// A hash of this crate's source, for cache keys.
@@ -55,5 +56,11 @@ pub fn estimate(input: &TypedRegion) -> Result<(Estimate, IndexVec<CaptureId, Ca
 
 /// Recursion follows the nesting of the region, so this needs a large stack.
 pub fn compile(input: &TypedRegion, target: &Target, dump: Option<Dump<'_>>) -> Result<Program, Decline> {
-    pipeline::compile(input, target, dump)
+    let (region, _) = lower::lower(input)?;
+    compile_ir(region, target, dump)
+}
+
+/// The part of [`compile`] that follows the lowering. A region's IR can be parsed from text, so this needs no rustc.
+pub fn compile_ir(region: RegionIr, target: &Target, dump: Option<Dump<'_>>) -> Result<Program, Decline> {
+    pipeline::compile(region, target, dump)
 }

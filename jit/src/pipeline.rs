@@ -4,16 +4,14 @@ use crate::bounds::{Bounds, Extremes};
 use crate::codegen::{self, Compiled, CompiledStage};
 use crate::decline::{Cause, Decline, Result};
 use crate::dependences::Dependences;
+use crate::ir::Region;
 use crate::isl::{Isl, UnionMap};
 use crate::mapping::Mapping;
 use crate::program::{Binary, Expr, Guard, Objection, Program, Test};
 use crate::schedule::{self, Tree};
 use crate::scop::Scop;
 use crate::symbolic::{self, PARAM_LIMIT};
-use crate::{
-    Dump, Target, TypedRegion, ast, dependences, dump, explain, lower, mapping, promotion, reduction, strips,
-    time_tiling,
-};
+use crate::{Dump, Target, ast, dependences, dump, explain, mapping, promotion, reduction, strips, time_tiling};
 
 /// Limits on isl's operations for each step; a million take up to a second.
 const MODEL_LIMIT: u64 = 1_500_000;
@@ -34,9 +32,13 @@ impl Dumps<'_> {
     }
 }
 
-pub fn compile(input: &TypedRegion, target: &Target, dump: Option<Dump<'_>>) -> Result<Program> {
+pub fn compile(mut region: Region, target: &Target, dump: Option<Dump<'_>>) -> Result<Program> {
     let mut dumps = Dumps(dump);
-    let (mut region, _) = lower::lower(input)?;
+    dumps.add("0-region.txt", || Ok(region.to_string()))?;
+    if cfg!(debug_assertions) {
+        region.verify().map_err(|fault| Decline::bug(format!("after the lowering, {fault}")))?;
+    }
+    let keeps_order = region.options.original_order;
     let tables = symbolic::analyse(&mut region);
     let (isl, mut extremes) = (Isl::new()?, Extremes::default());
     let mut scop = isl.limited(MODEL_LIMIT, || Scop::new(&isl, region, tables, target.strategy))?;
@@ -88,7 +90,7 @@ pub fn compile(input: &TypedRegion, target: &Target, dump: Option<Dump<'_>>) -> 
         let (params, may_fuse) = (scop.tables.params.list.clone(), scop.region.options.reassociate);
         Ok(Program { params, guards, memories: homes.memories.clone(), kernels, plan, source, may_fuse, summary })
     };
-    if input.region.options.original_order {
+    if keeps_order {
         return attempt(false);
     }
     match attempt(true) {

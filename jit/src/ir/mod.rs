@@ -1,14 +1,18 @@
-//! The one IR: structured control flow over scalar operations, each with named operands.
+//! The region IR: structured control flow over scalar operations, each with named operands.
 //!
 //! Aggregates are gone. A variable holds one number, and each field of what a buffer holds is an array of its own.
 
 mod op;
 mod poly;
 mod scalar;
+mod text;
+mod verify;
 
 pub use op::{Math, Op};
 pub use poly::{Atom, Condition, Monomial, Poly, gcd};
 pub use scalar::{Const, Scalar};
+pub use text::ParseError;
+pub use verify::Fault;
 
 use offload_descriptor::{CaptureId, IndexVec, Options, SpanId, ids};
 use serde::{Deserialize, Serialize};
@@ -109,6 +113,10 @@ pub enum Operand {
 impl Operand {
     pub fn size(value: u64) -> Self {
         Self::Const(Const::from_bits(Scalar::U64, value))
+    }
+
+    pub fn as_var(&self) -> Option<VarId> {
+        if let Self::Var(var) = *self { Some(var) } else { None }
     }
 }
 
@@ -326,10 +334,7 @@ impl Inst {
 
     /// The variables that this instruction itself reads.
     pub fn reads(&self) -> impl Iterator<Item = VarId> {
-        self.operands().into_iter().filter_map(|operand| match operand {
-            Operand::Var(var) => Some(*var),
-            _ => None,
-        })
+        self.operands().into_iter().filter_map(Operand::as_var)
     }
 
     /// The element that this instruction itself writes.

@@ -2,6 +2,7 @@
 
 use super::{Const, Scalar};
 use serde::{Deserialize, Serialize};
+use std::fmt;
 
 /// Operands have the type of the result unless said. Where Rust may panic, an instruction's `checked` chooses
 /// between failing and the wrapping result.
@@ -62,8 +63,20 @@ macro_rules! math_functions {
             /// The function behind a method of `f32` and `f64`, and its number of operands.
             pub fn of_method(name: &str) -> Option<(Self, usize)> {
                 match name {
-                    $(stringify!($method) => Some((Self::$variant, [0 $(, stringify!($second).len())?].len())),)*
+                    $(stringify!($method) => Some((Self::$variant, Self::$variant.arity())),)*
                     _ => None,
+                }
+            }
+
+            fn arity(self) -> usize {
+                match self {
+                    $(Self::$variant => ["self" $(, stringify!($second))?].len(),)*
+                }
+            }
+
+            fn method(self) -> &'static str {
+                match self {
+                    $(Self::$variant => stringify!($method),)*
                 }
             }
 
@@ -146,7 +159,95 @@ macro_rules! float_result {
     }};
 }
 
+/// The name of each operation in the IRs' text forms.
+macro_rules! names {
+    ($($variant:ident = $name:literal,)*) => {
+        impl Op {
+            pub fn named(name: &str) -> Option<Self> {
+                match name {
+                    $($name => Some(Self::$variant),)*
+                    _ => Math::of_method(name).map(|(function, _)| Self::Math(function)),
+                }
+            }
+        }
+
+        impl fmt::Display for Op {
+            fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+                out.write_str(match self {
+                    $(Self::$variant => $name,)*
+                    Self::Math(function) => function.method(),
+                })
+            }
+        }
+    };
+}
+
+names! {
+    Copy = "copy",
+    Add = "add",
+    Sub = "sub",
+    Mul = "mul",
+    Neg = "neg",
+    Div = "div",
+    Rem = "rem",
+    Shl = "shl",
+    Shr = "shr",
+    And = "and",
+    Or = "or",
+    Xor = "xor",
+    Not = "not",
+    Eq = "eq",
+    Ne = "ne",
+    Lt = "lt",
+    Le = "le",
+    Min = "min",
+    Max = "max",
+    Select = "select",
+    Cast = "cast",
+    Bitcast = "bitcast",
+    AddOverflows = "add_overflows",
+    SubOverflows = "sub_overflows",
+    MulOverflows = "mul_overflows",
+    CountOnes = "count_ones",
+    LeadingZeros = "leading_zeros",
+    TrailingZeros = "trailing_zeros",
+    ReverseBits = "reverse_bits",
+    MulAdd = "mul_add",
+    Powi = "powi",
+}
+
 impl Op {
+    /// Whether the operation makes a `result` of operands with these types.
+    pub fn accepts(self, operands: &[Scalar], result: Scalar) -> bool {
+        use Op::*;
+        let is_uniform = operands.iter().all(|&ty| ty == result);
+        let is_number = result != Scalar::Bool;
+        match (self, operands) {
+            (Copy, [_]) | (Min | Max, [_, _]) => is_uniform,
+            (Neg, [_]) | (Add | Sub | Mul | Div | Rem, [_, _]) => is_uniform && is_number,
+            (Not, [_]) | (And | Or | Xor, [_, _]) => is_uniform && !result.is_float(),
+            (ReverseBits, [_]) => is_uniform && result.is_integer(),
+            (MulAdd, [_, _, _]) => is_uniform && result.is_float(),
+            (Math(function), _) => is_uniform && result.is_float() && operands.len() == function.arity(),
+            (Shl | Shr, &[value, amount]) => value == result && value.is_integer() && amount.is_integer(),
+            (Powi, &[base, Scalar::I32]) => base == result && base.is_float(),
+            (Eq | Ne | Lt | Le, [first, second]) => first == second && result == Scalar::Bool,
+            (AddOverflows | SubOverflows | MulOverflows, [first, second]) => {
+                first == second && first.is_integer() && result == Scalar::Bool
+            }
+            (Select, &[Scalar::Bool, first, second]) => first == result && second == result,
+            (CountOnes | LeadingZeros | TrailingZeros, [value]) => value.is_integer() && result == Scalar::U32,
+            (Cast, [_]) => true,
+            (Bitcast, [value]) => value.bytes() == result.bytes(),
+            _ => false,
+        }
+    }
+
+    /// Whether the operation has a checked form, given the types of its first operand and its result.
+    pub fn can_be_checked(self, operand: Scalar, result: Scalar) -> bool {
+        self.may_panic(result) || (self == Self::Cast && operand.is_integer() && result.is_integer())
+    }
+
     /// Whether Rust may panic in this operation on operands of type `ty`.
     pub fn may_panic(self, ty: Scalar) -> bool {
         use Op::*;

@@ -5,6 +5,7 @@
 mod ast;
 mod shim;
 
+pub use crate::text::list;
 pub use isl_rs::{DimType, Set, UnionMap, UnionSet};
 
 use crate::decline::{Cause, Decline, Result};
@@ -79,10 +80,6 @@ impl Isl {
     pub fn union(&self, maps: impl IntoIterator<Item = Result<UnionMap>>) -> Result<UnionMap> {
         maps.into_iter().try_fold(UnionMap::empty_ctx(&self.context)?, |all, map| Ok(all.union(map?)?))
     }
-}
-
-pub fn list<Item: ToString>(items: impl IntoIterator<Item = Item>) -> String {
-    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }
 
 /// The parts of a set, one for each tuple name.

@@ -1,0 +1,47 @@
+//! What the file tests and the `corpus` example share: named targets, and all that a compile puts out.
+
+use offload_jit::{RegionIr, Strategy, Target};
+use std::path::{Path, PathBuf};
+use std::{fs, io, thread};
+
+/// The compiler's recursion follows the nesting of the region.
+const STACK_BYTES: usize = 256 << 20;
+
+pub const TARGETS: [&str; 3] = ["gpu", "ppcg", "cpu"];
+
+pub fn target(name: &str) -> Target {
+    let gpu = |strategy| Target { shared_memory: 48 << 10, max_grid: [i32::MAX as u32, 65535, 65535], strategy };
+    match name {
+        "gpu" => gpu(Strategy::Full),
+        "ppcg" => gpu(Strategy::Ppcg),
+        "cpu" => Target::cpu(32, 512 << 10),
+        _ => panic!("no target is named {name}"),
+    }
+}
+
+/// The name and text of each dump, in order. Then `source` and `program`, or else `declined`.
+pub fn outputs(region: &RegionIr, target: &Target) -> Vec<(String, String)> {
+    let mut outputs = Vec::new();
+    let mut keep = |name: &str, text: String| outputs.push((name.to_owned(), text));
+    let compile = || offload_jit::compile_ir(region.clone(), target, Some(&mut keep));
+    let outcome = thread::scope(|scope| {
+        let worker = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, compile);
+        worker.expect("starting a thread").join()
+    });
+    match outcome {
+        Ok(Ok(mut program)) => {
+            outputs.push(("source".into(), std::mem::take(&mut program.source)));
+            outputs.push(("program".into(), format!("{program:#?}\n")));
+        }
+        Ok(Err(decline)) => outputs.push(("declined".into(), format!("{decline}\n"))),
+        Err(_) => outputs.push(("declined".into(), "bug in offload: the compiler panicked\n".into())),
+    }
+    outputs
+}
+
+/// The files in a folder, by name.
+pub fn files_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut files = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    files.sort();
+    Ok(files)
+}
