@@ -22,6 +22,8 @@ use std::{env, fs};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
+const TARGETS: [&str; 3] = ["gpu", "ppcg", "cpu"];
+
 fn main() -> Result<ExitCode> {
     let arguments: Vec<PathBuf> = env::args_os().skip(1).map(PathBuf::from).collect();
     let (regions, outputs, earlier) = match &arguments[..] {
@@ -34,7 +36,7 @@ fn main() -> Result<ExitCode> {
     for file in &files {
         compile(file, outputs).map_err(|error| format!("{}: {error}", file.display()))?;
     }
-    println!("compiled {} regions for {} targets", files.len(), support::TARGETS.len());
+    println!("compiled {} regions for {} targets", files.len(), TARGETS.len());
     let Some(earlier) = earlier else { return Ok(ExitCode::SUCCESS) };
     let changed = differences(earlier, outputs)?;
     for name in &changed {
@@ -47,7 +49,7 @@ fn main() -> Result<ExitCode> {
 fn compile(file: &Path, outputs: &Path) -> Result<()> {
     let region: RegionIr = fs::read_to_string(file)?.parse()?;
     let stem = file.file_stem().unwrap_or_default().display();
-    for target in support::TARGETS {
+    for target in TARGETS {
         for (name, text) in support::outputs(&region, &support::target(target)) {
             fs::write(outputs.join(format!("{stem}.{target}.{name}")), text)?;
         }

@@ -7,8 +7,6 @@ use std::{fs, io, thread};
 /// The compiler's recursion follows the nesting of the region.
 const STACK_BYTES: usize = 256 << 20;
 
-pub const TARGETS: [&str; 3] = ["gpu", "ppcg", "cpu"];
-
 pub fn target(name: &str) -> Target {
     let gpu = |strategy| Target { shared_memory: 48 << 10, max_grid: [i32::MAX as u32, 65535, 65535], strategy };
     match name {
