@@ -49,6 +49,14 @@ pub enum Receiver {
     Mutable,
 }
 
+/// The results that a caller may ask a method for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Asked {
+    /// Any in principle, but nearly always a number.
+    Number,
+    Any,
+}
+
 #[derive(Debug)]
 pub struct Known {
     pub name: &'static str,
@@ -56,8 +64,8 @@ pub struct Known {
     pub receiver: Receiver,
     /// Besides the receiver. One named `f` is a function.
     pub arguments: &'static [&'static str],
-    /// Its result is of whatever type the caller asks for.
-    pub has_open_result: bool,
+    /// `None` if the receiver and the arguments settle the type of the result.
+    pub asked_for: Option<Asked>,
 }
 
 impl Known {
@@ -93,6 +101,15 @@ macro_rules! owners {
     ($($owner:ident)*) => { &[$(Owner::$owner),*] };
 }
 
+macro_rules! asked_for {
+    () => {
+        None
+    };
+    ($kind:ident) => {
+        Some(Asked::$kind)
+    };
+}
+
 macro_rules! rows {
     ($($owners:expr, $receiver:ident { $($name:ident($($argument:ident),*) $(-> $open:ident)?)* })*) => {
         static TABLE: &[Known] = &[$($(Known {
@@ -100,7 +117,7 @@ macro_rules! rows {
             owners: $owners,
             receiver: Receiver::$receiver,
             arguments: &[$(stringify!($argument)),*],
-            has_open_result: !stringify!($($open)?).is_empty(),
+            asked_for: asked_for!($($open)?),
         },)*)*];
     };
 }
@@ -191,7 +208,7 @@ table! {
         filter(f) filter_map(f) flat_map(f) take_while(f) skip_while(f) map_while(f) inspect(f)
         for_each(f) fold(x, f) reduce(f) reduce(f, f) count() last() min() max()
         min_by(f) max_by(f) min_by_key(f) max_by_key(f)
-        sum() -> Any product() -> Any collect() -> Any unzip() -> Any partition(f) -> Any
+        sum() -> Number product() -> Number collect() -> Any unzip() -> Any partition(f) -> Any
     }
     [Iterator] Shared { len() }
     [Iterator] Mutable { any(f) all(f) find(f) find_map(f) position(f) next() nth(x) }

@@ -4,13 +4,16 @@
 mod arithmetic;
 mod assembler;
 mod calls;
+mod compiles;
 mod containers;
 mod control;
+mod effects;
 mod exactness;
 mod examples;
 mod foreign;
 mod iterators;
 mod names;
+mod resolution;
 mod storage;
 
 use serde::{Serialize, de::DeserializeOwned};

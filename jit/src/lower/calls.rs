@@ -39,12 +39,18 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn inline(&mut self, id: FunctionId, args: Vec<Value>) -> Result<Value> {
+        self.inline_method(id, None, args)
+    }
+
+    /// `receiver` has the type of `self` already, even where generic code sees only a part of it.
+    pub(super) fn inline_method(&mut self, id: FunctionId, receiver: Option<Value>, args: Vec<Value>) -> Result<Value> {
         let function = &self.input.functions[id];
         if self.calls.contains(&id) {
             return self.unsupported(format!("the recursion of `{}`", function.name));
         }
-        let args =
-            args.into_iter().zip(&function.parameters).map(|(arg, ty)| self.coerced(arg, ty)).collect::<Result<_>>()?;
+        let types = function.parameters.iter().skip(receiver.iter().len());
+        let coerced = args.into_iter().zip(types).map(|(arg, ty)| self.coerced(arg, ty));
+        let args = receiver.map(Ok).into_iter().chain(coerced).collect::<Result<_>>()?;
         self.calls.push(id);
         let result = match &function.body {
             Ok(body) => {

@@ -78,8 +78,8 @@ impl Lowerer<'_> {
             }
             (_, subject) => Value::reference(subject, own == Receiver::Mutable),
         };
-        let args = std::iter::once(receiver).chain(self.values(&method.args)?).collect();
-        self.inline(function, args)
+        let args = self.values(&method.args)?;
+        self.inline_method(function, Some(receiver), args)
     }
 
     fn universal_method(&mut self, method: &Method, receiver: Place, found: &Found) -> Result<Option<Value>> {

@@ -8,7 +8,7 @@ use super::marks::then_seeing;
 use super::outers::Use;
 use super::promotion::is_promotable;
 use super::{Result, Translator, unsupported};
-use offload_descriptor::methods::{Known, Owner, Receiver};
+use offload_descriptor::methods::{Asked, Known, Owner, Receiver};
 use offload_descriptor::{self as tree, ExprKind, Method, SlotId};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
@@ -82,13 +82,13 @@ impl Translator {
 
         let mut seen = Vec::new();
         let receiver_slot = self.receiver_slot(&mut call.receiver, &receiver, &mut seen);
-        if named.rows.iter().any(|known| known.has_open_result) && call.turbofish.is_none() {
+        if named.rows.iter().any(|known| known.asked_for == Some(Asked::Any)) && call.turbofish.is_none() {
             self.marks.note_open_type((named.name == "collect").then(|| receiver_slot.clone()));
         }
         let arg_slots = if search.is_some() { self.argument_slots(&mut call.args, &mut seen) } else { Vec::new() };
         let method = call.method.clone();
         let needs_result =
-            named.belongs_to(&[Owner::Rayon]) || ["sum", "product", "collect", "into"].contains(&&*named.name);
+            named.belongs_to(&[Owner::Rayon]) || named.rows.iter().any(|known| known.asked_for.is_some());
         let result_slot = (needs_result || search.is_some()).then(|| self.marks.mark_any(expr, span));
         if !seen.is_empty() {
             then_seeing(expr, span, &seen);

@@ -132,6 +132,9 @@ pub struct Test<Receiver, Won, Lost> {
     pub outcomes: Outcomes<Won, Lost>,
 }
 
+/// A test that ends the walk at `T` if the rival loses.
+type Ending<Receiver, T, Won> = Test<Receiver, Won, Walk<T, Ended>>;
+
 /// `Idle` is a type of the expansion's, whose own method stands in where there is nothing to test.
 type Skipped<Idle, T, Phase> = Test<Idle, Walk<T, Phase>, Walk<T, Phase>>;
 
@@ -143,16 +146,13 @@ impl<T: Doubled<Reach>, Reach> Walk<T, Arrived<Reach>, 0> {
 }
 
 impl<T: Reference<Reach>, Reach> Walk<T, Arrived<Reach>, 1> {
-    pub fn test_reference<Idle>(&self, _: Idle) -> Test<T, Walk<T::Target, Arrived<Reach>>, Walk<T, Ended>> {
+    pub fn test_reference<Idle>(&self, _: Idle) -> Ending<T, T, Walk<T::Target, Arrived<Reach>>> {
         never()
     }
 }
 
 impl<T: Holder<Reach>, Reach> Walk<T, Arrived<Reach>, 2> {
-    pub fn test_reference<'a, Idle>(
-        &self,
-        _: Idle,
-    ) -> Test<&'a mut T, Walk<T, Cleared<T::Target, Reach>>, Walk<T, Ended>> {
+    pub fn test_reference<'a, Idle>(&self, _: Idle) -> Ending<&'a mut T, T, Walk<T, Cleared<T::Target, Reach>>> {
         never()
     }
 }
@@ -165,7 +165,7 @@ impl<T: ?Sized, Phase> Walk<T, Phase, 3> {
 
 impl<T, Next: ?Sized, Reach> Walk<T, Cleared<Next, Reach>, 0> {
     /// A test for when every type has the rival.
-    pub fn test_holder<Idle>(&self, _: Idle) -> Test<T, Walk<Next, Arrived<Reach>>, Walk<T, Ended>> {
+    pub fn test_holder<Idle>(&self, _: Idle) -> Ending<T, T, Walk<Next, Arrived<Reach>>> {
         never()
     }
 }
