@@ -61,6 +61,23 @@ fn a_mark_does_not_insist_on_what_is_expected() {
 }
 
 #[test]
+fn a_let_keeps_the_temporaries_that_it_borrows() {
+    let run = on_both(|| {
+        let mut out = vec![0; 8];
+        compare!([out] { for i in 0..8 { let taps = &[i, 2, 3] as &[usize]; out[i] = taps[0]; } }).unwrap();
+        compare!([out] {
+            for i in 0..8 {
+                let view = View(&[Length { metres: i as f32 }]);
+                out[i] += view.0[0].metres as usize;
+            }
+        })
+        .unwrap();
+        out[7]
+    });
+    assert_eq!((run.value, offloaded(&run)), (14, vec![true, false]));
+}
+
+#[test]
 fn types_may_come_from_later_code() {
     use std::cmp::max;
     let run = on_both(|| {

@@ -363,3 +363,33 @@ fn an_own_ne_is_called_through_references() {
     });
     assert_eq!((run.value, offloaded(&run)), (false, vec![true, false]));
 }
+
+#[test]
+fn a_trait_may_mutate_a_reference_or_hide_push() {
+    trait Stir {
+        fn stir(&mut self) -> usize;
+    }
+    #[device]
+    impl Stir for &usize {
+        fn stir(&mut self) -> usize {
+            **self + 1
+        }
+    }
+    trait Peek {
+        fn push(&self, by: usize) -> usize;
+    }
+    #[device]
+    impl Peek for Vec<usize> {
+        fn push(&self, by: usize) -> usize {
+            self[0] + by
+        }
+    }
+    let run = on_both(|| {
+        let (mut cells, mut out) = (vec![5], vec![0; 2]);
+        compare!([out] { for i in 0..2 { let mut way = &i; out[i] = way.stir(); } }).unwrap();
+        compare!([out, cells] { for i in 0..2 { out[i] += cells.push(i); } }).unwrap();
+        out
+    });
+    assert_eq!(run.value, [6, 8]);
+    assert!(offloaded(&run)[1]);
+}

@@ -5,13 +5,14 @@ use super::literal::is_constant;
 use super::marks::{stop_expectation, then_seeing, wrap, wrap_place};
 use super::names::{is_camel_case, is_lowercase, member_name};
 use super::outers::{Path, Use};
+use super::pattern::is_primitive;
 use super::promotion::extends_temporaries;
 use super::{Result, Translator, unsupported};
 use offload_descriptor::{self as tree, BinaryOp, ExprKind, UnaryOp};
 use proc_macro2::Span;
 use quote::{ToTokens, quote};
 use syn::spanned::Spanned;
-use syn::{BinOp, Expr, ExprPath, Member, RangeLimits, UnOp};
+use syn::{BinOp, Expr, ExprPath, Member, RangeLimits, Type, UnOp};
 
 impl Translator {
     pub(super) fn value(&mut self, expr: &mut Expr) -> Result<Box<tree::Expr>> {
@@ -35,9 +36,18 @@ impl Translator {
         ungroup(expr);
         let is_extending = self.is_extending && extends_temporaries(expr);
         let was_extending = std::mem::replace(&mut self.is_extending, is_extending);
-        let translated = self.ungrouped(expr, how, under_cast);
+        let extended_before = self.extended_temporaries;
+        let translated = self.ungrouped(expr, how, under_cast)?;
         self.is_extending = was_extending;
-        translated
+        // A mark is a call, whose arguments' temporaries end with the statement.
+        let is_marked = matches!(translated.kind, ExprKind::Struct { .. } | ExprKind::Call { .. } | ExprKind::Cast(..));
+        if is_extending && is_marked && self.extended_temporaries > extended_before {
+            return unsupported(
+                "a borrowed temporary in a struct that a `let` keeps; give it a `let` of its own",
+                expr.span(),
+            );
+        }
+        Ok(translated)
     }
 
     fn ungrouped(&mut self, expr: &mut Expr, how: Use, under_cast: bool) -> Result<tree::Expr> {
@@ -70,10 +80,7 @@ impl Translator {
             Expr::Binary(_) => self.binary(expr, span)?,
             Expr::Assign(assign) => self.assignment(assign)?,
             Expr::Infer(_) => ExprKind::Discard,
-            Expr::Cast(cast) => {
-                let operand = self.expr(&mut cast.expr, Use::Value, true)?.into();
-                ExprKind::Cast(operand, self.marks.mark(expr, span, "leaf"))
-            }
+            Expr::Cast(_) => self.cast(expr, span)?,
             Expr::Index(index) => {
                 ExprKind::Index(self.operand(&mut index.expr, how.of_container())?, self.value(&mut index.index)?)
             }
@@ -119,6 +126,23 @@ impl Translator {
             other => return unsupported(description(other), span),
         };
         Ok(self.node(kind, span))
+    }
+
+    fn cast(&mut self, expr: &mut Expr, span: Span) -> Result<ExprKind> {
+        let Expr::Cast(cast) = expr else { return unsupported("this expression", span) };
+        match &*cast.ty {
+            Type::Reference(_) => Ok(ExprKind::Coerced(self.written_type(&cast.ty), self.value(&mut cast.expr)?)),
+            Type::Ptr(_) => unsupported("raw pointers", span),
+            ty => {
+                let is_number = is_primitive(ty);
+                let operand = self.expr(&mut cast.expr, Use::Value, true)?.into();
+                if is_number {
+                    return Ok(ExprKind::Cast(operand, self.marks.mark(expr, span, "leaf")));
+                }
+                let slot = self.marks.mark_any(expr, span);
+                Ok(ExprKind::Cast(operand, self.marks.read(&slot, "leaf")))
+            }
+        }
     }
 
     fn unary(&mut self, unary: &mut syn::ExprUnary, how: Use, under_cast: bool) -> Result<ExprKind> {

@@ -130,7 +130,7 @@ fn unborrowed(slot: &Ident) -> TokenStream {
 
 /// A block of code that only the type checker sees.
 pub fn unreachable(code: TokenStream) -> TokenStream {
-    quote!({ #[allow(unreachable_code)] { __offload::never(); #code } })
+    quote!({ #[allow(unreachable_code, clippy::diverging_sub_expression)] { __offload::never(); #code } })
 }
 
 /// Keeps the type that is expected of `expr` from reaching a mark, so that the value is coerced after it.

@@ -136,7 +136,7 @@ impl Translator {
             return Some(Search { reach: "MutableReferences", tests: &[Reference] });
         }
         if named.belongs_to(&OF_SEQUENCES) {
-            return Some(Search { reach: "Slices", tests: &[Reference, Reference, Holder, Reference, Holder] });
+            return Some(Search { reach: "Slices", tests: &[Reference, Holder, Reference, Holder, Reference, Holder] });
         }
         if named.belongs_to(&OF_NUMBERS) {
             let may_be_pointer = self.may_be_pointer(&call.receiver);
@@ -145,7 +145,7 @@ impl Translator {
         if named.is_only_of(&OF_TEMPORARIES) && !is_place(&call.receiver) {
             return None;
         }
-        Some(Search { reach: "Pointers", tests: &[Reference, Reference, Holder] })
+        Some(Search { reach: "Pointers", tests: &[Reference, Holder, Reference, Holder] })
     }
 
     /// Whether the receiver is a variable or a field, and not one that is known to hold a number.
@@ -220,7 +220,7 @@ impl Translator {
         let searched = match search {
             Some(search) => {
                 self.marks.rivals.add_rival(name, count);
-                search.statements(name, count, receiver, &position, &loan)
+                search.statements(named, count, receiver, &position, &loan)
             }
             None => quote!(let (#position, #loan) = (#receiver, __offload::Unseen);),
         };
@@ -245,19 +245,26 @@ struct Repetition<'a> {
 
 impl Repetition<'_> {
     /// Binds `position` to a slot of the type at which the search ends, and `loan` to how it borrows there.
-    fn statements(&self, name: &str, count: usize, receiver: &Ident, position: &Ident, loan: &Ident) -> TokenStream {
+    fn statements(&self, named: &Named, count: usize, receiver: &Ident, position: &Ident, loan: &Ident) -> TokenStream {
         let Self { search, repeated, result } = self;
         let [walk, test] = ["walk", "test"].map(own_name);
-        let (reach, module) = (Ident::new(search.reach, Span::call_site()), super::rivals::module_of(name, count));
-        // A trait for all types gives a result that depends on the receiver. Such a trait has a name of its own.
-        let tied = |receiver: TokenStream| match search.reach {
-            "Pointers" => quote!(__offload::tie(#result, #receiver.#repeated).if_alike();),
-            _ => quote!(let _ = __offload::mark(#result, #receiver.#repeated);),
+        let (reach, module) =
+            (Ident::new(search.reach, Span::call_site()), super::rivals::module_of(&named.name, count));
+        // A repetition may find a trait for all types, or a mutator that the real call does not come to.
+        let may_differ =
+            search.reach == "Pointers" || named.rows.iter().all(|known| known.receiver == Receiver::Mutable);
+        let tied = |receiver: TokenStream| {
+            if may_differ {
+                quote!(__offload::tie(#result, #receiver.#repeated).if_alike();)
+            } else {
+                quote!(let _ = __offload::mark(#result, #receiver.#repeated);)
+            }
         };
         let (on_test, on_spy) = (tied(quote!(#test.receiver)), tied(quote!(__offload::spy(#position, #loan))));
         let tests = search.tests.iter().map(|kind| {
             let (rival, method) = match kind {
-                Test::Reference => (quote!(OfReferences), quote!(test_reference)),
+                Test::Reference if search.reach == "References" => (quote!(OfReferences), quote!(test_reference)),
+                Test::Reference => (quote!(OfMutable), quote!(test_reference)),
                 Test::Holder => (quote!(OfAll), quote!(test_holder)),
             };
             quote!(let #walk = {

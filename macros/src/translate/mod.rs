@@ -66,6 +66,8 @@ pub struct Translator {
     is_copy: bool,
     /// A `let` extends the life of a temporary that is borrowed here.
     is_extending: bool,
+    /// How many borrows so far depend on that.
+    extended_temporaries: usize,
 }
 
 pub fn position(span: Span) -> Position {

@@ -64,7 +64,7 @@ impl Translator {
     }
 
     /// A slot for a type that shows a reference and leaves nothing to inference.
-    fn written_type(&mut self, ty: &Type) -> Option<SlotId> {
+    pub(super) fn written_type(&mut self, ty: &Type) -> Option<SlotId> {
         let text = ty.to_token_stream().to_string().replace("'_", "");
         let is_partial = text.split(|letter: char| !letter.is_alphanumeric() && letter != '_').any(|word| word == "_");
         (text.contains('&') && !is_partial).then(|| self.marks.read_layout(quote!(__offload::Slot::<#ty>::new())))

@@ -1,6 +1,7 @@
 //! Borrows. Rust promotes a borrowed constant expression to `'static`, which a mark in it would prevent.
 
 use super::expr::ungroup;
+use super::literal::is_constant;
 use super::marks::{stop_expectation, unreachable};
 use super::names::{Names, is_lowercase};
 use super::outers::Use;
@@ -55,6 +56,9 @@ impl Translator {
         let original = (!self.is_copy && is_promotable(expr, &mut self.names)).then(|| expr.to_token_stream());
         let Expr::Reference(borrow) = expr else { return unsupported("this expression", span) };
         ungroup(&mut borrow.expr);
+        if self.is_extending && !self.is_copy && is_of_temporary(&borrow.expr) {
+            self.extended_temporaries += 1;
+        }
         let (mutable, was_deref) = (borrow.mutability.is_some(), is_deref(&borrow.expr));
         let target = self.operand(&mut borrow.expr, if mutable { Use::Update } else { Use::Borrow })?;
         // What is expected of the reference is only a hint for its target, but a mark would insist on it.
@@ -89,6 +93,18 @@ impl Translator {
         *expr = syn::parse_quote_spanned!(span=> *#borrowed);
         let reference = self.node(translated, span);
         Ok(self.node(ExprKind::Deref(reference.into()), span))
+    }
+}
+
+/// Whether `expr` is a temporary or a part of one, which no promotion is sure to keep.
+fn is_of_temporary(expr: &Expr) -> bool {
+    match expr {
+        Expr::Group(group) => is_of_temporary(&group.expr),
+        Expr::Paren(paren) => is_of_temporary(&paren.expr),
+        Expr::Field(field) => is_of_temporary(&field.base),
+        Expr::Index(index) => is_of_temporary(&index.expr),
+        Expr::Unary(unary) if is_deref(expr) => is_of_temporary(&unary.expr),
+        other => !matches!(other, Expr::Path(_)) && !is_constant(other),
     }
 }
 

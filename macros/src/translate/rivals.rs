@@ -60,6 +60,8 @@ fn rival(name: &str, count: usize) -> TokenStream {
             pub(in super::super) trait OfReferences { #method }
             impl<T: ?Sized> OfReferences for &T {}
             impl<T: ?Sized> OfReferences for &mut T {}
+            pub(in super::super) trait OfMutable { #method }
+            impl<T: ?Sized> OfMutable for &mut T {}
             pub(in super::super) trait OfAll { #method }
             impl<T: ?Sized> OfAll for T {}
         }

@@ -6,7 +6,7 @@
 //! takes `&mut self`. That is tried last, so if it wins, the pointer has no such method and the [`Walk`] goes on. The
 //! rival never returns, which shows in the type of the block around the call.
 //!
-//! A trait's `&mut self` method on a `Vec` or a `Box` would tie with the rival, which is an error. So a [`Holder`] is
+//! A trait's `&mut self` method on a `Vec`, a `Box` or a `&T` would tie with the rival, which is an error. So a [`Holder`] is
 //! first tested through a `&mut`, on which such a method wins outright.
 
 use super::probe::chain;
@@ -29,7 +29,7 @@ pub mod reach {
     pub struct Slices;
 }
 
-/// A reference that a walk with this reach may pass.
+/// A reference that a walk with this reach may pass after one test.
 pub trait Reference<Reach> {
     type Target: ?Sized;
 }
@@ -53,11 +53,11 @@ passes! {
     Reference<References> for &mut T => T;
     Reference<References> for &T => T;
     Reference<Pointers> for &mut T => T;
-    Reference<Pointers> for &T => T;
+    Holder<Pointers> for &T => T;
     Reference<Slices> for &mut T => T;
-    Reference<Slices> for &T => T;
+    Holder<Slices> for &T => T;
     Reference<Slices> for &mut [T] => [T];
-    Reference<Slices> for &[T] => [T];
+    Holder<Slices> for &[T] => [T];
     Holder<Slices> for Vec<T> => [T];
     Holder<Slices> for crate::Resident<T> => [T];
 }
@@ -133,7 +133,7 @@ pub struct Test<Receiver, Won, Lost> {
 }
 
 /// A test that ends the walk at `T` if the rival loses.
-type Ending<Receiver, T, Won> = Test<Receiver, Won, Walk<T, Ended>>;
+type Ending<Receiver, T, Next, Phase> = Test<Receiver, Walk<Next, Phase>, Walk<T, Ended>>;
 
 /// `Idle` is a type of the expansion's, whose own method stands in where there is nothing to test.
 type Skipped<Idle, T, Phase> = Test<Idle, Walk<T, Phase>, Walk<T, Phase>>;
@@ -146,13 +146,13 @@ impl<T: Doubled<Reach>, Reach> Walk<T, Arrived<Reach>, 0> {
 }
 
 impl<T: Reference<Reach>, Reach> Walk<T, Arrived<Reach>, 1> {
-    pub fn test_reference<Idle>(&self, _: Idle) -> Ending<T, T, Walk<T::Target, Arrived<Reach>>> {
+    pub fn test_reference<Idle>(&self, _: Idle) -> Ending<T, T, T::Target, Arrived<Reach>> {
         never()
     }
 }
 
 impl<T: Holder<Reach>, Reach> Walk<T, Arrived<Reach>, 2> {
-    pub fn test_reference<'a, Idle>(&self, _: Idle) -> Ending<&'a mut T, T, Walk<T, Cleared<T::Target, Reach>>> {
+    pub fn test_reference<'a, Idle>(&self, _: Idle) -> Ending<&'a mut T, T, T, Cleared<T::Target, Reach>> {
         never()
     }
 }
@@ -165,7 +165,7 @@ impl<T: ?Sized, Phase> Walk<T, Phase, 3> {
 
 impl<T, Next: ?Sized, Reach> Walk<T, Cleared<Next, Reach>, 0> {
     /// A test for when every type has the rival.
-    pub fn test_holder<Idle>(&self, _: Idle) -> Ending<T, T, Walk<Next, Arrived<Reach>>> {
+    pub fn test_holder<Idle>(&self, _: Idle) -> Ending<T, T, Next, Arrived<Reach>> {
         never()
     }
 }
