@@ -314,6 +314,7 @@ fn contents(ring: &Ring) -> &[i32] {
 }
 
 #[test]
+#[allow(clippy::manual_memcpy, clippy::needless_borrow, reason = "the coercions are what is tested")]
 fn a_coercion_is_followed_or_declined() {
     type Row<'a> = &'a [i32];
     let run = on_both(|| {

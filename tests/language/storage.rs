@@ -9,6 +9,7 @@ use std::ops::Index;
 use support::compare;
 
 #[test]
+#[allow(clippy::needless_late_init, reason = "the late assignments are what is tested")]
 fn a_slice_variable_does_not_keep_the_length_of_its_first_array() {
     let run = on_both(|| {
         let (wide, narrow, is_wide, mut out) = ([1; 30], [2; 20], [true, false], [0; 2]);
