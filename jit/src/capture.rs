@@ -50,7 +50,15 @@ pub enum View {
     /// A `u64` that only the commit reads.
     Count,
     /// For each of these values a `u8`: which of them the commit moves into its place.
-    Owners(Vec<Path>),
+    Owners(Vec<Owner>),
+}
+
+/// A value of the caller's that the region swaps.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Owner {
+    pub path: Path,
+    /// The same for values that a chain of swaps joins, which are therefore of one type.
+    pub group: usize,
 }
 
 impl View {

@@ -33,7 +33,7 @@ mod time_tiling;
 
 use offload_descriptor::{CaptureId, IndexVec};
 
-pub use capture::{Capture, Path, Step, View};
+pub use capture::{Capture, Owner, Path, Step, View};
 pub use decline::{Cause, Decline};
 pub use estimate::{Estimate, UNKNOWN_TRIPS};
 pub use input::*;

@@ -51,6 +51,13 @@ pub(crate) enum Reason {
     NotExclusive(String),
     #[error("the region writes to `{0}`, which shares memory with `{1}`; use one name for both")]
     Overlap(String, String),
+    #[error("the `Matrix` `{0}` {1}; mend it, or index its slice")]
+    BadMatrix(String, &'static str),
+    #[error(
+        "the kernels gave `{0}` a value that it cannot have, so the loop ran again as written; the GPU, its driver or \
+         offload is at fault"
+    )]
+    InvalidResult(String),
     #[error(
         "a check failed in a kernel (an index, an overflow, a division or an assertion), \
          so the loop ran again as written"
@@ -118,6 +125,7 @@ impl Reason {
             | Self::Toolchain(_)
             | Self::NeitherTarget(..)
             | Self::NoThread(_)
+            | Self::InvalidResult(_)
             | Self::Declined(Decline { cause: Cause::Bug(_), .. }) => true,
             _ => false,
         }

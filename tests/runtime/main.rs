@@ -14,6 +14,7 @@ mod faults;
 mod memory;
 mod regions;
 mod resident;
+mod safety;
 mod settings;
 mod threads;
 mod tuning;

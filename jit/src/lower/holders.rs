@@ -9,7 +9,7 @@ use super::loops::{Body, Range};
 use super::value::{Number, Place, Value};
 use super::vectors::Growth;
 use super::{Lowerer, Nest, Result};
-use crate::capture::{Path, View};
+use crate::capture::{Owner, Path, View};
 use crate::input::{Pointer, Type};
 use crate::ir::{CheckKind, Inst, Op, Scalar};
 use offload_descriptor::{IndexVec, ids};
@@ -43,6 +43,8 @@ pub struct Held {
     token: HolderId,
     /// The holder that had it first, as a `u32`.
     first_owner: Number,
+    /// The same for all contents that a chain of swaps joins.
+    group: HolderId,
 }
 
 /// For each holder that a loop's body changes, the holder whose content it ends up with.
@@ -54,7 +56,7 @@ pub struct Rotation {
 impl<'a> Lowerer<'a> {
     pub(super) fn new_holder(&mut self, content: Place, path: Option<Path>) -> Place {
         let (token, depth) = (self.holders.next_idx(), if path.is_some() { 0 } else { self.nest.len() });
-        let held = Held { content, token, first_owner: integer(Scalar::U32, token.raw().into()) };
+        let held = Held { content, token, first_owner: integer(Scalar::U32, token.raw().into()), group: token };
         let holder = Holder { held, path, depth, growth: None, is_used: false, is_moved: false, is_swapped: false };
         Place::Holder(self.holders.push(holder))
     }
@@ -113,6 +115,10 @@ impl<'a> Lowerer<'a> {
     }
 
     fn rename(&mut self, a: HolderId, b: HolderId) {
+        let [kept, merged] = [a, b].map(|holder| self.holders[holder].held.group);
+        for holder in self.holders.iter_mut().filter(|holder| holder.held.group == merged) {
+            holder.held.group = kept;
+        }
         let held = self.holders[a].held.clone();
         self.holders[a].held = std::mem::replace(&mut self.holders[b].held, held);
         for holder in [a, b] {
@@ -239,7 +245,9 @@ impl<'a> Lowerer<'a> {
         if paths.iter().any(|outer| paths.iter().any(|inner| inner != outer && self.lies_in(inner, outer))) {
             return self.unsupported("swapping both a value and a part of it");
         }
-        let view = View::Owners(paths.clone());
+        let owner =
+            |(&id, path): (&HolderId, &Path)| Owner { path: path.clone(), group: self.holders[id].held.group.index() };
+        let view = View::Owners(ids.iter().zip(&paths).map(owner).collect());
         let owners = self.captured(
             "the swapped values",
             first,

@@ -6,6 +6,7 @@ use std::ptr;
 use offload_jit::program::Rows;
 use offload_jit::{Const, Scalar};
 
+use crate::capture::validity;
 use crate::resident::Mirror;
 
 /// The data of one capture. Its methods check every range against it.
@@ -48,15 +49,7 @@ impl HostMemory<'_> {
     pub(super) fn read(&self, byte: u64, ty: Scalar) -> Option<Const> {
         let at = self.start_of(Rows { offset: byte, width: ty.bytes(), count: 1, pitch: 0 })?;
         // SAFETY: the bytes lie inside the capture, and the compiler found a scalar of this type there.
-        let bits = unsafe {
-            match ty.bytes() {
-                1 => at.read().into(),
-                2 => at.cast::<u16>().read_unaligned().into(),
-                4 => at.cast::<u32>().read_unaligned().into(),
-                _ => at.cast::<u64>().read_unaligned(),
-            }
-        };
-        Some(Const::from_bits(ty, bits))
+        Some(Const::from_bits(ty, unsafe { validity::read(at, ty.bytes() as usize) }))
     }
 
     /// The address of the first row, if all of them lie inside the capture.

@@ -4,24 +4,29 @@
 //! never follows a pointer in an output, so zeroed room is never taken for one.
 
 mod commit;
+mod matrices;
 mod memory;
 mod peek;
+mod results;
 mod room;
 mod route;
 mod staging;
 mod table;
 
 use std::cell::{Cell, OnceCell};
+use std::sync::Arc;
 
-use offload_descriptor::{CaptureId, IndexVec};
+use offload_descriptor::{CaptureId, IndexVec, Outer, OuterId, Role};
 use offload_jit::program::Captures;
 use offload_jit::{Capture, Const, Scalar, View};
 
 use crate::capture::Unbound;
-use crate::capture::layout::{Form, Located};
+use crate::capture::layout::{Form, Located, Strided};
 use crate::capture::link::Roots;
+use crate::capture::validity::Validity;
 use crate::reason::Reason;
 use crate::resident::Mirror;
+use matrices::Matrix;
 pub(crate) use memory::{HostMemory, Writes};
 pub(crate) use peek::Peek;
 pub(crate) use room::Room;
@@ -34,6 +39,7 @@ use table::Table;
 pub(crate) struct Layouts {
     captures: IndexVec<CaptureId, Routed>,
     roots: Roots,
+    matrices: Vec<Matrix>,
 }
 
 #[derive(Debug)]
@@ -42,17 +48,36 @@ struct Routed {
     route: Route,
     /// The values of [`View::Owners`].
     owners: Vec<Route>,
+    /// Of its root. That of a constant is `Shared`.
+    role: Role,
+    /// Of its elements, if the region writes them and some bytes make none.
+    validity: Option<Arc<Validity>>,
+    /// Its number among the matrices.
+    matrix: Option<usize>,
 }
 
 impl Layouts {
-    pub(crate) fn new(captures: &IndexVec<CaptureId, Capture>, roots: Roots) -> Result<Self, Reason> {
-        let route = |capture: &Capture| {
-            let owners = if let View::Owners(paths) = &capture.view { &paths[..] } else { &[] };
-            let owners = owners.iter().map(|path| Route::new(path, &roots)).collect::<Option<_>>()?;
-            Some(Routed { route: Route::new(&capture.path, &roots)?, owners, capture: capture.clone() })
+    pub(crate) fn new(
+        captures: &IndexVec<CaptureId, Capture>,
+        roots: Roots,
+        outers: &IndexVec<OuterId, Outer>,
+    ) -> Result<Self, Reason> {
+        let routed = |capture: &Capture| {
+            let owners = if let View::Owners(owners) = &capture.view { &owners[..] } else { &[] };
+            let owners = owners.iter().map(|owner| Route::new(&owner.path, &roots, outers)).collect::<Option<_>>()?;
+            let route = Route::new(&capture.path, &roots, outers)?;
+            let role = outers.get(route.root).map_or(Role::Shared, |outer| outer.role);
+            let gets_values = capture.is_written && !matches!(capture.view, View::Count | View::Owners(_));
+            let validity = if gets_values { Validity::of(route.layout.element()).map(Arc::new) } else { None };
+            Some(Routed { route, owners, role, validity, matrix: None, capture: capture.clone() })
         };
-        let captures = captures.iter().map(route).collect::<Option<_>>();
-        Ok(Self { captures: captures.ok_or_else(|| Reason::bug("a capture's path does not fit its type"))?, roots })
+        let captures: Option<IndexVec<_, _>> = captures.iter().map(routed).collect();
+        let mut captures = captures.ok_or_else(|| Reason::bug("a capture's path does not fit its type"))?;
+        let matrices = matrices::all(&captures, &roots, outers)?;
+        for routed in &mut captures {
+            routed.matrix = matrices.iter().position(|matrix| matrix.path == routed.capture.path);
+        }
+        Ok(Self { captures, roots, matrices })
     }
 }
 
@@ -60,6 +85,8 @@ impl Layouts {
 pub(crate) struct Bound<'call> {
     outers: &'call [Unbound],
     layouts: &'call Layouts,
+    /// The elements of each matrix. After an error, all of them count as empty.
+    matrices: Result<Vec<Strided>, Box<Reason>>,
     staging: OnceCell<IndexVec<CaptureId, OnceCell<Staging>>>,
     /// Why a value that was asked for could not be read.
     unreadable: Cell<Option<Box<Reason>>>,
@@ -70,12 +97,27 @@ impl<'call> Bound<'call> {
     /// The outers must have the types that `layouts` was made from, and be borrowed for `'call`.
     #[inline]
     pub(crate) unsafe fn new(outers: &'call [Unbound], layouts: &'call Layouts) -> Self {
-        Self { outers, layouts, staging: OnceCell::new(), unreadable: Cell::new(None) }
+        let mut bound =
+            Self { outers, layouts, matrices: Ok(Vec::new()), staging: OnceCell::new(), unreadable: Cell::new(None) };
+        if !layouts.matrices.is_empty() {
+            // SAFETY: the roots are live, and no other route has been walked.
+            let survey = |matrix: &Matrix| unsafe { matrix.survey(|root| bound.root(root)) }.map_err(Box::new);
+            bound.matrices = layouts.matrices.iter().map(survey).collect();
+        }
+        bound
     }
 
     /// Fails if a value that was asked for is not what the loop would read.
     pub(crate) fn check_reads(&self) -> Result<(), Reason> {
+        if let Err(reason) = &self.matrices {
+            return Err((**reason).clone());
+        }
         self.unreadable.take().map_or(Ok(()), |reason| Err(*reason))
+    }
+
+    /// What the elements that a device writes to a capture must satisfy.
+    pub(crate) fn validity(&self, capture: CaptureId) -> Option<&'call Arc<Validity>> {
+        self.layouts.captures[capture].validity.as_ref()
     }
 
     /// The mirror of a resident array.
@@ -89,19 +131,25 @@ impl<'call> Bound<'call> {
     }
 
     #[inline(always)]
-    fn locate(&self, route: &Route) -> Located {
-        let root = match self.outers.get(route.root.index()) {
+    fn root(&self, root: OuterId) -> Located {
+        match self.outers.get(root.index()) {
             Some(outer) => outer.located(),
-            None => self.layouts.roots.constants[route.root.index() - self.outers.len()].located(),
-        };
+            None => self.layouts.roots.constants[root.index() - self.outers.len()].located(),
+        }
+    }
+
+    #[inline(always)]
+    fn locate(&self, route: &Route) -> Located {
         // SAFETY: `new` was promised that the root is live, and the module's note covers outputs.
-        unsafe { route.walk(root) }
+        unsafe { route.walk(self.root(route.root)) }
     }
 
     #[inline]
-    fn table<'a>(&'a self, route: &'a Route) -> Table<'a> {
+    fn table(&self, capture: CaptureId) -> Table<'_> {
+        let Routed { route, matrix, .. } = &self.layouts.captures[capture];
+        let surveyed = matrix.and_then(|number| self.matrices.as_ref().ok()?.get(number));
         // SAFETY: the value is borrowed for the call, and only the end of the commit moves any.
-        unsafe { Table::new(self.locate(route), &route.layout) }
+        unsafe { Table::new(self.locate(route), &route.layout, surveyed) }
     }
 
     /// The bytes of the value at the end of a route.
@@ -127,7 +175,12 @@ impl<'call> Bound<'call> {
         bytes: impl FnOnce() -> Option<u64>,
     ) -> Result<HostMemory<'_>, Reason> {
         let routed = &self.layouts.captures[capture];
-        if routed.capture.view == View::Direct { Ok(self.direct(&routed.route)) } else { self.stage(capture, bytes) }
+        if routed.capture.view != View::Direct {
+            return self.stage(capture, bytes);
+        }
+        let memory = self.direct(&routed.route);
+        let is_output = matches!(routed.role, Role::Output { .. });
+        Ok(if is_output && memory.is_writable() { HostMemory { writes: Writes::Staged, ..memory } } else { memory })
     }
 
     #[inline(never)]
@@ -137,8 +190,7 @@ impl<'call> Bound<'call> {
         let staging = match all[capture].get() {
             Some(staging) => staging,
             None => {
-                let staging =
-                    Staging::new(self.table(&routed.route), &routed.capture, &routed.route.layout.form, bytes())?;
+                let staging = Staging::new(self.table(capture), &routed.capture, &routed.route.layout.form, bytes())?;
                 all[capture].get_or_init(|| staging)
             }
         };
@@ -152,11 +204,11 @@ impl<'call> Bound<'call> {
 
 impl Captures for Bound<'_> {
     #[inline]
-    fn length(&self, capture: CaptureId) -> u64 {
-        let Routed { capture, route, .. } = &self.layouts.captures[capture];
+    fn length(&self, id: CaptureId) -> u64 {
+        let Routed { capture, route, .. } = &self.layouts.captures[id];
         match capture.view {
-            View::Extent(dimension) => self.table(route).extent(dimension) as u64,
-            View::Order => self.table(route).order(),
+            View::Extent(dimension) => self.table(id).extent(dimension) as u64,
+            View::Order => self.table(id).order(),
             _ => self.locate(route).length as u64,
         }
     }
@@ -176,7 +228,7 @@ impl Captures for Bound<'_> {
             }
             // `grid[0].len()` is a common size, and a small loop must not pay for packing.
             View::Lengths(1) => {
-                let row = self.table(route).row(usize::try_from(byte / ty.bytes()).ok()?)?;
+                let row = self.table(id).row(usize::try_from(byte / ty.bytes()).ok()?)?;
                 Some(Const::from_bits(ty, row.extent(0) as u64))
             }
             _ => self.memory(id, || Some(0)).map_err(failed).ok()?.read(byte, ty),

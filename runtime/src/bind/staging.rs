@@ -87,7 +87,7 @@ impl Staging {
     }
 
     /// Visits each run with its place here and its bytes. A table that no longer fits is cut short.
-    fn for_each_run(&self, table: Table, mut visit: impl FnMut(Run, *mut u8, usize)) {
+    pub(super) fn for_each_run(&self, table: Table, mut visit: impl FnMut(Run, *mut u8, usize)) {
         let (extents, element_bytes) = table.shape();
         table.for_each_run(&extents, element_bytes, &mut |run| {
             let (start, bytes) = (run.first * element_bytes, run.count * element_bytes);

@@ -9,6 +9,8 @@ use crate::capture::layout::{Form, Layout, Located, Strided};
 pub(super) struct Table<'a> {
     at: Located,
     layout: &'a Layout,
+    /// What a `Matrix` said of itself when the call began.
+    surveyed: Option<&'a Strided>,
 }
 
 /// Elements that follow one another both on the host and in the dense array.
@@ -22,10 +24,10 @@ pub(super) struct Run {
 
 impl<'a> Table<'a> {
     /// # Safety
-    /// `at` must be a value with this layout, and stay live and unmoved for `'a`.
+    /// `at` must be a value with this layout, and stay live and unmoved for `'a`, as must the elements of `surveyed`.
     #[inline]
-    pub(super) unsafe fn new(at: Located, layout: &'a Layout) -> Self {
-        Self { at, layout }
+    pub(super) unsafe fn new(at: Located, layout: &'a Layout, surveyed: Option<&'a Strided>) -> Self {
+        Self { at, layout, surveyed }
     }
 
     /// The length and the element of a slice or an array.
@@ -41,16 +43,19 @@ impl<'a> Table<'a> {
     #[inline]
     fn strided(&self) -> Option<(Strided, usize)> {
         let Form::Grid { find, grid, .. } = self.layout.form else { return None };
+        if grid.flavour == offload_jit::Flavour::Matrix {
+            return Some((*self.surveyed?, grid.rank));
+        }
         // SAFETY: the grid is live.
-        Some((unsafe { find(self.at) }?, grid.rank))
+        Some((unsafe { self.at.elements(find) }?, grid.rank))
     }
 
     pub(super) fn row(&self, number: usize) -> Option<Self> {
         let (_, row) = self.sequence().filter(|&(length, _)| number < length)?;
         let Form::Pointer { target, follow, .. } = &row.form else { return None };
         // SAFETY: the row lies inside the live table.
-        let at = unsafe { follow(self.at.address.add(number * row.size), self.at.is_writable()) };
-        Some(Self { at, layout: target })
+        let at = unsafe { Located { address: self.at.address.add(number * row.size), ..self.at }.follow(*follow) };
+        Some(Self { at, layout: target, surveyed: None })
     }
 
     fn rows(self) -> impl Iterator<Item = Self> {

@@ -25,6 +25,10 @@ pub struct Located {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(usize)]
 pub(crate) enum Access {
+    /// Behind a `&`, `Rc`, `Arc` or read guard, or in a static: others may be reading all that it leads to.
+    Frozen,
+    /// The expansion borrowed it with `&`, since it cannot see that a call takes `&mut`. Its own bytes may not be
+    /// written, but those of a buffer that it owns may.
     Read,
     Write,
 }
@@ -36,8 +40,35 @@ impl Located {
     }
 
     #[inline(always)]
+    pub(crate) fn frozen(self) -> Self {
+        Self { access: Access::Frozen, ..self }
+    }
+
+    #[inline(always)]
     pub(crate) fn is_writable(&self) -> bool {
         self.access == Access::Write
+    }
+
+    /// What this pointer points to. No pointer thaws what is frozen.
+    ///
+    /// # Safety
+    /// This must be a live pointer of the type that `follow` belongs to.
+    #[inline(always)]
+    pub(crate) unsafe fn follow(self, follow: Follow) -> Self {
+        // SAFETY: the caller's promise.
+        let target = unsafe { follow(self.address, self.is_writable()) };
+        if self.access == Access::Frozen { target.frozen() } else { target }
+    }
+
+    /// The elements of this grid, which are no more writable than a pointer's target would be.
+    ///
+    /// # Safety
+    /// This must be a live grid of the type that `find` belongs to.
+    #[inline]
+    pub(crate) unsafe fn elements(self, find: FindElements) -> Option<Strided> {
+        // SAFETY: the caller's promise.
+        let strided = unsafe { find(self) }?;
+        Some(Strided { is_writable: strided.is_writable && self.access != Access::Frozen, ..strided })
     }
 }
 
@@ -144,6 +175,21 @@ impl Layout {
             Form::Record(Record { kind: RecordKind::Named { id, .. }, .. }) => Some(id),
             _ => None,
         }
+    }
+
+    /// The innermost element of a slice, array, grid or table of rows, or of what points to one; else the value itself.
+    pub(crate) fn element(&self) -> &Self {
+        match &self.form {
+            Form::Array(inner, _) | Form::Slice(inner) => inner.element(),
+            Form::Pointer { target: inner, .. } | Form::Grid { element: inner, .. } => inner.element(),
+            Form::Scalar(_) | Form::Generic(_) | Form::Record(_) => self,
+        }
+    }
+
+    /// The `T` of a `Vec<T>`.
+    pub(crate) fn vector_element(&self) -> Option<&Self> {
+        let Form::Pointer { target, vector: Some(_), .. } = &self.form else { return None };
+        if let Form::Slice(element) = &target.form { Some(element) } else { None }
     }
 
     /// Whether the value is its bytes, and holds nothing but numbers.

@@ -13,6 +13,9 @@ use offload_jit::{Flavour, Grid, Nominal};
 /// So does a region that changes the type's fields and then indexes it. It may still write to buffers of floats or of
 /// `Element`s other than `usize`, so the shape, the strides and the slice must not depend on what those hold.
 ///
+/// A call of a region asks for the shape, the strides and one of the two slices once, before it looks at any other
+/// data. If one of these methods panics, or the shape does not fit the slice, the region runs as written.
+///
 /// ```
 /// struct Table { columns: usize, cells: Vec<f32> }
 ///

@@ -12,6 +12,7 @@ mod records;
 mod resolution;
 mod shape;
 mod slot;
+pub(crate) mod validity;
 mod walk;
 
 pub use device::{Device, Names, Naming, Registered, trait_origin};

@@ -143,6 +143,6 @@ impl Constant {
     }
 
     pub(crate) fn located(&self) -> Located {
-        Located::new(self.words.as_ptr().cast_mut().cast(), 1, false)
+        Located::new(self.words.as_ptr().cast_mut().cast(), 1, false).frozen()
     }
 }

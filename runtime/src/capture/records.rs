@@ -53,21 +53,21 @@ fn unsigned(bytes: usize) -> Option<Scalar> {
 /// An enum, from the name, the value and the discriminant of each variant.
 ///
 /// # Safety
-/// These must be all its variants, and none may have a field.
+/// These must be all its variants, and none may have a field. The first `tag_bytes` of each must be its tag, and the
+/// rest padding. Zero stands for a width that is not known.
 pub unsafe fn enumeration<T>(
     variants: &[(&str, T, i128)],
+    tag_bytes: usize,
     is_copy: bool,
     equality: Option<fn(&T, &T) -> bool>,
 ) -> Layout {
-    // A raised alignment may pad the tag, and padding cannot be read.
-    let is_unpadded = |scalar: &Scalar| scalar.bytes() == 1 || variants.len() > 1;
-    let Some(scalar) = unsigned(size_of::<T>()).filter(is_unpadded).filter(|_| cfg!(target_endian = "little")) else {
+    let Some(scalar) = unsigned(tag_bytes).filter(|_| cfg!(target_endian = "little")) else {
         return Layout::opaque::<T>(size_of::<T>());
     };
     let describe = |(name, value, discriminant): &(&str, T, i128)| {
         let mut tag = [0; 8];
-        // SAFETY: the value is nothing but its tag.
-        unsafe { tag.as_mut_ptr().copy_from_nonoverlapping(std::ptr::from_ref(value).cast(), size_of::<T>()) };
+        // SAFETY: these bytes are the tag, by the caller's promise.
+        unsafe { tag.as_mut_ptr().copy_from_nonoverlapping(std::ptr::from_ref(value).cast(), tag_bytes) };
         Variant { name: (*name).into(), tag: u64::from_le_bytes(tag), discriminant: *discriminant }
     };
     let has_plain_equality = equality.is_some_and(|equal| {

@@ -1,6 +1,6 @@
 //! The layouts of std's numbers, arrays and pointers.
 
-use super::layout::{Form, Layout, Located, Vector};
+use super::layout::{Access, Form, Layout, Located, Vector};
 use offload_jit::{Pointer, Type};
 use std::any::TypeId;
 use std::cell::{Ref, RefMut};
@@ -154,8 +154,8 @@ macro_rules! pointers {
                 let follow = |address: *mut u8, is_writable: bool| {
                     let ($this, $is_writable) = (address.cast::<Self>(), is_writable);
                     // SAFETY: a `Follow` is given a live value, which is borrowed mutably only if it is writable.
-                    let (target, is_writable): (*const T, bool) = unsafe { $target };
-                    Located::new(target.cast_mut().cast(), T::length(target), is_writable)
+                    let (target, access): (*const T, Access) = unsafe { $target };
+                    Located { address: target.cast_mut().cast(), access, length: T::length(target), mirror: None }
                 };
                 let form = Form::Pointer { kind: Pointer::$kind, target: T::layout().into(), follow, vector: None };
                 Layout { size: size_of::<Self>(), form }
@@ -166,20 +166,20 @@ macro_rules! pointers {
 
 /// # Safety
 /// `guard` must be live, and if `is_writable` it must be so.
-unsafe fn guarded<Guard: std::ops::DerefMut>(guard: *mut Guard, is_writable: bool) -> (*const Guard::Target, bool) {
+unsafe fn guarded<Guard: std::ops::DerefMut>(guard: *mut Guard, is_writable: bool) -> (*const Guard::Target, Access) {
     // SAFETY: the caller's promise.
-    unsafe { (if is_writable { ptr::from_mut(&mut **guard) } else { ptr::from_ref(&**guard) }, is_writable) }
+    unsafe { if is_writable { (ptr::from_mut(&mut **guard), Access::Write) } else { (&**guard, Access::Read) } }
 }
 
 // A `&mut` or a `Box` is read as a raw pointer, which keeps its own permission to write.
 pointers! {
-    &T: Shared, |this, _| (*this, false),
-    &mut T: Mutable, |this, _| (this.cast::<*const T>().read(), true),
-    Box<T>: Box, |this, _| (&raw const **this, true),
-    Rc<T>: Other, |this, _| (Rc::as_ptr(&*this), false),
-    Arc<T>: Other, |this, _| (Arc::as_ptr(&*this), false),
-    Ref<'_, T>: Other, |this, _| (ptr::from_ref::<T>(&*this), false),
-    RwLockReadGuard<'_, T>: Other, |this, _| (ptr::from_ref::<T>(&*this), false),
+    &T: Shared, |this, _| (*this, Access::Frozen),
+    &mut T: Mutable, |this, _| (this.cast::<*const T>().read(), Access::Write),
+    Box<T>: Box, |this, _| (&raw const **this, Access::Write),
+    Rc<T>: Other, |this, _| (Rc::as_ptr(&*this), Access::Frozen),
+    Arc<T>: Other, |this, _| (Arc::as_ptr(&*this), Access::Frozen),
+    Ref<'_, T>: Other, |this, _| (ptr::from_ref::<T>(&*this), Access::Frozen),
+    RwLockReadGuard<'_, T>: Other, |this, _| (ptr::from_ref::<T>(&*this), Access::Frozen),
     RefMut<'_, T>: Other, |this, is_writable| guarded(this, is_writable),
     MutexGuard<'_, T>: Other, |this, is_writable| guarded(this, is_writable),
     RwLockWriteGuard<'_, T>: Other, |this, is_writable| guarded(this, is_writable),

@@ -22,6 +22,7 @@ impl Executable {
     /// Does all of the call's work, or leaves everything as it was. `operations` is the estimate for the call.
     pub(crate) fn run(&self, call: &Prepared<'_>, operations: u64, record: &mut Record) -> Result<(), Reason> {
         let (mut bases, mut scratch, mut exposed) = (PerMemory::<u64>::new(), Vec::new(), Vec::new());
+        let mut writes_in_place = false;
         for (allocation, host) in call.memories() {
             let Some(&host) = host else {
                 scratch.push(Room::zeroed(allocation.bytes.end)?);
@@ -35,6 +36,7 @@ impl Executable {
                 mirror.try_fetch(allocation.bytes.start as usize..allocation.bytes.end as usize)?;
                 mirror.distrust_device(&hull(&allocation.copy_out));
             }
+            writes_in_place |= host.writes == Writes::InPlace && !allocation.copy_out.is_empty();
             if self.program.has_checks() && host.writes == Writes::InPlace {
                 exposed.extend(allocation.copy_out.iter().map(|&rows| (host, rows)));
             }
@@ -75,12 +77,15 @@ impl Executable {
         }
         record.launches = call.plan.launch_count;
 
-        if flag.into_inner() != 0 {
+        let outcome = if flag.into_inner() == 0 { call.bound.check_results() } else { Err(Reason::CheckFailed) };
+        if let Err(reason) = outcome {
+            let may_replay = matches!(reason, Reason::CheckFailed) || !writes_in_place || !saved.is_empty();
+            assert!(may_replay, "bug in offload: the CPU's kernels gave an impossible result, and cannot be undone");
             // SAFETY: `Prepared` checked the borrows of what is written, and every kernel has ended.
             saved.iter().for_each(|saved| unsafe { saved.restore() });
-            return Err(Reason::CheckFailed);
+            return Err(reason);
         }
-        // SAFETY: `Prepared` checked the writes, and every kernel has run.
+        // SAFETY: the writes and the results have been checked, and every kernel has run.
         unsafe { call.bound.commit() };
         Ok(())
     }

@@ -3,14 +3,16 @@
 //! After an error, the loop as written must give what it would have given anyway.
 
 use std::ops::Range;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use offload_jit::program::{Allocation, Arg, Argument, Rows};
+use offload_jit::program::{Allocation, Arg, Argument, Memory, Rows};
 use smallvec::SmallVec;
 
 use super::gpu::{Buffer, Current};
 use super::job::{Job, needed};
-use crate::bind::HostMemory;
+use crate::bind::{HostMemory, Writes};
+use crate::capture::validity::Validity;
 use crate::driver::{self, DevicePtr, DriverError};
 use crate::prepared::{PerMemory, hull};
 use crate::reason::Reason;
@@ -37,6 +39,7 @@ struct InPlace<'call> {
     base: DevicePtr,
     written: Range<usize>,
     saved: Option<Buffer>,
+    validity: Option<&'call Arc<Validity>>,
 }
 
 /// Results that wait on the host for the commit.
@@ -66,23 +69,30 @@ impl<'call> Job<'call> {
         for (allocation, host) in self.call.memories() {
             placed.push(place(driver, allocation, host, record)?);
         }
+        let memories = &self.executable.program.memories;
         let mut in_place = SmallVec::<[InPlace; 4]>::new();
-        for ((allocation, host), placed) in self.call.memories().zip(&placed) {
+        for (((allocation, host), placed), memory) in self.call.memories().zip(&placed).zip(memories) {
             if let Some(mirror) = host.and_then(|host| host.mirror).filter(|_| !allocation.copy_out.is_empty()) {
-                in_place.push(self.prepare_undo(driver, allocation, mirror, placed.base)?);
+                let undone = self.prepare_undo(driver, allocation, mirror, placed.base)?;
+                in_place.push(InPlace { validity: self.validity(memory), ..undone });
             }
         }
-        let staged = self.launch(driver, &placed, record).and_then(|()| Ok(self.copy_out(driver, &placed, record)?));
+        let staged = self.launch(driver, &placed, record).and_then(|()| self.copy_out(driver, &placed, record));
         let staged = staged.inspect_err(|_| undo(driver, &in_place))?;
+        let arrive = |writes: Writes| {
+            for Staged { host, rows, packed } in staged.iter().filter(|staged| staged.host.writes == writes) {
+                // SAFETY: `Job` checked the rows and the borrow, and `copy_out` the values that go to the program.
+                unsafe { host.write(*rows, packed) };
+            }
+        };
+        arrive(Writes::Staged);
+        self.call.bound.check_results().inspect_err(|_| undo(driver, &in_place))?;
 
-        for InPlace { mirror, written, .. } in &in_place {
-            mirror.commit(written.clone());
+        for InPlace { mirror, written, validity, .. } in &in_place {
+            mirror.commit(written.clone(), *validity);
         }
-        for Staged { host, rows, packed } in staged {
-            // SAFETY: `Job` checked the rows and the borrow, and each byte is the host's own or a kernel's result.
-            unsafe { host.write(rows, &packed) };
-        }
-        // SAFETY: `Job` checked the writes, and every result has arrived.
+        arrive(Writes::InPlace);
+        // SAFETY: the writes and the results have been checked, and every result has arrived.
         unsafe { self.call.bound.commit() };
         Ok(())
     }
@@ -116,7 +126,11 @@ impl<'call> Job<'call> {
             let room = saved.insert(driver.buffer(written.len())?);
             driver.copy_within(room.ptr(), base.offset(written.start), written.len())?;
         }
-        Ok(InPlace { mirror, base, written, saved })
+        Ok(InPlace { mirror, base, written, saved, validity: None })
+    }
+
+    fn validity(&self, memory: &Memory) -> Option<&'call Arc<Validity>> {
+        if let Memory::Capture { capture, .. } = *memory { self.call.bound.validity(capture) } else { None }
     }
 
     /// Whether the call is one launch after which nothing can fail but the device itself.
@@ -169,19 +183,17 @@ impl<'call> Job<'call> {
         if raised == [0; FLAG_BYTES] { Ok(()) } else { Err(Reason::CheckFailed) }
     }
 
-    fn copy_out(
-        &self,
-        driver: &Current,
-        placed: &[Placed],
-        record: &mut Record,
-    ) -> Result<Vec<Staged<'call>>, DriverError> {
-        let mut staged = Vec::new();
-        for ((allocation, host), placed) in self.call.memories().zip(placed) {
+    fn copy_out(&self, driver: &Current, placed: &[Placed], record: &mut Record) -> Result<Vec<Staged<'call>>, Reason> {
+        let (mut staged, memories) = (Vec::new(), &self.executable.program.memories);
+        for (((allocation, host), placed), memory) in self.call.memories().zip(placed).zip(memories) {
             let Some(&host) = host.filter(|host| host.mirror.is_none()) else { continue };
+            let Memory::Capture { capture, .. } = *memory else { continue };
+            // What is staged is checked later, when it is known how much of it counts.
+            let validity = self.validity(memory).filter(|_| host.writes == Writes::InPlace);
             for &rows in &allocation.copy_out {
                 let (source, bytes) = (placed.base.offset(rows.offset as usize), (rows.width * rows.count) as usize);
                 // No check has failed, so only a resident array that is lost could stop a replay half way.
-                if rows.count == 1 && replay_overwrites(allocation) && !self.has_residents {
+                if rows.count == 1 && replay_overwrites(allocation) && !self.has_residents && validity.is_none() {
                     // SAFETY: `Job` checked the row and the borrow. What an error leaves is overwritten unread.
                     unsafe { driver.download(host.start_of(rows).ok_or(OUTSIDE)?, source, bytes) }?;
                 } else {
@@ -190,6 +202,10 @@ impl<'call> Job<'call> {
                         // SAFETY: the pointer and the length are one vector's.
                         1 => unsafe { driver.download(packed.as_mut_ptr(), source, bytes) }?,
                         _ => driver.copy_out_rows(&mut packed, source, pitched(rows, rows.width))?,
+                    }
+                    // SAFETY: the pointer and the length are one vector's.
+                    if validity.is_some_and(|validity| !unsafe { validity.admits(packed.as_ptr(), bytes) }) {
+                        return Err(Reason::InvalidResult(self.call.bound.name(capture)));
                     }
                     staged.push(Staged { host, rows, packed });
                 }
@@ -256,7 +272,7 @@ fn duplicate(driver: &Current, allocation: &Allocation, original: DevicePtr) -> 
 }
 
 fn undo(driver: &Current, in_place: &[InPlace]) {
-    for InPlace { mirror, base, written, saved } in in_place {
+    for InPlace { mirror, base, written, saved, .. } in in_place {
         mirror.distrust_device(written);
         let Some(saved) = saved else { continue };
         let restore = || driver.copy_within(base.offset(written.start), saved.ptr(), written.len());

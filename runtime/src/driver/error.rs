@@ -40,6 +40,8 @@ pub(crate) enum DriverError {
     Exiting,
     #[error("{} (CUDA error {status} in {call})", explain(*status))]
     Call { call: &'static str, status: u32 },
+    #[error("the GPU gave back bytes that are no values of their type")]
+    InvalidValues,
     #[error("bug in offload: {0}")]
     Misuse(&'static str),
 }
@@ -54,7 +56,7 @@ impl DriverError {
                     status::SHUTTING_DOWN | 214 | 226 | 700 | 702 | 709 | 710 | 714..=719 | 721 | 810 | 911
                 )
             }
-            Self::Misuse(_) => false,
+            Self::InvalidValues | Self::Misuse(_) => false,
             _ => true,
         }
     }

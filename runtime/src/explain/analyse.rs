@@ -136,6 +136,7 @@ fn kind(reason: &Reason) -> RefusalKind {
         | Reason::TooRagged(_)
         | Reason::NotExclusive(_)
         | Reason::Overlap(..)
+        | Reason::BadMatrix(..)
         | Reason::CheckFailed
         | Reason::KeepsReplaying => RefusalKind::Arguments,
         _ if reason.is_a_choice() => RefusalKind::Choice,

@@ -46,6 +46,8 @@ fn one_of_each() -> impl Iterator<Item = Reason> {
         Reason::TooRagged("rows".into()),
         Reason::NotExclusive("a".into()),
         Reason::Overlap("a".into(), "b".into()),
+        Reason::BadMatrix("m".into(), "has a shape and strides that do not fit its slice"),
+        Reason::InvalidResult("a".into()),
         Reason::CheckFailed,
         Reason::NoThread(ErrorKind::OutOfMemory),
         Reason::NoMemory(1 << 40),

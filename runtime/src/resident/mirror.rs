@@ -2,11 +2,13 @@
 
 use std::ops::Range;
 use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 use rangemap::RangeSet;
 
+use crate::capture::validity::Validity;
 use crate::cuda::{Buffer, Current};
 use crate::driver::{DevicePtr, DriverError, process};
 use crate::report::log;
@@ -36,6 +38,8 @@ struct State {
     on_device: RangeSet<usize>,
     /// A part of `on_device`.
     only_on_device: RangeSet<usize>,
+    /// What the elements that kernels have written must satisfy before the host may see them.
+    validity: Option<Arc<Validity>>,
 }
 
 // SAFETY: the pointer is into the vector beside the mirror, whose type decides for the whole array.
@@ -82,11 +86,18 @@ impl Mirror {
         // In a forked child, a thread that held the lock is gone.
         let mut state =
             if process::is_forked() { self.state.try_lock().ok_or(DriverError::Forked)? } else { self.state.lock() };
-        let State { buffer: Some(buffer), only_on_device, .. } = &mut *state else { return Ok(()) };
+        let State { buffer: Some(buffer), only_on_device, validity, .. } = &mut *state else { return Ok(()) };
+        // Only whole elements can be checked.
+        let element = validity.as_ref().map_or(1, |validity| validity.size());
+        let bytes = bytes.start / element * element..bytes.end.min(self.bytes).next_multiple_of(element);
         for part in parts_in(only_on_device, &bytes) {
             let (host, device) = (self.host.wrapping_add(part.start), buffer.ptr().offset(part.start));
             // SAFETY: the part lies in the array, and nothing refers to bytes that are out of date.
-            buffer.gpu.insist(|| unsafe { buffer.gpu.enter()?.download(host, device, part.len()) })?;
+            buffer.gpu.insist(|| unsafe {
+                buffer.gpu.enter()?.download(host, device, part.len())?;
+                let is_valid = validity.as_ref().is_none_or(|validity| validity.admits(host, part.len()));
+                if is_valid { Ok(()) } else { Err(DriverError::InvalidValues) }
+            })?;
             log::fetched(part.len());
             only_on_device.remove(part);
         }
@@ -134,8 +145,11 @@ impl Mirror {
     }
 
     /// Kernels have written these bytes, under an exclusive borrow of the array.
-    pub(crate) fn commit(&self, written: Range<usize>) {
+    pub(crate) fn commit(&self, written: Range<usize>, validity: Option<&Arc<Validity>>) {
         let mut state = self.state.lock();
+        if state.validity.is_none() {
+            state.validity = validity.cloned();
+        }
         let is_known = state.only_on_device.get(&written.start).is_some_and(|known| known.end >= written.end);
         if !is_known && !written.is_empty() {
             state.on_device.insert(written.clone());
@@ -171,7 +185,7 @@ impl Mirror {
     pub(super) fn attach(&mut self, buffer: Buffer) {
         ANY_ON_DEVICE.store(true, Ordering::Relaxed);
         self.state.get_mut().buffer = Some(buffer);
-        self.commit(0..self.bytes);
+        self.commit(0..self.bytes, None);
     }
 
     /// Gives up the device's copy. The host's must not be read afterwards.

@@ -181,7 +181,8 @@ unsafe fn start(driver: &mut Driver, Row { to, from, bytes }: Row) -> Result<Opt
             Ok(driver.is_pinned(from.addr(), bytes).then(row))
         }
         (Host(to), Device(from)) if !to.is_null() => {
-            let bytes = driver.copy_to_host(from, bytes)?.to_vec();
+            let mut bytes = driver.copy_to_host(from, bytes)?.to_vec();
+            driver.garble(&mut bytes);
             // A real driver, too, fills pageable memory before it returns.
             if !driver.is_pinned(to.addr(), bytes.len()) {
                 // SAFETY: the caller's promise.

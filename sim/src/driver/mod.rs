@@ -90,6 +90,13 @@ impl Driver {
         if self.initialised { Ok(()) } else { Err(Error::NoDevice) }
     }
 
+    /// Spoils bytes on their way to the host, if the settings ask for that.
+    pub(crate) fn garble(&self, bytes: &mut [u8]) {
+        if let Some(byte) = self.settings.garble {
+            bytes.fill(byte);
+        }
+    }
+
     pub(crate) fn start_copy(&mut self, copy: InFlight) {
         self.in_flight.push(copy);
     }

@@ -21,6 +21,8 @@ pub struct Settings {
     pub failing_call: Option<u64>,
     /// `OFFLOAD_SIM_FAIL_WITH`: the status that it gives, in place of the usual one.
     pub failure: Option<Status>,
+    /// `OFFLOAD_SIM_GARBLE`: the byte that every copy to the host is filled with, in place of the device's.
+    pub garble: Option<u8>,
     /// `OFFLOAD_SIM_MEMORY`: the memory of each device.
     pub memory_bytes: u64,
     /// `OFFLOAD_SIM_DEVICES`: how many devices there are.
@@ -43,6 +45,7 @@ impl Default for Settings {
             report: None,
             failing_call: None,
             failure: None,
+            garble: None,
             memory_bytes: limits::MEMORY_BYTES,
             devices: 1,
             busy: Vec::new(),
@@ -64,6 +67,7 @@ impl Settings {
             report: path("OFFLOAD_SIM_REPORT"),
             failing_call: read("OFFLOAD_SIM_FAIL", "a number", number),
             failure: read("OFFLOAD_SIM_FAIL_WITH", "a known status", |word| Status::numbered(number(word)?)),
+            garble: read("OFFLOAD_SIM_GARBLE", "a number up to 255", number),
             memory_bytes: read("OFFLOAD_SIM_MEMORY", "a number", number).unwrap_or(default.memory_bytes),
             devices: read("OFFLOAD_SIM_DEVICES", "a number up to 255", number::<u8>)
                 .map_or(default.devices, usize::from),

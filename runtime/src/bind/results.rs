@@ -1,0 +1,79 @@
+//! Checks what kernels have left in the runtime's own memory, so that no wrong value can corrupt the host.
+
+use offload_descriptor::{CaptureId, Role};
+use offload_jit::{Scalar, View};
+
+use super::{Bound, Routed, Writes};
+use crate::capture::validity::{self, Validity};
+use crate::reason::Reason;
+
+impl Bound<'_> {
+    /// Fails unless the commit would leave valid values, and each owner once. Plain numbers are not looked at.
+    pub(crate) fn check_results(&self) -> Result<(), Reason> {
+        for (id, Routed { capture, validity, .. }) in self.written() {
+            let is_possible = match capture.view {
+                View::Owners(_) => self.sources(id).is_some(),
+                View::Appended { .. } | View::Collected { .. } => self.added_elements(id).is_some(),
+                _ => true,
+            };
+            if !is_possible || validity.as_ref().is_some_and(|validity| !self.has_valid_values(id, validity)) {
+                return Err(Reason::InvalidResult(self.name(id)));
+            }
+        }
+        Ok(())
+    }
+
+    /// For each owner, the one whose value it gets. `None` unless that is a permutation within each group.
+    pub(super) fn sources(&self, capture: CaptureId) -> Option<Vec<usize>> {
+        let View::Owners(owners) = &self.layouts.captures[capture].capture.view else { return None };
+        let mut sources = Vec::new();
+        for (at, owner) in owners.iter().enumerate() {
+            let source = self.stored(capture, at, Scalar::U8).unwrap_or(at);
+            if owners.get(source)?.group != owner.group || sources.contains(&source) {
+                return None;
+            }
+            sources.push(source);
+        }
+        Some(sources)
+    }
+
+    /// How many elements a vector gets. `None` if there was no room for so many.
+    pub(super) fn added_elements(&self, id: CaptureId) -> Option<usize> {
+        let Routed { capture, route, .. } = &self.layouts.captures[id];
+        let (View::Appended { count } | View::Collected { count }) = capture.view else { return None };
+        let element = route.layout.vector_element()?;
+        let capacity = self.staged(id).map_or(0, |staging| staging.memory().bytes) / element.size.max(1);
+        let count = count.map_or(capacity, |count| self.stored(count, 0, Scalar::U64).unwrap_or(0));
+        (count <= capacity).then_some(count)
+    }
+
+    /// Covers what is staged. A device's copies into the program's own memory are checked as they arrive.
+    fn has_valid_values(&self, id: CaptureId, validity: &Validity) -> bool {
+        let Routed { capture, route, role, .. } = &self.layouts.captures[id];
+        // SAFETY: each use gives it bytes of the runtime's own, which are zero, a kernel's or copies of valid values.
+        let admits = |start: *mut u8, bytes| unsafe { validity.admits(start, bytes) };
+        match (&capture.view, *role, self.staged(id)) {
+            (View::Direct, Role::Output { written }, None) => {
+                // SAFETY: a flag's room is a byte that starts as zero.
+                let is_taken = written.is_none_or(|flag| unsafe { validity::read(self.root(flag).address, 1) } != 0);
+                let room = self.direct(route);
+                !is_taken || admits(room.address, room.bytes)
+            }
+            (View::Table, _, Some(staging)) if staging.memory().writes == Writes::Staged => {
+                let mut are_valid = true;
+                staging.for_each_run(self.table(id), |_, packed, bytes| are_valid &= admits(packed, bytes));
+                are_valid
+            }
+            (View::Appended { .. } | View::Collected { .. }, _, Some(staging)) => {
+                let added = self.added_elements(id).zip(route.layout.vector_element());
+                added.is_some_and(|(count, element)| admits(staging.memory().address, count * element.size))
+            }
+            _ => true,
+        }
+    }
+
+    /// A number that the region left for the commit.
+    fn stored(&self, capture: CaptureId, at: usize, ty: Scalar) -> Option<usize> {
+        Some(self.staged(capture)?.memory().read(at as u64 * ty.bytes(), ty)?.bits() as usize)
+    }
+}
