@@ -5,11 +5,13 @@
 #![forbid(unsafe_code)]
 #![allow(missing_docs, reason = "most nodes mirror Rust's grammar")]
 
+mod mentions;
 pub mod methods;
 mod options;
 mod syntax;
 
 pub use index_vec::{self, IndexVec};
+pub use mentions::{Mention, Part, Usage};
 pub use options::{Options, Sizes};
 pub use syntax::*;
 

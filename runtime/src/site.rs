@@ -143,7 +143,7 @@ impl Site {
         };
         let (typed, roots) = link(region, &types)?;
         let (estimate, captures) = offload_jit::estimate(&typed)?;
-        let layouts = Layouts::new(&captures, roots, &typed.region.code.outers)?;
+        let layouts = Layouts::new(&captures, roots, &typed)?;
         let chooser = Chooser::new(&estimate, &layouts);
         Ok(Region {
             site: self,

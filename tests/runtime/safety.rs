@@ -31,6 +31,59 @@ fn nothing_is_written_through_an_arc() {
     on_each_target(work, |run, _| run.assert_ran_on("plain"));
 }
 
+/// rustc finds the trait's `reset` first, since that takes `&self`.
+#[test]
+fn nothing_is_written_through_a_shared_field_path() {
+    struct Counts(Vec<u32>);
+
+    #[offload::device]
+    impl Counts {
+        fn reset(&mut self) {
+            self.0.fill(0);
+        }
+    }
+
+    trait Inert {
+        fn reset(&self) {}
+    }
+    impl Inert for Counts {}
+
+    let work = || {
+        let (borrowed, shared) = (&(Counts(vec![7; N]),), Box::new(Arc::new((Counts(vec![7; N]),))));
+        offload! { borrowed.0.reset(); }
+        offload! { shared.0.reset(); }
+        assert!(borrowed.0.0 == [7; N] && shared.0.0 == [7; N]);
+
+        let mut owned = Box::new((Counts(vec![7; N]),));
+        offload! { Counts::reset(&mut owned.0); }
+        assert_eq!(owned.0.0, [0; N]);
+    };
+    on_each_target(work, |run, target| {
+        assert_eq!(run.calls.iter().map(|call| &*call.target).collect::<Vec<_>>(), ["plain", "plain", target]);
+    });
+}
+
+#[test]
+fn device_method_writes_the_vectors_of_a_struct_in_any_variable() {
+    #[derive(Clone, Debug)]
+    struct Heat(Vec<f32>);
+
+    #[offload::device]
+    impl Heat {
+        fn cool(&mut self) {
+            for i in 0..self.0.len() {
+                self.0[i] *= 0.5;
+            }
+        }
+    }
+
+    let work = || {
+        let (mut heat, mut boxed) = (Heat(vec![3.0; N]), Box::new((Heat(vec![5.0; N]),)));
+        compare!([heat, boxed] { heat.cool(); boxed.0.cool(); }).unwrap();
+    };
+    on_each_target(work, |run, target| run.assert_ran_on(target));
+}
+
 /// A column whose `as_mut_slice` moves all its buffers.
 #[derive(Clone, Debug, Default)]
 struct Restless {
@@ -107,6 +160,29 @@ fn matrix_that_could_free_a_named_field_is_not_asked() {
         assert_eq!(SLICES_TAKEN.get(), 0);
     };
     on_each_target(work, |run, _| run.assert_plain_because("shares memory with `m.boxed.0`"));
+}
+
+#[offload::device]
+fn set_first(m: &mut Restless, value: f32) {
+    m[(0, 0)] = value;
+}
+
+#[test]
+fn matrix_that_is_passed_on_is_written_unless_a_borrow_could_point_into_it() {
+    let work = || {
+        let m = &mut Restless::new();
+        offload! { set_first(m, 4.0); }
+        assert_eq!(m.cells[0], 4.0);
+        let weights = &m.weights[..];
+        offload! { let value = weights[1]; set_first(m, value); }
+        assert_eq!(m.cells[0], 1.0);
+        let inner = &*m.boxed;
+        offload! { let value = inner.0[1]; set_first(m, value); }
+        assert_eq!(m.cells[0], 2.0);
+    };
+    on_each_target(work, |run, target| {
+        assert_eq!(run.calls.iter().map(|call| &*call.target).collect::<Vec<_>>(), [target, "plain", "plain"]);
+    });
 }
 
 #[test]

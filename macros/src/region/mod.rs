@@ -5,9 +5,11 @@
 
 pub mod independent;
 mod options;
+mod pointers;
 
 use crate::translate::{Mode, Outer, Translator, Unsupported, hidden, parse_block, position, unreachable};
 use offload_descriptor::{Descriptor, Options, Position, Region, SpanId, encode};
+use pointers::Pointers;
 use proc_macro2::{Literal, TokenStream, TokenTree};
 use quote::quote;
 
@@ -44,8 +46,9 @@ fn offloaded(options: Options, body: &TokenStream, library: &TokenStream) -> Res
     let mut marked = parse_block(quote!({ #body }))?;
     let (translation, result) = Translator::region(&mut marked)?;
     let (declarations, types, probes) = (translation.declarations(), translation.types(), translation.probes(library));
-    let probes = unreachable(quote!(#probes __offload::never()));
-    let pointers: Vec<TokenStream> = translation.outers.iter().map(Outer::pointer).collect();
+    let pointers = Pointers::new(&translation.outers, &translation.code);
+    let (passages, passage_probes, pointers) = (pointers.declarations(), pointers.probes(), pointers.list);
+    let probes = unreachable(quote!(#probes #passage_probes __offload::never()));
     let write_backs: Vec<TokenStream> = translation.outers.iter().filter_map(write_back).collect();
     let value = result.map(|result| translation.outers[result].take());
     let region = Region { options, code: translation.code, result };
@@ -53,6 +56,7 @@ fn offloaded(options: Options, body: &TokenStream, library: &TokenStream) -> Res
     let (call, bound, stopwatch) = (hidden("call", 0), hidden("bound", 0), hidden("stopwatch", 0));
     Ok(quote! {
         #declarations
+        #passages
         match match __offload::Site::enter(#site, || (), || #types) {
             ::core::option::Option::None => __offload::Ran::UNTIMED,
             ::core::option::Option::Some(#call) => match [#(#pointers),*] {

@@ -6,11 +6,11 @@
 use std::panic::{self, AssertUnwindSafe};
 
 use offload_descriptor::{CaptureId, IndexVec, Outer, OuterId, Role};
-use offload_jit::{Capture, Flavour, Path, View};
+use offload_jit::{Capture, Flavour, Path, Pointer, View};
 
-use super::Routed;
+use super::{Routed, uses};
 use super::route::{Hop, Place, Route};
-use crate::capture::layout::{FindElements, Form, Located, Strided};
+use crate::capture::layout::{Access, FindElements, Form, Located, Strided};
 use crate::capture::link::Roots;
 use crate::reason::Reason;
 
@@ -26,6 +26,8 @@ pub(super) struct Matrix {
     is_written: bool,
     /// Its fields that the region names, to which the expansion has taken pointers already.
     parts: Vec<(OuterId, String)>,
+    /// Other variables, which might be borrowed from it if their paths lead through a shared pointer.
+    strangers: Vec<OuterId>,
 }
 
 /// Fails where two matrices, or a matrix and a borrow, could reach each other's data.
@@ -64,8 +66,11 @@ impl Matrix {
         let route = to_struct.and_then(|path| Route::new(&path, roots, outers));
         let route = route.ok_or_else(|| Reason::bug("a matrix's elements are no field of it"))?;
         let role = outers.get(path.root).map(|outer| outer.role);
-        // Only if the expansion took `&mut` has rustc seen to it that no other borrow points into the matrix.
-        if capture.is_written && role != Some(Role::Exclusive) {
+        // Only if the expansion took `&mut` has rustc seen to it that no shared borrow points into the matrix.
+        let may_be_lent = capture.is_written && role != Some(Role::Exclusive);
+        let is_apart = |&id: &OuterId| may_be_lent && Place::of(id, outers).variable != route.place.variable;
+        let strangers: Vec<OuterId> = outers.indices().filter(is_apart).collect();
+        if strangers.iter().any(|&id| uses::holds(&roots.layouts[id], Pointer::Shared)) {
             return Err(Reason::NotExclusive(name));
         }
         // A device function's static is known by a copy of its bytes, which must not be taken for the value.
@@ -75,7 +80,7 @@ impl Matrix {
         let is_part = |id| Place::of(id, outers).beyond(&route.place).is_some_and(|fields| !fields.is_empty());
         let parts = outers.iter_enumerated().filter(|&(id, _)| is_part(id));
         let parts = parts.map(|(id, outer)| (id, outer.name.clone())).collect();
-        Ok(Self { path, name, route, find, is_written: capture.is_written, parts })
+        Ok(Self { path, name, route, find, is_written: capture.is_written, parts, strangers })
     }
 
     /// Asks the matrix for its elements. `root` finds what the region names.
@@ -87,6 +92,9 @@ impl Matrix {
         let mut at = unsafe { self.route.walk(root(self.route.root)) };
         if !self.is_written {
             at = at.frozen();
+        }
+        if self.strangers.iter().any(|&stranger| root(stranger).access == Access::Frozen) {
+            return Err(Reason::NotExclusive(self.name.clone()));
         }
         let own_bytes = at.address.addr()..at.address.addr() + self.route.layout.size;
         let may_be_freed = |(part, _): &&(OuterId, String)| !own_bytes.contains(&root(*part).address.addr());

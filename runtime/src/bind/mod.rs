@@ -12,13 +12,14 @@ mod room;
 mod route;
 mod staging;
 mod table;
+mod uses;
 
 use std::cell::{Cell, OnceCell};
 use std::sync::Arc;
 
-use offload_descriptor::{CaptureId, IndexVec, Outer, OuterId, Role};
+use offload_descriptor::{CaptureId, IndexVec, OuterId, Role};
 use offload_jit::program::Captures;
-use offload_jit::{Capture, Const, Scalar, View};
+use offload_jit::{Capture, Const, Scalar, TypedRegion, View};
 
 use crate::capture::Unbound;
 use crate::capture::layout::{Form, Located, Strided};
@@ -33,6 +34,7 @@ pub(crate) use room::Room;
 use route::Route;
 use staging::Staging;
 use table::Table;
+use uses::Use;
 
 /// How to find each capture of one site.
 #[derive(Debug)]
@@ -60,8 +62,9 @@ impl Layouts {
     pub(crate) fn new(
         captures: &IndexVec<CaptureId, Capture>,
         roots: Roots,
-        outers: &IndexVec<OuterId, Outer>,
+        typed: &TypedRegion,
     ) -> Result<Self, Reason> {
+        let (outers, uses) = (&typed.region.code.outers, uses::all(typed, &roots));
         let routed = |capture: &Capture| {
             let owners = if let View::Owners(owners) = &capture.view { &owners[..] } else { &[] };
             let owners = owners.iter().map(|owner| Route::new(&owner.path, &roots, outers)).collect::<Option<_>>()?;
@@ -73,11 +76,27 @@ impl Layouts {
         };
         let captures: Option<IndexVec<_, _>> = captures.iter().map(routed).collect();
         let mut captures = captures.ok_or_else(|| Reason::bug("a capture's path does not fit its type"))?;
+        for routed in captures.iter().filter(|routed| routed.capture.is_written) {
+            routed.check_permission(&uses)?;
+        }
         let matrices = matrices::all(&captures, &roots, outers)?;
         for routed in &mut captures {
             routed.matrix = matrices.iter().position(|matrix| matrix.path == routed.capture.path);
         }
         Ok(Self { captures, roots, matrices })
+    }
+}
+
+impl Routed {
+    /// The expansion borrows with `&` what it does not see written. Such a borrow is written through only where the
+    /// block itself could have taken `&mut`.
+    fn check_permission(&self, uses: &IndexVec<OuterId, Use>) -> Result<(), Reason> {
+        let may_change = |route: &Route| uses.iter().any(|own| own.may_change && own.place.meets(&route.place));
+        if matches!(self.role, Role::Output { .. }) || self.owners.iter().chain([&self.route]).all(may_change) {
+            Ok(())
+        } else {
+            Err(Reason::NotExclusive(self.capture.name.clone()))
+        }
     }
 }
 

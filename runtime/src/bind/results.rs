@@ -1,7 +1,7 @@
 //! Checks what kernels have left in the runtime's own memory, so that no wrong value can corrupt the host.
 
 use offload_descriptor::{CaptureId, Role};
-use offload_jit::{Scalar, View};
+use offload_jit::{Capture, Scalar, View};
 
 use super::{Bound, Routed, Writes};
 use crate::capture::validity::{self, Validity};
@@ -25,11 +25,16 @@ impl Bound<'_> {
 
     /// For each owner, the one whose value it gets. `None` unless that is a permutation within each group.
     pub(super) fn sources(&self, capture: CaptureId) -> Option<Vec<usize>> {
-        let View::Owners(owners) = &self.layouts.captures[capture].capture.view else { return None };
+        let Routed { capture: Capture { view: View::Owners(owners), .. }, owners: routes, .. } =
+            &self.layouts.captures[capture]
+        else {
+            return None;
+        };
         let mut sources = Vec::new();
         for (at, owner) in owners.iter().enumerate() {
             let source = self.stored(capture, at, Scalar::U8).unwrap_or(at);
-            if owners.get(source)?.group != owner.group || sources.contains(&source) {
+            let is_alike = owners.get(source)?.group == owner.group && routes[source].layout.size == routes[at].layout.size;
+            if !is_alike || sources.contains(&source) {
                 return None;
             }
             sources.push(source);

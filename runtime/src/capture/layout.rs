@@ -182,7 +182,7 @@ impl Layout {
         match &self.form {
             Form::Array(inner, _) | Form::Slice(inner) => inner.element(),
             Form::Pointer { target: inner, .. } | Form::Grid { element: inner, .. } => inner.element(),
-            Form::Scalar(_) | Form::Generic(_) | Form::Record(_) => self,
+            Form::Scalar(_) | Form::Wide(_) | Form::Record(_) => self,
         }
     }
 

@@ -117,6 +117,15 @@ impl Unbound {
         Self::Reborrowed(room)
     }
 
+    /// Of a field that may lie behind a shared pointer.
+    #[inline(always)]
+    pub fn frozen_if(self, is_shared: bool) -> Self {
+        match self {
+            Self::At(located) if is_shared => Self::At(located.frozen()),
+            other => other,
+        }
+    }
+
     #[inline]
     pub(crate) fn located(&self) -> Located {
         match self {
@@ -124,6 +133,18 @@ impl Unbound {
             Self::Reborrowed(room) => Located::new(room.as_ptr().cast_mut().cast(), 1, false),
         }
     }
+}
+
+#[inline(always)]
+pub fn address<T: ?Sized>(value: &T) -> *const u8 {
+    std::ptr::from_ref(value).cast()
+}
+
+/// Takes two borrows of one path. Those of a constant may be two temporaries, which end with the call of the runtime.
+#[inline(always)]
+pub fn frozen_if_temporary(first: *const u8, second: Unbound) -> Unbound {
+    let is_temporary = matches!(second, Unbound::At(located) if located.address.addr() != first.addr());
+    second.frozen_if(is_temporary)
 }
 
 /// The bytes of a constant or static that a device function names. A pointer in them is `'static`.

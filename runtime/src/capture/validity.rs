@@ -27,7 +27,7 @@ impl Validity {
     /// `None` if any bytes will do.
     pub(crate) fn of(layout: &Layout) -> Option<Self> {
         let rule = match &layout.form {
-            Form::Scalar(Scalar::Bool) | Form::Generic(Scalar::Bool) => Rule::Tag { bytes: 1, allowed: vec![0, 1] },
+            Form::Scalar(Scalar::Bool) => Rule::Tag { bytes: 1, allowed: vec![0, 1] },
             Form::Array(element, _) => Rule::Each(Self::of(element)?.into()),
             Form::Record(record) if record.is_laid_out => Rule::of_record(record)?,
             _ => return None,

@@ -1,0 +1,137 @@
+//! What the syntax alone says of each use of an outer. Whatever the types are, rustc allows no more than this.
+
+use crate::{BinaryOp, Code, Expr, ExprKind, OuterId, Stmt};
+
+/// One place in the code that names an outer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Mention<'code> {
+    pub outer: OuterId,
+    pub part: Part,
+    pub usage: Usage<'code>,
+}
+
+/// What of the outer is used.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Part {
+    /// `a`, or a field of it.
+    Itself,
+    /// `*a`.
+    Pointee,
+    /// `a[i]`, out of which nothing can be moved.
+    Element,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Usage<'code> {
+    /// Compared, or borrowed with `&`.
+    Read,
+    /// Copied, moved, reborrowed or matched.
+    Value,
+    /// Of the method with this name and this many other arguments, which may take it in any way.
+    Receiver(&'code str, usize),
+    /// The target of `+=` and its kin, or borrowed with `&mut`.
+    Updated,
+    /// The target of `=`.
+    Overwritten,
+}
+
+impl Code {
+    pub fn mentions(&self) -> Vec<Mention<'_>> {
+        let mut search = Search(Vec::new());
+        search.value(&self.body);
+        search.0
+    }
+}
+
+/// It skips patterns, which name only constants.
+struct Search<'code>(Vec<Mention<'code>>);
+
+impl<'code> Search<'code> {
+    fn value(&mut self, expr: &'code Expr) {
+        self.expr(expr, Part::Itself, Usage::Value);
+    }
+
+    fn values(&mut self, exprs: impl IntoIterator<Item = &'code Expr>) {
+        for expr in exprs {
+            self.value(expr);
+        }
+    }
+
+    fn expr(&mut self, expr: &'code Expr, part: Part, usage: Usage<'code>) {
+        use BinaryOp::{Eq, Ge, Gt, Le, Lt, Ne};
+        match &expr.kind {
+            &ExprKind::Outer(outer) => self.0.push(Mention { outer, part, usage }),
+            ExprKind::Field(whole, _) => self.expr(whole, part, usage),
+            ExprKind::Deref(pointer) => self.expr(pointer, part.max(Part::Pointee), usage),
+            ExprKind::Index(container, index) => {
+                self.expr(container, Part::Element, usage);
+                self.value(index);
+            }
+            ExprKind::Borrow { target, mutable } => {
+                self.expr(target, Part::Itself, if *mutable { Usage::Updated } else { Usage::Read });
+            }
+            ExprKind::Binary(Eq | Ne | Lt | Le | Gt | Ge, left, right) => {
+                self.expr(left, Part::Itself, Usage::Read);
+                self.expr(right, Part::Itself, Usage::Read);
+            }
+            ExprKind::Assign { target, op, value, .. } => {
+                self.expr(target, Part::Itself, if op.is_some() { Usage::Updated } else { Usage::Overwritten });
+                self.value(value);
+            }
+            ExprKind::Method(method) => {
+                self.expr(&method.receiver, Part::Itself, Usage::Receiver(&method.name, method.args.len()));
+                self.values(&method.args);
+            }
+            ExprKind::Tuple(parts) | ExprKind::Array(parts) => {
+                // `(a, b) = …` overwrites each.
+                let usage = if usage == Usage::Overwritten { usage } else { Usage::Value };
+                for each in parts {
+                    self.expr(each, Part::Itself, usage);
+                }
+            }
+            ExprKind::Closure(closure) => {
+                let moved = |&outer| Mention { outer, part: Part::Itself, usage: Usage::Value };
+                self.0.extend(closure.moved_outers.iter().map(moved));
+                self.value(&closure.body);
+            }
+            ExprKind::Typed(_, only)
+            | ExprKind::Coerced(_, only)
+            | ExprKind::Unary(_, only)
+            | ExprKind::Cast(only, _)
+            | ExprKind::Repeat(only, _)
+            | ExprKind::Try(only, _)
+            | ExprKind::Loop(only)
+            | ExprKind::Exit(_, only)
+            | ExprKind::Assert(only) => self.value(only),
+            ExprKind::Binary(_, first, second)
+            | ExprKind::VecOf(first, second)
+            | ExprKind::For { iterable: first, body: second, .. } => self.values([&**first, second]),
+            ExprKind::Call { callee, args, .. } => self.values([&**callee].into_iter().chain(args)),
+            ExprKind::Struct { fields, rest, .. } => {
+                self.values(fields.iter().map(|(_, value)| value).chain(rest.as_deref()));
+            }
+            ExprKind::Range { start, end, .. } => self.values(start.as_deref().into_iter().chain(end.as_deref())),
+            ExprKind::Block(statements, tail) => {
+                let computed = statements.iter().filter_map(|statement| match statement {
+                    Stmt::Let(_, value) | Stmt::Expr(value) => Some(value),
+                    Stmt::Declare(_) => None,
+                });
+                self.values(computed.chain(tail.as_deref()));
+            }
+            ExprKind::If { condition, then, otherwise } => {
+                self.values([&**condition, then].into_iter().chain(otherwise.as_deref()));
+            }
+            ExprKind::Match(subject, arms) => {
+                self.value(subject);
+                self.values(arms.iter().flat_map(|arm| arm.guard.iter().chain([&arm.body])));
+            }
+            ExprKind::Leave(_, value) => self.values(value.as_deref()),
+            ExprKind::Literal(_)
+            | ExprKind::Local(_)
+            | ExprKind::Function(_)
+            | ExprKind::None(_)
+            | ExprKind::Discard
+            | ExprKind::Panic => {}
+        }
+    }
+}
