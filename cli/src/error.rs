@@ -14,6 +14,8 @@ pub enum Error {
     File { path: PathBuf, source: io::Error },
     #[error("the program failed ({0})")]
     Program(ExitStatus),
+    #[error("the kernels of {0} of the regions differ from the code as written")]
+    Different(usize),
     #[error("regions cannot be compiled for a GPU and run on this machine")]
     NoGpu,
     #[error("there is no disk cache; unset OFFLOAD_CACHE, or set OFFLOAD_CACHE_DIR")]

@@ -6,6 +6,7 @@ mod error;
 mod explain;
 mod profile;
 mod program;
+mod verify;
 
 use clap::{Parser, Subcommand};
 use program::Program;
@@ -41,6 +42,13 @@ enum Command {
         #[command(flatten)]
         program: Program,
     },
+    /// Runs a program, and each offloaded call as written too. Fails if the two differ.
+    ///
+    /// If the arguments start with `test` or `bench`, Cargo does that in place of `run`.
+    Verify {
+        #[command(flatten)]
+        program: Program,
+    },
     /// Shows or empties the disk cache.
     #[command(subcommand)]
     Cache(cache::Action),
@@ -52,6 +60,7 @@ fn main() -> ExitCode {
         Command::Doctor => doctor::run(out),
         Command::Explain { source, program } => explain::run(&program, source, out),
         Command::Profile { timeline, program } => profile::run(&program, &timeline, out),
+        Command::Verify { program } => verify::run(&program, out),
         Command::Cache(action) => cache::run(action, out),
     };
     match outcome {

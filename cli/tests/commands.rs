@@ -71,6 +71,37 @@ fn profile_counts_calls_and_clearing_its_cache_spares_other_files() {
 }
 
 #[test]
+fn verify_fails_on_a_difference_and_only_then() {
+    let folder = tempfile::tempdir().unwrap();
+    let text = on_program(folder.path(), &[("OFFLOAD_TARGET", "cuda")], &["verify"]);
+    assert!(text.lines().any(|line| line.starts_with("same") && line.ends_with("3 of 3 calls verified")), "{text}");
+    let text = on_program(folder.path(), &[("OFFLOAD_TARGET", "auto")], &["verify"]);
+    assert!(text.contains("unverified") && text.contains("too few") && text.contains("none was verified"), "{text}");
+
+    // The program itself passes, since it gets the result as written. The second time, the verdict is in the cache.
+    let own = env::current_exe().unwrap();
+    let arguments = ["verify", "--exec", own.to_str().unwrap(), "--", "--ignored", "--exact", "program"];
+    for _ in 0..2 {
+        let (succeeded, text) =
+            offload(folder.path(), &[("OFFLOAD_TARGET", "cuda"), ("OFFLOAD_SIM_GARBLE", "0")], &arguments);
+        assert!(!succeeded && text.contains("1 passed"), "{text}");
+        assert!(text.contains("1 of 3 calls verified; `values[0]` is 0.0 on cuda, but 2.0 as written"), "{text}");
+    }
+    assert!(offload(folder.path(), &[], &["cache", "list"]).1.contains(".verdict"));
+    offload(folder.path(), &[], &["cache", "clear"]);
+    assert!(offload(folder.path(), &[], &["cache", "size"]).1.starts_with("0 entries"));
+}
+
+#[test]
+fn verify_gives_its_arguments_to_cargo_run_or_cargo_test() {
+    let folder = tempfile::tempdir().unwrap();
+    let cargo =
+        |arguments: &[&str]| offload(folder.path(), &[("CARGO", "echo")], &[&["verify", "--"], arguments].concat()).1;
+    assert!(cargo(&["--release"]).starts_with("run --release\n"));
+    assert!(cargo(&["test", "--release"]).starts_with("test --release\n"));
+}
+
+#[test]
 fn a_failing_program_fails_the_command() {
     let folder = tempfile::tempdir().unwrap();
     assert_eq!(offload(folder.path(), &[], &["explain", "--exec", "false"]), (false, "No region was called.\n".into()));

@@ -19,6 +19,7 @@ mod isl;
 mod lower;
 mod mapping;
 mod pipeline;
+mod precision;
 pub mod program;
 mod promotion;
 #[cfg(test)]
@@ -38,6 +39,7 @@ pub use decline::{Cause, Decline};
 pub use estimate::{Estimate, UNKNOWN_TRIPS};
 pub use input::*;
 pub use ir::{Const, Fault, ParseError, Region as RegionIr, Scalar};
+pub use precision::Precision;
 pub use program::Program;
 
 /// A hash of this crate's source, for cache keys.
@@ -47,11 +49,12 @@ pub const SOURCE_HASH: &str = env!("OFFLOAD_SOURCE_HASH");
 pub type Dump<'a> = &'a mut dyn FnMut(&str, String);
 
 /// Declines what [`compile`] would decline for its syntax or types, and never calls isl. Also tells what the
-/// program's captures will be.
-pub fn estimate(input: &TypedRegion) -> Result<(Estimate, IndexVec<CaptureId, Capture>), Decline> {
+/// program's captures will be, and how exact it is.
+pub fn estimate(input: &TypedRegion) -> Result<(Estimate, IndexVec<CaptureId, Capture>, Precision), Decline> {
     let (mut region, captures) = lower::lower(input)?;
+    let precision = Precision::of(&region);
     let tables = symbolic::analyse(&mut region);
-    Ok((Estimate::new(&region, tables), captures))
+    Ok((Estimate::new(&region, tables), captures, precision))
 }
 
 /// Recursion follows the nesting of the region, so this needs a large stack.

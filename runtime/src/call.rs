@@ -1,6 +1,5 @@
 //! One call of a region: choose a target, try it, and report.
 
-use std::thread;
 use std::time::Instant;
 
 use crate::bind::Bound;
@@ -9,12 +8,14 @@ use crate::choice::{Compile, Demand, Work};
 use crate::cuda::{self, Job};
 use crate::driver::{DriverError, process};
 use crate::explain;
+use crate::observer::Observer;
 use crate::prepared::Prepared;
 use crate::reason::Reason;
 use crate::report::{self, Record};
 use crate::resident::{self, Mirror};
 use crate::settings::{Config, Target};
 use crate::site::Region;
+use crate::verify::{Comparison, Kernels, Verification};
 use crate::{compiler, cpu, warm_up};
 
 /// A call whose captures may now be evaluated.
@@ -27,40 +28,25 @@ pub struct Call {
 /// Whether the region's work is done.
 #[derive(Debug)]
 pub enum Ran {
-    /// The loop must run as written, while the stopwatch lives.
-    No(Stopwatch),
+    /// The loop must run as written, while the observer lives.
+    No(Observer),
     Yes,
-    /// Never returned. Its arm holds code that only the type checker needs.
-    Never,
 }
 
 impl Ran {
-    pub const UNTIMED: Self = Self::No(Stopwatch(None));
+    pub const UNTIMED: Self = Self::No(Observer::IDLE);
 }
 
-/// Stands in the arm of [`Ran::Never`].
+/// Stands before code that only the type checker needs.
 pub fn never() -> ! {
-    unreachable!("bug in offload: a call returned `Ran::Never`")
+    unreachable!("bug in offload: code that is only for the type checker has run")
 }
 
-/// Tells the cost model how long the loop as written takes.
-#[derive(Debug)]
-pub struct Stopwatch(Option<Box<(&'static Region, Work, Instant)>>);
-
-impl Drop for Stopwatch {
-    #[inline]
-    fn drop(&mut self) {
-        #[cold]
-        fn stop(&(region, work, started): &(&'static Region, Work, Instant)) {
-            if !thread::panicking() && !process::is_forked() {
-                region.chooser.observe_plain(work, started.elapsed());
-            }
-        }
-
-        if let Some(running) = &self.0 {
-            stop(running);
-        }
-    }
+/// A call whose kernels have run.
+struct Done {
+    target: Target,
+    /// There if they have been taken back, for verification.
+    comparison: Option<Box<Comparison>>,
 }
 
 impl Call {
@@ -70,7 +56,8 @@ impl Call {
     }
 
     /// # Safety
-    /// `captures` must be those of the descriptor and the types that this call was entered with, in order.
+    /// `captures` must be those of the descriptor and the types that this call was entered with, in order. After
+    /// [`Ran::No`] the descriptor's block must run, and its value and outputs go to [`crate::observer::finish`].
     pub unsafe fn run(self, captures: &[Unbound]) -> Ran {
         // SAFETY: the caller's promise.
         unsafe {
@@ -106,8 +93,11 @@ impl Call {
         let Self { region, config } = self;
         let (mut record, mut work) = (Record::default(), None);
         let outcome = self.try_elsewhere(bound, &mut work, &mut record);
+        if let Ok(Done { comparison: Some(comparison), .. }) = outcome {
+            return Ran::No(Observer::new(region, work, Some((*comparison, record))));
+        }
         if config.is_watched() {
-            report::call(region.site, &record, outcome.as_ref().copied());
+            report::call(region.site, &record, outcome.as_ref().map(|done| done.target));
         }
         match (outcome, work) {
             (Ok(_), _) => Ran::Yes,
@@ -115,14 +105,14 @@ impl Call {
                 if region.chooser.stays_plain(work) {
                     self.remember_small(bound);
                 }
-                Ran::No(Stopwatch(Some((region, work, Instant::now()).into())))
+                Ran::No(Observer::new(region, Some(work), None))
             }
             (Err(_), _) => Ran::UNTIMED,
         }
     }
 
     /// Sets `work` if the cost model weighs the call.
-    fn try_elsewhere(&self, bound: &Bound, work: &mut Option<Work>, record: &mut Record) -> Result<Target, Reason> {
+    fn try_elsewhere(&self, bound: &Bound, work: &mut Option<Work>, record: &mut Record) -> Result<Done, Reason> {
         let region = self.region;
         if process::is_forked() {
             return Err(DriverError::Forked.into());
@@ -135,18 +125,19 @@ impl Call {
         if self.config.target == Target::Auto {
             *work = Some(self.weigh(bound)?);
         }
+        region.verdicts.check().map_err(|reason| self.give_up_on_sizes(bound, reason, work.is_some()))?;
         process::watch();
         match *work {
             Some(work) => self.try_the_quickest(bound, work, record),
             None if self.config.target == Target::Cpu => self.try_cpu(bound, None, record),
             None => cuda::executable(region, record)
-                .and_then(|executable| self.try_cuda(&Job::new(region, executable, bound)?, None, record)),
+                .and_then(|executable| self.try_cuda(&Job::new(region, executable, bound)?, bound, None, record)),
         }
         .inspect_err(|reason| region.warn_once(reason))
     }
 
     /// Under `auto`. The CPU's kernels are made only once they are expected to win, or there is no GPU.
-    fn try_the_quickest(&self, bound: &Bound, work: Work, record: &mut Record) -> Result<Target, Reason> {
+    fn try_the_quickest(&self, bound: &Bound, work: Work, record: &mut Record) -> Result<Done, Reason> {
         let (region, chooser) = (self.region, &self.region.chooser);
         if region.on_cuda.get().is_none() {
             self.consider_compiling(work, Target::Cuda)?;
@@ -178,7 +169,7 @@ impl Call {
     }
 
     /// Runs a call that the GPU could take, there or on the CPU.
-    fn try_either(&self, job: &Job, bound: &Bound, work: Work, record: &mut Record) -> Result<Target, Reason> {
+    fn try_either(&self, job: &Job, bound: &Bound, work: Work, record: &mut Record) -> Result<Done, Reason> {
         let (region, chooser, demand) = (self.region, &self.region.chooser, job.demand());
         let may_have_cpu = region.on_cpu.get().is_none_or(Result::is_ok);
         if chooser.choose(work, Some(&demand), may_have_cpu)? == Target::Cpu {
@@ -192,7 +183,7 @@ impl Call {
         if chooser.gpu_backoff.skips_this_call() {
             return Err(Reason::GpuKeepsFailing);
         }
-        let outcome = self.try_cuda(job, Some((work, demand)), record);
+        let outcome = self.try_cuda(job, bound, Some((work, demand)), record);
         match &outcome {
             Err(reason) if reason.is_about_the_gpu() => chooser.gpu_backoff.failed(),
             _ => chooser.gpu_backoff.succeeded(),
@@ -247,14 +238,25 @@ impl Call {
         }
     }
 
-    fn try_cuda(&self, job: &Job, weighed: Option<(Work, Demand)>, record: &mut Record) -> Result<Target, Reason> {
-        self.attempt(weighed.is_some(), record, |record| job.run(record))?;
-        weighed.inspect(|(work, demand)| self.region.chooser.observe_cuda(*work, demand, record.run));
-        Ok(Target::Cuda)
+    fn try_cuda(
+        &self,
+        job: &Job,
+        bound: &Bound,
+        weighed: Option<(Work, Demand)>,
+        record: &mut Record,
+    ) -> Result<Done, Reason> {
+        let (kernels, chooser) =
+            (Kernels { target: Target::Cuda, schedule_hash: job.schedule_hash() }, &self.region.chooser);
+        let done = self.attempt(bound, kernels, weighed.map(|(work, _)| work), record, |record| job.run(record))?;
+        weighed.inspect(|(work, demand)| chooser.observe_cuda(*work, demand, record.run));
+        if done.comparison.is_some() {
+            chooser.forget_resident_sends();
+        }
+        Ok(done)
     }
 
     /// Without `work`, the target was named and nothing is weighed.
-    fn try_cpu(&self, bound: &Bound, work: Option<Work>, record: &mut Record) -> Result<Target, Reason> {
+    fn try_cpu(&self, bound: &Bound, work: Option<Work>, record: &mut Record) -> Result<Done, Reason> {
         let region = self.region;
         if let Some(work) = work.filter(|_| region.on_cpu.get().is_none()) {
             self.consider_compiling(work, Target::Cpu)?;
@@ -262,22 +264,26 @@ impl Call {
         let executable = cpu::executable(region, record)?;
         let call = Prepared::new(&executable.program, &executable.plans, bound)?;
         let operations = work.map_or_else(|| region.estimate.operations(bound), |work| work.operations);
-        self.attempt(work.is_some(), record, |record| executable.run(&call, operations, record))?;
+        let kernels = Kernels { target: Target::Cpu, schedule_hash: executable.schedule_hash };
+        let done = self.attempt(bound, kernels, work, record, |record| executable.run(&call, operations, record))?;
         work.inspect(|&work| region.chooser.observe_cpu(work, record.run));
-        Ok(Target::Cpu)
+        Ok(done)
     }
 
-    /// Times `run`, unless the region's calls keep failing.
+    /// Times `run`, unless the region's calls keep failing, and takes it back if the call is to be verified.
     fn attempt(
         &self,
-        is_weighed: bool,
+        bound: &Bound,
+        kernels: Kernels,
+        work: Option<Work>,
         record: &mut Record,
         run: impl FnOnce(&mut Record) -> Result<(), Reason>,
-    ) -> Result<(), Reason> {
-        let backoff = &self.region.chooser.backoff;
+    ) -> Result<Done, Reason> {
+        let (backoff, is_weighed) = (&self.region.chooser.backoff, work.is_some());
         if backoff.skips_this_call() {
             return Err(Reason::KeepsReplaying);
         }
+        let verification = Verification::begin(self.region, bound, kernels, work)?;
         let started = (is_weighed || self.config.reports_each_call()).then(Instant::now);
         let outcome = run(record);
         record.run = started.map(|started| started.elapsed()).unwrap_or_default();
@@ -289,6 +295,10 @@ impl Call {
             Err(reason) if is_weighed && reason.is_about_the_gpu() => {}
             Err(_) => backoff.failed(),
         }
-        outcome
+        let comparison = match verification {
+            Some(verification) => Some(verification.take_back(outcome, record)?),
+            None => outcome.map(|()| None)?,
+        };
+        Ok(Done { target: kernels.target, comparison })
     }
 }

@@ -17,6 +17,7 @@
 //! | keep an array on the GPU between regions | [`Resident`] |
 //! | compile before the first call | [`warm_up()`], [`warm_up_for`] |
 //! | learn what becomes of a region, and why | [`explain()`], or `OFFLOAD_LOG=1` |
+//! | check the kernels against the loops as written | [`Settings::verify`], or `OFFLOAD_VERIFY=1` |
 //! | choose a target, a GPU or a cache folder | [`Settings`] |
 //!
 //! The manual is in the package's `docs` folder; start with `guide.md`.
@@ -38,6 +39,8 @@ mod driver;
 pub mod explain;
 pub mod machine;
 mod nvrtc;
+#[allow(missing_docs, reason = "only expansions use it")]
+mod observer;
 mod plan;
 mod prepared;
 mod reason;
@@ -46,6 +49,7 @@ mod resident;
 mod settings;
 #[allow(missing_docs, reason = "only expansions use it")]
 mod site;
+mod verify;
 mod warm_up;
 
 pub use capture::Matrix;
@@ -100,11 +104,29 @@ mod manual {
     struct Settings;
 }
 
+/// The temporaries of a region's last expression follow the caller's edition, translated or not.
+///
+/// ```edition2021
+/// let values = vec![1, 2, 3];
+/// assert_eq!(offload::offload! { values.to_vec().iter() }.sum::<i32>(), 6);
+/// assert_eq!(offload::offload! { print!(""); values.to_vec().iter() }.sum::<i32>(), 6);
+/// let extended = offload::offload! { (1, &values.to_vec()) };
+/// assert_eq!(*extended.1, values);
+/// ```
+///
+/// ```edition2024
+/// let values = vec![1, 2, 3];
+/// assert_eq!(offload::offload! { let cell = std::cell::RefCell::new(values); cell.borrow().len() }, 3);
+/// ```
+#[cfg(doctest)]
+struct TailTemporaries;
+
 /// What the macros' expansions use. It is not part of the library's interface.
 #[doc(hidden)]
 pub mod __private {
     pub use crate::call::{Call, Ran, never};
     pub use crate::capture::*;
+    pub use crate::observer::{Assigned, finish};
     pub use crate::site::Site;
     pub use inventory;
     pub use offload_macros::region;

@@ -59,6 +59,13 @@ pub(crate) enum Reason {
     )]
     InvalidResult(String),
     #[error(
+        "verification has found that {0}; please report that, and run `cargo offload cache clear` to have \
+         the kernels tried again"
+    )]
+    Differed(&'static str),
+    #[error("the call could not be verified: {0}")]
+    NotVerified(Box<Reason>),
+    #[error(
         "a check failed in a kernel (an index, an overflow, a division or an assertion), \
          so the loop ran again as written"
     )]
@@ -103,6 +110,11 @@ impl Reason {
         Decline::bug(what).into()
     }
 
+    /// Unlike its cause it is never about the GPU, so no other target is tried after a run that was taken back.
+    pub(crate) fn not_verified(self) -> Self {
+        Self::NotVerified(self.into())
+    }
+
     pub(crate) fn unsupported(what: String, span: SpanId) -> Self {
         Decline { cause: Cause::Unsupported(what), span: Some(span) }.into()
     }
@@ -120,6 +132,7 @@ impl Reason {
     pub(crate) fn is_a_fault(&self) -> bool {
         match self {
             Self::Driver(error) => !matches!(error, DriverError::Forked | DriverError::Exiting),
+            Self::NotVerified(cause) => cause.is_a_fault(),
             Self::Nvrtc(_)
             | Self::CacheRefused(..)
             | Self::Toolchain(_)

@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use offload_descriptor::{Descriptor, Position, SpanId, decode};
-use offload_jit::{Estimate, TypedRegion};
+use offload_jit::{Estimate, Precision, TypedRegion};
 use once_cell::race::{OnceBool, OnceBox};
 use once_cell::sync::OnceCell;
 
@@ -19,6 +19,7 @@ use crate::explain::{self, Location};
 use crate::reason::Reason;
 use crate::report::{self, Record, log};
 use crate::settings::{Config, Target};
+use crate::verify::Verdicts;
 use crate::warm_up;
 
 /// The static that each expansion declares. All instances of a generic function share it.
@@ -46,9 +47,11 @@ pub(crate) struct Region {
     pub(crate) typed: TypedRegion,
     pub(crate) layouts: Layouts,
     pub(crate) estimate: Estimate,
+    pub(crate) precision: Precision,
     pub(crate) on_cuda: OnceCell<Result<Executable, Reason>>,
     pub(crate) on_cpu: OnceCell<Result<crate::cpu::Executable, Reason>>,
     pub(crate) chooser: Chooser,
+    pub(crate) verdicts: Verdicts,
     /// Whether some capture is a resident array. The first call finds out.
     pub(crate) has_residents: OnceBool,
     warned: AtomicBool,
@@ -142,7 +145,7 @@ impl Site {
             Descriptor::Unsupported { what, span } => return Err(Reason::unsupported(what, span)),
         };
         let (typed, roots) = link(region, &types)?;
-        let (estimate, captures) = offload_jit::estimate(&typed)?;
+        let (estimate, captures, precision) = offload_jit::estimate(&typed)?;
         let layouts = Layouts::new(&captures, roots, &typed)?;
         let chooser = Chooser::new(&estimate, &layouts);
         Ok(Region {
@@ -150,9 +153,11 @@ impl Site {
             layouts,
             typed,
             estimate,
+            precision,
             on_cuda: OnceCell::new(),
             on_cpu: OnceCell::new(),
             chooser,
+            verdicts: Verdicts::default(),
             has_residents: OnceBool::new(),
             warned: AtomicBool::new(false),
         })

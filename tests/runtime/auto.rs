@@ -97,7 +97,7 @@ fn small_loop_goes_to_the_data_that_is_on_the_device() {
     fn clear_edge(level: &mut Resident<f64>) {
         offload! { for i in 0..level.len().min(8) { level[i] = 0.0; } }
     }
-    let run = Child::on("auto").run(|| {
+    let work = || {
         warm_up(|| {
             [clear_edge, |level: &mut _| fill(level, 1)].iter().for_each(|region| region(&mut Resident::default()))
         });
@@ -108,6 +108,10 @@ fn small_loop_goes_to_the_data_that_is_on_the_device() {
             assert_eq!(level.range(7..9), [0.0, 2.0]);
         })
         .1
-    });
-    run.value.assert_ran_on("cuda");
+    };
+    // Verification leaves an array on the host, so an earlier process gets the verdict.
+    let child = Child::on("auto");
+    let first = child.run(work).value;
+    assert_eq!((&*first.calls[0].target, first.calls[0].verified.as_deref()), ("cuda", Some("same")));
+    child.run(work).value.assert_ran_on("cuda");
 }

@@ -91,7 +91,7 @@ fn auto_uses_it_where_nvrtc_is_missing() {
 }
 
 /// A child whose C compiler is `cc` behind these lines of shell.
-fn with_wrapper(script: &str) -> Child {
+pub fn with_wrapper(script: &str) -> Child {
     let child = Child::on("cpu");
     let wrapper = child.path("cc");
     outside_children(|| {

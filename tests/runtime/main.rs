@@ -18,3 +18,4 @@ mod safety;
 mod settings;
 mod threads;
 mod tuning;
+mod verify;

@@ -24,7 +24,7 @@ fn nothing_is_written_through_an_arc() {
 
     let work = || {
         let shared = Arc::new(vec![0_u32; N]);
-        let mut alias = Arc::clone(&shared);
+        let alias = Arc::clone(&shared);
         offload! { alias.fill(7); }
         assert_eq!(*shared, [0; N]);
     };

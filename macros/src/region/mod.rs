@@ -5,13 +5,18 @@
 
 pub mod independent;
 mod options;
+mod outputs;
 mod pointers;
+mod tail;
 
 use crate::translate::{Mode, Outer, Translator, Unsupported, hidden, parse_block, position, unreachable};
 use offload_descriptor::{Descriptor, Options, Position, Region, SpanId, encode};
+use outputs::Outputs;
 use pointers::Pointers;
-use proc_macro2::{Literal, TokenStream, TokenTree};
+use proc_macro2::{Literal, Span, TokenStream, TokenTree};
 use quote::quote;
+use syn::Lifetime;
+use tail::Tail;
 
 pub fn expand(input: TokenStream) -> syn::Result<TokenStream> {
     let mut input = input.into_iter();
@@ -19,7 +24,7 @@ pub fn expand(input: TokenStream) -> syn::Result<TokenStream> {
     let library: TokenStream = input.by_ref().take_while(|token| !is_end(token)).collect();
     let (options, lints, body) = options::split(input.collect())?;
     let expansion = offloaded(options, &body, &library).unwrap_or_else(|unsupported| as_written(unsupported, &body));
-    Ok(quote!({
+    Ok(Tail::of(&body).block(quote! {
         #(#![#lints])*
         use #library::__private as __offload;
         #expansion
@@ -43,33 +48,51 @@ fn as_written(Unsupported { what, span }: Unsupported, body: &TokenStream) -> To
 }
 
 fn offloaded(options: Options, body: &TokenStream, library: &TokenStream) -> Result<TokenStream, Unsupported> {
-    let mut marked = parse_block(quote!({ #body }))?;
+    let (mut marked, tail) = (parse_block(quote!({ #body }))?, Tail::of(body));
+    tail::refuse_borrow(&marked)?;
     let (translation, result) = Translator::region(&mut marked)?;
-    let (declarations, types, probes) = (translation.declarations(), translation.types(), translation.probes(library));
     let pointers = Pointers::new(&translation.outers, &translation.code);
-    let (passages, passage_probes, pointers) = (pointers.declarations(), pointers.probes(), pointers.list);
-    let probes = unreachable(quote!(#probes #passage_probes __offload::never()));
+    let observer = hidden("observer", 0);
+    let outputs = Outputs::mark(&mut marked, &translation.outers, &translation.code, &observer);
+
+    let declarations = [translation.declarations(), pointers.declarations(), outputs.declarations()];
+    let (types, probes) = (translation.types(), [translation.probes(library), pointers.probes()]);
+    let probes = unreachable(quote!(#(#probes)* __offload::never()));
     let write_backs: Vec<TokenStream> = translation.outers.iter().filter_map(write_back).collect();
     let value = result.map(|result| translation.outers[result].take());
+    let slot = hidden("value", 0);
+    let slot = if result.is_some() { quote!(#slot) } else { quote!(__offload::Slot::new()) };
     let region = Region { options, code: translation.code, result };
     let site = site(&Descriptor::Translated(region), &translation.positions.raw);
-    let (call, bound, stopwatch) = (hidden("call", 0), hidden("bound", 0), hidden("stopwatch", 0));
-    Ok(quote! {
-        #declarations
-        #passages
-        match match __offload::Site::enter(#site, || (), || #types) {
+
+    let (call, bound) = (hidden("call", 0), hidden("bound", 0));
+    // The inner label keeps rustc from calling the braces around a lone expression needless.
+    let [label, inner] = ["'__region", "'_block"].map(|name| Lifetime::new(name, Span::mixed_site()));
+    let statements = &marked.stmts;
+    let (pointers, outputs) = (pointers.list, outputs.variables());
+    let marked = tail.block(quote!(#(#statements)*));
+    // The user's code is in no `match` arm, which would end the temporaries of its tail.
+    let region = tail.block(quote! {
+        let #observer = match match __offload::Site::enter(#site, || (), || #types) {
             ::core::option::Option::None => __offload::Ran::UNTIMED,
             ::core::option::Option::Some(#call) => match [#(#pointers),*] {
-                // SAFETY: the descriptor, the types and the pointers come from one translation.
+                // SAFETY: the descriptor, the types, the pointers and the block come from one translation.
                 #bound => unsafe { #call.run(&#bound) },
             },
         } {
-            __offload::Ran::No(#stopwatch) => #marked,
-            __offload::Ran::Yes => { #(#write_backs)* #value }
+            __offload::Ran::No(#observer) => #observer,
+            __offload::Ran::Yes => { #(#write_backs)* break #label #value; }
+        };
+        __offload::finish(
+            #inner: #marked,
             // Last, so that the user's code has fixed the types; unreachable, so that nothing is borrowed.
-            __offload::Ran::Never => #probes
-        }
-    })
+            #[allow(unreachable_code)]
+            { if true { #slot } else #probes },
+            #observer,
+            [#(#outputs),*],
+        )
+    });
+    Ok(quote!(#(#declarations)* #label: #region))
 }
 
 fn write_back(outer: &Outer) -> Option<TokenStream> {

@@ -10,7 +10,7 @@ use syn::Expr;
 pub struct Pointers {
     /// An expression for each outer.
     pub list: Vec<TokenStream>,
-    /// The paths whose fields are borrowed with `&`. Each has a variable that says whether it is a shared pointer.
+    /// The paths whose fields may be borrowed with `&`. Each has a variable that says whether it is a shared pointer.
     owners: Vec<TokenStream>,
 }
 
@@ -24,7 +24,7 @@ impl Pointers {
             if matches!(outer.mode, Mode::Exclusive | Mode::Assigned) || (outer.mode == Mode::Shared && is_receiver()) {
                 pointer = quote!(__offload::frozen_if_temporary(__offload::address(&#path), #pointer));
             }
-            if outer.mode == Mode::Shared {
+            if matches!(outer.mode, Mode::Shared | Mode::Exclusive) {
                 for passage in pointers.passages(path) {
                     pointer = quote!(#pointer.frozen_if(#passage.is_shared()));
                 }

@@ -55,6 +55,9 @@ impl Bound<'_> {
                 staging.unpack(self.table(id));
             }
         }
+        if self.is_on_trial() {
+            return;
+        }
         for (id, Routed { capture, route, .. }) in self.written() {
             let (View::Appended { .. } | View::Collected { .. }) = capture.view else { continue };
             let Form::Pointer { vector: Some(vector), .. } = route.layout.form else { continue };

@@ -10,8 +10,11 @@ mod peek;
 mod results;
 mod room;
 mod route;
+mod snapshot;
 mod staging;
+mod subjects;
 mod table;
+mod trial;
 mod uses;
 
 use std::cell::{Cell, OnceCell};
@@ -32,8 +35,11 @@ pub(crate) use memory::{HostMemory, Writes};
 pub(crate) use peek::Peek;
 pub(crate) use room::Room;
 use route::Route;
+pub(crate) use snapshot::{Array, Contents, Snapshot};
 use staging::Staging;
+pub(crate) use subjects::{Left, Subjects};
 use table::Table;
+pub(crate) use trial::Trial;
 use uses::Use;
 
 /// How to find each capture of one site.
@@ -42,6 +48,7 @@ pub(crate) struct Layouts {
     captures: IndexVec<CaptureId, Routed>,
     roots: Roots,
     matrices: Vec<Matrix>,
+    uses: IndexVec<OuterId, Use>,
 }
 
 #[derive(Debug)]
@@ -83,7 +90,7 @@ impl Layouts {
         for routed in &mut captures {
             routed.matrix = matrices.iter().position(|matrix| matrix.path == routed.capture.path);
         }
-        Ok(Self { captures, roots, matrices })
+        Ok(Self { captures, roots, matrices, uses })
     }
 }
 
@@ -109,6 +116,8 @@ pub(crate) struct Bound<'call> {
     staging: OnceCell<IndexVec<CaptureId, OnceCell<Staging>>>,
     /// Why a value that was asked for could not be read.
     unreadable: Cell<Option<Box<Reason>>>,
+    /// See [`Trial`].
+    is_on_trial: Cell<bool>,
 }
 
 impl<'call> Bound<'call> {
@@ -116,8 +125,14 @@ impl<'call> Bound<'call> {
     /// The outers must have the types that `layouts` was made from, and be borrowed for `'call`.
     #[inline]
     pub(crate) unsafe fn new(outers: &'call [Unbound], layouts: &'call Layouts) -> Self {
-        let mut bound =
-            Self { outers, layouts, matrices: Ok(Vec::new()), staging: OnceCell::new(), unreadable: Cell::new(None) };
+        let mut bound = Self {
+            outers,
+            layouts,
+            matrices: Ok(Vec::new()),
+            staging: OnceCell::new(),
+            unreadable: Cell::new(None),
+            is_on_trial: Cell::new(false),
+        };
         if !layouts.matrices.is_empty() {
             // SAFETY: the roots are live, and no other route has been walked.
             let survey = |matrix: &Matrix| unsafe { matrix.survey(|root| bound.root(root)) }.map_err(Box::new);

@@ -33,7 +33,8 @@ impl Bound<'_> {
         let mut sources = Vec::new();
         for (at, owner) in owners.iter().enumerate() {
             let source = self.stored(capture, at, Scalar::U8).unwrap_or(at);
-            let is_alike = owners.get(source)?.group == owner.group && routes[source].layout.size == routes[at].layout.size;
+            let is_alike =
+                owners.get(source)?.group == owner.group && routes[source].layout.size == routes[at].layout.size;
             if !is_alike || sources.contains(&source) {
                 return None;
             }

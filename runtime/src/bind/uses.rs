@@ -1,7 +1,7 @@
 //! What the block as written can do to each thing that it names, going by syntax and types and not by the lowering.
 
 use offload_descriptor::methods::{Known, Owner, Receiver};
-use offload_descriptor::{IndexVec, Mention, OuterId, Part, Usage};
+use offload_descriptor::{IndexVec, Mention, OuterId, Part, Role, Usage};
 use offload_jit::{Pointer, Type, TypedRegion};
 
 use super::route::Place;
@@ -12,6 +12,7 @@ use crate::capture::link::Roots;
 #[derive(Debug)]
 pub(super) struct Use {
     pub(super) place: Place,
+    pub(super) role: Role,
     /// If not, rustc lets the block change nothing that this name leads to.
     pub(super) may_change: bool,
     /// The block may move it, or something around it, and so free what it leads to.
@@ -20,7 +21,12 @@ pub(super) struct Use {
 
 pub(super) fn all(typed: &TypedRegion, roots: &Roots) -> IndexVec<OuterId, Use> {
     let code = &typed.region.code;
-    let unused = |id| Use { place: Place::of(id, &code.outers), may_change: false, may_vanish: false };
+    let unused = |id| Use {
+        place: Place::of(id, &code.outers),
+        role: code.outers[id].role,
+        may_change: false,
+        may_vanish: false,
+    };
     let mut uses: IndexVec<OuterId, Use> = code.outers.indices().map(unused).collect();
     for mention in code.mentions() {
         let (layout, place) = (&roots.layouts[mention.outer], uses[mention.outer].place.clone());
@@ -61,10 +67,12 @@ fn may_move(Mention { part, usage, .. }: Mention, layout: &Layout, typed: &Typed
 
 /// Whether a method of this name that regions know takes an owner by value.
 fn may_consume(method: &str, arguments: usize, typed: &TypedRegion) -> bool {
-    let is_owner = |ty: &Type| !matches!(ty, Type::Pointer(Pointer::Shared | Pointer::Mutable, _)) && ty.plain_size().is_none();
+    let is_owner =
+        |ty: &Type| !matches!(ty, Type::Pointer(Pointer::Shared | Pointer::Mutable, _)) && ty.plain_size().is_none();
     let mut namesakes = typed.functions.iter().filter(|function| function.name == method);
     let owners = [Owner::Array, Owner::Vec, Owner::Buffer, Owner::Grid, Owner::Option, Owner::Rayon, Owner::Everything];
-    Known::all(method, arguments).any(|known| known.receiver == Receiver::Value && known.belongs_to(&owners)) || namesakes.any(|function| function.parameters.first().is_some_and(is_owner))
+    Known::all(method, arguments).any(|known| known.receiver == Receiver::Value && known.belongs_to(&owners))
+        || namesakes.any(|function| function.parameters.first().is_some_and(is_owner))
 }
 
 fn needs_drop(layout: &Layout) -> bool {

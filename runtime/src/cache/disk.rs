@@ -28,14 +28,18 @@ pub(crate) enum EntryKind {
     Region,
     Module,
     Tuning,
+    Verdict,
 }
 
 impl EntryKind {
+    const ALL: [Self; 4] = [Self::Region, Self::Module, Self::Tuning, Self::Verdict];
+
     fn name(self) -> &'static str {
         match self {
             Self::Region => "region",
             Self::Module => "module",
             Self::Tuning => "tuning",
+            Self::Verdict => "verdict",
         }
     }
 }
@@ -107,9 +111,7 @@ impl DiskCache {
                 continue;
             };
             let path = file.path();
-            if path.extension().is_some_and(|end| {
-                [EntryKind::Region, EntryKind::Module, EntryKind::Tuning].iter().any(|kind| end == kind.name())
-            }) {
+            if path.extension().is_some_and(|end| EntryKind::ALL.iter().any(|kind| end == kind.name())) {
                 entries.push((used, bytes, path));
             } else if file.file_name().as_encoded_bytes().starts_with(TEMPORARY_PREFIX.as_bytes())
                 && used.elapsed().is_ok_and(|age| age > ABANDONED_AFTER)

@@ -130,6 +130,15 @@ impl Chooser {
         }
     }
 
+    pub(crate) fn plain_time(&self, work: Work) -> Duration {
+        Duration::from_nanos(self.state.lock().plain_time(work) as u64)
+    }
+
+    /// Verification leaves resident arrays on the host. That they must be sent again says nothing of the program.
+    pub(crate) fn forget_resident_sends(&self) {
+        self.state.lock().resident_sends = 0;
+    }
+
     /// Whether calls of this size need not be weighed again.
     pub(crate) fn stays_plain(&self, work: Work) -> bool {
         let state = self.state.lock();

@@ -79,7 +79,10 @@ impl Executable {
 
         let outcome = if flag.into_inner() == 0 { call.bound.check_results() } else { Err(Reason::CheckFailed) };
         if let Err(reason) = outcome {
-            let may_replay = matches!(reason, Reason::CheckFailed) || !writes_in_place || !saved.is_empty();
+            let may_replay = matches!(reason, Reason::CheckFailed)
+                || !writes_in_place
+                || !saved.is_empty()
+                || call.bound.is_on_trial();
             assert!(may_replay, "bug in offload: the CPU's kernels gave an impossible result, and cannot be undone");
             // SAFETY: `Prepared` checked the borrows of what is written, and every kernel has ended.
             saved.iter().for_each(|saved| unsafe { saved.restore() });

@@ -33,7 +33,7 @@ pub(crate) use toolchain::ToolchainError;
 pub(crate) struct Executable {
     pub(crate) program: Arc<Program>,
     pub(crate) plans: Plans,
-    schedule_hash: Key,
+    pub(crate) schedule_hash: Key,
     functions: IndexVec<KernelId, Function>,
     dry_runs: IndexVec<KernelId, Option<Function>>,
 }

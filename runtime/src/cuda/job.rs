@@ -7,6 +7,7 @@ use offload_jit::program::{Allocation, Rows};
 use super::load::Executable;
 use super::{tune, watchdog};
 use crate::bind::Bound;
+use crate::cache::Key;
 use crate::choice::Demand;
 use crate::prepared::{Prepared, hull};
 use crate::reason::Reason;
@@ -39,6 +40,10 @@ impl<'call> Job<'call> {
         let call = Prepared::new(&executable.program, &executable.plans, bound)?;
         let fuel = watchdog::fuel(executable.gpu.info(), &executable.program, &call.plan)?;
         Ok(Self { executable, call, fuel, has_residents: region.has_residents.get() != Some(false) })
+    }
+
+    pub(crate) fn schedule_hash(&self) -> Key {
+        self.executable.schedule_hash
     }
 
     pub(crate) fn demand(&self) -> Demand {

@@ -132,6 +132,7 @@ fn kind(reason: &Reason) -> RefusalKind {
         Reason::BehindDeref(_) | Reason::Names => RefusalKind::Unsupported,
         Reason::LargeFrame { .. } => RefusalKind::TooComplex,
         Reason::NotParallel => RefusalKind::NotParallel,
+        Reason::Differed(_) => RefusalKind::Bug,
         Reason::Guard(..)
         | Reason::TooRagged(_)
         | Reason::NotExclusive(_)

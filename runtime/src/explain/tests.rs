@@ -48,6 +48,8 @@ fn one_of_each() -> impl Iterator<Item = Reason> {
         Reason::Overlap("a".into(), "b".into()),
         Reason::BadMatrix("m".into(), "has a shape and strides that do not fit its slice"),
         Reason::InvalidResult("a".into()),
+        Reason::Differed("`a[3]` is 1.0 on cuda, but 2.0 as written"),
+        Reason::NoMemory(1 << 40).not_verified(),
         Reason::CheckFailed,
         Reason::NoThread(ErrorKind::OutOfMemory),
         Reason::NoMemory(1 << 40),

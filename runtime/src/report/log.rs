@@ -35,6 +35,9 @@ pub(super) fn call(site: &Site, record: &Record, outcome: Result<Target, &Reason
             record.bytes_to_host,
         )),
     }
+    if let Some(verdict) = &record.verdict {
+        line(format_args!("{site}: verified: {}", verdict.name()));
+    }
 }
 
 pub(crate) fn kernels(site: &Site, program: &Program) {
@@ -86,6 +89,12 @@ pub(crate) fn warn(message: Arguments) {
     if Config::current().log {
         line(format_args!("warning: {message}"));
     }
+}
+
+/// Kernels have given a wrong result. This is printed whether or not the log is on.
+pub(crate) fn alarm(message: Arguments) {
+    tracing::warn!(target: "offload", "{message}");
+    line(format_args!("warning: {message}"));
 }
 
 /// Unlike `eprintln!`, this does not panic when stderr is closed.

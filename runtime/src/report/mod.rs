@@ -11,6 +11,7 @@ use crate::explain;
 use crate::reason::Reason;
 use crate::settings::{Config, Target};
 use crate::site::Site;
+use crate::verify::Verdict;
 
 /// What one call did on its way, whatever came of it.
 #[derive(Debug, Default)]
@@ -26,6 +27,7 @@ pub(crate) struct Record {
     pub(crate) run: Duration,
     /// The part of `run` from the first launch to the end of the last, by the GPU's own clock. Measured only for the trace.
     pub(crate) kernels: Duration,
+    pub(crate) verdict: Option<Verdict>,
 }
 
 impl Record {

@@ -13,9 +13,10 @@ use crate::cache::Origin;
 use crate::reason::Reason;
 use crate::settings::Target;
 use crate::site::Site;
+use crate::verify::Verdict;
 
 #[derive(Serialize)]
-struct Line {
+struct Line<'a> {
     site: String,
     target: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -26,6 +27,12 @@ struct Line {
     cache: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     schedule_hash: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    verified: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    difference: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    largest_error: Option<f64>,
     launches: u64,
     bytes_to_device: u64,
     bytes_to_host: u64,
@@ -41,6 +48,11 @@ struct Line {
 pub(super) fn append(path: &Path, site: &Site, record: &Record, outcome: Result<Target, &Reason>) {
     static FILE: OnceBox<Option<File>> = OnceBox::new();
     let Some(mut file) = FILE.get_or_init(|| open(path).into()).as_ref() else { return };
+    let (difference, largest_error) = match &record.verdict {
+        Some(Verdict::Different(difference)) => (Some(&**difference), None),
+        Some(Verdict::Close { largest_error, place }) => (Some(&**place), Some(*largest_error)),
+        Some(Verdict::Same) | None => (None, None),
+    };
     let line = Line {
         site: site.to_string(),
         target: outcome.unwrap_or(Target::Plain).name(),
@@ -48,6 +60,9 @@ pub(super) fn append(path: &Path, site: &Site, record: &Record, outcome: Result<
         reason: outcome.err().map(|reason| site.explain(reason)),
         cache: record.cache.map(Origin::name),
         schedule_hash: record.schedule_hash.map(|hash| hash.to_string()),
+        verified: record.verdict.as_ref().map(Verdict::name),
+        difference,
+        largest_error,
         launches: record.launches,
         bytes_to_device: record.bytes_to_device,
         bytes_to_host: record.bytes_to_host,

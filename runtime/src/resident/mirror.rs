@@ -81,6 +81,10 @@ impl Mirror {
         if self.host_is_behind.load(Ordering::Acquire) { self.download(bytes) } else { Ok(()) }
     }
 
+    pub(crate) fn try_fetch_all(&self) -> Result<(), DriverError> {
+        self.try_fetch(0..self.bytes)
+    }
+
     #[cold]
     fn download(&self, bytes: Range<usize>) -> Result<(), DriverError> {
         // In a forked child, a thread that held the lock is gone.
@@ -162,6 +166,14 @@ impl Mirror {
     pub(crate) fn distrust_device(&self, written: &Range<usize>) {
         let State { on_device, only_on_device, .. } = &mut *self.state.lock();
         only_on_device.gaps(written).for_each(|gap| on_device.remove(gap));
+    }
+
+    /// The whole array has been put right on the host, under an exclusive borrow.
+    pub(crate) fn forget_device(&self) {
+        let State { on_device, only_on_device, .. } = &mut *self.state.lock();
+        on_device.clear();
+        only_on_device.clear();
+        self.host_is_behind.store(false, Ordering::Release);
     }
 
     pub(crate) fn has_sole_copy_in(&self, bytes: &Range<usize>) -> bool {

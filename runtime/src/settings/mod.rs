@@ -56,6 +56,7 @@ impl Target {
 pub struct Settings {
     target: Target,
     strict: bool,
+    verify: bool,
     device: Option<u32>,
     memory_only: bool,
     cache_dir: Option<PathBuf>,
@@ -106,6 +107,12 @@ impl Settings {
     /// (`OFFLOAD_STRICT`). The cost model may still choose the plain loop.
     pub fn strict(self, strict: bool) -> Self {
         Self { strict, ..self }
+    }
+
+    /// Whether each offloaded call also runs as written, and the two results are compared (`OFFLOAD_VERIFY`). The
+    /// result as written is kept, and a difference is printed to stderr.
+    pub fn verify(self, verify: bool) -> Self {
+        Self { verify, ..self }
     }
 
     /// The number of the GPU (`OFFLOAD_DEVICE`). The default is that of the local rank under MPI or Slurm, else 0, or
@@ -178,6 +185,7 @@ impl Settings {
 pub(crate) struct Config {
     pub(crate) target: Target,
     pub(crate) strict: bool,
+    pub(crate) verify: bool,
     pub(crate) device: DeviceChoice,
     /// `None` for a cache in memory only.
     pub(crate) cache_dir: Option<PathBuf>,
@@ -231,6 +239,7 @@ impl Config {
         let Settings {
             target,
             strict,
+            verify,
             device,
             memory_only,
             cache_dir,
@@ -251,6 +260,7 @@ impl Config {
         Self {
             target,
             strict,
+            verify,
             device: device.map_or(DeviceChoice::LocalRank(ranks.own), DeviceChoice::Number),
             cache_dir: if memory_only { None } else { fixed(cache_dir).or_else(disk::default_dir) },
             cache_limit: cache_limit.unwrap_or(DEFAULT_CACHE_LIMIT),

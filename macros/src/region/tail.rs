@@ -1,0 +1,58 @@
+//! Lets the temporaries of a region's last expression live as long as they would in a block.
+//!
+//! Until edition 2021 they last to the end of the statement around the block, and from 2024 on they end with the block.
+//! rustc takes a block's edition from its braces, so each block between the user's code and that statement gets the
+//! span of the user's own last token.
+
+use crate::translate::Unsupported;
+use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
+use syn::{Block, Expr, Stmt};
+
+#[derive(Clone, Copy)]
+pub struct Tail(Span);
+
+impl Tail {
+    /// A body that ends in a semicolon has no tail, and lints then need not take the braces for the user's.
+    pub fn of(body: &TokenStream) -> Self {
+        let is_semicolon = |token: &TokenTree| matches!(token, TokenTree::Punct(mark) if mark.as_char() == ';');
+        let last = body.clone().into_iter().last().filter(|token| !is_semicolon(token));
+        Self(last.map_or_else(Span::call_site, |token| token.span()))
+    }
+
+    pub fn block(self, statements: TokenStream) -> TokenStream {
+        let mut block = Group::new(Delimiter::Brace, statements);
+        block.set_span(self.0);
+        TokenTree::from(block).into()
+    }
+}
+
+/// In `let x = { &make() }` the temporary lives as long as `x`, but not if the value passes through a function, as
+/// that of a translated region does. No kernel can give a reference, so nothing is lost.
+pub fn refuse_borrow(block: &Block) -> Result<(), Unsupported> {
+    last_borrow(block)
+        .map_or(Ok(()), |span| Err(Unsupported { what: "a region whose value is a reference".into(), span }))
+}
+
+fn last_borrow(block: &Block) -> Option<Span> {
+    if let Stmt::Expr(tail, None) = block.stmts.last()? { extending_borrow(tail) } else { None }
+}
+
+/// Looks where the Rust reference says that a `let` extends temporaries.
+fn extending_borrow(expr: &Expr) -> Option<Span> {
+    match expr {
+        Expr::Reference(borrow) => Some(borrow.and_token.span),
+        Expr::Paren(syn::ExprParen { expr, .. })
+        | Expr::Group(syn::ExprGroup { expr, .. })
+        | Expr::Cast(syn::ExprCast { expr, .. }) => extending_borrow(expr),
+        Expr::Tuple(syn::ExprTuple { elems, .. }) | Expr::Array(syn::ExprArray { elems, .. }) => {
+            elems.iter().find_map(extending_borrow)
+        }
+        Expr::Struct(literal) => literal.fields.iter().find_map(|field| extending_borrow(&field.expr)),
+        Expr::Block(inner) => last_borrow(&inner.block),
+        Expr::If(branch) => {
+            last_borrow(&branch.then_branch).or_else(|| extending_borrow(&branch.else_branch.as_ref()?.1))
+        }
+        Expr::Match(choice) => choice.arms.iter().find_map(|arm| extending_borrow(&arm.body)),
+        _ => None,
+    }
+}
