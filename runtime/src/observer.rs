@@ -75,7 +75,7 @@ impl Assigned {
 #[inline(always)]
 pub fn finish<T, const N: usize>(value: T, _: &Slot<T>, mut observer: Observer, outputs: [Assigned; N]) -> T {
     if let Some(duties) = observer.0.take() {
-        // SAFETY: only `Call::run` gives out duties, and its caller has promised to end them like this.
+        // SAFETY: only `Call::run` gives out duties, and its caller has promised this end (invariant 1).
         unsafe { duties.after_block(ptr::from_ref(&value).cast(), &{ outputs }) };
     }
     value

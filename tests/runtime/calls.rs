@@ -8,6 +8,18 @@ use support::{Child, compare, on_cuda};
 
 use crate::regions::{double, gather, ramp, scale};
 
+/// Compiles only if the expansion adds no lint of its own to a block that never ends.
+#[deny(warnings)]
+fn give_up(code: u32) -> ! {
+    offload! { panic!("gave up with {code}") }
+}
+
+#[test]
+fn region_may_have_no_value_at_all() {
+    Child::on("cpu")
+        .run(|| assert_eq!(support::catch(|| -> u32 { give_up(3) }).unwrap_err().message, "gave up with 3"));
+}
+
 #[test]
 fn only_what_is_needed_moves() {
     let run = on_cuda(|| {

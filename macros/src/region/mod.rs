@@ -13,9 +13,8 @@ use crate::translate::{Mode, Outer, Translator, Unsupported, hidden, parse_block
 use offload_descriptor::{Descriptor, Options, Position, Region, SpanId, encode};
 use outputs::Outputs;
 use pointers::Pointers;
-use proc_macro2::{Literal, Span, TokenStream, TokenTree};
+use proc_macro2::{Literal, TokenStream, TokenTree};
 use quote::quote;
-use syn::Lifetime;
 use tail::Tail;
 
 pub fn expand(input: TokenStream) -> syn::Result<TokenStream> {
@@ -67,7 +66,7 @@ fn offloaded(options: Options, body: &TokenStream, library: &TokenStream) -> Res
 
     let (call, bound) = (hidden("call", 0), hidden("bound", 0));
     // The inner label keeps rustc from calling the braces around a lone expression needless.
-    let [label, inner] = ["'__region", "'_block"].map(|name| Lifetime::new(name, Span::mixed_site()));
+    let (label, inner) = (tail.label("'__offload_region"), tail.label("'__offload_block"));
     let statements = &marked.stmts;
     let (pointers, outputs) = (pointers.list, outputs.variables());
     let marked = tail.block(quote!(#(#statements)*));
@@ -81,6 +80,8 @@ fn offloaded(options: Options, body: &TokenStream, library: &TokenStream) -> Res
             },
         } {
             __offload::Ran::No(#observer) => #observer,
+            // The value may be of the type `!`.
+            #[allow(unreachable_code, clippy::diverging_sub_expression)]
             __offload::Ran::Yes => { #(#write_backs)* break #label #value; }
         };
         __offload::finish(

@@ -6,7 +6,7 @@
 
 use crate::translate::Unsupported;
 use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
-use syn::{Block, Expr, Stmt};
+use syn::{Block, Expr, Lifetime, Stmt};
 
 #[derive(Clone, Copy)]
 pub struct Tail(Span);
@@ -17,6 +17,11 @@ impl Tail {
         let is_semicolon = |token: &TokenTree| matches!(token, TokenTree::Punct(mark) if mark.as_char() == ';');
         let last = body.clone().into_iter().last().filter(|token| !is_semicolon(token));
         Self(last.map_or_else(Span::call_site, |token| token.span()))
+    }
+
+    /// A block's span starts at its label.
+    pub fn label(self, name: &str) -> Lifetime {
+        Lifetime::new(name, self.0)
     }
 
     pub fn block(self, statements: TokenStream) -> TokenStream {

@@ -85,7 +85,7 @@ impl Bound<'_> {
             }
         }
         for (target, value) in moves {
-            // SAFETY: the values are writable, and `sources` permutes those of one type.
+            // SAFETY: the values are writable, and `sources` permutes those of one type (invariant 9).
             unsafe { target.copy_from_nonoverlapping(value.as_ptr().cast(), value.len()) };
         }
     }

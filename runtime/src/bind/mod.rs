@@ -1,7 +1,8 @@
 //! Presents the caller's data as the contiguous memories that the compiler asked for, and takes results back.
 //!
 //! What is not contiguous is packed into staging, but only once the call has chosen to leave the host. The lowering
-//! never follows a pointer in an output, so zeroed room is never taken for one.
+//! never follows a pointer in an output, so zeroed room is never taken for one. `docs/safety.md` numbers the invariants
+//! that the comments cite.
 
 mod commit;
 mod matrices;
@@ -134,7 +135,7 @@ impl<'call> Bound<'call> {
             is_on_trial: Cell::new(false),
         };
         if !layouts.matrices.is_empty() {
-            // SAFETY: the roots are live, and no other route has been walked.
+            // SAFETY: the roots are live, and no other route has been walked (invariant 8).
             let survey = |matrix: &Matrix| unsafe { matrix.survey(|root| bound.root(root)) }.map_err(Box::new);
             bound.matrices = layouts.matrices.iter().map(survey).collect();
         }

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use offload_descriptor::CaptureId;
+use offload_descriptor::{CaptureId, Role};
 use offload_jit::View;
 
 use super::{Bound, Room, Routed, Writes};
@@ -94,7 +94,7 @@ impl Bound<'_> {
     fn for_each_exposed(&self, mut visit: impl FnMut(*mut u8, usize)) {
         for (id, Routed { capture, route, role, .. }) in self.written() {
             match capture.view {
-                View::Direct if !matches!(role, offload_descriptor::Role::Output { .. }) => {
+                View::Direct if !matches!(role, Role::Output { .. }) => {
                     let memory = self.direct(route);
                     if memory.writes == Writes::InPlace {
                         visit(memory.address, memory.bytes);

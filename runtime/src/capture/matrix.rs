@@ -14,7 +14,8 @@ use offload_jit::{Flavour, Grid, Nominal};
 /// `Element`s other than `usize`, so the shape, the strides and the slice must not depend on what those hold.
 ///
 /// A call of a region asks for the shape, the strides and one of the two slices once, before it looks at any other
-/// data. If one of these methods panics, or the shape does not fit the slice, the region runs as written.
+/// data; a call that is verified asks again. If one of these methods panics, or the shape does not fit the slice, the
+/// region runs as written.
 ///
 /// ```
 /// struct Table { columns: usize, cells: Vec<f32> }

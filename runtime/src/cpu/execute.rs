@@ -88,7 +88,7 @@ impl Executable {
             saved.iter().for_each(|saved| unsafe { saved.restore() });
             return Err(reason);
         }
-        // SAFETY: the writes and the results have been checked, and every kernel has run.
+        // SAFETY: the writes and the results have been checked (invariants 5 to 9), and every kernel has run.
         unsafe { call.bound.commit() };
         Ok(())
     }

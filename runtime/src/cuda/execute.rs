@@ -92,7 +92,7 @@ impl<'call> Job<'call> {
             mirror.commit(written.clone(), *validity);
         }
         arrive(Writes::InPlace);
-        // SAFETY: the writes and the results have been checked, and every result has arrived.
+        // SAFETY: the writes and the results have been checked (invariants 5 to 9), and every result has arrived.
         unsafe { self.call.bound.commit() };
         Ok(())
     }
