@@ -2,14 +2,16 @@
 //!
 //! Nothing that runs depends on this.
 
-use crate::codegen::Compiled;
+use crate::ast::MappedKernel;
 use crate::decline::Result;
 use crate::dependences::Dependences;
 use crate::ir::{self, AccessId, ArrayId, Inst, Op, VarId};
 use crate::isl::{self, DimType, UnionMap};
-use crate::mapping::Mapping;
+use crate::mapped::Mapped;
+use crate::mapping::Kernel;
+use crate::model::Model;
 use crate::program::{Dependence, Instance, KernelSummary, Summary};
-use crate::promotion::{Home, Homes};
+use crate::promotion::Home;
 use crate::reduction;
 use crate::schedule::Member;
 use crate::scop::{Scop, StmtId, ViewId};
@@ -20,31 +22,26 @@ use std::collections::BTreeSet;
 const SEARCH_LIMIT: u64 = 40_000;
 
 /// `kept`: `Stmt[i] -> Stmt[j]`, the pairs whose order the schedule keeps.
-pub fn summarise(
-    scop: &Scop<'_>,
-    dependences: &Dependences,
-    kept: &UnionMap,
-    mapping: &Mapping,
-    homes: &Homes,
-    kernels: &[Compiled<'_>],
-) -> Summary {
+pub fn summarise(model: &Model<'_>, kept: &UnionMap, mapped: &Mapped) -> Summary {
+    let Model { scop, dependences, .. } = model;
+    let kernels: Vec<&Kernel> = mapped.kernels.iter().map(|mapped| &mapped.kernel).collect();
     let mut examples = Vec::new();
-    let search = Search { scop, dependences, kept, mapping };
+    let search = Search { scop, dependences, kept, kernels: &kernels };
     // An example that cannot be found is no reason to refuse the region.
     let _ = scop.isl.limited(SEARCH_LIMIT, || search.each_sequential_loop(&mut examples));
-    let captured = homes.of.iter().filter_map(|(&array, home)| match home {
+    let captured = mapped.homes.of.iter().filter_map(|(&array, home)| match home {
         Home::Captured(memory) => Some((*memory, scop.region.buffers[scop.region.arrays[array].buffer].name.clone())),
         _ => None,
     });
     Summary {
-        kernels: kernels.iter().map(|kernel| kernel_summary(scop, kernel)).collect(),
+        kernels: mapped.kernels.iter().map(|kernel| kernel_summary(scop, kernel)).collect(),
         dependences: examples,
-        uncounted_loops: uncounted_loops(scop, mapping),
+        uncounted_loops: uncounted_loops(scop, &kernels),
         memory_names: captured.collect(),
     }
 }
 
-fn uncounted_loops(scop: &Scop<'_>, mapping: &Mapping) -> Vec<SpanId> {
+fn uncounted_loops(scop: &Scop<'_>, kernels: &[&Kernel]) -> Vec<SpanId> {
     fn search(body: &[Inst], found: &mut BTreeSet<SpanId>) {
         for inst in body {
             match inst {
@@ -57,24 +54,24 @@ fn uncounted_loops(scop: &Scop<'_>, mapping: &Mapping) -> Vec<SpanId> {
         }
     }
 
-    let (mut found, serial) = (BTreeSet::new(), mapping.kernels.iter().filter(|kernel| kernel.axes.is_empty()));
+    let (mut found, serial) = (BTreeSet::new(), kernels.iter().filter(|kernel| kernel.axes.is_empty()));
     serial.flat_map(|kernel| &kernel.statements).for_each(|&at| search(&scop.statements[at].body, &mut found));
     found.into_iter().collect()
 }
 
-fn kernel_summary(scop: &Scop<'_>, Compiled { mapped, promotion, .. }: &Compiled<'_>) -> KernelSummary {
+fn kernel_summary(scop: &Scop<'_>, MappedKernel { kernel, promotion, .. }: &MappedKernel) -> KernelSummary {
     let counters = |member: &Member| {
-        let used = mapped.statements.iter().flat_map(|statement| {
+        let used = kernel.statements.iter().flat_map(|statement| {
             let is_used = move |counter: &&VarId| member.rows.get(statement).is_some_and(|row| row.uses(**counter));
             scop.statements[*statement].counters.iter().filter(is_used)
         });
         distinct(used.map(|&counter| counter_name(scop, counter)))
     };
     let name = |view: ViewId| scop.region.arrays[scop.views[view].array].name.clone();
-    let reduced = mapped.reductions.iter().map(|reduction| scop.references[&reduction.updates[0].store].view);
+    let reduced = kernel.reductions.iter().map(|reduction| reduction.view(scop));
     KernelSummary {
-        host_loops: distinct(mapped.host.iter().flat_map(counters)),
-        axes: mapped.axes.iter().map(|axis| counters(&axis.member)).collect(),
+        host_loops: distinct(kernel.host.iter().flat_map(counters)),
+        axes: kernel.axes.iter().map(|axis| counters(&axis.member)).collect(),
         in_registers: distinct(promotion.registers.iter().map(|register| name(register.view))),
         in_shared_memory: distinct(promotion.tiles.iter().flatten().map(|tile| name(tile.view))),
         reduced: distinct(reduced.map(name)),
@@ -95,13 +92,13 @@ struct Search<'a> {
     scop: &'a Scop<'a>,
     dependences: &'a Dependences,
     kept: &'a UnionMap,
-    mapping: &'a Mapping,
+    kernels: &'a [&'a Kernel],
 }
 
 impl Search<'_> {
     fn each_sequential_loop(&self, examples: &mut Vec<Dependence>) -> Result<()> {
         let mut loops = BTreeSet::new();
-        for kernel in &self.mapping.kernels {
+        for kernel in self.kernels {
             for statement in &kernel.statements {
                 for (depth, &counter) in self.scop.statements[*statement].counters.iter().enumerate() {
                     let follows = |member: &Member| member.rows.get(statement).is_some_and(|row| row.uses(counter));
@@ -184,7 +181,7 @@ impl Search<'_> {
         scop.region.arrays[array].ty.is_float()
             && !scop.region.options.reassociate
             && scop.references_by_array(&[statement]).get(&array).is_some_and(|all| all.len() == 2 * sums)
-            && self.mapping.kernels.iter().any(|kernel| reduction::is_held_back(scop, kernel, statement))
+            && self.kernels.iter().any(|kernel| reduction::is_held_back(scop, kernel, statement))
     }
 }
 

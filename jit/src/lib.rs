@@ -4,20 +4,27 @@
 #![deny(unsafe_code)]
 #![allow(missing_docs, reason = "only offload's runtime uses this crate")]
 
+mod arrangement;
+mod assemble;
 mod ast;
 mod bounds;
+mod build;
 mod capture;
-mod codegen;
 mod decline;
 mod dependences;
 mod dump;
+mod emit;
 mod estimate;
 mod explain;
 mod input;
 mod ir;
 mod isl;
+mod kir;
 mod lower;
+mod mapped;
 mod mapping;
+mod model;
+mod passes;
 mod pipeline;
 mod precision;
 pub mod program;
@@ -29,6 +36,7 @@ mod schedule;
 mod scop;
 mod strips;
 mod symbolic;
+pub mod target;
 mod text;
 mod time_tiling;
 
@@ -36,6 +44,7 @@ use offload_descriptor::{CaptureId, IndexVec};
 
 pub use capture::{Capture, Owner, Path, Step, View};
 pub use decline::{Cause, Decline};
+pub use dump::Dump;
 pub use estimate::{Estimate, UNKNOWN_TRIPS};
 pub use input::*;
 pub use ir::{Const, Fault, ParseError, Region as RegionIr, Scalar};
@@ -44,9 +53,6 @@ pub use program::Program;
 
 /// A hash of this crate's source, for cache keys.
 pub const SOURCE_HASH: &str = env!("OFFLOAD_SOURCE_HASH");
-
-/// Takes the file name and the text of each stage's output.
-pub type Dump<'a> = &'a mut dyn FnMut(&str, String);
 
 /// Declines what [`compile`] would decline for its syntax or types, and never calls isl. Also tells what the
 /// program's captures will be, and how exact it is.
@@ -60,10 +66,10 @@ pub fn estimate(input: &TypedRegion) -> Result<(Estimate, IndexVec<CaptureId, Ca
 /// Recursion follows the nesting of the region, so this needs a large stack.
 pub fn compile(input: &TypedRegion, target: &Target, dump: Option<Dump<'_>>) -> Result<Program, Decline> {
     let (region, _) = lower::lower(input)?;
-    compile_ir(region, target, dump)
+    compile_ir(region, &target.into(), dump)
 }
 
 /// The part of [`compile`] that follows the lowering. A region's IR can be parsed from text, so this needs no rustc.
-pub fn compile_ir(region: RegionIr, target: &Target, dump: Option<Dump<'_>>) -> Result<Program, Decline> {
-    pipeline::compile(region, target, dump)
+pub fn compile_ir(region: RegionIr, target: &target::TargetInfo, dump: Option<Dump<'_>>) -> Result<Program, Decline> {
+    pipeline::compile(region, target, &mut dump::Dumps::new(dump))
 }

@@ -10,7 +10,7 @@ use crate::isl::{self, UnionMap};
 use crate::mapping::{Kernel, Mapping};
 use crate::program::{Expr, KernelId, Position, Strips, Symbol};
 use crate::promotion::{Home, Homes};
-use crate::schedule::{self, Member};
+use crate::schedule::{self, Freedom, Member};
 use crate::scop::{Scop, StmtId};
 
 /// Of isl's operations, for one host loop. Past it, the loop runs a launch at a time.
@@ -27,11 +27,13 @@ struct Candidate {
     values: UnionMap,
 }
 
-/// `dependences`: `Stmt[i] -> Stmt[j]`. Returns an entry for each kernel of the stage, or none.
+/// `number`: the stage's place in the plan. `dependences`: `Stmt[i] -> Stmt[j]`. Returns an entry for each kernel of the
+/// stage, or none.
 pub fn find(
     scop: &Scop<'_>,
     mapping: &Mapping,
-    (number, stage): (usize, &HostStage),
+    number: usize,
+    stage: &HostStage,
     homes: &Homes,
     dependences: &UnionMap,
 ) -> Result<Vec<(KernelId, Strips)>> {
@@ -39,7 +41,7 @@ pub fn find(
     let is_plain = |kernel: &Kernel| {
         kernel.reductions.is_empty() && !kernel.statements.iter().any(|&at| scop.statements[at].is_independent())
     };
-    if !scop.strategy.is_cpu() || !stage.is_loop || !kernels.iter().all(|(_, kernel)| is_plain(kernel)) {
+    if !stage.is_loop || !kernels.iter().all(|(_, kernel)| is_plain(kernel)) {
         return Ok(Vec::new());
     }
     // The kernel with the most work sets the direction.
@@ -69,7 +71,7 @@ pub fn find(
 }
 
 fn least_width(kernel: &Kernel, position: &Position) -> u32 {
-    match (position, kernel.in_registers) {
+    match (position, kernel.block.register_tile()) {
         (Position::Along(0), Some([columns, _])) => 2 * columns,
         (Position::Along(0), None) => LEAST_WIDTH_ALONG_X.min(kernel.axes[0].tile),
         (Position::Along(1), Some([_, rows])) => 4 * rows,
@@ -137,7 +139,7 @@ fn candidates(scop: &Scop<'_>, kernel: &Kernel) -> Result<Vec<Candidate>> {
     let rows = writes.flat_map(|(_, at)| at.subscripts.iter().flatten()).filter(|row| row.is_invariant());
     for row in rows.collect::<std::collections::BTreeSet<&Poly>>() {
         let rows = kernel.statements.iter().map(|&statement| (statement, row.clone())).collect();
-        add(Position::At(Expr::from(row)), &Member { rows, parallel: false })?;
+        add(Position::At(Expr::from(row)), &Member { rows, freedom: Freedom::Ordered })?;
     }
     Ok(found)
 }

@@ -1,7 +1,7 @@
 //! Has isl generate the host's loops and each thread's code.
 //!
-//! Loops over tiles, threads and copies are boxes, which the printer writes by itself: they would take most of
-//! isl's time.
+//! Loops over tiles, threads and copies are boxes, which `build` and the passes make by themselves: they would take
+//! most of isl's time.
 
 mod host;
 
@@ -9,12 +9,24 @@ pub use host::{HostStage, stages};
 
 use crate::decline::Result;
 use crate::isl::{self, Set};
-use crate::mapping::{Kernel, Part, outer_loop};
+use crate::mapping::{Block, Kernel, Method, Part, outer_loop};
 use crate::program::{Code, Expr, Symbol};
 use crate::promotion::{Promotion, Tile};
-use crate::reduction::Method;
 use crate::schedule::{Member, Tree};
 use crate::scop::Scop;
+
+/// All that is decided about one kernel.
+pub struct MappedKernel {
+    pub kernel: Kernel,
+    pub promotion: Promotion,
+    pub ast: KernelAst,
+}
+
+impl MappedKernel {
+    pub fn new(scop: &Scop<'_>, kernel: Kernel, promotion: Promotion) -> Result<Self> {
+        Ok(Self { ast: generate(scop, &kernel, &promotion)?, kernel, promotion })
+    }
+}
 
 pub struct KernelAst {
     /// Whether a point within the axes' ranges may have any instance.
@@ -33,7 +45,7 @@ pub struct Copies {
 }
 
 pub struct PhaseAst {
-    /// What a point runs, within a chunk if there are any. On a CPU without register tiles: what a block runs.
+    /// What a point runs, within a chunk if there are any. For [`Block::Loops`]: what a block runs.
     pub code: Vec<Code>,
     pub chunks: Option<Chunks>,
     /// For each tile.
@@ -54,19 +66,19 @@ fn hull(set: Set) -> Result<Set> {
     Ok(Set::from_basic_set(set.coalesce()?.remove_divs()?.simple_hull()?)?.remove_redundancies()?)
 }
 
-/// Whether the launch at `Symbol::Host` is one that [`kernel`] may assume.
+/// Whether the launch at `Symbol::Host` is one that a [`KernelAst`] may assume.
 pub fn is_launched(scop: &Scop<'_>, kernel: &Kernel) -> Result<Expr> {
     scop.isl.test(kernel.instances(scop, &kernel.statements, Part::Launch, None)?.params()?, &scop.isl.set(" : ")?)
 }
 
-pub fn kernel(scop: &Scop<'_>, kernel: &Kernel, promotion: &Promotion) -> Result<KernelAst> {
+fn generate(scop: &Scop<'_>, kernel: &Kernel, promotion: &Promotion) -> Result<KernelAst> {
     let isl = scop.isl;
     let all_points = kernel.instances(scop, &kernel.statements, Part::Point, None)?.params()?;
     let points = hull(all_points.copy()?)?;
     let launches = hull(isl::without_params(all_points, |symbol| matches!(symbol, Symbol::Point(_)))?)?;
     let points = points.intersect(launches.copy()?)?;
     let code = |phase: &Tree, chunked: Option<&Member>| {
-        if scop.strategy.is_cpu() && kernel.in_registers.is_none() {
+        if kernel.block == Block::Loops {
             let instances = kernel.instances(scop, &phase.statements(), Part::Block, chunked)?;
             return isl.code(
                 kernel.with_axes_inside(phase).to_isl(isl, &instances, &|statement| scop.tuple(statement))?,
@@ -81,7 +93,8 @@ pub fn kernel(scop: &Scop<'_>, kernel: &Kernel, promotion: &Promotion) -> Result
         let chunked = outer_loop(phase).filter(|_| !tiles.is_empty());
         let chunks = chunked.map(|outer| -> Result<Chunks> {
             let values = values_of(scop, kernel, &phase.statements(), Part::Block, outer)?;
-            let whole = (!kernel.host.is_empty() && !scop.strategy.is_cpu()).then(|| code(phase, None)).transpose()?;
+            let may_run_in_one_block = !kernel.host.is_empty() && kernel.block == Block::Threads;
+            let whole = if may_run_in_one_block { Some(code(phase, None)?) } else { None };
             Ok(Chunks {
                 any: isl.test(values.copy()?.params()?, &launches)?,
                 range: isl.range(&values.gist_params(launches.copy()?)?, 0)?,

@@ -8,6 +8,7 @@ use crate::ir::{AccessId, ArrayId, Independence};
 use crate::isl::{UnionMap, UnionSet};
 use crate::schedule::Tree;
 use crate::scop::{Kind, Node, Reference, Scop, StmtId, ViewId, counter_list};
+use crate::target::Switches;
 use isl_rs::{Schedule, UnionAccessInfo};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -74,11 +75,11 @@ struct Dataflow {
 
 type Dataflows = BTreeMap<ViewId, Dataflow>;
 
-pub fn analyse(scop: &mut Scop<'_>) -> Result<Dependences> {
+pub fn analyse(scop: &mut Scop<'_>, switches: &Switches) -> Result<Dependences> {
     dead::drop_empty_statements(scop)?;
     let mut flows = dataflows(scop)?;
     let live_in = live_in(scop, &flows)?;
-    if privatise::reused_arrays(scop, &flows)? {
+    if privatise::reused_arrays(scop, &flows, switches)? {
         flows = dataflows(scop)?;
     }
     // Each round can leave the sources of what it removed without a reader.

@@ -4,12 +4,12 @@
 
 use super::{Dataflow, Dataflows, spaces};
 use crate::decline::Result;
-use crate::input::Strategy;
 use crate::ir::{self, AccessId, Element, Inst, Poly, Scalar, VarId};
 use crate::isl::{self, UnionMap};
-use crate::schedule::Member;
+use crate::schedule::{Freedom, Member};
 use crate::scop::{Kind, Node, Reference, Scop, Statement, StmtId, View, ViewId, counter_list};
 use crate::symbolic::Access;
+use crate::target::Switches;
 use std::collections::BTreeSet;
 
 /// A loop, and those statements in it that use the array.
@@ -20,11 +20,11 @@ struct Nest {
 }
 
 /// Returns whether anything was privatised.
-pub fn reused_arrays(scop: &mut Scop<'_>, flows: &Dataflows) -> Result<bool> {
+pub fn reused_arrays(scop: &mut Scop<'_>, flows: &Dataflows, switches: &Switches) -> Result<bool> {
     let mut plans = Vec::new();
     for (&view, dataflow) in flows {
         if scop.views.iter().filter(|other| other.array == scop.views[view].array).count() == 1 {
-            let nests = Finder { scop, flows, view }.nests(&scop.order, &[])?;
+            let nests = Finder { scop, flows, view, switches }.nests(&scop.order, &[])?;
             for nest in nests {
                 plans.push((view, handed_back(scop, view, dataflow, &nest)?, nest));
             }
@@ -42,6 +42,7 @@ struct Finder<'a> {
     scop: &'a Scop<'a>,
     flows: &'a Dataflows,
     view: ViewId,
+    switches: &'a Switches,
 }
 
 impl Finder<'_> {
@@ -90,7 +91,7 @@ impl Finder<'_> {
             return Ok(false);
         }
         let is_scalar = scop.views[self.view].dims.is_empty();
-        Ok(is_scalar || (scop.strategy != Strategy::Ppcg && !self.is_sequential_anyway(nest, inside)?))
+        Ok(is_scalar || (self.switches.privatise_arrays && !self.is_sequential_anyway(nest, inside)?))
     }
 
     /// Copies of a whole array cost memory, which buys nothing in a loop that passes values between its iterations.
@@ -120,7 +121,7 @@ fn references<'a>(scop: &'a Scop<'_>, view: ViewId, statements: &[StmtId]) -> Ve
 fn iteration_of(scop: &Scop<'_>, counters: &[VarId], statements: &[StmtId]) -> Result<UnionMap> {
     let member = |&counter| Member {
         rows: statements.iter().map(|&at| (at, Poly::counter(counter))).collect(),
-        parallel: false,
+        freedom: Freedom::Ordered,
     };
     let members: Vec<Member> = counters.iter().map(member).collect();
     Member::values(&members.iter().collect::<Vec<_>>(), statements, scop)

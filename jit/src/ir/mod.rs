@@ -3,12 +3,14 @@
 //! Aggregates are gone. A variable holds one number, and each field of what a buffer holds is an array of its own.
 
 mod op;
+mod partial;
 mod poly;
 mod scalar;
 mod text;
 mod verify;
 
 pub use op::{Math, Op};
+pub use partial::{Partial, Takes};
 pub use poly::{Atom, Condition, Monomial, Poly, gcd};
 pub use scalar::{Const, Scalar};
 pub use text::ParseError;

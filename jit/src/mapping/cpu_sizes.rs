@@ -1,15 +1,21 @@
 //! Chooses tiles for a CPU. A block is one thread's task, and its innermost loop runs along x.
 
-use super::sizes::{reuses_along_both_axes, runs_in_step};
-use super::{Kernel, MAX_PARTIALS, Movement, Step};
-use crate::reduction::Method;
+use super::patterns::{reuses_along_both_axes, runs_in_step};
+use super::{Block, Kernel, MAX_PARTIALS, Method, Movement, Step};
+use crate::schedule::Tree;
 use crate::scop::Scop;
+use crate::target::Cpu;
 
 /// Enough independent recurrences to hide the latency of one.
 const INTERLEAVED: u32 = 8;
 
-pub fn choose(scop: &Scop<'_>, kernel: &mut Kernel, vector_bytes: u32, cache_bytes: u32) {
+pub fn choose(scop: &Scop<'_>, kernel: &mut Kernel, &Cpu { vector_bytes, cache_bytes }: &Cpu) {
     let has_loops = kernel.has_loops();
+    kernel.block = Block::Loops;
+    if !has_loops {
+        // Each phase is a pass over the tile, and statements without loops need only one.
+        kernel.phases = vec![Tree::sequence(std::mem::take(&mut kernel.phases))];
+    }
     let types = scop.references_by_array(&kernel.statements).into_keys().map(|array| scop.region.arrays[array].ty);
     let bytes = types.map(|ty| ty.bytes() as u32).max().unwrap_or(8).max(4);
     // Three operands of this side fill the cache.
@@ -17,7 +23,9 @@ pub fn choose(scop: &Scop<'_>, kernel: &mut Kernel, vector_bytes: u32, cache_byt
     let tiles = match kernel.axes.len() {
         0 => Vec::new(),
         1 if has_loops && strides_along_x(scop, kernel) => {
-            kernel.in_registers = has_small_state(scop, kernel).then_some([INTERLEAVED, 1]);
+            if has_small_state(scop, kernel) {
+                kernel.block = Block::RegisterTiles([INTERLEAVED, 1]);
+            }
             vec![2 * INTERLEAVED]
         }
         1 => vec![if has_loops { 2048 / bytes } else { 8192 }],
@@ -25,7 +33,7 @@ pub fn choose(scop: &Scop<'_>, kernel: &mut Kernel, vector_bytes: u32, cache_byt
             && (0..2).all(|axis| runs_in_step(scop, kernel, axis))
             && has_small_state(scop, kernel) =>
         {
-            kernel.in_registers = Some([2 * vector_bytes / bytes, if vector_bytes > 32 { 8 } else { 6 }]);
+            kernel.block = Block::RegisterTiles([2 * vector_bytes / bytes, if vector_bytes > 32 { 8 } else { 6 }]);
             vec![side / 32 * 32 + 32, side, 1]
         }
         _ if has_loops && strides_along_x(scop, kernel) => vec![INTERLEAVED, 16, 1],
@@ -35,9 +43,11 @@ pub fn choose(scop: &Scop<'_>, kernel: &mut Kernel, vector_bytes: u32, cache_byt
         _ => vec![4096, 64, 2],
     };
     for (axis, tile) in kernel.axes.iter_mut().zip(tiles) {
-        (axis.tile, axis.max_blocks) = (tile, 1 << 20);
+        axis.tile = tile;
+        axis.max_blocks = 1 << 20;
     }
-    (kernel.chunk, kernel.shared_budget) = (side, 4 * cache_bytes);
+    kernel.chunk = side;
+    kernel.shared_budget = 4 * cache_bytes;
 }
 
 /// A block leaves one partial result or histogram, so there may not be many.
@@ -50,7 +60,8 @@ pub fn choose_for_reductions(kernel: &mut Kernel) {
         (_, true) => &[1, 32, 4],
     };
     kernel.axes.iter_mut().zip(blocks).for_each(|(axis, &blocks)| axis.max_blocks = blocks);
-    (kernel.in_registers, kernel.shared_budget) = (None, 0);
+    kernel.block = Block::Loops;
+    kernel.shared_budget = 0;
 }
 
 /// The vector loop of a register tile runs its points at once, so they may share no array of a statement's own.

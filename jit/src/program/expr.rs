@@ -4,14 +4,16 @@ use crate::ir::{Atom, Condition, ParamId, Poly, VarId};
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
-/// A truth value is 0 or 1.
+/// Exact arithmetic on some kind of symbol. A truth value is 0 or 1.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Expr {
+pub enum Formula<S> {
     Const(i128),
-    Symbol(Symbol),
-    Binary(Binary, Box<Expr>, Box<Expr>),
-    Select(Box<Expr>, Box<Expr>, Box<Expr>),
+    Symbol(S),
+    Binary(Binary, Box<Formula<S>>, Box<Formula<S>>),
+    Select(Box<Formula<S>>, Box<Formula<S>>, Box<Formula<S>>),
 }
+
+pub type Expr = Formula<Symbol>;
 
 /// The host knows the first two kinds. Axes count x, y, z.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -74,7 +76,7 @@ impl Binary {
     }
 }
 
-impl Expr {
+impl<S: Copy + Eq> Formula<S> {
     pub const TRUE: Self = Self::Const(1);
 
     /// Folds what is plainly constant.
@@ -117,7 +119,7 @@ impl Expr {
     }
 
     /// `None` if a value is unknown or leaves 128 bits.
-    pub fn evaluate(&self, value_of: &impl Fn(Symbol) -> Option<i128>) -> Option<i128> {
+    pub fn evaluate(&self, value_of: &impl Fn(S) -> Option<i128>) -> Option<i128> {
         match self {
             Self::Const(value) => Some(*value),
             Self::Symbol(symbol) => value_of(*symbol),
@@ -128,7 +130,7 @@ impl Expr {
         }
     }
 
-    pub fn for_each_symbol(&self, visit: &mut dyn FnMut(Symbol)) {
+    pub fn for_each_symbol(&self, visit: &mut dyn FnMut(S)) {
         match self {
             Self::Const(_) => {}
             Self::Symbol(symbol) => visit(*symbol),
@@ -139,14 +141,14 @@ impl Expr {
         }
     }
 
-    pub fn mentions(&self, test: impl Fn(Symbol) -> bool) -> bool {
+    pub fn mentions(&self, test: impl Fn(S) -> bool) -> bool {
         let mut found = false;
         self.for_each_symbol(&mut |symbol| found |= test(symbol));
         found
     }
 
     /// The coefficient of a symbol, if the expression is linear in it.
-    pub(crate) fn slope(&self, of: Symbol) -> Option<i128> {
+    pub(crate) fn slope(&self, of: S) -> Option<i128> {
         match self {
             _ if !self.mentions(|symbol| symbol == of) => Some(0),
             Self::Symbol(_) => Some(1),
@@ -161,20 +163,39 @@ impl Expr {
     }
 
     /// Puts what `replacement` gives in the place of symbols.
-    pub fn substituted(&self, replacement: &dyn Fn(Symbol) -> Option<Self>) -> Self {
-        let part = |part: &Self| part.substituted(replacement);
+    pub fn substituted(&self, replacement: &dyn Fn(S) -> Option<Self>) -> Self {
+        self.map(&mut |symbol| replacement(symbol).unwrap_or(Self::Symbol(symbol)))
+    }
+
+    /// Puts a formula over another kind of symbol in the place of each symbol.
+    pub(crate) fn map<T: Copy + Eq>(&self, replacement: &mut dyn FnMut(S) -> Formula<T>) -> Formula<T> {
         match self {
-            Self::Const(_) => self.clone(),
-            Self::Symbol(symbol) => replacement(*symbol).unwrap_or_else(|| self.clone()),
-            Self::Binary(op, left, right) => Self::binary(*op, part(left), part(right)),
-            Self::Select(condition, then, otherwise) => Self::select(part(condition), part(then), part(otherwise)),
+            Self::Const(value) => Formula::Const(*value),
+            Self::Symbol(symbol) => replacement(*symbol),
+            Self::Binary(op, left, right) => Formula::binary(*op, left.map(replacement), right.map(replacement)),
+            Self::Select(condition, then, otherwise) => {
+                Formula::select(condition.map(replacement), then.map(replacement), otherwise.map(replacement))
+            }
+        }
+    }
+
+    pub(crate) fn for_each_operation(&self, visit: &mut dyn FnMut(Binary)) {
+        match self {
+            Self::Const(_) | Self::Symbol(_) => {}
+            Self::Binary(op, left, right) => {
+                visit(*op);
+                [left, right].iter().for_each(|part| part.for_each_operation(visit));
+            }
+            Self::Select(first, second, third) => {
+                [first, second, third].iter().for_each(|part| part.for_each_operation(visit))
+            }
         }
     }
 }
 
 macro_rules! operators {
     ($($op:ident $method:ident),*) => {$(
-        impl<Other: Into<Expr>> std::ops::$op<Other> for Expr {
+        impl<S: Copy + Eq, Other: Into<Formula<S>>> std::ops::$op<Other> for Formula<S> {
             type Output = Self;
 
             fn $method(self, other: Other) -> Self {
@@ -186,7 +207,7 @@ macro_rules! operators {
 
 operators!(Add add, Sub sub, Mul mul);
 
-impl From<i128> for Expr {
+impl<S> From<i128> for Formula<S> {
     fn from(value: i128) -> Self {
         Self::Const(value)
     }

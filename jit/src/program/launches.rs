@@ -9,7 +9,6 @@ use std::ops::ControlFlow;
 const ITERATIONS_PER_LAUNCH: i128 = 4096;
 /// One block takes over about this many launches at a time, which keeps it far from a display's time limit.
 const MOST_FOLDED_LAUNCHES: u32 = 1 << 14;
-const WARP: i128 = 32;
 
 /// A call of a kernel in the host's code.
 struct Call<'a> {
@@ -95,7 +94,7 @@ impl Program {
             widest = kernel.points(call.args).max(widest);
             windows.add(call.step);
         });
-        let threads = ((widest.min(self.kernels[whole].block[0].into()) + WARP - 1) / WARP * WARP) as u32;
+        let threads = (widest.min(self.kernels[whole].block[0].into()) as u32).next_multiple_of(self.warp);
         let pays = launches > 1 && widest <= i32::MAX.into() && work <= launches * ITERATIONS_PER_LAUNCH;
         pays.then_some(Folded { kernel: whole, threads, windows: windows.finish(launches)? })
     }

@@ -9,7 +9,7 @@ mod params;
 mod plan;
 mod summary;
 
-pub use expr::{Binary, Expr, Symbol};
+pub use expr::{Binary, Expr, Formula, Symbol};
 pub use guards::{Guard, Objection, Test};
 pub use memory::{Allocation, Memory, Rows, Span, Touch};
 pub(crate) use params::prune;
@@ -39,6 +39,8 @@ pub struct Program {
     pub source: String,
     /// Whether its compiler may fuse multiplications with additions.
     pub may_fuse: bool,
+    /// A block whose size is chosen at a call gets a multiple of this many threads.
+    pub warp: u32,
     /// Empty unless dumps were asked for: it takes time, and only people read it.
     pub summary: Summary,
 }

@@ -119,15 +119,6 @@ pub enum Arg {
 }
 
 impl Code {
-    /// Whether a bound or condition of this step passes `test`. A call always does.
-    pub(crate) fn control_is(&self, test: impl Fn(&Expr) -> bool) -> bool {
-        match self {
-            Self::For { first, condition, .. } => test(first) || test(condition),
-            Self::If { condition, .. } => test(condition),
-            Self::Call { .. } => true,
-        }
-    }
-
     /// The callees, unless there is a loop.
     pub(crate) fn only_calls(code: &[Self]) -> Option<Vec<usize>> {
         let inside = code.iter().map(|step| match step {
@@ -160,23 +151,6 @@ impl Kernel {
 
     pub(super) fn work(&self, call: &[i128]) -> i128 {
         self.points(call).saturating_mul(if self.has_loops { LOOP_WEIGHT } else { 1 })
-    }
-
-    /// With no arguments yet.
-    pub(crate) fn single_block(name: String, threads: u32) -> Self {
-        Self {
-            name,
-            arguments: Vec::new(),
-            tile: Vec::new(),
-            block: [threads, 1, 1],
-            max_grid: [1; 3],
-            shared_bytes: 0,
-            finish: None,
-            has_loops: true,
-            operations: Expr::Const(0),
-            strips: None,
-            dry_run: None,
-        }
     }
 }
 

@@ -26,10 +26,7 @@ impl Group {
 pub fn of_kernel(scop: &Scop<'_>, kernel: &Kernel, homes: &Homes) -> Result<Vec<Group>> {
     let mut groups = Vec::new();
     for (array, references) in scop.references_by_array(&kernel.statements) {
-        let is_reduced = kernel
-            .reductions
-            .iter()
-            .any(|reduction| scop.array_of(&scop.references[&reduction.updates[0].store]) == array);
+        let is_reduced = kernel.reductions.iter().any(|reduction| scop.views[reduction.view(scop)].array == array);
         if is_reduced || matches!(homes.of[&array], Home::Private { .. }) || scop.shadows.contains(&array) {
             continue;
         }

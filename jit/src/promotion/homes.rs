@@ -4,9 +4,8 @@ use super::lifetime::{Kept, Lifetime};
 use crate::bounds::{self, End, Extremes};
 use crate::decline::Result;
 use crate::ir::{AccessId, ArrayId, BufferId, Condition, Poly};
-use crate::mapping::{Kernel, MAX_PARTIALS, Mapping};
+use crate::mapping::{Block, Kernel, MAX_PARTIALS, Mapping, Method};
 use crate::program::{Binary, Expr, KernelId, Memory, MemoryId};
-use crate::reduction::Method;
 use crate::scop::{Kind, Reference, Scop, View, ViewId};
 use crate::symbolic::Context;
 use offload_descriptor::IndexVec;
@@ -97,13 +96,7 @@ pub fn homes(
         let view = references[0].view;
         if let Some((kernel, kept)) = private
             && let (layout, Expr::Const(length)) = layout(scop, extremes, view, &kept)?
-            && fits_a_thread(
-                scop,
-                &mapping.kernels[kernel],
-                length * bytes,
-                zeroed,
-                private_bytes.entry(kernel).or_default(),
-            )
+            && fits_a_thread(&mapping.kernels[kernel], length * bytes, zeroed, private_bytes.entry(kernel).or_default())
         {
             homes.of.insert(array, Home::Private { layout, length, zeroed });
             continue;
@@ -123,7 +116,7 @@ fn add_partials(mapping: &Mapping, homes: &mut Homes) {
     for (id, kernel) in mapping.kernels.iter_enumerated() {
         for (number, reduction) in kernel.reductions.iter().enumerate() {
             if let Method::Whole(total) = &reduction.method {
-                let bytes = (total.lanes.len() * size_of::<u64>()) as i128 * i128::from(MAX_PARTIALS);
+                let bytes = (total.partials.len() * size_of::<u64>()) as i128 * i128::from(MAX_PARTIALS);
                 homes
                     .partials
                     .insert((id, number), homes.memories.push(Memory::Scratch { bytes: bytes.into(), zeroed: false }));
@@ -133,17 +126,11 @@ fn add_partials(mapping: &Mapping, homes: &mut Homes) {
 }
 
 /// If it does on a GPU, adds the bytes to those that the kernel has `taken`.
-fn fits_a_thread(scop: &Scop<'_>, kernel: &Kernel, bytes: i128, zeroed: bool, taken: &mut i128) -> bool {
-    let has_loops = kernel.has_loops();
-    match scop.strategy.is_cpu() {
-        // A workspace is not cleared between tiles.
-        true if has_loops && !kernel.axes.is_empty() => {
-            !zeroed && bytes * i128::from(kernel.points_per_thread()) <= MAX_WORKSPACE_BYTES
-        }
-        true => bytes <= MAX_PRIVATE_BYTES,
+fn fits_a_thread(kernel: &Kernel, bytes: i128, zeroed: bool, taken: &mut i128) -> bool {
+    match kernel.block {
         // Scalars live in registers, and take no room in the frame.
-        false if bytes <= size_of::<u64>() as i128 => true,
-        false => {
+        Block::Threads if bytes <= size_of::<u64>() as i128 => true,
+        Block::Threads => {
             let total = *taken + bytes * i128::from(kernel.points_per_thread().min(64));
             let fits = total <= MAX_PRIVATE_BYTES;
             if fits {
@@ -151,6 +138,11 @@ fn fits_a_thread(scop: &Scop<'_>, kernel: &Kernel, bytes: i128, zeroed: bool, ta
             }
             fits
         }
+        // A workspace is not cleared between tiles.
+        _ if kernel.has_loops() && !kernel.axes.is_empty() => {
+            !zeroed && bytes * i128::from(kernel.points_per_thread()) <= MAX_WORKSPACE_BYTES
+        }
+        _ => bytes <= MAX_PRIVATE_BYTES,
     }
 }
 

@@ -12,9 +12,10 @@ use crate::decline::Result;
 use crate::dependences;
 use crate::ir::{AccessId, Scalar};
 use crate::isl::{self, Set, UnionMap, UnionSet};
-use crate::mapping::Kernel;
-use crate::program::{Expr, Symbol};
+use crate::mapping::{Block, Kernel};
+use crate::program::Expr;
 use crate::scop::{Kind, Reference, Scop, ViewId};
+use crate::target::Switches;
 use isl_rs::UnionAccessInfo;
 
 pub struct Promotion {
@@ -47,8 +48,8 @@ pub struct Tile {
     /// With `Symbol::Cell` as the subscripts: the elements that are read before they are written.
     pub loaded: Set,
     pub stored: Set,
-    /// An earlier phase may have written what is loaded.
-    pub follows_writes: bool,
+    /// Whether any phase of the kernel may write an element that the tile holds.
+    pub is_written: bool,
 }
 
 /// Holds the subscripts `first + step * n` for `n` below `size`.
@@ -62,11 +63,6 @@ pub struct TileDim {
 impl Tile {
     pub fn scalar(&self, scop: &Scop<'_>) -> Scalar {
         scop.region.arrays[scop.views[self.view].array].ty
-    }
-
-    /// The subscripts of the element being copied.
-    pub fn cells(&self) -> Vec<Expr> {
-        (0..self.dims.len() as u32).map(|dim| Symbol::Cell(dim).into()).collect()
     }
 
     pub fn length(&self) -> i128 {
@@ -89,11 +85,13 @@ impl Tile {
     }
 }
 
-pub fn promote(scop: &Scop<'_>, kernel: &Kernel, homes: &Homes) -> Result<Promotion> {
+pub fn promote(scop: &Scop<'_>, kernel: &Kernel, homes: &Homes, switches: &Switches) -> Result<Promotion> {
     let mut groups = groups::of_kernel(scop, kernel, homes)?;
-    let has_registers = !scop.strategy.is_cpu() || kernel.in_registers.is_some();
-    let registers = if has_registers { registers::take(scop, kernel, &mut groups)? } else { Vec::new() };
-    Ok(Promotion { registers, tiles: shared::tiles(scop, kernel, &groups)? })
+    let registers = match kernel.block {
+        Block::Threads | Block::RegisterTiles(_) => registers::take(scop, kernel, &mut groups, switches)?,
+        Block::Loops => Vec::new(),
+    };
+    Ok(Promotion { registers, tiles: shared::tiles(scop, kernel, &groups, switches)? })
 }
 
 /// `View[x]`, for some instances: all that the references touch, what must be loaded for them, and what they may write.

@@ -3,17 +3,20 @@
 use super::groups::Group;
 use super::{Footprints, Register, touched};
 use crate::decline::Result;
-use crate::input::Strategy;
 use crate::ir::AccessId;
 use crate::mapping::{Kernel, Part};
 use crate::scop::Scop;
+use crate::target::Switches;
 
 /// Removes the promoted groups from `groups`.
-pub fn take(scop: &Scop<'_>, kernel: &Kernel, groups: &mut Vec<Group>) -> Result<Vec<Register>> {
+pub fn take(scop: &Scop<'_>, kernel: &Kernel, groups: &mut Vec<Group>, switches: &Switches) -> Result<Vec<Register>> {
     let mut registers = Vec::new();
     for group in std::mem::take(groups) {
-        let whole = register(scop, kernel, &group)?;
-        match if whole.is_some() { whole } else { register_for_reads(scop, kernel, &group)? } {
+        let mut found = register(scop, kernel, &group)?;
+        if found.is_none() && switches.echo_stores {
+            found = register_for_reads(scop, kernel, &group)?;
+        }
+        match found {
             Some(register) => registers.push(register),
             None => groups.push(group),
         }
@@ -28,8 +31,7 @@ fn register_for_reads(scop: &Scop<'_>, kernel: &Kernel, group: &Group) -> Result
     let (own, echoed): (Vec<_>, Vec<_>) =
         group.accesses.iter().partition(|access| scop.references[access].subscripts == read.subscripts);
     let is_write = |access: &AccessId| scop.references[access].is_write();
-    let applies = scop.strategy == Strategy::Full && !scop.region.is_local(scop.array_of(read));
-    if !applies || echoed.is_empty() || !echoed.iter().all(is_write) {
+    if scop.region.is_local(scop.array_of(read)) || echoed.is_empty() || !echoed.iter().all(is_write) {
         return Ok(None);
     }
     let own = Group { is_written: own.iter().any(is_write), accesses: own };

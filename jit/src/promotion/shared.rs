@@ -3,13 +3,13 @@
 use super::groups::Group;
 use super::{Footprints, Tile, TileDim, touched};
 use crate::decline::Result;
-use crate::input::Strategy;
 use crate::ir::{AccessId, Poly, gcd};
 use crate::isl::{self, Set};
-use crate::mapping::{Kernel, Movement, Part, Step, outer_loop};
+use crate::mapping::{Block, Kernel, Movement, Part, Step, outer_loop};
 use crate::program::{Expr, Symbol};
 use crate::schedule::Tree;
 use crate::scop::{Reference, Scop};
+use crate::target::Switches;
 use isl_rs::PwAff;
 
 /// A thread keeps a register for each of its points across barriers, so it cannot have many.
@@ -28,30 +28,14 @@ enum Benefit {
 }
 
 /// The tiles of each phase. Those that help most get the budget first.
-pub fn tiles(scop: &Scop<'_>, kernel: &Kernel, groups: &[Group]) -> Result<Vec<Vec<Tile>>> {
+pub fn tiles(scop: &Scop<'_>, kernel: &Kernel, groups: &[Group], switches: &Switches) -> Result<Vec<Vec<Tile>>> {
     let mut budget = i128::from(kernel.shared_budget);
     let mut all = Vec::new();
-    for (number, phase) in kernel.phases.iter().enumerate() {
-        let tree = kernel.tree_of(phase);
-        let movement = Movement::new(scop, &kernel.host, &tree);
-        let mut wanted: Vec<(Benefit, Group)> = Vec::new();
-        let has_team = kernel.threads() > 1 && kernel.points_per_thread() <= MAX_POINTS_PER_THREAD;
-        if budget > 0 && (has_team || (scop.strategy.is_cpu() && kernel.axes.len() > 1)) {
-            for group in in_phase(scop, phase, groups) {
-                let is_read_only = group.references(scop).iter().all(|at| !at.is_write());
-                let benefit = if scop.strategy.is_cpu() { benefit_on_cpu } else { benefit };
-                let benefits =
-                    group.references(scop).into_iter().filter_map(|at| benefit(kernel, phase, &movement, at));
-                wanted.extend(
-                    benefits.min().filter(|_| is_read_only || !scop.strategy.is_cpu()).map(|benefit| (benefit, group)),
-                );
-            }
-        }
-        wanted.sort_by_key(|(benefit, _)| *benefit);
+    for phase in &kernel.phases {
+        let wanted = if budget > 0 { wanted(scop, kernel, phase, groups) } else { Vec::new() };
         let mut tiles = Vec::new();
         for (benefit, group) in wanted {
-            if let Some(mut tile) = tile(scop, kernel, phase, &group, benefit, budget)? {
-                tile.follows_writes = group.is_written && number > 0;
+            if let Some(tile) = tile(scop, kernel, phase, &group, benefit, budget, switches)? {
                 budget -= tile.bytes(scop);
                 tiles.push(tile);
             }
@@ -59,6 +43,30 @@ pub fn tiles(scop: &Scop<'_>, kernel: &Kernel, groups: &[Group]) -> Result<Vec<V
         all.push(tiles);
     }
     Ok(all)
+}
+
+/// The groups that a tile would help in this phase, best first.
+fn wanted(scop: &Scop<'_>, kernel: &Kernel, phase: &Tree, groups: &[Group]) -> Vec<(Benefit, Group)> {
+    let tree = kernel.tree_of(phase);
+    let movement = Movement::new(scop, &kernel.host, &tree);
+    let has_team = kernel.threads() > 1 && kernel.points_per_thread() <= MAX_POINTS_PER_THREAD;
+    let mut wanted = Vec::new();
+    for group in in_phase(scop, phase, groups) {
+        let references = group.references(scop);
+        let is_read_only = references.iter().all(|reference| !reference.is_write());
+        let benefit = match kernel.block {
+            Block::Threads if has_team => benefit_for_threads,
+            Block::Loops | Block::RegisterTiles(_) if is_read_only && kernel.axes.len() > 1 => benefit_of_packing,
+            _ => continue,
+        };
+        if let Some(best) =
+            references.into_iter().filter_map(|reference| benefit(kernel, phase, &movement, reference)).min()
+        {
+            wanted.push((best, group));
+        }
+    }
+    wanted.sort_by_key(|(benefit, _)| *benefit);
+    wanted
 }
 
 /// The groups as far as they lie in the phase, with reads of neighbouring elements joined.
@@ -90,7 +98,12 @@ fn are_neighbours(first: &Reference, second: &Reference) -> bool {
     first.view == second.view && first.subscripts.iter().zip(&second.subscripts).all(is_near)
 }
 
-fn benefit(kernel: &Kernel, phase: &Tree, movement: &Movement<'_>, reference: &Reference) -> Option<Benefit> {
+fn benefit_for_threads(
+    kernel: &Kernel,
+    phase: &Tree,
+    movement: &Movement<'_>,
+    reference: &Reference,
+) -> Option<Benefit> {
     let along_axes: Vec<Step> = kernel.axes.iter().map(|axis| movement.step(reference, &axis.member)).collect();
     let along_loop = outer_loop(phase).map(|outer| movement.step(reference, outer));
     let is_wide = |axis: usize| kernel.axes[axis].tile > 1;
@@ -107,9 +120,14 @@ fn benefit(kernel: &Kernel, phase: &Tree, movement: &Movement<'_>, reference: &R
 }
 
 /// Packing costs a pass over the elements, so the rows of the tile must reuse them.
-fn benefit_on_cpu(kernel: &Kernel, phase: &Tree, movement: &Movement<'_>, reference: &Reference) -> Option<Benefit> {
+fn benefit_of_packing(
+    kernel: &Kernel,
+    phase: &Tree,
+    movement: &Movement<'_>,
+    reference: &Reference,
+) -> Option<Benefit> {
     let [x, y] = [0, 1].map(|axis| movement.step(reference, &kernel.axes[axis].member));
-    let is_operand = kernel.in_registers.is_some()
+    let is_operand = matches!(kernel.block, Block::RegisterTiles(_))
         && outer_loop(phase).is_some_and(|outer| movement.step(reference, outer) != Step::Stays);
     match (x, y) {
         (Step::Far, Step::Stays) => Some(Benefit::Coalescing),
@@ -125,6 +143,7 @@ fn tile(
     group: &Group,
     benefit: Benefit,
     budget: i128,
+    switches: &Switches,
 ) -> Result<Option<Tile>> {
     let references = group.references(scop);
     let instances = kernel.instances(scop, &phase.statements(), Part::Block, outer_loop(phase))?;
@@ -146,21 +165,13 @@ fn tile(
     if !(MIN_VOLUME..=budget).contains(&volume) || volume > 4 * touches {
         return Ok(None);
     }
-    let has_rows = dims.iter().rev().skip(1).any(|dim| dim.size > 1);
-    let (bytes, is_jammed) = (
-        scop.region.arrays[scop.views[references[0].view].array].ty.bytes(),
-        kernel.points_per_thread() > 1 && outer_loop(phase).is_some(),
-    );
-    // A CPU loads vectors, so its rows run along x.
-    let follows_x = |dim: &TileDim| scop.strategy.is_cpu() && dim.first.mentions(|symbol| symbol == Symbol::Origin(0));
-    let contiguous = dims.iter().rposition(follows_x).unwrap_or(dims.len() - 1);
-    let padding = match dims[contiguous].size {
-        // Rows that are a multiple of two cache lines apart would use only some of the cache's sets.
-        width if scop.strategy.is_cpu() => i128::from(width * i128::from(bytes) % 128 == 0) * i128::from(64 / bytes),
-        _ if !has_rows || scop.strategy == Strategy::Ppcg => 0,
-        // Rows stay aligned, so that an unrolled chunk reads them 16 bytes at a time.
-        width if is_jammed && width == kernel.chunk.into() => (16 / bytes).into(),
-        width => i128::from(width % 2 == 0 && benefit == Benefit::Coalescing),
+    let bytes = i128::from(scop.region.arrays[scop.array_of(references[0])].ty.bytes());
+    let (contiguous, padding) = match kernel.block {
+        Block::Threads if switches.pad_tiles => {
+            (dims.len() - 1, padding_for_banks(kernel, phase, &dims, bytes, benefit))
+        }
+        Block::Threads => (dims.len() - 1, 0),
+        Block::Loops | Block::RegisterTiles(_) => rows_for_vectors(&dims, bytes),
     };
     let Footprints { loaded, stored, .. } = Footprints::new(scop, &references, &instances, elements)?;
     let view = references[0].view;
@@ -178,9 +189,32 @@ fn tile(
         padding,
         loaded: at_cell(loaded)?,
         stored: at_cell(stored)?,
-        follows_writes: false,
+        is_written: group.is_written,
     };
     Ok((tile.bytes(scop) <= budget).then_some(tile))
+}
+
+fn padding_for_banks(kernel: &Kernel, phase: &Tree, dims: &[TileDim], bytes: i128, benefit: Benefit) -> i128 {
+    let [outer @ .., row] = dims else { return 0 };
+    if outer.iter().all(|dim| dim.size == 1) {
+        return 0;
+    }
+    let is_jammed = kernel.points_per_thread() > 1 && outer_loop(phase).is_some();
+    if is_jammed && row.size == kernel.chunk.into() {
+        // Rows stay aligned, so that an unrolled chunk reads them 16 bytes at a time.
+        return 16 / bytes;
+    }
+    if row.size % 2 == 0 && benefit == Benefit::Coalescing { 1 } else { 0 }
+}
+
+/// The dimension along which a CPU's tile has its rows, and their padding. Vectors are loaded along x.
+fn rows_for_vectors(dims: &[TileDim], bytes: i128) -> (usize, i128) {
+    const CACHE_LINE: i128 = 64;
+    let follows_x = |dim: &TileDim| dim.first.mentions(|symbol| symbol == Symbol::Origin(0));
+    let contiguous = dims.iter().rposition(follows_x).unwrap_or(dims.len() - 1);
+    // Rows that are a multiple of two cache lines apart would use only some of the cache's sets.
+    let needs_padding = dims[contiguous].size * bytes % (2 * CACHE_LINE) == 0;
+    (contiguous, if needs_padding { CACHE_LINE / bytes } else { 0 })
 }
 
 /// Leaves out the subscripts that the references step over, as `a[2 * i]` does the odd ones.

@@ -3,18 +3,16 @@
 //! A first schedule shows which accumulations are in the way. Their dependences on one another are dropped, the
 //! region is scheduled again, and each kernel that then holds one gets a way to combine what its threads found.
 
-mod lanes;
-
-pub use lanes::{Lane, Takes, type_of};
+mod partials;
 
 use crate::decline::Result;
 use crate::dependences::{Dependences, conflicts};
 use crate::ir::{ArrayId, Op};
-use crate::isl::{self, Set, UnionMap};
-use crate::mapping::{Kernel, Mapping, Movement, Part, Step, outer_loop};
-use crate::program::Expr;
+use crate::isl::{self, UnionMap};
+use crate::mapping::{self, Block, Kernel, Mapping, Method, Movement, Part, Reduction, Step, Total, outer_loop};
 use crate::schedule::Member;
 use crate::scop::{Reference, Scop, StmtId, Update};
+use crate::target::Processor;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Statements that touch an array only by updates with one operation, which may run in any order.
@@ -23,39 +21,6 @@ pub struct Accumulation {
     pub array: ArrayId,
     pub statements: Vec<StmtId>,
     updates: Vec<Update>,
-}
-
-/// How one kernel runs the updates of an accumulation.
-pub struct Reduction {
-    pub updates: Vec<Update>,
-    pub method: Method,
-}
-
-impl Reduction {
-    /// Whether it adds atomically to an array that is one run of scalars, so that a block can count in a copy.
-    pub fn is_histogram(&self, scop: &Scop<'_>) -> bool {
-        let view = &scop.views[scop.references[&self.updates[0].store].view];
-        matches!(self.method, Method::Atomic)
-            && self.updates[0].op == Op::Add
-            && view.expansion.is_empty()
-            && scop.region.is_scalar_buffer(scop.region.arrays[view.array].buffer)
-    }
-}
-
-pub enum Method {
-    /// One element for the launch: each block leaves a partial result, and a second kernel combines those.
-    Whole(Total),
-    /// One element for each row of points, along which a warp runs.
-    Rows(Total),
-    /// Any elements; for integers only, whose result does not depend on the order.
-    Atomic,
-}
-
-pub struct Total {
-    pub lanes: Vec<Lane>,
-    pub subscripts: Vec<Expr>,
-    /// The launches or rows that have any update.
-    pub exists: Set,
 }
 
 /// The accumulations that hold back some kernel of this mapping.
@@ -101,7 +66,7 @@ pub fn is_held_back(scop: &Scop<'_>, kernel: &Kernel, statement: StmtId) -> bool
     let movement = Movement::new(scop, &kernel.host, &tree);
     match &kernel.axes[..] {
         [] => true,
-        [x] if !scop.strategy.is_cpu() => scop
+        [x] if kernel.block == Block::Threads => scop
             .references_in(&[statement])
             .iter()
             .any(|(_, at)| movement.step(at, &x.member) == Step::Far && movement.step(at, outer) == Step::Near),
@@ -132,7 +97,12 @@ impl Accumulation {
 }
 
 /// Gives each kernel its reductions. Returns false, and drops them, if some accumulations have no way.
-pub fn place(scop: &Scop<'_>, mapping: &mut Mapping, accumulations: &mut Vec<Accumulation>) -> Result<bool> {
+pub fn place(
+    scop: &Scop<'_>,
+    mapping: &mut Mapping,
+    accumulations: &mut Vec<Accumulation>,
+    processor: &Processor,
+) -> Result<bool> {
     let count = accumulations.len();
     for accumulation in std::mem::take(accumulations) {
         let mut is_placed = true;
@@ -140,10 +110,10 @@ pub fn place(scop: &Scop<'_>, mapping: &mut Mapping, accumulations: &mut Vec<Acc
             |kernel: &Kernel| accumulation.statements.iter().any(|statement| kernel.statements.contains(statement));
         let holders = mapping.kernels.iter().filter(|kernel| holds(kernel)).count();
         for kernel in mapping.kernels.iter_mut().filter(|kernel| holds(kernel)) {
-            let order_matters = accumulation.updates.iter().any(|&update| lanes::depends_on_order(scop, update));
+            let order_matters = accumulation.updates.iter().any(|&update| partials::depends_on_order(scop, update));
             let in_order = !order_matters || (holders == 1 && launches_keep_order(scop, kernel, &accumulation)?);
             match reductions(scop, kernel, &accumulation, order_matters)?.filter(|_| in_order) {
-                Some(reductions) => kernel.add_reductions(scop, reductions),
+                Some(reductions) => mapping::add_reductions(kernel, reductions, processor),
                 None => is_placed = false,
             }
         }
@@ -201,12 +171,12 @@ fn reductions(
     let by_atomics = || {
         updates
             .iter()
-            .all(|&update| lanes::has_atomic(scop, update))
+            .all(|&update| partials::has_atomic(scop, update))
             .then(|| vec![Reduction { updates: updates.clone(), method: Method::Atomic }])
     };
     // A CPU has no warps, and its atomics only repay where a block can count by itself first.
     let suits = |reductions: &Vec<Reduction>| {
-        !scop.strategy.is_cpu()
+        kernel.block == Block::Threads
             || reductions.iter().all(|each| matches!(each.method, Method::Whole(_)) || each.is_histogram(scop))
     };
     Ok(by_totals.or_else(by_atomics).filter(suits))
@@ -238,7 +208,7 @@ fn total(scop: &Scop<'_>, kernel: &Kernel, updates: &[Update], allows_rows: bool
         let subscripts =
             (0..references[0].subscripts.len()).map(|dim| scop.isl.value(elements.copy()?.dim_min(dim as i32)?));
         Ok(Some(Total {
-            lanes: lanes::of(scop, updates),
+            partials: partials::of(scop, updates),
             subscripts: subscripts.collect::<Result<_>>()?,
             exists: elements.params()?,
         }))

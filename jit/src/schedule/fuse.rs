@@ -2,7 +2,7 @@
 //!
 //! isl keeps an initialisation out of the loop that follows it, because the band would be deeper without it.
 
-use super::{Member, Tree, among};
+use super::{Freedom, Member, Tree, among};
 use crate::decline::Result;
 use crate::ir::{Atom, Poly};
 use crate::isl::UnionMap;
@@ -14,7 +14,7 @@ const MAX_DISTANCE: usize = 4;
 /// `open`: the dependences among the tree's statements that no loop above it carries.
 pub fn neighbours(scop: &Scop<'_>, tree: Tree, open: &UnionMap) -> Result<Tree> {
     match tree {
-        Tree::Band(members, child) if !members.iter().any(|member| member.parallel) => {
+        Tree::Band(members, child) if !members.iter().any(Member::is_parallel) => {
             let open = members.iter().try_fold(open.copy()?, |open, member| {
                 Ok::<_, crate::Decline>(open.eq_at_multi_union_pw_aff(member.function(scop)?)?)
             })?;
@@ -60,15 +60,16 @@ fn in_loops_of(scop: &Scop<'_>, nest: &Tree, statement: StmtId) -> Option<Tree> 
             && !row.any_atom(|atom| matches!(atom, Atom::Counter(counter) if !counters.contains(counter)))
     };
     let model = nest.statements().into_iter().find(|model| members.iter().all(|member| fits(&member.rows[model])))?;
-    let borrowed =
-        members.iter().map(|member| Member { rows: [(statement, member.rows[&model].clone())].into(), parallel: true });
+    let borrowed = members
+        .iter()
+        .map(|member| Member { rows: [(statement, member.rows[&model].clone())].into(), freedom: Freedom::Parallel });
     Some(Tree::band(borrowed.collect(), Tree::Leaf(statement)))
 }
 
 /// The leading parallel loops, and what is inside them.
 fn parallel_part(tree: &Tree) -> Option<(&[Member], Tree)> {
     let Tree::Band(members, child) = tree else { return None };
-    let (parallel, rest) = members.split_at(members.iter().take_while(|member| member.parallel).count());
+    let (parallel, rest) = members.split_at(members.iter().take_while(|member| member.is_parallel()).count());
     (!parallel.is_empty()).then(|| (parallel, Tree::band(rest.to_vec(), (**child).clone())))
 }
 
@@ -93,7 +94,7 @@ fn fused(scop: &Scop<'_>, first: &Tree, second: &Tree, open: &UnionMap) -> Resul
     }
     let join = |(one, other): (&Member, &Member)| Member {
         rows: one.rows.clone().into_iter().chain(other.rows.clone()).collect(),
-        parallel: true,
+        freedom: Freedom::Parallel,
     };
     let members: Vec<Member> = outer.iter().zip(other_outer).map(join).collect();
     let body = Tree::sequence([inside, other_inside]);

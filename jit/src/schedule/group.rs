@@ -65,11 +65,11 @@ impl Groups {
             Tree::Leaf(leader) => Tree::sequence(self.0[&leader].iter().copied().map(Tree::Leaf)),
             Tree::Sequence(children) => Tree::sequence(children.into_iter().map(|child| self.expand(child))),
             Tree::Band(members, child) => {
-                let widen = |Member { rows, parallel }: Member| {
+                let widen = |Member { rows, freedom }: Member| {
                     let rows = rows
                         .iter()
                         .flat_map(|(leader, row)| self.0[leader].iter().map(|&member| (member, row.clone())));
-                    Member { rows: rows.collect(), parallel }
+                    Member { rows: rows.collect(), freedom }
                 };
                 Tree::band(members.into_iter().map(widen).collect(), self.expand(*child))
             }

@@ -1,7 +1,7 @@
 //! Schedules the pieces of a statement that was cut at pivots. isl would give each piece a launch; here all those
 //! whose turn has come share one, in the loops as written.
 
-use super::{Member, Tree, among, with_parallelism};
+use super::{Freedom, Member, Tree, among, with_parallelism};
 use crate::decline::Result;
 use crate::ir::Poly;
 use crate::isl::UnionMap;
@@ -32,7 +32,7 @@ pub fn of_pieces(scop: &Scop<'_>, node: &Node, dependences: &UnionMap) -> Result
         waiting.retain(|statement| !ready.contains(statement));
         let member = |&&counter: &&_| Member {
             rows: ready.iter().map(|&at| (at, Poly::counter(counter))).collect(),
-            parallel: true,
+            freedom: Freedom::Parallel,
         };
         levels.push(Tree::band(
             inner.iter().map(member).collect(),

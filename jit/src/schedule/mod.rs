@@ -7,13 +7,13 @@ mod read;
 mod tree;
 mod verify;
 
-pub use tree::{Member, Tree};
+pub use tree::{Freedom, Member, Tree};
 pub use verify::{is_valid, verify};
 
 use crate::decline::{Cause, Decline, Result};
-use crate::input::Strategy;
 use crate::isl::UnionMap;
 use crate::scop::{Node, Scop, StmtId};
+use crate::target::Switches;
 use isl_rs::ScheduleConstraints;
 
 /// isl's scheduler takes cubic time, so it gets at most this many statements at once.
@@ -22,11 +22,11 @@ const MAX_TOGETHER: usize = 24;
 /// Lets isl fuse, split, skew and interchange loops to bring parallel ones outermost.
 ///
 /// `dependences`: `Stmt[i] -> Stmt[j]`, the pairs whose order must be kept.
-pub fn compute(scop: &Scop<'_>, dependences: &UnionMap) -> Result<Tree> {
+pub fn compute(scop: &Scop<'_>, dependences: &UnionMap, switches: &Switches) -> Result<Tree> {
     let groups = group::Groups::new(scop, dependences)?;
     let tree = in_batches(scop, &groups.order(scop), &groups.contract(scop, dependences)?)?;
     let tree = groups.expand(tree);
-    if scop.strategy == Strategy::Ppcg { Ok(tree) } else { fuse::neighbours(scop, tree, dependences) }
+    if switches.fuse_neighbours { fuse::neighbours(scop, tree, dependences) } else { Ok(tree) }
 }
 
 /// Schedules runs of neighbouring nodes together. A loop with too many statements keeps its place.
@@ -89,11 +89,11 @@ fn mark(scop: &Scop<'_>, tree: Tree, dependences: &UnionMap) -> Result<Tree> {
     })
 }
 
-/// Also returns the dependences that these loops leave open.
+/// For a band of one loop as written. Also returns the dependences that the loop leaves open.
 fn with_parallelism(scop: &Scop<'_>, mut members: Vec<Member>, mut open: UnionMap) -> Result<(Vec<Member>, UnionMap)> {
     for member in &mut members {
         let level = open.copy()?.eq_at_multi_union_pw_aff(member.function(scop)?)?;
-        member.parallel = open.is_subset(&level)?;
+        member.freedom = if open.is_subset(&level)? { Freedom::Parallel } else { Freedom::Permutable };
         open = level;
     }
     Ok((members, open))
@@ -102,7 +102,7 @@ fn with_parallelism(scop: &Scop<'_>, mut members: Vec<Member>, mut open: UnionMa
 /// Parallel loops share a band with the loops directly inside them.
 fn nested(mut members: Vec<Member>, child: Tree) -> Tree {
     match child {
-        Tree::Band(inner, child) if members.iter().all(|member| member.parallel) => {
+        Tree::Band(inner, child) if members.iter().all(Member::is_parallel) => {
             members.extend(inner);
             Tree::Band(members, child)
         }

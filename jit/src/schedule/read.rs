@@ -1,6 +1,6 @@
 //! Reads the schedule tree that isl computed.
 
-use super::{Member, Tree, nested};
+use super::{Freedom, Member, Tree, nested};
 use crate::decline::{Cause, Decline, Result};
 use crate::ir::{Poly, VarId};
 use crate::isl::{self, DimType};
@@ -26,9 +26,11 @@ pub fn tree(scop: &Scop<'_>, node: &ScheduleNode) -> Result<Tree> {
 
 fn members(scop: &Scop<'_>, band: &ScheduleNode, statements: &[StmtId]) -> Result<Vec<Member>> {
     let functions = band.band_get_partial_schedule()?;
+    let of_band = if band.band_get_permutable()? { Freedom::Permutable } else { Freedom::Ordered };
     let mut members = Vec::new();
     for at in 0..band.band_n_member()? {
-        let mut member = Member { rows: Default::default(), parallel: band.band_member_get_coincident(at)? };
+        let freedom = if band.band_member_get_coincident(at)? { Freedom::Parallel } else { of_band };
+        let mut member = Member { rows: Default::default(), freedom };
         let pieces = functions.get_at(at)?.get_pw_aff_list()?;
         for piece in 0..pieces.size()? {
             let function = pieces.get_at(piece)?;

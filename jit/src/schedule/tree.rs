@@ -21,8 +21,18 @@ pub enum Tree<Id = StmtId> {
 pub struct Member<Id = StmtId> {
     /// For each statement below, the loop's value as a function of the statement's counters.
     pub rows: BTreeMap<Id, Poly>,
-    /// No dependence that the bands above leave open joins two values of this loop.
-    pub parallel: bool,
+    pub freedom: Freedom,
+}
+
+/// How a loop stands to the dependences that the bands above its own leave open.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Freedom {
+    /// One of them may lead backwards along it, if an earlier loop of the band leads forwards.
+    Ordered,
+    /// None leads backwards along it. Such loops of one band may be interchanged and tiled.
+    Permutable,
+    /// None joins two of its values.
+    Parallel,
 }
 
 impl Tree {
@@ -33,9 +43,30 @@ impl Tree {
             Node::Loop { counter, reversed, body } => {
                 let row = Poly::counter(*counter) * if *reversed { -1 } else { 1 };
                 let rows = Node::statements(body).into_iter().map(|statement| (statement, row.clone())).collect();
-                Self::band(vec![Member { rows, parallel: false }], Self::original(body))
+                Self::band(vec![Member { rows, freedom: Freedom::Ordered }], Self::original(body))
             }
         }))
+    }
+
+    /// Tiles the first loops of the outermost band: a new band steps through boxes of these sizes, and the old one runs
+    /// within a box.
+    pub fn tiled(self, sizes: &[u32]) -> Result<Self> {
+        if sizes.is_empty() {
+            return Ok(self);
+        }
+        let members = match &self {
+            // Nothing leads backwards along a band's first loop.
+            Self::Band(members, _) => {
+                members.get(..sizes.len()).filter(|members| members[1..].iter().all(Member::is_permutable))
+            }
+            _ => None,
+        };
+        let members = members.ok_or_else(|| Decline::bug("loops that are not permutable are tiled"))?;
+        let over_tiles = |(member, &size): (&Member, &u32)| Member {
+            rows: member.rows.iter().map(|(&statement, row)| (statement, row.floor(size.into()))).collect(),
+            freedom: member.freedom,
+        };
+        Ok(Self::band(members.iter().zip(sizes).map(over_tiles).collect(), self))
     }
 }
 
@@ -99,6 +130,14 @@ impl<Id: Copy + Ord> Tree<Id> {
 }
 
 impl<Id: Copy> Member<Id> {
+    pub fn is_parallel(&self) -> bool {
+        self.freedom == Freedom::Parallel
+    }
+
+    pub fn is_permutable(&self) -> bool {
+        self.freedom >= Freedom::Permutable
+    }
+
     fn text(&self, tuple: &dyn Fn(Id) -> String) -> String {
         let rows = self.rows.iter().map(|(&statement, row)| format!("{} -> [({})]", tuple(statement), Expr::from(row)));
         rows.collect::<Vec<_>>().join("; ")
@@ -106,6 +145,11 @@ impl<Id: Copy> Member<Id> {
 }
 
 impl Member {
+    /// The same loop around some of its statements.
+    pub fn only(&self, statements: &[StmtId], freedom: Freedom) -> Self {
+        Self { rows: statements.iter().map(|statement| (*statement, self.rows[statement].clone())).collect(), freedom }
+    }
+
     /// `Stmt[i] -> [value]`.
     pub fn function(&self, scop: &Scop<'_>) -> Result<MultiUnionPwAff> {
         scop.isl.functions(&[self.text(&|statement| scop.tuple(statement))])

@@ -1,6 +1,6 @@
-//! Confirms that a schedule keeps every dependence, and that its parallel loops are.
+//! Confirms that a schedule keeps every dependence, and that each of its loops is as free as it is said to be.
 
-use super::{Tree, among};
+use super::{Freedom, Tree, among};
 use crate::decline::{Decline, Result};
 use crate::isl::UnionMap;
 use crate::scop::Scop;
@@ -49,16 +49,17 @@ fn find_faults(
             let mut open = dependences.copy()?;
             for member in members {
                 let function = member.function(scop)?;
-                must_be_empty(
-                    open.copy()?.lex_gt_at_multi_union_pw_aff(function.copy()?)?,
-                    "reverses a dependence",
-                    report,
-                )?;
-                if member.parallel {
-                    let carried = open.copy()?.lex_lt_at_multi_union_pw_aff(function.copy()?)?;
+                let (pairs, fault) = match member.freedom {
+                    Freedom::Ordered => (&open, "reverses a dependence"),
+                    _ => (dependences, "calls a loop permutable along which a dependence leads backwards"),
+                };
+                must_be_empty(pairs.copy()?.lex_gt_at_multi_union_pw_aff(function.copy()?)?, fault, report)?;
+                if member.is_parallel() {
+                    let carried = dependences.copy()?.lex_lt_at_multi_union_pw_aff(function)?;
                     must_be_empty(carried, "calls a loop parallel that carries a dependence", report)?;
+                } else {
+                    open = open.eq_at_multi_union_pw_aff(function)?;
                 }
-                open = open.eq_at_multi_union_pw_aff(function)?;
             }
             find_faults(scop, child, &open, report)
         }

@@ -12,7 +12,7 @@ use offload_descriptor::{IndexVec, SpanId};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// A larger array inside one statement goes to global memory all the same.
-pub const MAX_PRIVATE_BYTES: i128 = 8192;
+const MAX_PRIVATE_BYTES: i128 = 8192;
 
 /// Returns the loops over which each shared local array is expanded. A statement keeps arrays of `frame_bytes` in all.
 pub fn share_between_statements(

@@ -11,11 +11,11 @@ mod views;
 pub use updates::Update;
 
 use crate::decline::Result;
-use crate::input::Strategy;
 use crate::ir::{self, AccessId, ArrayId, Condition, Independence, Inst, Poly, Region, VarId};
 use crate::isl::{self, Isl, Set, UnionMap, UnionSet};
 use crate::program::{Expr, Symbol};
 use crate::symbolic::{Context, Tables};
+use crate::target::Switches;
 use offload_descriptor::{IndexVec, ids};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -41,7 +41,6 @@ pub struct Scop<'isl> {
     pub shadows: BTreeSet<ArrayId>,
     /// The statements that came from cutting one at pivots.
     pub pieces: BTreeSet<StmtId>,
-    pub strategy: Strategy,
 }
 
 pub struct Statement {
@@ -97,18 +96,17 @@ pub enum Kind {
 }
 
 impl<'isl> Scop<'isl> {
-    pub fn new(isl: &'isl Isl, mut region: Region, mut tables: Tables, strategy: Strategy) -> Result<Self> {
+    pub fn new(isl: &'isl Isl, mut region: Region, mut tables: Tables, switches: &Switches) -> Result<Self> {
         rematerialise::sink_into_loops(&mut region, &mut tables);
         let mut reads = updates::Reads::new();
         ir::walk(&region.body, &mut |inst| inst.reads().for_each(|var| *reads.entry(var).or_default() += 1));
         let (mut drafts, order) = statements::form(&mut region, &tables)?;
-        // A GPU's driver sets the frame aside for every thread that could run at once.
-        let frame_bytes = if strategy.is_cpu() { i128::MAX } else { locals::MAX_PRIVATE_BYTES };
-        let expansions = locals::share_between_statements(&mut region, &mut tables, &mut drafts, &reads, frame_bytes);
+        let expansions =
+            locals::share_between_statements(&mut region, &mut tables, &mut drafts, &reads, switches.frame_bytes);
         let claimed = |inst: &Inst| if let Inst::Claim { shadow, .. } = inst { Some(shadow.array) } else { None };
         let shadows = drafts.iter().flat_map(|draft| ir::collect::<_, Vec<_>, _>(&draft.body, claimed)).collect();
         let (statements, views, references, pieces) = Default::default();
-        let mut scop = Self { isl, region, tables, statements, order, views, references, shadows, pieces, strategy };
+        let mut scop = Self { isl, region, tables, statements, order, views, references, shadows, pieces };
         for statements::Draft { context, mut body, independence } in drafts {
             let tuple = tuple(scop.statements.next_idx(), &context.counters);
             let domain = isl.set(&format!("{tuple} : {}", scop.constraints(&context)))?.coalesce()?;
@@ -122,7 +120,7 @@ impl<'isl> Scop<'isl> {
             });
         }
         let mut placements = views::choose(&mut scop, &expansions)?;
-        if strategy != Strategy::Ppcg {
+        if switches.cut_at_pivots {
             pivots::split(&mut scop, &mut placements)?;
         }
         for statement in scop.live_statements() {

@@ -79,7 +79,7 @@ pub fn tiled_array(scop: &Scop<'_>, usage: &Usage, sizes: &[Size], homes: &mut H
         contiguous: axes.len() - 1,
         loaded: nothing.copy()?,
         stored: nothing,
-        follows_writes: false,
+        is_written: true,
     };
     let Home::Captured(home) = homes.of[&scop.views[usage.view].array] else {
         return Err(crate::Decline::bug("a tiled array is not captured"));
@@ -88,7 +88,7 @@ pub fn tiled_array(scop: &Scop<'_>, usage: &Usage, sizes: &[Size], homes: &mut H
     let has_any = |set: &Set| scop.isl.test(set.copy()?.params()?, &scop.isl.set(" : ")?);
     let (is_touched, is_written) = (has_any(&usage.touched)?, has_any(&usage.written)?);
     let (touched, written) = (ranges(&usage.touched)?, ranges(&usage.written)?);
-    Ok(TiledArray { tile, touched, written, is_touched, is_written, home, spare: spare_of(home, homes), axes })
+    Ok(TiledArray { tile, touched, written, is_touched, is_written, spare: spare_of(home, homes), axes })
 }
 
 /// Whole boxes are loaded, so all that the region touches of the array must be on the device.

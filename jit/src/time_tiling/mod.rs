@@ -5,20 +5,21 @@
 //! order: every tile of the grid runs at once. Launches alternate between the array and a spare copy.
 
 mod arrays;
+mod launches;
 mod sweeps;
 
-use crate::ast::{self, HostStage};
-use crate::codegen::Compiled;
+use crate::ast::{self, HostStage, MappedKernel};
 use crate::decline::Result;
 use crate::ir::{self, Inst, Op};
 use crate::isl;
 use crate::mapping::{Kernel, Mapping};
-use crate::program::{Binary, Expr, KernelId, MemoryId};
+use crate::program::{Binary, Expr, MemoryId};
 use crate::promotion::{Homes, Promotion, Tile};
 use crate::schedule::{self, Member, Tree};
 use crate::scop::{Scop, StmtId};
+use crate::target::Gpu;
 use arrays::{Usage, tiled_array, usages};
-use sweeps::sweep;
+use sweeps::{Draft, sweep};
 
 /// A longer step is not limited by memory, so computing halos twice would be a loss.
 const MAX_INSTRUCTIONS: usize = 160;
@@ -36,10 +37,13 @@ pub struct TimeTiling {
     pub time: [Expr; 2],
     /// The first and last coordinate that is written, for each axis.
     pub space: Vec<[Expr; 2]>,
+    pub max_grid: [u32; 3],
 }
 
 pub struct Sweep {
-    pub kernel: Kernel,
+    pub kernel: MappedKernel,
+    /// Whether it runs in the step at `Symbol::Host(0)`.
+    pub runs: Expr,
     /// For each axis, how far from its point it reads what some sweep writes.
     pub reach: Vec<i128>,
 }
@@ -60,7 +64,6 @@ pub struct TiledArray {
     pub written: Vec<[Expr; 2]>,
     pub is_touched: Expr,
     pub is_written: Expr,
-    pub home: MemoryId,
     pub spare: MemoryId,
 }
 
@@ -71,11 +74,12 @@ pub fn tile(
     stage: &HostStage,
     homes: &mut Homes,
     dependences: &isl::UnionMap,
+    gpu: &Gpu,
 ) -> Result<Option<TimeTiling>> {
     let kernels: Vec<&Kernel> = stage.kernels.iter().map(|&id| &mapping.kernels[id]).collect();
     let statements: Vec<StmtId> = kernels.iter().flat_map(|kernel| kernel.statements.clone()).collect();
     let is_simple = |kernel: &&Kernel| kernel.host.len() == 1 && kernel.reductions.is_empty() && !kernel.has_set_shape;
-    if scop.strategy.is_cpu() || !kernels.iter().all(is_simple) || !is_light(scop, &statements) {
+    if !kernels.iter().all(is_simple) || !is_light(scop, &statements) {
         return Ok(None);
     }
     let Some(usages) = usages(scop, &statements, homes)? else { return Ok(None) };
@@ -83,41 +87,53 @@ pub fn tile(
     if !(1..=2).contains(&count) || usages.iter().any(|usage| usage.spatial().len() != count) {
         return Ok(None);
     }
-    // A kernel is one sweep if no point of it reads what another writes; otherwise each statement may be.
-    let whole = kernels.iter().map(|kernel| sweep(scop, kernel, Tree::sequence(kernel.phases.clone()), &usages));
+    let Some(drafts) = valid_sweeps(scop, &kernels, &usages, dependences)? else { return Ok(None) };
+    let Some((sizes, steps)) = sizes(scop, &drafts, &usages, kernels[0].shared_budget) else { return Ok(None) };
+    let Some(time) = range_of_time(scop, &kernels[0].host[0], &statements)? else { return Ok(None) };
+    let arrays = usages.iter().map(|usage| tiled_array(scop, usage, &sizes, homes)).collect::<Result<Vec<_>>>()?;
+    let space = (0..count).map(|axis| written_along(axis, &arrays, &usages)).collect();
+    let sweeps = drafts.into_iter().map(|draft| Sweep::new(scop, draft)).collect::<Result<_>>()?;
+    Ok(Some(TimeTiling { sweeps, arrays, sizes, steps, time, space, max_grid: gpu.max_grid }))
+}
+
+/// A kernel is one sweep if no point of it reads what another writes; otherwise each of its phases may be.
+fn valid_sweeps(
+    scop: &Scop<'_>,
+    kernels: &[&Kernel],
+    usages: &[Usage],
+    dependences: &isl::UnionMap,
+) -> Result<Option<Vec<Draft>>> {
+    let whole = kernels.iter().map(|kernel| sweep(scop, kernel, Tree::sequence(kernel.phases.clone()), usages));
     let apart =
-        kernels.iter().flat_map(|kernel| kernel.phases.iter().map(|phase| sweep(scop, kernel, phase.clone(), &usages)));
-    let mut valid = None;
-    for sweeps in [whole.collect::<Option<Vec<_>>>(), apart.collect()].into_iter().flatten() {
-        let trees = sweeps.iter().map(|sweep| sweep.kernel.tree_of(&sweep.kernel.phases[0]));
-        if valid.is_none()
-            && schedule::is_valid(scop, &Tree::band(kernels[0].host.clone(), Tree::sequence(trees)), dependences)?
-        {
-            valid = Some(sweeps);
+        kernels.iter().flat_map(|kernel| kernel.phases.iter().map(|phase| sweep(scop, kernel, phase.clone(), usages)));
+    for drafts in [whole.collect::<Option<Vec<_>>>(), apart.collect()].into_iter().flatten() {
+        let step = Tree::sequence(drafts.iter().map(|draft| draft.kernel.tree_of(&draft.kernel.phases[0])));
+        if schedule::is_valid(scop, &Tree::band(kernels[0].host.clone(), step), dependences)? {
+            return Ok(Some(drafts));
         }
     }
-    let Some(sweeps) = valid else { return Ok(None) };
-    let Some((sizes, steps)) = sizes(scop, &sweeps, &usages, kernels[0].shared_budget) else { return Ok(None) };
+    Ok(None)
+}
 
-    let times = scop.domain(&statements)?.apply(Member::values(&[&kernels[0].host[0]], &statements, scop)?)?;
+/// The first and last value of the time loop. The last comes before the first if the loop does not run.
+fn range_of_time(scop: &Scop<'_>, time: &Member, statements: &[StmtId]) -> Result<Option<[Expr; 2]>> {
+    let times = scop.domain(statements)?.apply(Member::values(&[time], statements, scop)?)?;
     let Some(times) = isl::parts(&times)?.pop() else { return Ok(None) };
     let [first, last] = scop.isl.range(&times, 0)?;
-    let time = [first.clone(), Expr::select(scop.isl.test(times.params()?, &scop.isl.set(" : ")?)?, last, first - 1)];
-    let arrays = usages.iter().map(|usage| tiled_array(scop, usage, &sizes, homes)).collect::<Result<Vec<_>>>()?;
-    let space = (0..count).map(|axis| {
-        let end = |side: usize, pick: Binary, neutral: i128| {
-            let ends = arrays.iter().zip(&usages).map(|(array, usage)| {
-                Expr::select(
-                    array.is_written.clone(),
-                    array.written[usage.spatial()[axis]][side].clone(),
-                    neutral.into(),
-                )
-            });
-            ends.reduce(|all, end| Expr::binary(pick, all, end)).unwrap_or(0.into())
-        };
-        [end(0, Binary::Min, 1 << 60), end(1, Binary::Max, -(1 << 60))]
-    });
-    Ok(Some(TimeTiling { space: space.collect(), sweeps, arrays, sizes, steps, time }))
+    let runs = scop.isl.test(times.params()?, &scop.isl.set(" : ")?)?;
+    Ok(Some([first.clone(), Expr::select(runs, last, first - 1)]))
+}
+
+/// The first and last coordinate that is written in any array.
+fn written_along(axis: usize, arrays: &[TiledArray], usages: &[Usage]) -> [Expr; 2] {
+    const FAR: i128 = 1 << 60;
+    let end = |side: usize, pick: Binary, neutral: i128| {
+        let ends = arrays.iter().zip(usages).map(|(array, usage)| {
+            Expr::select(array.is_written.clone(), array.written[usage.spatial()[axis]][side].clone(), neutral.into())
+        });
+        ends.reduce(|all, end| Expr::binary(pick, all, end)).unwrap_or(0.into())
+    };
+    [end(0, Binary::Min, FAR), end(1, Binary::Max, -FAR)]
 }
 
 fn is_light(scop: &Scop<'_>, statements: &[StmtId]) -> bool {
@@ -138,7 +154,7 @@ fn is_light(scop: &Scop<'_>, statements: &[StmtId]) -> bool {
 }
 
 /// The largest box that fits, and the most steps that leave half of it to be stored.
-fn sizes(scop: &Scop<'_>, sweeps: &[Sweep], usages: &[Usage], budget: u32) -> Option<(Vec<Size>, i128)> {
+fn sizes(scop: &Scop<'_>, sweeps: &[Draft], usages: &[Usage], budget: u32) -> Option<(Vec<Size>, i128)> {
     let bytes = |usage: &Usage| {
         let slots: i128 = usage.slots.iter().flatten().map(|[first, last]| last - first + 1).product();
         slots * i128::from(scop.region.arrays[scop.views[usage.view].array].ty.bytes())
@@ -161,18 +177,17 @@ fn sizes(scop: &Scop<'_>, sweeps: &[Sweep], usages: &[Usage], budget: u32) -> Op
     (2..=most_steps).rev().find_map(sized).filter(|(_, steps)| steps * sweeps.len() as i128 >= MIN_SWEEPS)
 }
 
+impl Sweep {
+    fn new(scop: &Scop<'_>, Draft { kernel, reach }: Draft) -> Result<Self> {
+        let nothing_promoted = Promotion { registers: Vec::new(), tiles: vec![Vec::new()] };
+        let kernel = MappedKernel::new(scop, kernel, nothing_promoted)?;
+        Ok(Self { runs: ast::is_launched(scop, &kernel.kernel)?, kernel, reach })
+    }
+}
+
 impl TimeTiling {
-    /// Each sweep's code, and whether it runs at `Symbol::Host(0)`.
-    pub fn compiled(&self, scop: &Scop<'_>) -> Result<Vec<(Compiled<'_>, Expr)>> {
-        let compile = |sweep: &Sweep| {
-            let promotion = Promotion { registers: Vec::new(), tiles: vec![Vec::new()] };
-            Ok((ast::kernel(scop, &sweep.kernel, &promotion)?, promotion, ast::is_launched(scop, &sweep.kernel)?))
-        };
-        let sweeps = self.sweeps.iter().map(|sweep| {
-            compile(sweep).map(|(ast, promotion, runs)| {
-                (Compiled { id: KernelId::new(0), mapped: &sweep.kernel, promotion, ast }, runs)
-            })
-        });
-        sweeps.collect()
+    /// Of a block.
+    pub fn threads(&self) -> u32 {
+        self.sizes.iter().map(|size| size.threads).product()
     }
 }

@@ -1,17 +1,22 @@
 //! Recasts a kernel as a sweep, whose points are the coordinates of what it writes.
 
-use super::Sweep;
 use super::arrays::Usage;
 use crate::ir::{self, AccessId, Poly};
 use crate::mapping::{Axis, Kernel};
-use crate::schedule::{Member, Tree};
+use crate::schedule::{Freedom, Member, Tree};
 use crate::scop::Scop;
 use std::collections::BTreeMap;
 
 const MAX_REACH: i128 = 4;
 
+pub struct Draft {
+    pub kernel: Kernel,
+    /// See [`super::Sweep::reach`].
+    pub reach: Vec<i128>,
+}
+
 /// For `part` of what the kernel's points run.
-pub fn sweep(scop: &Scop<'_>, kernel: &Kernel, part: Tree, usages: &[Usage]) -> Option<Sweep> {
+pub fn sweep(scop: &Scop<'_>, kernel: &Kernel, part: Tree, usages: &[Usage]) -> Option<Draft> {
     let count = usages[0].spatial().len();
     let (mut rows, mut reach) = (vec![BTreeMap::new(); count], vec![0; count]);
     let statements = part.statements();
@@ -51,13 +56,13 @@ pub fn sweep(scop: &Scop<'_>, kernel: &Kernel, part: Tree, usages: &[Usage]) -> 
             rows[axis].insert(statement, row.clone());
         }
     }
-    let axis = |rows| Axis { member: Member { rows, parallel: true }, tile: 1, threads: 1, max_blocks: 1 };
-    let own_rows = |axis: &Axis| {
-        axis.member.rows.clone().into_iter().filter(|(statement, _)| statements.contains(statement)).collect()
-    };
-    let body =
-        Tree::band(kernel.axes.iter().map(|axis| Member { rows: own_rows(axis), parallel: false }).collect(), part);
-    let (host, axes) = (kernel.host.clone(), rows.into_iter().map(axis).collect());
-    let kernel = Kernel { statements, host, axes, phases: vec![body], reductions: Vec::new(), ..*kernel };
-    reach.iter().all(|&reach| reach <= MAX_REACH).then_some(Sweep { kernel, reach })
+    if reach.iter().any(|&reach| reach > MAX_REACH) {
+        return None;
+    }
+    // The old axes become loops of each point, in which they take one value.
+    let old_axes = kernel.axes.iter().map(|axis| axis.member.only(&statements, Freedom::Ordered));
+    let phases = vec![Tree::band(old_axes.collect(), part)];
+    let axes = rows.into_iter().map(|rows| Axis::new(Member { rows, freedom: Freedom::Parallel })).collect();
+    let kernel = Kernel { statements, host: kernel.host.clone(), axes, phases, reductions: Vec::new(), ..*kernel };
+    Some(Draft { kernel, reach })
 }

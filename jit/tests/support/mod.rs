@@ -1,24 +1,25 @@
 //! What the file tests and the `corpus` example share: named targets, and all that a compile puts out.
 
-use offload_jit::{RegionIr, Strategy, Target};
+use offload_jit::RegionIr;
+use offload_jit::target::{Cpu, Switches, TargetInfo};
 use std::path::{Path, PathBuf};
 use std::{fs, io, thread};
 
 /// The compiler's recursion follows the nesting of the region.
 const STACK_BYTES: usize = 256 << 20;
 
-pub fn target(name: &str) -> Target {
-    let gpu = |strategy| Target { shared_memory: 48 << 10, max_grid: [i32::MAX as u32, 65535, 65535], strategy };
+pub fn target(name: &str) -> TargetInfo {
+    let gpu = |switches| TargetInfo::cuda(48 << 10, [i32::MAX as u32, 65535, 65535], switches);
     match name {
-        "gpu" => gpu(Strategy::Full),
-        "ppcg" => gpu(Strategy::Ppcg),
-        "cpu" => Target::cpu(32, 512 << 10),
+        "gpu" => gpu(Switches::GPU),
+        "ppcg" => gpu(Switches::PPCG),
+        "cpu" => TargetInfo::cpu(Cpu { vector_bytes: 32, cache_bytes: 512 << 10 }, Switches::CPU),
         _ => panic!("no target is named {name}"),
     }
 }
 
 /// The name and text of each dump, in order. Then `source` and `program`, or else `declined`.
-pub fn outputs(region: &RegionIr, target: &Target) -> Vec<(String, String)> {
+pub fn outputs(region: &RegionIr, target: &TargetInfo) -> Vec<(String, String)> {
     let mut outputs = Vec::new();
     let mut keep = |name: &str, text: String| outputs.push((name.to_owned(), text));
     let compile = || offload_jit::compile_ir(region.clone(), target, Some(&mut keep));

@@ -1,0 +1,47 @@
+//! Makes the kernel IR of a mapped region. It writes down what each kernel does, and leaves how to the passes.
+
+mod address;
+mod builder;
+mod code;
+mod dry_run;
+mod kernel;
+mod one_block;
+mod reductions;
+mod statement;
+mod time_tiles;
+mod variables;
+
+use crate::ir::Scalar;
+use crate::kir::{self, Module, Purpose, Variant};
+use crate::mapped::Mapped;
+use crate::scop::Scop;
+use crate::target::{Processor, TargetInfo};
+use builder::Builder;
+
+pub fn module(scop: &Scop<'_>, mapped: &Mapped, target: &TargetInfo) -> Module {
+    let verdict = match target.processor {
+        Processor::Gpu(_) => Scalar::Bool,
+        // Vectorisers do not combine `bool`s.
+        Processor::Cpu(_) => Scalar::U32,
+    };
+    let builder = |purpose, threads| Builder::new(scop, &mapped.homes, kir::Function::new(purpose, threads, verdict));
+    let mut functions = Vec::new();
+    for (id, kernel) in mapped.kernels.iter_enumerated() {
+        let builder = builder(Purpose::Kernel(id), kernel.kernel.threads());
+        functions.push(match target.processor {
+            Processor::Gpu(_) => builder.gpu_kernel(id, kernel),
+            Processor::Cpu(_) => builder.cpu_kernel(id, kernel),
+        });
+    }
+    let checks_can_come_first = dry_run::is_possible(scop, mapped, &functions);
+    for (number, stage) in mapped.stages.iter().enumerate() {
+        if let Some(threads) = stage.threads_in_one_block {
+            functions
+                .push(builder(Purpose::Stage(number, Variant::OneBlock), threads).one_block(&stage.host.code, mapped));
+        }
+        if let Some(tiling) = &stage.time_tiling {
+            functions.push(builder(Purpose::Stage(number, Variant::TimeTiled), tiling.threads()).time_tiled(tiling));
+        }
+    }
+    Module { functions, verdict, may_fuse: scop.region.options.reassociate, checks_can_come_first }
+}

@@ -1,0 +1,78 @@
+//! All that differs between the dialects of C.
+
+use super::helpers::Helpers;
+use crate::ir::{Op, Scalar};
+use crate::kir::{Function, Hint, Text};
+
+/// The names of what a dialect or its prelude provides.
+pub struct Words {
+    pub barrier: &'static str,
+    /// What goes before a buffer in shared memory, and before the bytes to which that is aligned.
+    pub shared: &'static str,
+    pub aligned: &'static str,
+    /// For `f32` and for `f64`. The bits are a `u32` and an `i64`.
+    pub from_bits: [&'static str; 2],
+    pub to_bits: [&'static str; 2],
+    /// These three take a `u64`.
+    pub count_ones: &'static str,
+    pub leading_zeros: &'static str,
+    pub reverse_bits: &'static str,
+    /// The upper half of a product, of `u64`s and of `i64`s.
+    pub high_product: [&'static str; 2],
+    /// Atomic, on a `u32` and on a `u64`.
+    pub fetch_or: &'static str,
+    pub compare_and_swap: &'static str,
+    /// Structs with the fields `x`, `y` and `z`, in the order of [`crate::kir::Builtin`].
+    pub builtins: [&'static str; 4],
+}
+
+pub trait Dialect {
+    /// Defines at least `HELPER`, which goes before a helper function.
+    fn prelude(&self) -> &'static str;
+
+    fn words(&self) -> &'static Words;
+
+    /// `parameters` are declarations, and `body` is in braces.
+    fn function(&self, function: &Function, parameters: Vec<String>, body: &str) -> String;
+
+    /// The line before a loop.
+    fn hint(&self, hint: Hint) -> Option<String>;
+
+    /// Gives the old value of `*address`.
+    fn atomic(&self, op: Op, ty: Scalar, address: &str, value: &Text) -> String;
+
+    fn shuffle(&self, ty: Scalar, value: &Text, distance: u32) -> String;
+
+    /// The function that rounds a float towards zero, and saturates to an integer of 32 or 64 bits.
+    fn truncation(&self, from: Scalar, to: Scalar) -> String;
+
+    /// Whether `x * y` overflows an integer of up to 32 bits, given `r`, the product that has wrapped.
+    fn narrow_product_overflows(&self, ty: Scalar) -> String;
+
+    // Each of the rest is the value itself, unless the dialect's compilers would get that wrong.
+
+    /// An integer that may be a negation, as a `ty`.
+    fn maybe_negation(&self, _helpers: &mut Helpers, ty: Scalar, value: Text) -> Text {
+        Text::atom(format!("({ty}){value}"))
+    }
+
+    /// A float on the left of `<` or `<=`.
+    fn compared(&self, _helpers: &mut Helpers, value: Text) -> Text {
+        value
+    }
+
+    /// A signed integer of up to 32 bits that is about to be cast to 64.
+    fn widened(&self, _helpers: &mut Helpers, value: Text) -> Text {
+        value
+    }
+
+    /// An operand of a sum of floats.
+    fn term(&self, value: Text) -> Text {
+        value
+    }
+
+    /// See [`crate::kir::Expr::Opaque`].
+    fn opaque(&self, value: Text) -> Text {
+        value
+    }
+}

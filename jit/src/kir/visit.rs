@@ -1,0 +1,234 @@
+//! Walks over the tree. A node's parts are listed here alone, so a new kind of node needs no change to most passes.
+
+use super::{Access, BufferId, Element, Expr, Index, Role, Stmt, Term, VarId, Which};
+use std::collections::BTreeSet;
+
+/// The parts of each node, once for `&` and once for `&mut`.
+macro_rules! parts {
+    ($bodies:ident, $exprs:ident, $element:ident $(, $mutable:tt)?) => {
+        impl Stmt {
+            /// The lists of statements directly inside this one.
+            pub fn $bodies(&$($mutable)? self) -> Vec<&$($mutable)? Vec<Stmt>> {
+                match self {
+                    Self::If { then, otherwise, .. } => vec![then, otherwise],
+                    Self::For(each) => vec![&$($mutable)? each.body],
+                    Self::While { body, .. } | Self::Scope { body, .. } | Self::Block { body, .. } => vec![body],
+                    _ => Vec::new(),
+                }
+            }
+
+            /// The expressions directly in this statement, with the test of its element.
+            pub fn $exprs(&$($mutable)? self) -> Vec<&$($mutable)? Expr> {
+                let (value, element) = match self {
+                    Self::Let { value, .. }
+                    | Self::Mutable { value, .. }
+                    | Self::Assign { value, .. }
+                    | Self::Evaluate(value)
+                    | Self::If { condition: value, .. }
+                    | Self::While { condition: value, .. }
+                    | Self::Check(value)
+                    | Self::Require(value) => (Some(value), None),
+                    Self::Store { to, value } => (Some(value), Some(to)),
+                    Self::Update(update) => (None, Some(&$($mutable)? update.to)),
+                    _ => (None, None),
+                };
+                let mut exprs = Vec::from_iter(value);
+                if let Some(Element { in_range: Some(test), .. }) = element {
+                    exprs.push(test);
+                }
+                exprs
+            }
+
+            /// The element that this statement itself names.
+            pub fn $element(&$($mutable)? self) -> Option<&$($mutable)? Element> {
+                match self {
+                    Self::Store { to, .. } => Some(to),
+                    Self::Update(update) => Some(&$($mutable)? update.to),
+                    Self::Copy(copy) => Some(&$($mutable)? copy.home),
+                    _ => None,
+                }
+            }
+        }
+
+        impl Expr {
+            /// The expressions directly in this one, with the test of its element.
+            pub fn $exprs(&$($mutable)? self) -> Vec<&$($mutable)? Expr> {
+                let (mut exprs, element): (Vec<&$($mutable)? Expr>, _) = match self {
+                    Self::Const(_) | Self::Var(_) | Self::Index(_) | Self::Count(_) | Self::Test(_) | Self::Burn(_) => {
+                        (Vec::new(), None)
+                    }
+                    Self::Wrapping(_, terms) => {
+                        (IntoIterator::into_iter(terms).flat_map(|term| &$($mutable)? term.factors).collect(), None)
+                    }
+                    Self::Convert(_, value) | Self::Shuffle { value, .. } | Self::Opaque(value) => (vec![value], None),
+                    Self::Op { args, .. } | Self::Checked { args, .. } | Self::All(args) => (Vec::from_iter(args), None),
+                    Self::Choice(parts) => (Vec::from_iter(&$($mutable)? **parts), None),
+                    Self::Load(element) | Self::Address(element, _) => (Vec::new(), Some(element)),
+                    Self::Atomic { element, value, .. } | Self::Claim { shadow: element, owner: value, .. } => {
+                        (vec![value], Some(element))
+                    }
+                };
+                if let Some(Element { in_range: Some(test), .. }) = element {
+                    exprs.push(test);
+                }
+                exprs
+            }
+
+            /// The element that this expression itself names.
+            pub fn $element(&$($mutable)? self) -> Option<&$($mutable)? Element> {
+                match self {
+                    Self::Load(element)
+                    | Self::Address(element, _)
+                    | Self::Atomic { element, .. }
+                    | Self::Claim { shadow: element, .. } => Some(element),
+                    _ => None,
+                }
+            }
+        }
+    };
+}
+
+parts!(bodies, exprs, element);
+parts!(bodies_mut, exprs_mut, element_mut, mut);
+
+impl Stmt {
+    /// The indices directly in this statement, with the subscripts of its element.
+    pub fn indices(&self) -> Vec<&Index> {
+        let mut indices: Vec<&Index> = match self {
+            Self::For(each) => vec![&each.first, &each.condition, &each.step],
+            Self::Scope { role: Role::Points(Which::InLaunch(condition)), .. } => vec![condition],
+            Self::Copy(copy) => copy.tile.dims.iter().map(|dim| &dim.first).chain([&copy.wanted]).collect(),
+            _ => Vec::new(),
+        };
+        indices.extend(self.element().into_iter().flat_map(|element| &element.subscripts));
+        indices
+    }
+}
+
+impl Expr {
+    /// The indices directly in this expression, with the subscripts of its element.
+    pub fn indices(&self) -> Vec<&Index> {
+        match self {
+            Self::Index(index) | Self::Count(index) | Self::Test(index) => vec![index],
+            _ => self.element().into_iter().flat_map(|element| &element.subscripts).collect(),
+        }
+    }
+
+    /// Visits this expression, then those inside it.
+    pub fn walk<'a>(&'a self, visit: &mut dyn FnMut(&'a Self)) {
+        visit(self);
+        for part in self.exprs() {
+            part.walk(visit);
+        }
+    }
+
+    /// Whether this expression, or any inside it, passes `test`.
+    pub fn any(&self, test: &dyn Fn(&Self) -> bool) -> bool {
+        test(self) || self.exprs().into_iter().any(|part| part.any(test))
+    }
+
+    /// Whether this expression, or any index in it, reads the variable.
+    pub fn uses(&self, var: VarId) -> bool {
+        self.any(&|part| *part == Self::Var(var) || part.indices().iter().any(|index| index.uses(var)))
+    }
+
+    fn walk_elements_mut(&mut self, visit: &mut dyn FnMut(&mut Element)) {
+        if let Some(element) = self.element_mut() {
+            visit(element);
+        }
+        for part in self.exprs_mut() {
+            part.walk_elements_mut(visit);
+        }
+    }
+}
+
+/// Visits each statement, then those inside it.
+pub fn walk<'a>(body: &'a [Stmt], visit: &mut dyn FnMut(&'a Stmt)) {
+    for stmt in body {
+        visit(stmt);
+        for inside in stmt.bodies() {
+            walk(inside, visit);
+        }
+    }
+}
+
+pub fn walk_mut(body: &mut [Stmt], visit: &mut dyn FnMut(&mut Stmt)) {
+    for stmt in body {
+        visit(stmt);
+        for inside in stmt.bodies_mut() {
+            walk_mut(inside, visit);
+        }
+    }
+}
+
+/// Visits each expression, however deep.
+pub fn walk_exprs<'a>(body: &'a [Stmt], visit: &mut dyn FnMut(&'a Expr)) {
+    walk(body, &mut |stmt| {
+        for expr in stmt.exprs() {
+            expr.walk(visit);
+        }
+    });
+}
+
+/// Visits each element that a statement or an expression names, however deep.
+pub fn walk_elements_mut(body: &mut [Stmt], visit: &mut dyn FnMut(&mut Element)) {
+    walk_mut(body, &mut |stmt| {
+        if let Some(element) = stmt.element_mut() {
+            visit(element);
+        }
+        for expr in stmt.exprs_mut() {
+            expr.walk_elements_mut(visit);
+        }
+    });
+}
+
+/// Replaces each statement by what `replace` makes of it, from the inside out. It does not see its own results.
+pub fn rewrite(body: Vec<Stmt>, replace: &mut dyn FnMut(Stmt) -> Vec<Stmt>) -> Vec<Stmt> {
+    let mut rewritten = Vec::new();
+    for mut stmt in body {
+        for inside in stmt.bodies_mut() {
+            *inside = rewrite(std::mem::take(inside), replace);
+        }
+        rewritten.extend(replace(stmt));
+    }
+    rewritten
+}
+
+/// Whether any statement, however deep, passes `test`.
+pub fn any(body: &[Stmt], test: &dyn Fn(&Stmt) -> bool) -> bool {
+    body.iter().any(|stmt| test(stmt) || stmt.bodies().into_iter().any(|inside| any(inside, test)))
+}
+
+/// Whether any expression, however deep, passes `test`.
+fn any_expr(body: &[Stmt], test: &dyn Fn(&Expr) -> bool) -> bool {
+    any(body, &|stmt| stmt.exprs().into_iter().any(|expr| expr.any(test)))
+}
+
+/// Whether anything in `body` may fail.
+pub fn may_fail(body: &[Stmt]) -> bool {
+    any(body, &Stmt::may_fail) || any_expr(body, &Expr::may_fail)
+}
+
+/// What `body` does to each buffer that it names.
+pub fn accesses(body: &[Stmt]) -> BTreeSet<(BufferId, Access)> {
+    let mut found = Vec::new();
+    walk(body, &mut |stmt| found.extend(stmt.access()));
+    walk_exprs(body, &mut |expr| found.extend(expr.access()));
+    found.into_iter().map(|(element, access)| (element.buffer, access)).collect()
+}
+
+/// The variables that any index in `body` reads.
+pub fn vars_in_indices(body: &[Stmt]) -> BTreeSet<VarId> {
+    let mut indices = Vec::new();
+    walk(body, &mut |stmt| indices.extend(stmt.indices()));
+    walk_exprs(body, &mut |expr| indices.extend(expr.indices()));
+    let mut vars = BTreeSet::new();
+    for index in indices {
+        index.for_each_symbol(&mut |term| {
+            if let Term::Var(var) = term {
+                vars.insert(var);
+            }
+        });
+    }
+    vars
+}

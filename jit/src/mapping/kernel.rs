@@ -1,0 +1,202 @@
+//! One kernel of a mapping: which loops are the host's, which are shared out, and which each point runs.
+
+use crate::decline::Result;
+use crate::ir::{Op, Partial};
+use crate::isl::{Set, UnionSet};
+use crate::program::{Expr, Symbol};
+use crate::schedule::{Freedom, Member, Tree};
+use crate::scop::{Scop, StmtId, Update, ViewId};
+
+/// The most blocks of a kernel with a reduction, each of which leaves a partial result.
+pub const MAX_PARTIALS: u32 = 1024;
+
+pub struct Kernel {
+    pub statements: Vec<StmtId>,
+    /// The sequential loops around the launch.
+    pub host: Vec<Member>,
+    /// The parallel loops that threads share out, x first. A value for each is a point.
+    pub axes: Vec<Axis>,
+    /// What each point runs, in order.
+    pub phases: Vec<Tree>,
+    pub block: Block,
+    /// How many iterations of a phase's outer loop go with one filling of shared memory.
+    pub chunk: u32,
+    pub shared_budget: u32,
+    /// The user chose some size, so the kernel must be launched as it is.
+    pub has_set_sizes: bool,
+    /// The user chose its tile, block or grid.
+    pub has_set_shape: bool,
+    pub reductions: Vec<Reduction>,
+}
+
+/// How a block runs the points of a tile.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Block {
+    /// A GPU's threads share them out.
+    Threads,
+    /// One thread runs them as its innermost loops.
+    Loops,
+    /// One thread runs so many columns and rows of them at a time, with their variables in registers.
+    RegisterTiles([u32; 2]),
+}
+
+pub struct Axis {
+    pub member: Member,
+    /// Points that a block covers at a time.
+    pub tile: u32,
+    pub threads: u32,
+    pub max_blocks: u32,
+}
+
+/// How one kernel runs the updates of an accumulation.
+pub struct Reduction {
+    pub updates: Vec<Update>,
+    pub method: Method,
+}
+
+pub enum Method {
+    /// One element for the launch: each block leaves a partial result, and a second kernel combines those.
+    Whole(Total),
+    /// One element for each row of points, along which a warp runs.
+    Rows(Total),
+    /// Any elements; for integers only, whose result does not depend on the order.
+    Atomic,
+}
+
+pub struct Total {
+    pub partials: Vec<Partial>,
+    pub subscripts: Vec<Expr>,
+    /// The launches or rows that have any update.
+    pub exists: Set,
+}
+
+/// Which instances of a launch are meant.
+#[derive(Clone, Copy)]
+pub enum Part {
+    Launch,
+    /// Those of the tile at `Symbol::Origin`.
+    Block,
+    /// Those of `Symbol::Point`.
+    Point,
+    /// Those of `Symbol::Point` with any x.
+    Row,
+}
+
+impl Block {
+    pub fn register_tile(self) -> Option<[u32; 2]> {
+        if let Self::RegisterTiles(shape) = self { Some(shape) } else { None }
+    }
+}
+
+impl Axis {
+    /// Its sizes are still to be chosen.
+    pub fn new(member: Member) -> Self {
+        Self { member, tile: 1, threads: 1, max_blocks: 1 }
+    }
+}
+
+impl Reduction {
+    /// The view of the array that it updates.
+    pub fn view(&self, scop: &Scop<'_>) -> ViewId {
+        scop.references[&self.updates[0].store].view
+    }
+
+    /// Whether it adds atomically to an array that is one run of scalars, so that a block can count in a copy.
+    pub fn is_histogram(&self, scop: &Scop<'_>) -> bool {
+        let view = &scop.views[self.view(scop)];
+        matches!(self.method, Method::Atomic)
+            && self.updates[0].op == Op::Add
+            && view.expansion.is_empty()
+            && scop.region.is_scalar_buffer(scop.region.arrays[view.array].buffer)
+    }
+}
+
+impl Kernel {
+    /// A phase with the axes around it.
+    pub fn tree_of(&self, phase: &Tree) -> Tree {
+        Tree::band(self.axes.iter().map(|axis| axis.member.clone()).collect(), phase.clone())
+    }
+
+    /// The order of one launch: its tiles, their points, and each phase of a point chunk by chunk.
+    pub fn as_schedule(&self) -> Result<Tree> {
+        let mut phases = Vec::new();
+        for phase in &self.phases {
+            let chunk = if outer_loop(phase).is_some() { &[self.chunk][..] } else { &[] };
+            phases.push(phase.clone().tiled(chunk)?);
+        }
+        let tiles: Vec<u32> = self.axes.iter().map(|axis| axis.tile).collect();
+        self.tree_of(&Tree::sequence(phases)).tiled(&tiles)
+    }
+
+    /// A phase with the axes as its innermost loops, x last.
+    pub fn with_axes_inside(&self, phase: &Tree) -> Tree {
+        let around = |statements: Tree| {
+            let own = statements.statements();
+            let members = self.axes.iter().rev().map(|axis| axis.member.only(&own, Freedom::Parallel));
+            Tree::band(members.collect(), statements)
+        };
+        match phase {
+            Tree::Leaf(_) => around(phase.clone()),
+            Tree::Band(members, child) => Tree::band(members.clone(), self.with_axes_inside(child)),
+            Tree::Sequence(children) => {
+                let runs = children.chunk_by(|first, second| matches!([first, second], [Tree::Leaf(_), Tree::Leaf(_)]));
+                Tree::sequence(runs.map(|run| {
+                    if let [only] = run { self.with_axes_inside(only) } else { around(Tree::Sequence(run.to_vec())) }
+                }))
+            }
+        }
+    }
+
+    /// The points that each thread takes from a tile.
+    pub fn points_per_thread(&self) -> u64 {
+        self.axes.iter().map(|axis| u64::from(axis.tile.div_ceil(axis.threads))).product()
+    }
+
+    pub fn threads(&self) -> u32 {
+        self.axes.iter().map(|axis| axis.threads).product()
+    }
+
+    /// Whether each point runs loops of its own.
+    pub fn has_loops(&self) -> bool {
+        self.phases.iter().any(|phase| outer_loop(phase).is_some())
+    }
+
+    /// `Stmt[i]`: the instances of `statements` in one part of the launch at `Symbol::Host`, and in the chunk at
+    /// `Symbol::Chunk` of the loop `chunked`.
+    pub fn instances(
+        &self,
+        scop: &Scop<'_>,
+        statements: &[StmtId],
+        part: Part,
+        chunked: Option<&Member>,
+    ) -> Result<UnionSet> {
+        // The runtime may cut the launches of a CPU's host loop into strips, which end in the middle of a tile.
+        let may_be_cut = self.block != Block::Threads && !self.host.is_empty();
+        let of_statement = |statement: &StmtId| {
+            let value = |member: &Member| Expr::from(&member.rows[statement]);
+            let within = |member: &Member, first: Symbol, count: u32| {
+                format!(" and {first} <= {} <= {first} + {}", value(member), count - 1)
+            };
+            let host = (0..).zip(&self.host).map(|(depth, member)| within(member, Symbol::Host(depth), 1));
+            let axes = (0..).zip(&self.axes).map(|(at, axis)| match part {
+                Part::Launch => String::new(),
+                Part::Block if may_be_cut => {
+                    let in_tile = within(&axis.member, Symbol::Origin(at), axis.tile);
+                    format!("{in_tile} and {} <= {}", value(&axis.member), Symbol::Last(at))
+                }
+                Part::Block => within(&axis.member, Symbol::Origin(at), axis.tile),
+                Part::Row if at == 0 => String::new(),
+                Part::Point | Part::Row => within(&axis.member, Symbol::Point(at), 1),
+            });
+            let chunk = chunked.map(|member| within(member, Symbol::Chunk, self.chunk));
+            format!("{} : true{}", scop.tuple(*statement), host.chain(axes).chain(chunk).collect::<String>())
+        };
+        let chosen = scop.isl.union_set(&statements.iter().map(of_statement).collect::<Vec<_>>().join("; "))?;
+        Ok(chosen.intersect(scop.domain(statements)?)?)
+    }
+}
+
+/// The loop that a phase starts with.
+pub fn outer_loop(phase: &Tree) -> Option<&Member> {
+    if let Tree::Band(members, _) = phase { members.first() } else { None }
+}

@@ -1,0 +1,135 @@
+//! The passes over the kernel IR, in order. Each has a file, which opens with a little of its input and its output.
+//!
+//! A pass asks what the processor is like, and never which dialect will be printed.
+
+mod atomics;
+mod barriers;
+mod boxes;
+mod checks;
+mod copies;
+mod dry_runs;
+mod early_exits;
+mod failures;
+mod full_tiles;
+mod histograms;
+mod inline;
+mod jam;
+mod lane_verdicts;
+mod points;
+mod reductions;
+mod register_tiles;
+mod rings;
+mod signature;
+mod tile_variables;
+mod unroll;
+mod vectorise;
+mod volatile_bytes;
+mod workspace;
+
+use crate::decline::{Decline, Result};
+use crate::kir::{self, Form, Function, Module};
+use crate::target::{Gpu, Processor, Switches, TargetInfo};
+
+/// Gets the name of each pass, and the module as that has left it.
+pub type Observer<'a> = &'a mut dyn FnMut(&str, &Module);
+
+/// Makes a module ready for an emitter.
+pub fn run(module: Module, target: &TargetInfo, observer: Observer<'_>) -> Result<Module> {
+    let mut passes = Runner { module, observer };
+    passes.done("build")?;
+    match &target.processor {
+        Processor::Gpu(gpu) => for_a_gpu(&mut passes, gpu, &target.switches)?,
+        Processor::Cpu(_) => for_a_cpu(&mut passes)?,
+    }
+    passes.verify("the last pass", Form::Final)?;
+    Ok(passes.module)
+}
+
+fn for_a_gpu(passes: &mut Runner<'_>, gpu: &Gpu, switches: &Switches) -> Result<()> {
+    // First, so that the reductions see no update whose subscripts are still to be tested.
+    passes.each("checks", checks::run)?;
+    passes.whole("reductions", |module| reductions::run(module, reductions::Team::Warps(gpu.warp)))?;
+    passes.each("atomics", atomics::run)?;
+    // After all that adds cooperative steps, and while a copy is still one statement.
+    passes.each("barriers", barriers::run)?;
+    if switches.jam_points {
+        passes.each("jam", jam::run)?;
+        // A full tile's loop is one that `jam` has brought out.
+        passes.each("full_tiles", full_tiles::run)?;
+    }
+    if gpu.quirks.loses_signs_of_bytes {
+        // Before `points` makes an array of each point's scalar.
+        passes.each("volatile_bytes", volatile_bytes::run)?;
+    }
+    passes.each("copies", copies::run)?;
+    passes.each("points", points::run)?;
+    if gpu.quirks.unrolls_without_limit {
+        passes.each("unroll", unroll::run)?;
+    }
+    passes.each("failures", failures::run)?;
+    for_any_processor(passes)
+}
+
+fn for_a_cpu(passes: &mut Runner<'_>) -> Result<()> {
+    // First, since a vector loop has no early exit.
+    passes.each("register_tiles", register_tiles::run)?;
+    passes.each("early_exits", early_exits::run)?;
+    passes.each("checks", checks::run)?;
+    passes.whole("reductions", |module| reductions::run(module, reductions::Team::OneThread))?;
+    // It spreads the accumulators that `reductions` has made.
+    passes.each("vectorise", vectorise::run)?;
+    passes.each("histograms", histograms::run)?;
+    passes.each("boxes", boxes::run)?;
+    passes.each("tile_variables", tile_variables::run)?;
+    // After all that adds shared buffers.
+    passes.each("workspace", workspace::run)?;
+    passes.each("rings", rings::run)?;
+    // These two come after all that adds checks.
+    passes.each("failures", failures::run)?;
+    passes.each("lane_verdicts", lane_verdicts::run)?;
+    for_any_processor(passes)?;
+    // Last, since a dry run takes the same arguments as its kernel.
+    passes.whole("dry_runs", dry_runs::run)
+}
+
+fn for_any_processor(passes: &mut Runner<'_>) -> Result<()> {
+    // Late, since the other passes expect each load and each operation in a statement of its own.
+    passes.each("inline", inline::run)?;
+    passes.each("signature", signature::run)
+}
+
+struct Runner<'a> {
+    module: Module,
+    observer: Observer<'a>,
+}
+
+impl Runner<'_> {
+    fn each(&mut self, name: &str, pass: fn(&mut Function)) -> Result<()> {
+        self.module.functions.iter_mut().for_each(pass);
+        self.done(name)
+    }
+
+    /// For a pass that adds functions.
+    fn whole(&mut self, name: &str, pass: impl FnOnce(&mut Module)) -> Result<()> {
+        pass(&mut self.module);
+        self.module.functions.sort_by_key(|function| function.purpose);
+        self.done(name)
+    }
+
+    fn done(&mut self, name: &str) -> Result<()> {
+        (self.observer)(name, &self.module);
+        self.verify(name, Form::Open)
+    }
+
+    /// Tests run the verifier after each pass, so that the guilty pass is the one that fails.
+    fn verify(&self, pass: &str, form: Form) -> Result<()> {
+        if !cfg!(debug_assertions) {
+            return Ok(());
+        }
+        for function in &self.module.functions {
+            kir::verify(function, form)
+                .map_err(|fault| Decline::bug(format!("after {pass}, in {}, {fault}", function.name())))?;
+        }
+        Ok(())
+    }
+}

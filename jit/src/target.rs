@@ -1,0 +1,151 @@
+//! What the compiler knows of the device that it compiles for, and which transformations it may use.
+
+use crate::input::{Strategy, Target};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TargetInfo {
+    pub processor: Processor,
+    pub dialect: Dialect,
+    pub switches: Switches,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Processor {
+    /// A block is many threads, which share memory and meet at barriers.
+    Gpu(Gpu),
+    /// A block is one thread's task, and its points are loops that the C compiler vectorises.
+    Cpu(Cpu),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Gpu {
+    /// How many threads can exchange values by shuffles. A power of two, and at most 128.
+    pub warp: u32,
+    /// Of a block in all, and along each axis.
+    pub max_threads: u32,
+    pub max_block: [u32; 3],
+    pub max_grid: [u32; 3],
+    /// Static shared memory for a block.
+    pub shared_bytes: u32,
+    /// Of one kernel.
+    pub max_arguments: usize,
+    pub quirks: Quirks,
+}
+
+/// Faults of a GPU's compiler that passes work round.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Quirks {
+    /// It unrolls a fixed loop however long that is, and can take minutes over the result.
+    pub unrolls_without_limit: bool,
+    /// It can lose the sign of a byte that it has loaded as part of a vector.
+    pub loses_signs_of_bytes: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Cpu {
+    pub vector_bytes: u32,
+    /// For each core.
+    pub cache_bytes: u32,
+}
+
+/// The language of the source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialect {
+    Cuda,
+    GnuC,
+}
+
+/// The stages before the mapping see only these, and nothing else of the target.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Switches {
+    /// The most bytes that a statement keeps in arrays of its own. The rest goes to memory.
+    pub frame_bytes: i128,
+    /// Cut a statement into pieces where one iteration changes what the others read.
+    pub cut_at_pivots: bool,
+    /// Give each iteration a copy of a scratch array, and not only of a scalar.
+    pub privatise_arrays: bool,
+    /// Fuse light nests that isl's scheduler left apart.
+    pub fuse_neighbours: bool,
+    /// Choose a GPU's tiles and blocks from how a kernel moves through memory. Otherwise they are fixed, and then each
+    /// kernel is launched as it is: with no reduction shared out, no time tiles, and never in one block.
+    pub choose_sizes: bool,
+    /// Keep an element in a register although other stores may hit it.
+    pub echo_stores: bool,
+    /// Pad the rows of a GPU's shared tiles.
+    pub pad_tiles: bool,
+    /// Run the points of a GPU's thread in step.
+    pub jam_points: bool,
+}
+
+impl Switches {
+    pub const GPU: Self = Self {
+        // A GPU's driver sets the frame aside for every thread that could run at once.
+        frame_bytes: 8192,
+        cut_at_pivots: true,
+        privatise_arrays: true,
+        fuse_neighbours: true,
+        choose_sizes: true,
+        echo_stores: true,
+        pad_tiles: true,
+        jam_points: true,
+    };
+
+    /// A thread of a CPU has a large stack.
+    pub const CPU: Self = Self { frame_bytes: i128::MAX, echo_stores: false, ..Self::GPU };
+
+    /// Only what PPCG does by default, as a baseline for benchmarks.
+    pub const PPCG: Self = Self {
+        frame_bytes: Self::GPU.frame_bytes,
+        cut_at_pivots: false,
+        privatise_arrays: false,
+        fuse_neighbours: false,
+        choose_sizes: false,
+        echo_stores: false,
+        pad_tiles: false,
+        jam_points: false,
+    };
+}
+
+impl TargetInfo {
+    /// An NVIDIA GPU with these limits.
+    pub fn cuda(shared_bytes: u32, max_grid: [u32; 3], switches: Switches) -> Self {
+        let gpu = Gpu {
+            warp: 32,
+            max_threads: 1024,
+            max_block: [1024, 1024, 64],
+            max_grid,
+            shared_bytes,
+            // Older GPUs take 4 KB of arguments.
+            max_arguments: 500,
+            quirks: Quirks { unrolls_without_limit: true, loses_signs_of_bytes: true },
+        };
+        Self { processor: Processor::Gpu(gpu), dialect: Dialect::Cuda, switches }
+    }
+
+    pub fn cpu(cpu: Cpu, switches: Switches) -> Self {
+        Self { processor: Processor::Cpu(cpu), dialect: Dialect::GnuC, switches }
+    }
+}
+
+impl From<Strategy> for Switches {
+    fn from(strategy: Strategy) -> Self {
+        if strategy.is_cpu() {
+            Self::CPU
+        } else if strategy == Strategy::Ppcg {
+            Self::PPCG
+        } else {
+            Self::GPU
+        }
+    }
+}
+
+/// [`Target`] is the short form in which the runtime asks for a target, and keys its cache.
+impl From<&Target> for TargetInfo {
+    fn from(target: &Target) -> Self {
+        let switches = target.strategy.into();
+        match target.strategy {
+            Strategy::Full | Strategy::Ppcg => Self::cuda(target.shared_memory, target.max_grid, switches),
+            Strategy::Cpu { vector_bytes, cache_bytes } => Self::cpu(Cpu { vector_bytes, cache_bytes }, switches),
+        }
+    }
+}
