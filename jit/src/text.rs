@@ -7,12 +7,15 @@ pub struct Lines {
 }
 
 impl Lines {
-    pub fn line(&mut self, line: impl AsRef<str>) {
-        if !line.as_ref().is_empty() {
-            self.text += &"    ".repeat(self.depth);
-            self.text += line.as_ref();
+    /// Each line of the text is indented.
+    pub fn line(&mut self, text: impl AsRef<str>) {
+        for line in text.as_ref().split('\n') {
+            if !line.is_empty() {
+                self.text += &"    ".repeat(self.depth);
+                self.text += line;
+            }
+            self.text.push('\n');
         }
-        self.text.push('\n');
     }
 
     /// `head {`, or a bare brace for an empty head.

@@ -1,11 +1,13 @@
 //! The compiler's file tests, which need no rustc, driver or C compiler. `UPDATE_EXPECT=1` refreshes them.
 //!
 //! A file in `cases/` is a region's text, followed by sections such as `==== gpu schedule`. Each holds one output of
-//! compiling the region for one target. To add a case, write the region and the headings, and refresh.
+//! compiling the region for one target. For a pass, as in `==== gpu barriers`, that is what the pass has changed. To add
+//! a case, write the region and the headings, and refresh.
 
 mod support;
 
 use offload_jit::RegionIr;
+use similar::TextDiff;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -34,10 +36,25 @@ fn section(text: &str, heading: &str) -> String {
     }
     let (target, name) = heading.split_once(' ').expect("a heading names a target and an output");
     let outputs = support::outputs(&region, &support::target(target));
-    let Some((_, output)) = outputs.iter().rfind(|(output, _)| short_name(output) == name) else {
+    let Some(position) = outputs.iter().rposition(|(output, _)| short_name(output) == name) else {
         panic!("there is no output named {name}; the last is {:?}", outputs.last());
     };
-    output.clone()
+    match &outputs[..=position] {
+        [.., (earlier, before), (this, after)] if earlier.ends_with(".kir") && this.ends_with(".kir") => {
+            changes(before, after)
+        }
+        _ => outputs[position].1.clone(),
+    }
+}
+
+/// The lines that went and came, with one line around them.
+fn changes(before: &str, after: &str) -> String {
+    let diff = TextDiff::from_lines(before, after);
+    let hunks = diff.grouped_ops(1).into_iter().map(|hunk| {
+        let lines = hunk.iter().flat_map(|op| diff.iter_changes(op));
+        lines.map(|line| format!("{}{line}", line.tag()).trim_end().to_owned() + "\n").collect::<String>()
+    });
+    hunks.collect::<Vec<_>>().join("…\n")
 }
 
 #[test]
@@ -53,6 +70,17 @@ fn cases_give_their_outputs() {
         }
         assert_ne!(actual, region, "the case asks for no output");
         expect_test::expect_file![file].assert_eq(&actual);
+    }
+}
+
+#[test]
+fn each_pass_has_a_case() {
+    let cases: String = files_in("cases").iter().map(|file| fs::read_to_string(file).unwrap()).collect();
+    let shown: Vec<&str> =
+        cases.split(HEADING).filter_map(|section| Some(section.lines().next()?.split_once(' ')?.1)).collect();
+    for file in files_in("../src/passes") {
+        let pass = file.file_stem().unwrap().to_str().unwrap();
+        assert!(pass == "mod" || shown.contains(&pass), "no case shows what `{pass}` does");
     }
 }
 

@@ -1,6 +1,6 @@
 //! The least and greatest values of polynomials over contexts, as expressions for the host.
 
-use crate::decline::Result;
+use crate::decline::{Decline, Result};
 use crate::ir::{Atom, Monomial, Poly, Scalar};
 use crate::program::{Binary, Expr, Source};
 use crate::scop::{Scop, counter_list};
@@ -84,9 +84,8 @@ impl Extremes {
             let mut sum = Expr::from(&invariant);
             for (affine, factor) in groups {
                 let range = scop.tables.range(&factor);
-                let mut scaled = |end: End| {
-                    Ok::<_, crate::Decline>(Expr::from(&factor) * self.affine_bound(scop, context, &affine, end)?)
-                };
+                let mut scaled =
+                    |end: End| Ok::<_, Decline>(Expr::from(&factor) * self.affine_bound(scop, context, &affine, end)?);
                 sum = sum
                     + match () {
                         _ if range.low >= 0 => scaled(end)?,

@@ -116,7 +116,7 @@ pub fn tree(scop: &Scop<'_>, tree: &Tree, depth: usize) -> String {
             for (at, each) in members.iter().enumerate() {
                 let word = match each.freedom {
                     Freedom::Parallel => "parallel",
-                    // One that comes first in its band has nothing above it to change places with.
+                    // This is news only below a loop of the same band that is not parallel.
                     Freedom::Permutable if at > 0 && !members[..at].iter().all(Member::is_parallel) => "permutable for",
                     Freedom::Permutable | Freedom::Ordered => "for",
                 };

@@ -5,11 +5,10 @@ use super::helpers::Helpers;
 use super::operations::{Operations, Typed, call};
 use crate::ir::Scalar;
 use crate::kir::{
-    Access, BufferId, Builtin, Contents, Element, Expr, For, Function, Index, LabelId, Names, Naming, Parameter,
-    Product, Promise, Space, Stmt, Term, Text, Type, VarId, infix,
+    Access, BufferId, Contents, Element, Expr, For, Function, Index, LabelId, Names, Naming, Parameter, Product,
+    Promise, Space, Spelling, Stmt, Term, Text, Type, VarId, infix, lines, sum_of_products,
 };
 use crate::program::Binary;
-use crate::text::Lines;
 use std::collections::BTreeMap;
 
 pub fn function(function: &Function, dialect: &dyn Dialect, helpers: &mut Helpers, naming: Naming) -> String {
@@ -17,23 +16,60 @@ pub fn function(function: &Function, dialect: &dyn Dialect, helpers: &mut Helper
         function,
         names: Names::new(function, naming),
         operations: Operations { dialect, helpers },
-        out: Lines::default(),
         labels: BTreeMap::new(),
         label_count: 0,
     };
-    printer.nested("", &function.body);
+    let body = lines("", &function.body, &mut printer);
     let parameters = function.signature.parameters.iter().map(|parameter| printer.parameter(parameter)).collect();
-    dialect.function(function, parameters, &printer.out.finish())
+    dialect.function(function, parameters, &body)
 }
 
 struct Printer<'a> {
     function: &'a Function,
     names: Names,
     operations: Operations<'a>,
-    out: Lines,
     /// Passes copy blocks with their labels, but each of C's must differ from all others.
     labels: BTreeMap<LabelId, usize>,
     label_count: usize,
+}
+
+impl Spelling for Printer<'_> {
+    fn head(&mut self, stmt: &Stmt) -> String {
+        let Words { barrier, fetch_or, .. } = self.operations.dialect.words();
+        let [failed, flag] = [self.function.failed, self.function.flag].map(|var| self.names.vars[var].clone());
+        match stmt {
+            Stmt::Let { var, value } if matches!(self.function.vars[*var].ty, Type::Pointer(_)) => {
+                self.variable(*var, value)
+            }
+            Stmt::Let { var, value } => format!("const {}", self.variable(*var, value)),
+            Stmt::Mutable { var, value } => self.variable(*var, value),
+            Stmt::Declare { buffer, contents } => self.declaration(*buffer, *contents),
+            Stmt::Assign { var, value } => format!("{} = {};", self.names.vars[*var].clone(), self.whole(value)),
+            Stmt::Store { to, value } => format!("{} = {};", self.element(to), self.whole(value)),
+            Stmt::Evaluate(value) => format!("(void){};", self.expr(value)),
+            Stmt::If { condition, .. } => format!("if ({})", self.whole(condition)),
+            Stmt::For(each) => self.for_head(each),
+            Stmt::While { condition, .. } => format!("while ({})", self.whole(condition)),
+            Stmt::Scope { .. } => String::new(),
+            Stmt::Block { label, .. } => {
+                self.label_count += 1;
+                self.labels.insert(*label, self.label_count);
+                String::new()
+            }
+            Stmt::Break(label) => format!("goto end{};", self.labels[label]),
+            Stmt::Barrier => format!("{barrier};"),
+            Stmt::Check(holds) => format!("{failed} |= !{};", self.expr(holds)),
+            Stmt::Require(holds) => {
+                format!("if (__builtin_expect(!{}, 0)) return {fetch_or}({flag}, 1u);", self.expr(holds))
+            }
+            Stmt::Report => format!("if ({failed}) {fetch_or}({flag}, 1u);"),
+            Stmt::Update(_) | Stmt::Copy(_) => unreachable!("the passes replace updates and copies"),
+        }
+    }
+
+    fn tail(&mut self, stmt: &Stmt) -> Option<String> {
+        if let Stmt::Block { label, .. } = stmt { Some(format!("end{}:;", self.labels[label])) } else { None }
+    }
 }
 
 impl Printer<'_> {
@@ -46,98 +82,38 @@ impl Printer<'_> {
         }
     }
 
-    fn nested(&mut self, head: &str, body: &[Stmt]) {
-        self.out.open(head);
-        body.iter().for_each(|stmt| self.statement(stmt));
-        self.out.close();
-    }
-
-    fn statement(&mut self, stmt: &Stmt) {
-        let words = self.operations.dialect.words();
-        let [failed, flag] = [self.function.failed, self.function.flag].map(|var| self.names.vars[var].clone());
-        let line = match stmt {
-            Stmt::Let { var, value } => match self.function.vars[*var].ty {
-                Type::Pointer(_) => self.variable(*var, value),
-                _ => format!("const {}", self.variable(*var, value)),
-            },
-            Stmt::Mutable { var, value } => self.variable(*var, value),
-            Stmt::Declare { buffer, contents } => self.declaration(*buffer, *contents),
-            Stmt::Assign { var, value } => format!("{} = {}", self.names.vars[*var].clone(), self.whole(value)),
-            Stmt::Store { to, value } => format!("{} = {}", self.element(to), self.whole(value)),
-            Stmt::Evaluate(value) => format!("(void){}", self.expr(value)),
-            Stmt::Break(label) => format!("goto end{}", self.labels[label]),
-            Stmt::Barrier => words.barrier.into(),
-            Stmt::Check(holds) => format!("{failed} |= !{}", self.expr(holds)),
-            Stmt::Require(holds) => {
-                format!("if (__builtin_expect(!{}, 0)) return {}({flag}, 1u)", self.expr(holds), words.fetch_or)
-            }
-            Stmt::Report => format!("if ({failed}) {}({flag}, 1u)", words.fetch_or),
-            Stmt::If { condition, then, otherwise } => return self.branch(condition, then, otherwise),
-            Stmt::For(each) => return self.for_loop(each),
-            Stmt::While { condition, body, .. } => {
-                let head = format!("while ({})", self.whole(condition));
-                return self.nested(&head, body);
-            }
-            Stmt::Scope { body, .. } => return self.nested("", body),
-            Stmt::Block { label, body } => {
-                self.label_count += 1;
-                self.labels.insert(*label, self.label_count);
-                self.nested("", body);
-                format!("end{}:", self.labels[label])
-            }
-            Stmt::Update(_) | Stmt::Copy(_) => unreachable!("the passes replace updates and copies"),
-        };
-        self.out.line(line + ";");
-    }
-
     fn variable(&mut self, var: VarId, value: &Expr) -> String {
         let value = self.whole(value);
-        format!("{} {} = {value}", self.function.vars[var].ty, self.names.vars[var])
+        format!("{} {} = {value};", self.function.vars[var].ty, self.names.vars[var])
     }
 
     fn declaration(&self, id: BufferId, contents: Contents) -> String {
         let (buffer, name) = (&self.function.buffers[id], &self.names.buffers[id]);
         let dims = |dims: &[i128]| dims.iter().map(|dim| format!("[{dim}]")).collect::<String>();
         let ty = format!("{}{}", if buffer.is_volatile { "volatile " } else { "" }, buffer.ty);
-        let plain = format!(
-            "{ty} {name}{}{}",
-            dims(&buffer.dims),
-            match contents {
-                Contents::Undefined => "",
-                Contents::Zeros if buffer.dims.is_empty() => " = 0",
-                Contents::Zeros => " = {}",
-            }
-        );
+        let value = match contents {
+            Contents::Undefined => "",
+            Contents::Zeros if buffer.dims.is_empty() => " = 0",
+            Contents::Zeros => " = {}",
+        };
+        let plain = format!("{ty} {name}{}{value};", dims(&buffer.dims));
         let Words { shared, aligned, .. } = self.operations.dialect.words();
         match buffer.space {
             Space::Shared { alignment: Some(bytes) } => format!("{shared} {aligned}({bytes}) {plain}"),
             Space::Shared { alignment: None } => format!("{shared} {plain}"),
             Space::Workspace { offset } => {
-                format!("{ty} (*__restrict__ const {name}){} = (void*)(workspace + {offset})", dims(&buffer.dims[1..]))
+                format!("{ty} (*__restrict__ const {name}){} = (void*)(workspace + {offset});", dims(&buffer.dims[1..]))
             }
             Space::Private | Space::Behind(_) => plain,
         }
     }
 
-    fn branch(&mut self, condition: &Expr, then: &[Stmt], otherwise: &[Stmt]) {
-        let head = format!("if ({})", self.whole(condition));
-        self.out.open(head);
-        then.iter().for_each(|stmt| self.statement(stmt));
-        if !otherwise.is_empty() {
-            self.out.otherwise();
-            otherwise.iter().for_each(|stmt| self.statement(stmt));
-        }
-        self.out.close();
-    }
-
-    fn for_loop(&mut self, each: &For) {
+    fn for_head(&mut self, each: &For) -> String {
         let (ty, counter) = (self.function.vars[each.counter].ty, self.names.vars[each.counter].clone());
         let [first, condition, step] =
             [&each.first, &each.condition, &each.step].map(|index| self.index(index, ty).whole());
-        if let Some(hint) = self.operations.dialect.hint(each.hint) {
-            self.out.line(hint);
-        }
-        self.nested(&format!("for ({ty} {counter} = {first}; {condition}; {counter} += {step})"), &each.body);
+        let hint = self.operations.dialect.hint(each.hint).map_or(String::new(), |hint| hint + "\n");
+        format!("{hint}for ({ty} {counter} = {first}; {condition}; {counter} += {step})")
     }
 
     fn whole(&mut self, expr: &Expr) -> String {
@@ -192,21 +168,7 @@ impl Printer<'_> {
     }
 
     fn wrapping(&mut self, ty: Scalar, terms: &[Product]) -> Text {
-        let mut sum = String::new();
-        for Product { coefficient, factors } in terms {
-            let mut factors: Vec<String> = factors.iter().map(|factor| format!("(u64){}", self.expr(factor))).collect();
-            if coefficient.abs() != 1 || factors.is_empty() {
-                factors.insert(0, format!("{}ull", coefficient.unsigned_abs() as u64));
-            }
-            sum += match (*coefficient < 0, sum.is_empty()) {
-                (true, true) => "0 - ",
-                (true, false) => " - ",
-                (false, true) => "",
-                (false, false) => " + ",
-            };
-            sum += &factors.join(" * ");
-        }
-        let sum = if terms.is_empty() { Text::atom("0") } else { Text::loose(sum) };
+        let sum = sum_of_products(terms, "ull", &mut |factor| format!("(u64){}", self.expr(factor)));
         if terms.iter().any(|term| term.coefficient < 0 && !term.factors.is_empty()) {
             return self.operations.dialect.maybe_negation(self.operations.helpers, ty, sum);
         }
@@ -240,15 +202,10 @@ impl Printer<'_> {
             };
             helpers.define("idx", name, "idx x, idx y", body);
         });
-        let builtins = self.operations.dialect.words().builtins;
-        let along = |kind: usize, axis: usize| (format!("{}.{}", builtins[kind], ["x", "y", "z"][axis]), Type::U32);
         infix(index, &|term| {
             let (name, own_type) = match term {
                 Term::Var(var) => (self.names.vars[var].clone(), self.function.vars[var].ty),
-                Term::Builtin(Builtin::Thread(axis)) => along(0, axis),
-                Term::Builtin(Builtin::Threads(axis)) => along(1, axis),
-                Term::Builtin(Builtin::Block(axis)) => along(2, axis),
-                Term::Builtin(Builtin::Blocks(axis)) => along(3, axis),
+                Term::Builtin(builtin) => (builtin.spelled(self.operations.dialect.words().builtins), Type::U32),
             };
             if own_type == ty { name } else { format!("({ty}){name}") }
         })

@@ -103,6 +103,19 @@ pub struct Product {
     pub factors: Vec<Expr>,
 }
 
+impl Builtin {
+    /// As the field `x`, `y` or `z` of one of these structs, which are in the order of the variants.
+    pub fn spelled(self, [thread, threads, block, blocks]: [&str; 4]) -> String {
+        let (name, axis) = match self {
+            Self::Thread(axis) => (thread, axis),
+            Self::Threads(axis) => (threads, axis),
+            Self::Block(axis) => (block, axis),
+            Self::Blocks(axis) => (blocks, axis),
+        };
+        format!("{name}.{}", ["x", "y", "z"][axis])
+    }
+}
+
 impl From<VarId> for Index {
     fn from(var: VarId) -> Self {
         Self::Symbol(Term::Var(var))

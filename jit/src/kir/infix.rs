@@ -1,6 +1,6 @@
-//! Writes an index in the notation of C, which the dumps use too.
+//! Writes indices and sums in the notation of C, which the dumps use too.
 
-use super::{Index, Term};
+use super::{Expr, Index, Product, Term};
 use crate::program::Binary;
 
 /// How tightly an operator binds.
@@ -82,4 +82,23 @@ pub fn infix(index: &Index, term: &dyn Fn(Term) -> String) -> Text {
         Binary::Or => ("||", Or, [Or, Or]),
     };
     Text { text: format!("{} {sign} {}", left.within(on_the_left), right.within(on_the_right)), binding }
+}
+
+/// `factor` spells an expression as an atom. A coefficient gets the `suffix`, and wraps to 64 bits.
+pub fn sum_of_products(terms: &[Product], suffix: &str, factor: &mut dyn FnMut(&Expr) -> String) -> Text {
+    let mut sum = String::new();
+    for Product { coefficient, factors } in terms {
+        let mut factors: Vec<String> = factors.iter().map(&mut *factor).collect();
+        if coefficient.abs() != 1 || factors.is_empty() {
+            factors.insert(0, format!("{}{suffix}", coefficient.unsigned_abs() as u64));
+        }
+        sum += match (*coefficient < 0, sum.is_empty()) {
+            (true, true) => "0 - ",
+            (true, false) => " - ",
+            (false, true) => "",
+            (false, false) => " + ",
+        };
+        sum += &factors.join(" * ");
+    }
+    if terms.is_empty() { Text::atom("0") } else { Text::loose(sum) }
 }

@@ -7,6 +7,7 @@
 
 mod expr;
 mod infix;
+mod lines;
 mod names;
 mod print;
 mod stmt;
@@ -15,7 +16,8 @@ mod verify;
 mod visit;
 
 pub use expr::{Access, Builtin, Element, Expr, Index, Product, Term};
-pub use infix::{Text, infix};
+pub use infix::{Text, infix, sum_of_products};
+pub use lines::{Spelling, lines};
 pub use names::{Names, Naming};
 pub use stmt::{Contents, Direction, Flow, For, Hint, LoopKind, Role, Stmt, TileCopy, Update, Which};
 pub use tile::{Tile, TileDim};

@@ -1,10 +1,11 @@
 //! The kernel IR as text, for dumps and tests.
 
 use super::{
-    Access, BufferId, Builtin, Contents, Direction, Element, Expr, Flow, For, Function, Hint, Index, LoopKind, Module,
-    Names, Naming, Product, Promise, Role, Space, Stmt, Term, Text, TileCopy, Type, VarId, Which, infix,
+    Access, BufferId, Contents, Direction, Element, Expr, Flow, For, Function, Hint, Index, LoopKind, Module, Names,
+    Naming, Promise, Role, Space, Spelling, Stmt, Term, Text, TileCopy, Type, VarId, Which, infix, lines,
+    sum_of_products,
 };
-use crate::text::{Lines, list};
+use crate::text::list;
 use std::fmt;
 
 impl fmt::Display for Module {
@@ -16,10 +17,8 @@ impl fmt::Display for Module {
 
 impl fmt::Display for Function {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let printer = Printer { function: self, names: Names::new(self, Naming::Readable) };
-        let mut lines = Lines::default();
-        printer.nested(printer.head(), &self.body, &mut lines);
-        out.write_str(&lines.finish())
+        let mut printer = Printer { function: self, names: Names::new(self, Naming::Readable) };
+        out.write_str(&lines(&printer.signature(), &self.body, &mut printer))
     }
 }
 
@@ -38,48 +37,8 @@ struct Printer<'a> {
     names: Names,
 }
 
-impl Printer<'_> {
-    fn head(&self) -> String {
-        let signature = &self.function.signature;
-        let parameters = signature.parameters.iter().map(|parameter| match parameter.promise {
-            Promise::Nothing => self.typed(parameter.var),
-            Promise::Exclusive => format!("{} exclusive", self.typed(parameter.var)),
-            Promise::ReadOnly => format!("{} read_only", self.typed(parameter.var)),
-        });
-        let mut head = format!("fn {}({}) threads({})", self.function.name(), list(parameters), self.function.threads);
-        if let Some(blocks) = signature.resident_blocks {
-            head += &format!(" resident_blocks({blocks})");
-        }
-        head
-    }
-
-    fn nested(&self, head: String, body: &[Stmt], out: &mut Lines) {
-        out.open(head);
-        self.body(body, out);
-        out.close();
-    }
-
-    fn body(&self, body: &[Stmt], out: &mut Lines) {
-        for stmt in body {
-            let head = self.line(stmt);
-            match stmt {
-                Stmt::If { then, otherwise, .. } if !otherwise.is_empty() => {
-                    out.open(head);
-                    self.body(then, out);
-                    out.otherwise();
-                    self.body(otherwise, out);
-                    out.close();
-                }
-                _ => match stmt.bodies().first() {
-                    Some(inside) => self.nested(head, inside, out),
-                    None => out.line(head),
-                },
-            }
-        }
-    }
-
-    /// A statement without the statements inside it.
-    fn line(&self, stmt: &Stmt) -> String {
+impl Spelling for Printer<'_> {
+    fn head(&mut self, stmt: &Stmt) -> String {
         let whole = |expr: &Expr| self.expr(expr).whole();
         match stmt {
             Stmt::Let { var, value } => format!("let {} = {}", self.typed(*var), whole(value)),
@@ -113,6 +72,22 @@ impl Printer<'_> {
             }
             Stmt::Copy(copy) => self.copy(copy),
         }
+    }
+}
+
+impl Printer<'_> {
+    fn signature(&self) -> String {
+        let signature = &self.function.signature;
+        let parameters = signature.parameters.iter().map(|parameter| match parameter.promise {
+            Promise::Nothing => self.typed(parameter.var),
+            Promise::Exclusive => format!("{} exclusive", self.typed(parameter.var)),
+            Promise::ReadOnly => format!("{} read_only", self.typed(parameter.var)),
+        });
+        let mut head = format!("fn {}({}) threads({})", self.function.name(), list(parameters), self.function.threads);
+        if let Some(blocks) = signature.resident_blocks {
+            head += &format!(" resident_blocks({blocks})");
+        }
+        head
     }
 
     fn declaration(&self, id: BufferId) -> String {
@@ -181,10 +156,10 @@ impl Printer<'_> {
             Expr::Const(value) => Text::atom(value.to_string()),
             Expr::Var(var) => Text::atom(&self.names.vars[*var]),
             Expr::Index(index) | Expr::Count(index) | Expr::Test(index) => self.index(index),
-            Expr::Wrapping(ty, terms) => Text::atom(format!(
-                "wrapping_{ty}({})",
-                terms.iter().map(|term| self.product(term)).collect::<Vec<_>>().join(" + ")
-            )),
+            Expr::Wrapping(ty, terms) => {
+                let sum = sum_of_products(terms, "", &mut |factor| self.expr(factor).to_string());
+                call(&format!("wrapping_{ty}"), vec![sum.whole()])
+            }
             Expr::Convert(ty, value) => Text::loose(format!("{} as {ty}", self.expr(value))),
             Expr::Op { op, .. } => call(&op.to_string(), parts()),
             Expr::Checked { op, .. } => call(&format!("checked_{op}"), parts()),
@@ -211,14 +186,6 @@ impl Printer<'_> {
         }
     }
 
-    fn product(&self, term: &Product) -> String {
-        let mut factors: Vec<String> = term.factors.iter().map(|factor| self.expr(factor).to_string()).collect();
-        if term.coefficient != 1 || factors.is_empty() {
-            factors.insert(0, term.coefficient.to_string());
-        }
-        factors.join(" * ")
-    }
-
     fn element(&self, element: &Element) -> String {
         let mut text = match self.function.buffers[element.buffer].space {
             Space::Behind(pointer) => self.names.vars[pointer].clone(),
@@ -234,13 +201,9 @@ impl Printer<'_> {
     }
 
     fn index(&self, index: &Index) -> Text {
-        let along = |name: &str, axis: usize| format!("{name}.{}", ["x", "y", "z"][axis]);
         infix(index, &|term| match term {
             Term::Var(var) => self.names.vars[var].clone(),
-            Term::Builtin(Builtin::Thread(axis)) => along("thread", axis),
-            Term::Builtin(Builtin::Threads(axis)) => along("threads", axis),
-            Term::Builtin(Builtin::Block(axis)) => along("block", axis),
-            Term::Builtin(Builtin::Blocks(axis)) => along("blocks", axis),
+            Term::Builtin(builtin) => builtin.spelled(["thread", "threads", "block", "blocks"]),
         })
     }
 

@@ -2,7 +2,7 @@
 
 use super::lifetime::{Kept, Lifetime};
 use crate::bounds::{self, End, Extremes};
-use crate::decline::Result;
+use crate::decline::{Decline, Result};
 use crate::ir::{AccessId, ArrayId, BufferId, Condition, Poly};
 use crate::mapping::{Block, Kernel, MAX_PARTIALS, Mapping, Method};
 use crate::program::{Binary, Expr, KernelId, Memory, MemoryId};
@@ -89,9 +89,8 @@ pub fn homes(
         let bytes = i128::from(scop.region.arrays[array].ty.bytes());
         let (host, within_point) = lifetime.loops(mapping)?;
         let private = within_point.filter(|_| !scop.shadows.contains(&array));
-        let private = private
-            .map(|(kernel, loops)| Ok::<_, crate::Decline>((kernel, lifetime.kept_dims(&loops)?)))
-            .transpose()?;
+        let private =
+            private.map(|(kernel, loops)| Ok::<_, Decline>((kernel, lifetime.kept_dims(&loops)?))).transpose()?;
         let in_global = lifetime.kept_dims(&host)?;
         let view = references[0].view;
         if let Some((kernel, kept)) = private

@@ -3,7 +3,7 @@
 //! isl keeps an initialisation out of the loop that follows it, because the band would be deeper without it.
 
 use super::{Freedom, Member, Tree, among};
-use crate::decline::Result;
+use crate::decline::{Decline, Result};
 use crate::ir::{Atom, Poly};
 use crate::isl::UnionMap;
 use crate::scop::{Scop, StmtId};
@@ -16,7 +16,7 @@ pub fn neighbours(scop: &Scop<'_>, tree: Tree, open: &UnionMap) -> Result<Tree> 
     match tree {
         Tree::Band(members, child) if !members.iter().any(Member::is_parallel) => {
             let open = members.iter().try_fold(open.copy()?, |open, member| {
-                Ok::<_, crate::Decline>(open.eq_at_multi_union_pw_aff(member.function(scop)?)?)
+                Ok::<_, Decline>(open.eq_at_multi_union_pw_aff(member.function(scop)?)?)
             })?;
             Ok(Tree::band(members, neighbours(scop, *child, &open)?))
         }

@@ -1,7 +1,7 @@
 //! The arrays that a time loop writes, and the boxes in which a block holds them.
 
 use super::{Size, TiledArray};
-use crate::decline::Result;
+use crate::decline::{Decline, Result};
 use crate::ir::AccessId;
 use crate::isl::{self, Set};
 use crate::program::{Expr, Memory, MemoryId, Symbol};
@@ -82,7 +82,7 @@ pub fn tiled_array(scop: &Scop<'_>, usage: &Usage, sizes: &[Size], homes: &mut H
         is_written: true,
     };
     let Home::Captured(home) = homes.of[&scop.views[usage.view].array] else {
-        return Err(crate::Decline::bug("a tiled array is not captured"));
+        return Err(Decline::bug("a tiled array is not captured"));
     };
     let ranges = |set: &Set| (0..axes.len()).map(|dim| scop.isl.range(set, dim)).collect::<Result<Vec<_>>>();
     let has_any = |set: &Set| scop.isl.test(set.copy()?.params()?, &scop.isl.set(" : ")?);

@@ -1,7 +1,7 @@
 //! What the file tests and the `corpus` example share: named targets, and all that a compile puts out.
 
 use offload_jit::RegionIr;
-use offload_jit::target::{Cpu, Switches, TargetInfo};
+use offload_jit::target::{Cpu, Processor, Switches, TargetInfo};
 use std::path::{Path, PathBuf};
 use std::{fs, io, thread};
 
@@ -12,6 +12,13 @@ pub fn target(name: &str) -> TargetInfo {
     let gpu = |switches| TargetInfo::cuda(48 << 10, [i32::MAX as u32, 65535, 65535], switches);
     match name {
         "gpu" => gpu(Switches::GPU),
+        "wide_warps" => {
+            let mut target = gpu(Switches::GPU);
+            if let Processor::Gpu(gpu) = &mut target.processor {
+                gpu.warp = 64;
+            }
+            target
+        }
         "ppcg" => gpu(Switches::PPCG),
         "cpu" => TargetInfo::cpu(Cpu { vector_bytes: 32, cache_bytes: 512 << 10 }, Switches::CPU),
         _ => panic!("no target is named {name}"),
