@@ -88,7 +88,7 @@ fn register_tiles_take_edges_of_any_size() {
             .unwrap();
         }
     });
-    dumped.assert_has("6-kernels.c", "[row][column]");
+    dumped.assert_has("register_tiles.kir", "#vector");
 }
 
 #[test]
@@ -100,7 +100,7 @@ fn a_total_is_spread_over_lanes() {
                 .unwrap();
         }
     });
-    dumped.assert_has("6-kernels.c", "_lanes[lane]");
+    dumped.assert_has("vectorise.kir", "#vector");
 }
 
 #[test]
