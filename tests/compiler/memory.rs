@@ -84,7 +84,9 @@ fn an_uncoalesced_read_is_staged_in_a_padded_tile_with_one_barrier() {
         })
         .unwrap();
     });
-    assert_eq!(run.file(".cu").matches("  __syncthreads();").count(), 1);
+    // The second is reached only where a block takes several tiles.
+    assert_eq!(run.file("barriers.kir").matches("barrier\n").count(), 2);
+    run.assert_has("barriers.kir", "if blocks.x * 32 <= last0 - first0");
     with_counters(|| {
         assert_eq!(run.total(|launch| launch.global_sectors), run.total(|launch| launch.global_ideal_sectors));
         assert_eq!(run.total(|launch| launch.shared_conflicts), 0);

@@ -127,9 +127,16 @@ impl Expr {
         test(self) || self.exprs().into_iter().any(|part| part.any(test))
     }
 
-    /// Whether this expression, or any index in it, reads the variable.
-    pub fn uses(&self, var: VarId) -> bool {
-        self.any(&|part| *part == Self::Var(var) || part.indices().iter().any(|index| index.uses(var)))
+    /// The variables that this expression reads, in its indices too.
+    pub fn vars(&self) -> BTreeSet<VarId> {
+        let mut vars = BTreeSet::new();
+        self.walk(&mut |part| {
+            if let Self::Var(var) = part {
+                vars.insert(*var);
+            }
+            vars.extend(vars_in(part.indices()));
+        });
+        vars
     }
 
     fn walk_elements_mut(&mut self, visit: &mut dyn FnMut(&mut Element)) {
@@ -222,6 +229,10 @@ pub fn vars_in_indices(body: &[Stmt]) -> BTreeSet<VarId> {
     let mut indices = Vec::new();
     walk(body, &mut |stmt| indices.extend(stmt.indices()));
     walk_exprs(body, &mut |expr| indices.extend(expr.indices()));
+    vars_in(indices)
+}
+
+fn vars_in(indices: Vec<&Index>) -> BTreeSet<VarId> {
     let mut vars = BTreeSet::new();
     for index in indices {
         index.for_each_symbol(&mut |term| {

@@ -7,7 +7,7 @@
 //! ```
 
 use crate::kir::{self, Access, Expr, Function, Name, Stmt, VarId};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub fn run(function: &mut Function) {
     function.change_body(|function, body| inline(function, body));
@@ -16,33 +16,33 @@ pub fn run(function: &mut Function) {
 fn inline(function: &Function, body: Vec<Stmt>) -> Vec<Stmt> {
     let reads = count_reads(&body);
     let mut done = Vec::new();
-    // The values whose reader has not come yet.
-    let mut waiting: Vec<(VarId, Expr)> = Vec::new();
+    let mut waiting = Waiting::default();
     for mut stmt in body {
-        let is_pure = stmt.exprs().into_iter().all(|expr| !expr.any(&|part| part.may_fail() || writes(part)));
         let can_be_passed = match &stmt {
-            // Only the compiler's own variables are ever declared again, which would hide them from a waiting value.
-            Stmt::Let { var, value } if matches!(function.vars[*var].name, Name::Own(_)) => {
-                !value.any(&writes) && !waiting.iter().any(|(_, other)| other.uses(*var))
-            }
-            Stmt::Let { value, .. } | Stmt::Check(value) | Stmt::Require(value) => !value.any(&writes),
+            // A variable that is declared again would hide the one that a waiting value reads.
+            Stmt::Let { var, value } => !value.any(&writes) && !waiting.inputs.contains(var),
+            Stmt::Check(holds) | Stmt::Require(holds) => !holds.any(&writes),
             _ => false,
         };
+        let mut can_wait = false;
+        if let Stmt::Let { var, value } = &stmt {
+            let is_read_once = function.vars[*var].name == Name::Temporary && reads.get(var) == Some(&1);
+            can_wait = can_be_passed && is_read_once && !value.any(&Expr::may_fail);
+            if can_wait {
+                waiting.inputs.extend(value.vars());
+            }
+        }
         // A loop's condition is evaluated again after the loop's effects.
         if !matches!(stmt, Stmt::While { .. }) {
             for expr in stmt.exprs_mut() {
-                substitute(expr, &mut waiting);
+                waiting.substitute(expr);
             }
         }
         match stmt {
-            Stmt::Let { var, value }
-                if is_pure && function.vars[var].name == Name::Temporary && reads.get(&var) == Some(&1) =>
-            {
-                waiting.push((var, value));
-            }
+            Stmt::Let { var, value } if can_wait => waiting.values.push((var, value)),
             _ if can_be_passed => done.push(stmt),
             _ => {
-                done.extend(waiting.drain(..).map(|(var, value)| Stmt::Let { var, value }));
+                done.extend(std::mem::take(&mut waiting).into_declarations());
                 for inside in stmt.bodies_mut() {
                     *inside = inline(function, std::mem::take(inside));
                 }
@@ -50,8 +50,34 @@ fn inline(function: &Function, body: Vec<Stmt>) -> Vec<Stmt> {
             }
         }
     }
-    done.extend(waiting.into_iter().map(|(var, value)| Stmt::Let { var, value }));
+    done.extend(waiting.into_declarations());
     done
+}
+
+/// The intermediate results whose reader has not come yet.
+#[derive(Default)]
+struct Waiting {
+    values: Vec<(VarId, Expr)>,
+    /// At least the variables that those read.
+    inputs: BTreeSet<VarId>,
+}
+
+impl Waiting {
+    fn substitute(&mut self, expr: &mut Expr) {
+        if let Expr::Var(var) = expr
+            && let Some(position) = self.values.iter().rposition(|(own, _)| own == var)
+        {
+            *expr = self.values.remove(position).1;
+            return;
+        }
+        for part in expr.exprs_mut() {
+            self.substitute(part);
+        }
+    }
+
+    fn into_declarations(self) -> impl Iterator<Item = Stmt> {
+        self.values.into_iter().map(|(var, value)| Stmt::Let { var, value })
+    }
 }
 
 fn writes(expr: &Expr) -> bool {
@@ -70,16 +96,4 @@ fn count_reads(body: &[Stmt]) -> BTreeMap<VarId, usize> {
         *reads.entry(var).or_default() += 2;
     }
     reads
-}
-
-fn substitute(expr: &mut Expr, waiting: &mut Vec<(VarId, Expr)>) {
-    if let Expr::Var(var) = expr
-        && let Some(position) = waiting.iter().rposition(|(own, _)| own == var)
-    {
-        *expr = waiting.remove(position).1;
-        return;
-    }
-    for part in expr.exprs_mut() {
-        substitute(part, waiting);
-    }
 }

@@ -233,7 +233,7 @@ impl Verifier<'_> {
     }
 
     fn initial_value(&self, var: VarId, value: &Expr) -> Result<Spread> {
-        if value.uses(var) {
+        if value.vars().contains(&var) {
             return Err(Fault::Redeclared(self.var_name(var)));
         }
         self.expect("an initial value", value, self.function.vars[var].ty)
