@@ -34,7 +34,8 @@ const STATEMENTS: &[&str] = &[
 /// The items of a program's module, among them `run`.
 pub fn program(seed: u64) -> String {
     let mut writer = Writer::new(seed);
-    let count = writer.pick(&[1, 1, 1, 2, 2]);
+    // A topic that is declined would hide the faults of a second one.
+    let count = if writer.is_doubtful { 1 } else { writer.pick(&[1, 2]) };
     writer.offer("statement", STATEMENTS);
     writer.bind("body", &vec!["$statement"; count].join("\n"));
     let form = writer.pick(LOOPS);

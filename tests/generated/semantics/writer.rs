@@ -12,7 +12,8 @@
 //! | `$device`, `$rival` | `#[offload::device]`: nearly always, and half of the time. |
 //! | `$other` | What the topic has bound or offered as `other`, expanded in turn. |
 //!
-//! A `$name` for which there is no rule stays as it is, since it may be the fragment of a macro.
+//! A `$name` for which there is no rule stays as it is, since it may be the fragment of a macro. Among the templates
+//! of a rule, one that starts with `?` is for [doubtful](Writer::is_doubtful) programs only.
 
 use super::topics;
 use fastrand::Rng;
@@ -23,6 +24,9 @@ pub const DEVICE: &str = "#[offload::device]";
 
 /// One topic that is declined hides the faults of all others in its region, so a program has few nested ones.
 const MOST_NESTED_TOPICS: u32 = 2;
+
+/// So many percent of the programs are doubtful.
+const DOUBTFUL_SHARE: u32 = 45;
 
 /// A program in pieces, in the order in which they stand.
 #[derive(Default)]
@@ -94,6 +98,9 @@ pub struct Writer {
     random: Rng,
     pub parts: Parts,
     pub scope: Scope,
+    /// Whether the program may hold what a region is expected to decline, and would get wrong if it did not. The other
+    /// programs try to offload.
+    pub is_doubtful: bool,
     /// The names of methods that a trait of this program has already.
     pub taken_names: BTreeSet<&'static str>,
     topic: Topic,
@@ -106,8 +113,10 @@ impl Writer {
     pub fn new(seed: u64) -> Self {
         let variables = [("x", true), ("seed", false)];
         let variables = variables.map(|(name, is_mutable)| Variable { name: name.into(), is_mutable }).into();
+        let mut random = Rng::with_seed(seed);
         Self {
-            random: Rng::with_seed(seed),
+            is_doubtful: random.u32(..100) < DOUBTFUL_SHARE,
+            random,
             parts: Parts::default(),
             scope: Scope { variables, sees_outside: true },
             taken_names: BTreeSet::new(),
@@ -126,6 +135,17 @@ impl Writer {
         self.random.u32(..100) < chance
     }
 
+    /// As `percent` in a doubtful program, and never in another.
+    pub fn dares(&mut self, chance: u32) -> bool {
+        self.is_doubtful && self.percent(chance)
+    }
+
+    /// The templates that this program may use, without their marks.
+    fn allowed(&self, templates: &[&str]) -> Vec<String> {
+        let allowed = templates.iter().filter(|template| self.is_doubtful || !template.starts_with('?'));
+        allowed.map(|template| template.trim_start_matches('?').into()).collect()
+    }
+
     /// Some of the choices, and at least one, in random order.
     pub fn some_of<T: Clone>(&mut self, choices: &[T], most: usize) -> Vec<T> {
         let mut chosen = choices.to_vec();
@@ -141,13 +161,13 @@ impl Writer {
 
     /// Makes `$name` stand for one of the templates, the same at each use.
     pub fn choose(&mut self, name: &'static str, templates: &[&str]) {
-        let template = self.pick(templates);
-        self.bind(name, template);
+        let template = self.pick(&self.allowed(templates));
+        self.bind(name, &template);
     }
 
     /// Makes `$name` stand for one of the templates, picked anew at each use.
     pub fn offer(&mut self, name: &'static str, templates: &[&str]) {
-        self.topic.rules.insert(name, templates.iter().map(|&template| template.into()).collect());
+        self.topic.rules.insert(name, self.allowed(templates));
     }
 
     pub fn item(&mut self, template: &str) {
@@ -280,7 +300,7 @@ impl Writer {
             "condition" => self.pick(&["($value % 2 == 0)", "($value % 3 != 1)", "($value < $leaf)"]),
             "index" if self.scope.sees_outside && self.percent(60) => "i",
             "index" => "($value as usize)",
-            "device" if self.percent(97) => DEVICE,
+            "device" if !self.dares(5) => DEVICE,
             "rival" if self.percent(50) => DEVICE,
             "device" | "rival" => "",
             _ => {

@@ -13,9 +13,6 @@ use resolution::{Method, Receiver, Source};
 use subject::Seat;
 use types::{Access, Place, Type};
 
-/// Of the calls that reach a method which is not for the device, so many percent are kept. Their regions are declined.
-const HOST_CALLS_KEPT: u32 = 30;
-
 /// All that is drawn. Nothing of it is written until it is known to be valid.
 struct Plan {
     /// The subject's type, as the program's items know it.
@@ -73,7 +70,11 @@ fn plan(writer: &mut Writer) -> Option<Plan> {
         bound = interface_of(&method).map(String::from);
         methods.push(method);
     }
-    let seat = writer.pick(&[Seat::Whole, Seat::Whole, Seat::Whole, Seat::Member, Seat::Element]);
+    let seat = match writer.pick(&[Seat::Whole, Seat::Whole, Seat::Whole, Seat::Member, Seat::Element]) {
+        // Regions take no arrays of pointers.
+        Seat::Element if !seen.is_plain_data() && !writer.dares(20) => Seat::Whole,
+        seat => seat,
+    };
     // The manual asks for `mut` where a method is named like one of std's mutators.
     let is_mutable = writer.percent(75) || family.name.argument == Some("u16");
     let access = if is_mutable { Access::Mutable } else { Access::Immutable };
@@ -81,13 +82,14 @@ fn plan(writer: &mut Writer) -> Option<Plan> {
     for _ in 0..writer.pick(&[0, 0, 0, 1, 1, 2]) {
         place = subject::detour(writer, place, &mut statements);
     }
-    let (call, reached) = match writer.pick(&["dot", "dot", "dot", "dot", "path", "function"]) {
+    let style = writer.pick(&["dot", "dot", "dot", "dot", "path", "function"]);
+    let (call, reached) = match style {
         "dot" => by_dot(&family, &place, &methods, "$value")?,
         "path" => by_path(writer, &family, &place, &methods)?,
         _ => by_function(writer, &family, &place, &mut items)?,
     };
-    let is_kept =
-        resolution::are_within_assumptions(&family.methods) && (reached.is_device || writer.percent(HOST_CALLS_KEPT));
+    let may_offload = reached.is_device && (style == "path" || resolution::is_evident(&reached, &methods));
+    let is_kept = resolution::are_within_assumptions(&family.methods) && (may_offload || writer.is_doubtful);
     is_kept.then_some(Plan { concrete, seen, bound, family, is_outer, seat, access, items, statements, call })
 }
 

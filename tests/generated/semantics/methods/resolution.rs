@@ -5,7 +5,7 @@
 
 use super::types::{Access, Place, Pointer, Type};
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Receiver {
     Value,
     Shared,
@@ -85,6 +85,16 @@ pub fn resolve<'a>(place: &Place, methods: &'a [Method]) -> Option<&'a Method> {
         }
     }
     None
+}
+
+/// Whether `reached` wins where the search ends no matter which traits are in scope, which a region cannot see.
+pub fn is_evident(reached: &Method, methods: &[Method]) -> bool {
+    let mut rivals = methods.iter().filter(|rival| rival.own.referent() == reached.own.referent());
+    let is_harmless = |rival: &Method| {
+        let loses = reached.is_inherent() && !rival.is_inherent() && rival.receiver >= reached.receiver;
+        rival.own == reached.own && (loses || rival.source == reached.source)
+    };
+    *reached.own.referent() == reached.own && rivals.all(is_harmless)
 }
 
 /// Whether these methods of one name keep to what `docs/language.md` says that regions assume.

@@ -39,6 +39,14 @@ impl Type {
         std::iter::successors(Some(self), |ty| if let Self::Pointer(_, target) = ty { Some(target) } else { None })
     }
 
+    /// The type behind all leading references.
+    pub fn referent(&self) -> &Self {
+        match self {
+            Self::Pointer(Pointer::Shared | Pointer::Unique, target) => target.referent(),
+            _ => self,
+        }
+    }
+
     pub fn is_copy(&self) -> bool {
         match self {
             Self::Slice | Self::Vec => false,

@@ -24,10 +24,11 @@ const COPIES: &[&str] = &[
     "@sum = mix(@sum, $state);",
 ];
 
-fn declare_state(writer: &mut Writer) {
+/// Gives the first value of `@state`.
+fn choose_state(writer: &mut Writer) -> &'static str {
     let (first, state) = writer.pick(STATES);
-    writer.variable("@state", first);
     writer.bind("state", state);
+    first
 }
 
 /// A closure's parameters and body, which may use the variables of `scope`.
@@ -38,14 +39,20 @@ fn closure(writer: &mut Writer, scope: Scope) -> String {
 }
 
 pub fn moving(writer: &mut Writer) -> String {
-    declare_state(writer);
+    let first = choose_state(writer);
+    if writer.dares(50) {
+        writer.variable("@state", first);
+    } else {
+        writer.local(&format!("let mut @state = {first};"));
+    }
     let closure = closure(writer, Scope { sees_outside: false, ..writer.scope.clone() });
     writer.local(&format!("let mut @next = move {closure};"));
     writer.steps(&[CALLS, COPIES].concat(), "mix(@next(@sum), $state)")
 }
 
 pub fn borrowing(writer: &mut Writer) -> String {
-    declare_state(writer);
+    let first = choose_state(writer);
+    writer.variable("@state", first);
     let mut scope = writer.scope.clone();
     scope.variables.retain(|variable| !variable.is_mutable);
     let closure = closure(writer, scope);
@@ -55,10 +62,9 @@ pub fn borrowing(writer: &mut Writer) -> String {
 }
 
 pub fn across_iterations(writer: &mut Writer) -> String {
-    let (first, state) = writer.pick(STATES);
+    let first = choose_state(writer);
     writer.outer_variable("@state", first);
-    writer.bind("state", state);
-    writer.choose("capture", &["move", ""]);
+    writer.choose("capture", &["?move", ""]);
     let closure = closure(writer, Scope::EMPTY);
     writer.prologue(&format!("let mut @next = $capture {closure};"));
     writer.steps(CALLS, "@sum")

@@ -32,9 +32,9 @@ pub fn slices(writer: &mut Writer) -> String {
             "let @taps: &[u32] = $array;",
             "let @taps = &@own as &[u32];",
             "let (@taps, _): (&[u32], u8) = ($array, 0);",
-            "let @taps: &[u32] = if $condition { $array } else { $array };",
-            "let @taps: &[u32];\nif $condition {\n@taps = $array;\n} else {\n@taps = $array;\n}",
-            "let mut @taps: &[u32] = $array;\nif $condition {\n@taps = $array;\n}",
+            "?let @taps: &[u32] = if $condition { $array } else { $array };",
+            "?let @taps: &[u32];\nif $condition {\n@taps = $array;\n} else {\n@taps = $array;\n}",
+            "?let mut @taps: &[u32] = $array;\nif $condition {\n@taps = $array;\n}",
         ],
     );
     writer.local("$declaration");
@@ -56,8 +56,8 @@ pub fn inferred_types(writer: &mut Writer) -> String {
         "let @late = 0.1;\n@sum ^= (@late * 1e9) as u32;\nlet _: f32 = @late;",
         "let @cut: $Number = $value as _;\n@sum = mix(@sum, @cut as u32);",
         "let mut @seen = [None; 4];\n@seen[$index % 4] = Some($value);\n@sum ^= @seen[1].unwrap_or(5);",
-        "let @larger = std::cmp::max;\n@sum = @larger(@sum, $value);",
-        "let @flip: fn(u32) -> u32 = u32::swap_bytes;\n@sum = @flip(@sum ^ $leaf);",
+        "?let @larger = std::cmp::max;\n@sum = @larger(@sum, $value);",
+        "?let @flip: fn(u32) -> u32 = u32::swap_bytes;\n@sum = @flip(@sum ^ $leaf);",
         "let @promoted: &'static u32 = &(3 + 4);\n@sum = mix(@sum, *@promoted);",
         "let (@a, _, _, _, @b, _, _, _, @c) = (1, 2, 3, 4, 5, 6, 7, 8, 9);\n@sum ^= @a + @b * @c;",
         "let @zero: $Number = Default::default();\n@sum = mix(@sum, !@zero as u32);",

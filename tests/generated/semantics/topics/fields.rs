@@ -4,8 +4,8 @@ use crate::semantics::writer::Writer;
 
 /// A wrapper and its target each have a field `k`. The wrapper's hides the other only where it is visible.
 pub fn behind_deref(writer: &mut Writer) -> String {
-    writer.choose("visibility", &["", "", "pub(self)", "pub", "pub(super)"]);
-    writer.choose("element", &["", "offload::Element", "offload::Element"]);
+    writer.choose("visibility", &["?", "?", "?pub(self)", "pub", "pub(super)"]);
+    writer.choose("element", &["?", "offload::Element", "offload::Element"]);
     writer.item(
         "#[derive(Clone, Copy, Debug, offload::Element)]
         pub struct @Inner { pub k: u32, pub other: u32 }
@@ -37,7 +37,7 @@ pub fn behind_deref(writer: &mut Writer) -> String {
         writer.pick(&[("$new", "@held"), ("[$new, $new]", "@held[$index % 2]"), ("(0u8, $new)", "@held.1")]);
     writer.bind("place", place);
     if writer.scope.sees_outside {
-        let boxed = if writer.percent(25) { format!("Box::new({value})") } else { value.into() };
+        let boxed = if writer.dares(25) { format!("Box::new({value})") } else { value.into() };
         writer.outer_variable("@held", &boxed);
     } else {
         writer.variable("@held", value);
@@ -46,12 +46,12 @@ pub fn behind_deref(writer: &mut Writer) -> String {
         "@sum = mix(@sum, $place.k);",
         "@sum = mix(@sum, $place.k);",
         "@sum = mix(@sum, $place.own());",
-        "@sum = mix($place.other, @sum);",
-        "@sum = mix(@sum, @read(&$place));",
+        "?@sum = mix($place.other, @sum);",
+        "?@sum = mix(@sum, @read(&$place));",
         "$place.k ^= $value;",
         "$place.stir($value);",
         "let @view = &$place;\n@sum = mix(@sum, @view.k);",
-        "let @view: &@Inner = &$place;\n@sum = mix(@sum, @view.k);",
+        "?let @view: &@Inner = &$place;\n@sum = mix(@sum, @view.k);",
     ];
     writer.steps(&steps, "@sum")
 }

@@ -8,7 +8,7 @@ pub fn with_any_body(writer: &mut Writer) -> String {
     let body = writer.within(scope, "$topic");
     writer.bind("body", &body);
     writer.choose("exit", &["", "if other % 4 == 0 {\nreturn x;\n}"]);
-    writer.choose("absent", &["", "", "", "", "#[cfg(any())] trace: u32,", "#[cfg(all())]"]);
+    writer.choose("absent", &["", "", "", "", "?#[cfg(any())] trace: u32,", "?#[cfg(all())]"]);
     writer.item(
         "$device
         fn @function($absent mut x: u32, other: u32, _unused: u32) -> u32 {
@@ -41,7 +41,7 @@ pub fn namesakes(writer: &mut Writer) -> String {
     );
     writer.choose("imported", &["@near::cmp::$name", "@far::$name", "std::cmp::min", "std::cmp::max"]);
     writer.item("use $imported as @alias;");
-    if writer.scope.sees_outside && writer.percent(15) {
+    if writer.scope.sees_outside && writer.dares(30) {
         writer.choose("shadow", &["|a: u32, b: u32| a ^ b", "@far::$name", "@near::cmp::$name as fn(u32, u32) -> u32"]);
         writer.setup("let @alias = $shadow;");
     }
@@ -59,7 +59,7 @@ pub fn namesakes(writer: &mut Writer) -> String {
 /// Instances that differ in a type of the same size, or only in a constant. Not all of them are listed.
 pub fn generic(writer: &mut Writer) -> String {
     let types = writer.some_of(&["u64", "usize", "i64", "u32"], 3);
-    let listed = if writer.percent(80) { &types[..] } else { &types[..1] };
+    let listed = if writer.dares(50) { &types[..1] } else { &types[..] };
     let instances: Vec<_> = listed.iter().map(|ty| format!("<{ty}, 2>, <{ty}, 3>")).collect();
     writer.item("trait @Tagged: Copy {\nconst TAG: u32;\nfn @low(self) -> u32;\n}");
     for ty in &types {

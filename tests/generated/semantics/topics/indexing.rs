@@ -74,13 +74,13 @@ pub fn overloaded(writer: &mut Writer) -> String {
             }}"
         ));
     }
-    let (_, key, _) = if writer.percent(70) { keys[0] } else { writer.pick(&keys) };
+    let (_, key, _) = if writer.dares(50) { writer.pick(&keys) } else { keys[0] };
     writer.bind("cell", &format!("@grid[{key}]"));
     writer.bind("cells", "[@Cell { k: $word }, @Cell { k: $word }, @Cell { k: $word }, @Cell { k: $word }]");
     writer.bind("new", &format!("@Grid {{ front: {cells}, back: {cells} }}"));
-    writer.choose("owner", &["$new", "Box::new($new)", "&mut $new", "&mut $new"]);
+    writer.choose("owner", &["?$new", "Box::new($new)", "&mut $new", "&mut $new"]);
     writer.outer_variable("@grid", "$owner");
-    if writer.percent(70) {
+    if !writer.dares(50) {
         return writer.steps(USES, "@sum");
     }
     writer.item(

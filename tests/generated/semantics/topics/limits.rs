@@ -39,7 +39,7 @@ const OPERATIONS: &[&str] = &[
     "X.rem_euclid(5)",
     "X.min(Y)",
     "(X & Y)",
-    "(X + 1)",
+    "?(X + 1)",
     "(X / 2 - Y / 2)",
 ];
 

@@ -49,12 +49,14 @@ pub fn inside_region(writer: &mut Writer) -> String {
     writer.item("macro_rules! @twice {\n($operand:expr) => {{ let x = $salt; mix($operand, x) ^ $operand }};\n}");
     writer.bind("stirred", "({ @sum = mix(@sum, $leaf); @sum })");
     let steps = [
-        "assert!($stirred != 1, \"{}\", $stirred);",
-        "assert_ne!($stirred, $stirred);",
-        "debug_assert!($stirred != 1);",
-        "assert!($stirred % 512 != 0, \"the sum is {@sum}\");",
-        "if matches!($stirred % 4, 0 | 2 if $stirred % 2 == 0) {\n@sum ^= $value;\n}",
-        "@sum ^= @twice!($leaf);",
+        "?assert!($stirred != 1, \"{}\", $stirred);",
+        "?assert_ne!($stirred, $stirred);",
+        "?debug_assert!($stirred != 1);",
+        "?assert!($stirred % 512 != 0, \"the sum is {@sum}\");",
+        "assert!(@sum != 1, \"{}\", $stirred);",
+        "@sum ^= matches!($stirred % 4, 0 | 2 if @sum > $salt) as u32;",
+        "?if matches!($stirred % 4, 0 | 2 if $stirred % 2 == 0) {\n@sum ^= $value;\n}",
+        "?@sum ^= @twice!($leaf);",
     ];
     writer.steps(&steps, "@sum")
 }

@@ -29,7 +29,6 @@ const ANYWHERE: &[Weighted] = &[
     (4, functions::with_any_body),
     (3, functions::namesakes),
     (1, functions::generic),
-    (1, indexing::by_own_key),
     (1, macros::defined_function),
     (1, macros::inside_region),
     (4, names::shadowing),
@@ -37,7 +36,6 @@ const ANYWHERE: &[Weighted] = &[
     (4, operators::binary),
     (1, operators::unary),
     (2, operators::comparison),
-    (2, operators::namesake_of_std),
     (4, order::compound_assignment),
     (5, order::operands),
     (3, order::guards),
@@ -47,10 +45,8 @@ const ANYWHERE: &[Weighted] = &[
 /// These add to what stands around the main loop.
 const IN_REGION: &[Weighted] = &[
     (1, closures::across_iterations),
-    (1, fields::opaque_comparison),
     (4, independence::claim),
     (6, indexing::overloaded),
-    (1, indexing::changing_matrix),
     (7, limits::invariant),
     (4, limits::range),
     (4, macros::fragment),
@@ -60,8 +56,20 @@ const IN_REGION: &[Weighted] = &[
     (2, ownership::vectors),
 ];
 
+/// A region declines most of these.
+const DOUBTFUL: &[Weighted] = &[(1, indexing::by_own_key), (4, operators::namesake_of_std)];
+
+const DOUBTFUL_IN_REGION: &[Weighted] = &[(2, fields::opaque_comparison), (2, indexing::changing_matrix)];
+
 pub fn any(writer: &mut Writer) -> String {
-    let topics = ANYWHERE.iter().chain(if writer.scope.sees_outside { IN_REGION } else { &[] });
+    let (is_doubtful, is_in_region) = (writer.is_doubtful, writer.scope.sees_outside);
+    let groups = [
+        (ANYWHERE, true),
+        (IN_REGION, is_in_region),
+        (DOUBTFUL, is_doubtful),
+        (DOUBTFUL_IN_REGION, is_doubtful && is_in_region),
+    ];
+    let topics = groups.into_iter().filter(|(_, is_allowed)| *is_allowed).flat_map(|(group, _)| group);
     let lots: Vec<_> = topics.flat_map(|&(weight, topic)| std::iter::repeat_n(topic, weight)).collect();
     writer.pick(&lots)(writer)
 }

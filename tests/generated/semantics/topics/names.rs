@@ -48,7 +48,7 @@ pub fn outer_variable(writer: &mut Writer) -> String {
 /// A name in a pattern tests for a constant or a variant if there is one in scope, and otherwise binds.
 pub fn constant_or_binding(writer: &mut Writer) -> String {
     if writer.percent(50) {
-        writer.choose("name", &["@Limit", "@LIMIT", "@limit"]);
+        writer.choose("name", &["@Limit", "@LIMIT", "?@limit"]);
         writer.choose("meaning", &["", "const $name: u32 = 2;"]);
         writer.item("$meaning");
         return writer.block("match $value % 4 {\n0 => $leaf,\n$name => mix($name, $salt),\n_ => $value,\n}");

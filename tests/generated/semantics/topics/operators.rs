@@ -20,7 +20,11 @@ fn declare_left(writer: &mut Writer, (interface, method, symbol): (&str, &str, &
     writer.bind("symbol", symbol);
     writer.item(NUMBER);
     writer.item("use std::ops::$Trait as _;");
-    writer.variable("@number", "@Number { k: $word }");
+    if writer.dares(50) {
+        writer.variable("@number", "@Number { k: $word }");
+    } else {
+        writer.local("let mut @number = @Number { k: $word };");
+    }
     writer.offer("receiver", &["@number", "(&@number)", "(&mut @number)"]);
     writer.choose("self", &["self", "&self", "&mut self"]);
     let types = writer.some_of(&["@Number", "&@Number"], 2);
@@ -45,7 +49,7 @@ pub fn binary(writer: &mut Writer) -> String {
             ));
         }
     }
-    let (right, operand, word) = if writer.percent(75) { rights[0] } else { writer.pick(&rights) };
+    let (right, operand, word) = if writer.dares(40) { writer.pick(&rights) } else { rights[0] };
     writer.bind("right", operand);
     if writer.percent(60) {
         writer.item(&format!(
@@ -58,7 +62,7 @@ pub fn binary(writer: &mut Writer) -> String {
     let steps = [
         "@sum ^= ($left $symbol $right).k;",
         "@number = $left $symbol $right;",
-        "@sum ^= $receiver.$method($right).k;",
+        "?@sum ^= $receiver.$method($right).k;",
         "@sum ^= std::ops::$Trait::$method($left, $right).k;",
     ];
     writer.steps(&steps, "mix(@sum, @number.k)")
@@ -76,7 +80,7 @@ pub fn unary(writer: &mut Writer) -> String {
         ));
     }
     writer.item("$device\nimpl @Number {\nfn $method($self) -> @Number { @Number { k: mix(self.k, $salt) } }\n}");
-    writer.steps(&["@number = $symbol$left;", "@sum = mix(@sum, $receiver.$method().k);"], "mix(@sum, @number.k)")
+    writer.steps(&["@number = $symbol$left;", "?@sum = mix(@sum, $receiver.$method().k);"], "mix(@sum, @number.k)")
 }
 
 /// `ne` and `lt` need not agree with `eq` and `partial_cmp`, and each of std's containers calls its own choice of them.
@@ -101,15 +105,15 @@ pub fn comparison(writer: &mut Writer) -> String {
     writer.variable("@a", "@Number { k: $word }");
     writer.local("let @b = @Number { k: $value };");
     writer.offer("equality", &["==", "!=", "!="]);
-    writer.offer("relation", &["$equality", "$equality", "$equality", "<", ">="]);
+    writer.offer("relation", &["$equality", "$equality", "$equality", "?<", "?>="]);
     let tests = [
         "@a $relation @b",
         "&@a $relation &@b",
         "&&@a $equality &&@b",
-        "(@a, 1) $equality (@b, 1)",
-        "[@a, @b] $equality [@b, @b]",
-        "Some(@a) $equality Some(@b)",
-        "@a.ne(&@b)",
+        "?(@a, 1) $equality (@b, 1)",
+        "?[@a, @b] $equality [@b, @b]",
+        "?Some(@a) $equality Some(@b)",
+        "?@a.ne(&@b)",
     ];
     writer.offer("test", &tests);
     writer.steps(&["@sum = mix(@sum, ($test) as u32);"], "@sum")

@@ -43,7 +43,7 @@ pub fn compound_assignment(writer: &mut Writer) -> String {
 pub fn generic_assignment(writer: &mut Writer) -> String {
     declare_counter(writer);
     writer.item(TALLY);
-    writer.choose("element", &["$word", "$word", "$word as u8", "@Tally { k: $word, other: 1 }"]);
+    writer.choose("element", &["$word", "$word", "$word as u8", "?@Tally { k: $word, other: 1 }"]);
     writer.generic("@T: Copy + Debug + std::ops::BitXorAssign", "@amounts: [@T; 4]", "[(); 4].map(|()| $element)");
     writer.outer_variable("@cells", "@amounts.to_vec()");
     writer.steps(&["@cells[$at] ^= @amounts[$at];"], "@tick")
@@ -95,7 +95,7 @@ pub fn operands(writer: &mut Writer) -> String {
         "let (@old, @new) = (@pair, $changes_pair);\n@sum ^= mix(@old.a, @new);",
         "for @item in $next % 3..$next % 5 {\n@sum = mix(@sum, @item ^ $next);\n}",
         "for @item in @cells {\n@cells[3] ^= $next;\n@sum = mix(@sum, @item);\n}",
-        "let @other = [$salt; 4];\nlet mut @row = &@cells;\n@sum ^= @row[{ @row = &@other; $at }] ^ @row[0];",
+        "?let @other = [$salt; 4];\nlet mut @row = &@cells;\n@sum ^= @row[{ @row = &@other; $at }] ^ @row[0];",
         "let @rows = [@cells, [$salt; 4], [$salt; 4], @cells];\n@sum ^= @rows[$at][$at];",
     ];
     writer.steps(&steps, "@cells.iter().fold(mix(@sum ^ @tick, @pair.a) ^ @pair.b, |sum, cell| mix(sum, *cell))")
@@ -105,12 +105,13 @@ pub fn operands(writer: &mut Writer) -> String {
 pub fn guards(writer: &mut Writer) -> String {
     declare_counter(writer);
     let patterns = [
-        "(1, _) | (_, 1)",
-        "(0, _) | (_, 0) | (0, 0)",
-        "(0 | 1, 0 | 0..=1)",
-        "(0..=1, _) | (1..=2, _)",
-        "(0 | 2, _)",
+        "?(1, _) | (_, 1)",
+        "?(0, _) | (_, 0) | (0, 0)",
+        "?(0 | 1, 0 | 0..=1)",
+        "?(0..=1, _) | (1..=2, _)",
+        "?(0 | 2, _)",
         "(_, 1)",
+        "(0..=1, _)",
         "_",
     ];
     writer.offer("pattern", &patterns);
@@ -118,7 +119,14 @@ pub fn guards(writer: &mut Writer) -> String {
         "guard",
         &["if $next % 2 == 0", "if $next % 4 == 0", "if { @tick ^= $salt; @tick = mix(@tick, 1); false }"],
     );
-    writer.bind("arm", "$pattern $guard => $next ^ $salt,");
+    writer.offer(
+        "arm",
+        &[
+            "$pattern $guard => $next ^ $salt,",
+            "$pattern $guard => $leaf,",
+            "(1, _) | (_, 1) if @tick % 2 == 0 => $next,",
+        ],
+    );
     writer.choose("arms", &["$arm", "$arm\n$arm", "$arm\n(2, 0) | (2, 1) => $leaf,\n$arm"]);
     writer.block("mix(match ($value % 3, $leaf % 2) {\n$arms\n_ => $salt,\n}, @tick)")
 }

@@ -31,11 +31,12 @@ const HOLDERS: &[&Holder] = &[
     &guard("$cells", "&mut @owner", true),
 ];
 
-/// Statements before the loop, the name that the loop uses, and statements after it. The first few move nothing.
-const FATES: &[(&str, &str, &str)] = &[
-    ("", "@held", ""),
-    ("let _ = @held;", "@held", ""),
-    ("let @own = &mut @held;", "@own", ""),
+/// Statements before the loop, the name that the loop uses, and statements after it.
+type Fate = (&'static str, &'static str, &'static str);
+
+const BORROWS: &[Fate] = &[("", "@held", ""), ("let _ = @held;", "@held", ""), ("let @own = &mut @held;", "@own", "")];
+
+const MOVES: &[Fate] = &[
     ("let mut @own = @held;", "@own", ""),
     ("let mut @own = @held;", "@own", ""),
     ("let (mut @own, _) = (@held, 0);", "@own", ""),
@@ -49,7 +50,7 @@ const FATES: &[(&str, &str, &str)] = &[
 /// A guard or a counted pointer that the region borrows or takes.
 pub fn holder(writer: &mut Writer) -> String {
     let Holder { owner, held, is_writable, observed } = writer.pick(HOLDERS);
-    let (before, name, after) = writer.pick(FATES);
+    let (before, name, after) = writer.pick(if writer.is_doubtful { MOVES } else { BORROWS });
     writer.bind("cells", "case.words(n)");
     writer.setup(&format!("let mut @owner = {owner};\nlet mut @held = {held};"));
     writer.observe(observed);
@@ -91,7 +92,7 @@ pub fn copies(writer: &mut Writer) -> String {
         "({ @original })$part ^= $value;",
         "(@original)$part ^= $value;",
         "@original.clone()$part ^= $value;",
-        "@FIXED$part ^= $value;\n@sum = mix(@sum, @FIXED$part);",
+        "?@FIXED$part ^= $value;\n@sum = mix(@sum, @FIXED$part);",
         "@sum = mix(@sum, @spend(@original));",
         "@sum ^= std::mem::replace(&mut @original, @FIXED)$part;",
     ];
@@ -101,7 +102,7 @@ pub fn copies(writer: &mut Writer) -> String {
 /// What a `Vec` has beside its elements: a capacity, and a length even where the elements have no size.
 pub fn vectors(writer: &mut Writer) -> String {
     writer.item("#[derive(Clone, Copy, Debug, offload::Element)]\nstruct @Hit;");
-    writer.choose("element", &["out[j]", "out[j]", "()", "@Hit", "[0u32; 0]", "(out[j], ())"]);
+    writer.choose("element", &["out[j]", "out[j]", "?()", "?@Hit", "?[0u32; 0]", "(out[j], ())"]);
     writer.choose("push", &["@made.push($element);", "if out[j] % 2 == 0 {\n@made.push($element);\n}"]);
     writer.bind("fill", "for j in 0..n {\n$push\n}");
     writer.setup("let @room = if $word % 8 == 0 { usize::MAX } else { 3 * n };");
