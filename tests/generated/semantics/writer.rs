@@ -8,6 +8,7 @@
 //! | `$leaf` | A variable in scope or a literal, perhaps after a change to that variable. |
 //! | `$word` | A random input before the region, and a leaf inside it. |
 //! | `$salt` | A literal that is new each time. |
+//! | `$unique` | The end of a name that no other program in the binary has. |
 //! | `$condition`, `$index` | A `bool`, and a `usize` of any size. |
 //! | `$device`, `$rival` | `#[offload::device]`: nearly always, and half of the time. |
 //! | `$other` | What the topic has bound or offered as `other`, expanded in turn. |
@@ -95,6 +96,7 @@ struct Topic {
 }
 
 pub struct Writer {
+    seed: u64,
     random: Rng,
     pub parts: Parts,
     pub scope: Scope,
@@ -116,6 +118,7 @@ impl Writer {
         let mut random = Rng::with_seed(seed);
         Self {
             is_doubtful: random.u32(..100) < DOUBTFUL_SHARE,
+            seed,
             random,
             parts: Parts::default(),
             scope: Scope { variables, sees_outside: true },
@@ -297,6 +300,7 @@ impl Writer {
             "word" if self.is_before_region => "case.word()",
             "value" | "word" | "leaf" => return self.leaf(),
             "salt" => return format!("{}u32", self.random.u32(2..100_000)),
+            "unique" => return format!("_{}", self.seed),
             "condition" => self.pick(&["($value % 2 == 0)", "($value % 3 != 1)", "($value < $leaf)"]),
             "index" if self.scope.sees_outside && self.percent(60) => "i",
             "index" => "($value as usize)",

@@ -8,6 +8,8 @@ const SIGNED: &[Type] = &[Type::Number("i32"), Type::Number("i64")];
 const UNSIGNED: &[Type] = &[Type::Number("u32"), Type::Number("u64"), Type::Number("usize")];
 const FLOATS: &[Type] = &[Type::Number("f64")];
 
+const INVENTED: &str = "@apply$unique";
+
 /// A method's name, with the signature that std gives it.
 #[derive(Clone, Copy)]
 pub struct Name {
@@ -88,7 +90,9 @@ impl Family {
                 }
             }
             for own in types {
-                let (source, is_device) = (Source::Trait(interface.into()), writer.percent(65));
+                let is_shared = name.text != INVENTED && !matches!(core, Type::Struct(_));
+                let is_device = if is_shared { is_device_in_all_programs(name, &own) } else { writer.percent(65) };
+                let source = Source::Trait(interface.into());
                 methods.push(Method { own, receiver, source, is_device, is_visible });
             }
         }
@@ -138,6 +142,13 @@ impl Family {
     }
 }
 
+/// Other programs in the binary give std's types methods of the same names. Regions assume that either all of those are
+/// for the device or none is, so the name and the type decide.
+fn is_device_in_all_programs(name: Name, own: &Type) -> bool {
+    let checksum: u32 = format!("{}{}", name.text, own.referent()).bytes().map(u32::from).sum();
+    !checksum.is_multiple_of(3)
+}
+
 /// The path that names a trait, whether or not it is in scope.
 pub fn path_of(interface: &str) -> String {
     format!("{interface}_home::{interface}")
@@ -155,7 +166,7 @@ fn unused_name(writer: &mut Writer, core: &Type) -> Name {
     if writer.percent(chance) && writer.taken_names.insert(familiar.text) {
         familiar
     } else {
-        name("@apply", Some("u32"), &[])
+        name(INVENTED, Some("u32"), &[])
     }
 }
 

@@ -61,18 +61,20 @@ pub fn generic(writer: &mut Writer) -> String {
     let types = writer.some_of(&["u64", "usize", "i64", "u32"], 3);
     let listed = if writer.dares(50) { &types[..1] } else { &types[..] };
     let instances: Vec<_> = listed.iter().map(|ty| format!("<{ty}, 2>, <{ty}, 3>")).collect();
-    writer.item("trait @Tagged: Copy {\nconst TAG: u32;\nfn @low(self) -> u32;\n}");
+    writer.item("trait @Tagged: Copy {\nconst TAG: u32;\nfn @low$unique(self) -> u32;\n}");
     for ty in &types {
         writer.item(&format!(
             "$device
             impl @Tagged for {ty} {{
                 const TAG: u32 = $salt;
-                fn @low(self) -> u32 {{ self as u32 ^ $salt }}
+                fn @low$unique(self) -> u32 {{ self as u32 ^ $salt }}
             }}"
         ));
     }
-    writer
-        .choose("body", &["mix(T::TAG, N as u32)", "mix(items[N - 1].@low(), T::TAG)", "T::@low(items[0]) ^ N as u32"]);
+    writer.choose(
+        "body",
+        &["mix(T::TAG, N as u32)", "mix(items[N - 1].@low$unique(), T::TAG)", "T::@low$unique(items[0]) ^ N as u32"],
+    );
     writer.item(&format!(
         "#[offload::device({})]
         fn @tagged<T: @Tagged, const N: usize>(items: [T; N]) -> u32 {{ $body }}",

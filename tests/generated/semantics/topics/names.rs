@@ -53,14 +53,20 @@ pub fn constant_or_binding(writer: &mut Writer) -> String {
         writer.item("$meaning");
         return writer.block("match $value % 4 {\n0 => $leaf,\n$name => mix($name, $salt),\n_ => $value,\n}");
     }
-    let meanings =
-        ["", "use @Mode::*;", "use @Mode::*;", "use @Mode::@Low as @High;", "const @High: @Mode = @Mode::@Low;"];
-    writer.choose("meaning", &meanings);
-    writer.item("#[derive(Clone, Copy, PartialEq, offload::Element)]\nenum @Mode { @Low = 3, @High = 8 }\n$meaning");
+    // Regions assume that a name which a variant has means that variant.
+    let (meaning, name) = writer.pick(&[
+        ("use @Mode::*;", "@High"),
+        ("use @Mode::@Low as @Level;", "@Level"),
+        ("const @Level: @Mode = @Mode::@Low;", "@Level"),
+        ("", "@Level"),
+    ]);
+    writer.bind("name", name);
+    writer.item("#[derive(Clone, Copy, PartialEq, offload::Element)]\nenum @Mode { @Low = 3, @High = 8 }");
+    writer.item(meaning);
     writer.block(
         "let @mode = if $condition { @Mode::@Low } else { @Mode::@High };
         match @mode {
-            @High => mix(@High as u32, $leaf),
+            $name => mix($name as u32, $leaf),
             _ => $value,
         }",
     )
