@@ -34,7 +34,7 @@ impl Settings {
             count: number("OFFLOAD_GENERATED_COUNT"),
             first_seed: number("OFFLOAD_GENERATED_SEED").unwrap_or(0),
             kinds: env::var("OFFLOAD_GENERATED_KINDS")
-                .map_or(vec![Kind::Loops, Kind::Arithmetic], |list| list.split(',').map(kind).collect()),
+                .map_or(Kind::ALL.into(), |list| list.split(',').map(kind).collect()),
             binaries: env::var_os("OFFLOAD_GENERATED_BINARIES").map(PathBuf::from),
         }
     }
