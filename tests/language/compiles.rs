@@ -78,6 +78,21 @@ fn a_let_keeps_the_temporaries_that_it_borrows() {
 }
 
 #[test]
+fn a_region_may_diverge_or_have_attributes() {
+    fn give_up() -> u32 {
+        offload! { panic!("no value"); }
+    }
+    let run = on_both(|| {
+        let largest = offload! {
+            #[allow(deprecated)]
+            u32::MAX
+        };
+        (largest, support::catch(give_up).is_err())
+    });
+    assert_eq!((run.value, offloaded(&run)), ((u32::MAX, true), vec![true, false]));
+}
+
+#[test]
 fn types_may_come_from_later_code() {
     use std::cmp::max;
     let run = on_both(|| {

@@ -16,6 +16,10 @@ pub struct Assigned {
 impl Assigned {
     pub const UNREACHABLE: Self = Self { outers: BTreeSet::new(), unreachable: true };
 
+    pub fn is_unreachable(&self) -> bool {
+        self.unreachable
+    }
+
     pub fn insert(&mut self, outer: OuterId) {
         self.outers.insert(outer);
     }

@@ -79,7 +79,9 @@ impl Translator {
     /// Also gives the outer that takes the region's value.
     pub fn region(block: &mut syn::Block) -> Result<(Translation, Option<OuterId>)> {
         let (mut this, mut original) = (Self::default(), block.clone());
+        // The braces are the macro's, and lie in the library's own source.
         let first_token = block.stmts.first().and_then(|statement| statement.to_token_stream().into_iter().next());
+        let start = first_token.map_or_else(Span::call_site, |token| token.span());
         let mut body = this.block(block, false)?;
         // A name in `CamelCase` may have been taken for a constant before a later use showed it to be a variable.
         let variables = this.outers.variables_taken_for_constants();
@@ -89,10 +91,11 @@ impl Translator {
             body = this.block(&mut original, false)?;
             *block = original;
         }
-        // The braces are the macro's, and lie in the library's own source.
-        if let Some(first) = first_token {
-            this.positions[body.span] = position(first.span());
+        // Such a block has whatever type is expected of it.
+        if this.flow.assigned.is_unreachable() {
+            return unsupported("a region that never ends normally", start);
         }
+        this.positions[body.span] = position(start);
         let result = has_value(&body).then(|| this.outers.add_result(this.marks.witness(&body)));
         this.outers.settle(&this.flow);
         this.outers.refuse_changed_constants(&mut this.marks);
