@@ -48,8 +48,8 @@ pub enum Origin {
         /// The type has an inherent function of the same name.
         is_shadowed: bool,
     },
-    /// A trait with parameters, which the arguments of a call would choose.
-    GenericTrait,
+    /// A trait whose `impl` a call may pass over unseen: it has parameters, or it is for a pointer.
+    UnclearTrait,
     /// It restates a method or an operator of another crate.
     Mirror,
 }
@@ -86,6 +86,8 @@ pub struct Found {
     pub sees_inherent: bool,
     /// `None` unless the call could be repeated.
     pub borrows_mutably: Option<bool>,
+    /// A reference to the type has a device method of the name, which takes that by reference again.
+    pub reference_has_method: bool,
     /// The type's device methods of the name.
     pub methods: Vec<(Receiver, FunctionId)>,
 }

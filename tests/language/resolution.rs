@@ -394,3 +394,26 @@ fn a_trait_may_mutate_a_reference_or_hide_push() {
     assert_eq!(run.value, [6, 8]);
     assert!(offloaded(&run)[1]);
 }
+
+#[test]
+fn an_impl_for_a_reference_is_not_taken_for_another() {
+    trait Tag {
+        fn tag(self) -> u32;
+    }
+    #[device]
+    impl Tag for &u64 {
+        fn tag(self) -> u32 {
+            2
+        }
+    }
+    impl Tag for u64 {
+        fn tag(self) -> u32 {
+            3
+        }
+    }
+    fn tagged<T: Tag + Copy>(given: T) -> u32 {
+        compare!([] { given.tag() + 1 }).unwrap()
+    }
+    let run = on_both(|| tagged(7_u64));
+    assert_eq!((run.value, offloaded(&run)), (4, vec![false]));
+}

@@ -64,12 +64,12 @@ impl Call<'_> {
         match (self.found.via, self.found.borrows_mutably) {
             (Receiver::Value, Some(mutably)) => mutably == (receiver == Receiver::Mutable),
             (Receiver::Value, None) => true,
-            (via, _) => via == receiver,
+            (via, mutably) => via == receiver && mutably != Some(via == Receiver::Shared),
         }
     }
 
     fn is_of_trait(&self, function: FunctionId) -> bool {
-        matches!(self.functions[function].origin, Origin::Trait { .. } | Origin::GenericTrait)
+        matches!(self.functions[function].origin, Origin::Trait { .. } | Origin::UnclearTrait)
     }
 
     /// Generic code cannot see an inherent method, nor can code outside the module of a private one.
@@ -91,6 +91,9 @@ impl Call<'_> {
     fn is_unrivalled(&self, function: FunctionId) -> bool {
         let function = &self.functions[function];
         let Origin::Trait { is_shadowed } = function.origin else { return false };
+        if self.found.via != Receiver::Value && self.found.reference_has_method {
+            return false;
+        }
         // An inherent method that is known here has been ruled out by now.
         let is_device = self.found.methods.iter().any(|&(_, other)| !self.is_of_trait(other));
         let is_library = self.rows(owners(self.found.class)).next().is_some();

@@ -17,7 +17,7 @@ enum Origin {
     Path,
     Inherent,
     Trait,
-    GenericTrait,
+    UnclearTrait,
     Mirror,
 }
 
@@ -82,7 +82,7 @@ fn origin(function: &ImplItemFn, interface: Option<&Path>, settings: &Settings) 
     match interface {
         _ if settings.is_mirror => Origin::Mirror,
         _ if function.sig.receiver().is_none() => Origin::Path,
-        Some(interface) if has_arguments(interface) || has_operand => Origin::GenericTrait,
+        Some(interface) if has_arguments(interface) || has_operand => Origin::UnclearTrait,
         Some(_) => Origin::Trait,
         None => Origin::Inherent,
     }
@@ -134,7 +134,7 @@ fn submissions(arguments: &TokenStream, functions: &[(&ImplItemFn, Origin)]) -> 
             Origin::Trait => quote!(__offload_shadows::#name()),
             Origin::Path => quote!(__offload::Origin::Path),
             Origin::Inherent => quote!(__offload::Origin::Inherent),
-            Origin::GenericTrait => quote!(__offload::Origin::GenericTrait),
+            Origin::UnclearTrait => quote!(__offload::Origin::UnclearTrait),
             Origin::Mirror => quote!(__offload::Origin::Mirror),
         };
         let describe = quote!(|| <__Own #arguments as __Describe #arguments>::#describe(#origin));

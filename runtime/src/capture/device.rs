@@ -31,7 +31,10 @@ impl<T: ?Sized, Unused> Names for Naming<T, Unused> {
 /// For a trait's method. `Found` is what its name gives where the only trait in scope is one of the expansion's.
 /// `may_deref`: were the trait not in scope, a call could go on to another type.
 pub fn trait_origin<Found, Fallback>(_: &Found, _: &Fallback, may_deref: bool) -> Origin {
-    Origin::Trait { is_shadowed: may_deref || typeid::of::<Found>() != typeid::of::<Fallback>() }
+    if may_deref {
+        return Origin::UnclearTrait;
+    }
+    Origin::Trait { is_shadowed: typeid::of::<Found>() != typeid::of::<Fallback>() }
 }
 
 /// A field that a device function uses, of a struct that may say nothing about itself.

@@ -108,7 +108,9 @@ impl Linker {
             Some((receiver, self.add(device)))
         };
         let named = Device::all().iter().filter(|device| device.name == found.name && device.origin != Origin::Path);
-        offload_jit::Found { methods: named.filter_map(method).collect(), ..found.facts.clone() }
+        let reference_has_method =
+            named.clone().any(|device| device.receiver.is_some_and(|id| found.doubled.contains(&id)));
+        offload_jit::Found { reference_has_method, methods: named.filter_map(method).collect(), ..found.facts.clone() }
     }
 
     fn add(&mut self, device: &'static Device) -> FunctionId {

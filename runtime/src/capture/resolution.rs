@@ -17,6 +17,8 @@ pub struct Found {
     pub(super) name: &'static str,
     /// The type, a `&` to it and a `&mut` to it.
     pub(super) receivers: [(Receiver, TypeId); 3],
+    /// The references to those two references.
+    pub(super) doubled: [TypeId; 4],
     /// Without the device methods.
     pub(super) facts: offload_jit::Found,
 }
@@ -43,6 +45,7 @@ impl<T: ?Sized, Via: Fact<Receiver>, Known: Fact<Class>, Twin: Fact<bool>, Loan:
             class: Known::get(),
             sees_inherent: Twin::get(),
             borrows_mutably: Loan::get(),
+            reference_has_method: false,
             methods: Vec::new(),
         };
         let receivers = [
@@ -50,7 +53,9 @@ impl<T: ?Sized, Via: Fact<Receiver>, Known: Fact<Class>, Twin: Fact<bool>, Loan:
             (Receiver::Shared, typeid::of::<&T>()),
             (Receiver::Mutable, typeid::of::<&mut T>()),
         ];
-        Inferred::Method(Found { name, receivers, facts })
+        let doubled =
+            [typeid::of::<&&T>(), typeid::of::<&mut &T>(), typeid::of::<&&mut T>(), typeid::of::<&mut &mut T>()];
+        Inferred::Method(Found { name, receivers, doubled, facts }.into())
     }
 }
 

@@ -18,7 +18,7 @@ pub enum Inferred {
     Type(Layout),
     Length(usize),
     IsPrimitive(bool),
-    Method(Found),
+    Method(Box<Found>),
     Function(TypeId, &'static str),
 }
 
