@@ -224,7 +224,7 @@ impl Translator {
             && matches!(how, Use::Value | Use::Borrow)
             && ident.is_none_or(|ident| is_camel_case(ident) && !self.outers.variables.contains(&ident.to_string()));
         let name = ident.filter(|_| !may_be_generic).map(|ident| self.names.name(ident));
-        let path = Path { root: root.to_token_stream(), name, fields };
+        let path = Path { root: ExprPath { attrs: Vec::new(), ..root.clone() }.to_token_stream(), name, fields };
         if !path.fields.is_empty() && self.outers.is_written_first(&path) {
             return None;
         }

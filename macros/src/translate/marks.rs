@@ -2,8 +2,8 @@
 
 use super::rivals::Rivals;
 use offload_descriptor::{self as tree, ExprKind, SlotId};
-use proc_macro2::{Ident, Span, TokenStream, TokenTree};
-use quote::{ToTokens, format_ident, quote, quote_spanned};
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{format_ident, quote, quote_spanned};
 use syn::Expr;
 
 /// A name of the expansion's own, which the user's code cannot see or shadow.
@@ -113,18 +113,7 @@ pub fn wrap(expr: &mut Expr, span: Span, slot: TokenStream) {
         *expr = std::mem::replace(&mut *paren.expr, Expr::PLACEHOLDER);
     }
     // The user's span, so that a panic in the surrounding expression keeps its line and column.
-    surround(expr, |value| quote_spanned!(span=> __offload::mark(#slot, #value)));
-}
-
-/// Replaces `expr` with what `around` makes of it. Its attributes stay in front, where a statement may have them.
-fn surround(expr: &mut Expr, around: impl FnOnce(TokenStream) -> TokenStream) {
-    let mut tokens = expr.to_token_stream().into_iter().peekable();
-    let mut attributes = TokenStream::new();
-    while let Some(hash) = tokens.next_if(|token| matches!(token, TokenTree::Punct(mark) if mark.as_char() == '#')) {
-        attributes.extend([hash].into_iter().chain(tokens.next()));
-    }
-    let surrounded = around(tokens.collect());
-    *expr = Expr::Verbatim(quote!(#attributes #surrounded));
+    *expr = Expr::Verbatim(quote_spanned!(span=> __offload::mark(#slot, #expr)));
 }
 
 /// As [`wrap`], for an operand that Rust borrows rather than moves.
@@ -146,14 +135,14 @@ pub fn unreachable(code: TokenStream) -> TokenStream {
 
 /// Keeps the type that is expected of `expr` from reaching a mark, so that the value is coerced after it.
 pub fn stop_expectation(expr: &mut Expr, span: Span) {
-    surround(expr, |value| quote_spanned!(span=> (#value,).0));
+    *expr = Expr::Verbatim(quote_spanned!(span=> (#expr,).0));
 }
 
 /// Follows `expr` with statements that show types to slots, and that cannot run. Its own marks are known by then.
 pub fn then_seeing(expr: &mut Expr, span: Span, statements: &[TokenStream]) {
     let seen = unreachable(quote!(#(#statements)*));
     let seen = quote!(if false #seen);
-    surround(expr, |value| quote_spanned!(span=> __offload::first(#value, #seen)));
+    *expr = Expr::Verbatim(quote_spanned!(span=> __offload::first(#expr, #seen)));
 }
 
 fn ends_in_tuple(expr: &tree::Expr) -> bool {
