@@ -88,6 +88,7 @@ facts! {
     Directly: Receiver = Receiver::Value;
     ByShared: Receiver = Receiver::Shared;
     ByMutable: Receiver = Receiver::Mutable;
+    #[cfg_attr(not(feature = "num-traits"), expect(dead_code, reason = "only the feature asks"))]
     IsFloat: Class = Class::Float;
     IsOrd: Class = Class::Ord;
     IsPartialOrd: Class = Class::PartialOrd;
