@@ -1,0 +1,345 @@
+//! `Vec`s that the region makes or lengthens. Each gets a buffer whose length is known before the region starts.
+
+use super::emit::size;
+use super::holders::HolderId;
+use super::memory::Memory;
+use super::value::{Number, Place, Rows, Slice, Value};
+use super::{Lowerer, Nest, Result};
+use crate::capture::{Path, Step, View};
+use crate::input::{Grid, Pointer, Type};
+use crate::ir::{CheckKind, Op, Scalar, Storage, VarId};
+use crate::lower::library::iter::{Iter, Length};
+
+/// More than any machine has. Asking for so much panics or aborts, even if the `Vec` is never used.
+const TOO_MANY_BYTES: u64 = 1 << 46;
+
+/// The elements that the one `push` of a `Vec` adds.
+#[derive(Clone, Debug)]
+pub struct Growth {
+    elements: Memory,
+    /// How many there are so far, unless each iteration adds one.
+    counter: Option<VarId>,
+    /// The item of the outermost loop that pushes.
+    during: Option<Number>,
+}
+
+fn vector(elements: Place) -> Value {
+    Value::Pointer(Pointer::Vec, elements.into())
+}
+
+/// What `with_capacity` asked for, if these are the elements of a `Vec` that it made.
+fn reserved(elements: &Place) -> Option<&Number> {
+    match elements {
+        Place::Memory(memory) => memory.reserved.as_ref(),
+        Place::Slice(slice) => reserved(&slice.whole),
+        Place::Fixed(Value::Pointer(_, elements)) => reserved(elements),
+        Place::Either(_, both) => both.iter().find_map(reserved),
+        _ => None,
+    }
+}
+
+impl Lowerer<'_> {
+    fn is_new_vector(&self, place: &Place) -> bool {
+        let Place::Fixed(Value::Pointer(_, elements)) = place else { return false };
+        match &**elements {
+            Place::Fixed(Value::Array(none)) => none.is_empty(),
+            Place::Memory(memory) => memory.reserved.is_some() && self.extent(memory) == Some(size(0)),
+            _ => false,
+        }
+    }
+
+    /// A local buffer for a `Vec` of values like this one. `capacity` comes from the prologue.
+    fn allocate(&mut self, value: &Value, capacity: &Number) -> Result<Memory> {
+        let element = self.local_type(value)?;
+        if let Some(most) = element.plain_size().and_then(|bytes| TOO_MANY_BYTES.checked_div(bytes)) {
+            self.in_prologue(|this| this.check_that(capacity, Op::Le, &size(most), CheckKind::Assumption));
+        }
+        Ok(self.new_buffer("vec", Storage::Local, &element, std::slice::from_ref(capacity)))
+    }
+
+    /// A `Vec` of `length` elements, which `element` gives.
+    fn generate(
+        &mut self,
+        length: &Number,
+        element: &mut dyn FnMut(&mut Self, &Number) -> Result<Value>,
+    ) -> Result<Value> {
+        let (capacity, mut elements) = (self.capacity(length)?, None);
+        self.count_to(length, &mut |this, at| {
+            let value = element(this, at)?;
+            this.put(&mut elements, &capacity, at, value)
+        })?;
+        let is_full = self.is_invariant(length);
+        self.first_of(elements, (!is_full).then(|| length.clone()))
+    }
+
+    /// Stores an element. The first one shows what kind of buffer they need.
+    fn put(&mut self, elements: &mut Option<Memory>, capacity: &Number, at: &Number, value: Value) -> Result<()> {
+        let memory = match elements {
+            Some(memory) => memory,
+            None => elements.insert(self.allocate(&value, capacity)?),
+        };
+        self.store(&self.element_in(memory.clone(), at), value)
+    }
+
+    fn first_of(&mut self, elements: Option<Memory>, length: Option<Number>) -> Result<Value> {
+        let Some(whole) = elements.map(Place::Memory) else {
+            return self.unsupported("a `Vec` whose elements all panic");
+        };
+        Ok(vector(match length {
+            Some(length) => Place::Slice(Slice { whole, start: size(0), length }.into()),
+            None => whole,
+        }))
+    }
+
+    pub(super) fn filled_vector(&mut self, element: &Value, length: &Number) -> Result<Value> {
+        self.require_plain_clone(&self.local_type(element)?)?;
+        self.generate(length, &mut |_, _| Ok(element.clone()))
+    }
+
+    /// `Vec::new()` or `Vec::with_capacity(capacity)`.
+    pub(super) fn new_vector(&mut self, capacity: Option<&Value>) -> Result<Value> {
+        let Some(capacity) = capacity else { return Ok(vector(Place::Fixed(Value::Array(Vec::new())))) };
+        let capacity = self.number(capacity.clone())?;
+        // The size of an element is not known yet. With one of up to 2^17 bytes, this many cannot overflow.
+        self.check_that(&capacity, Op::Le, &size(TOO_MANY_BYTES), CheckKind::Assumption);
+        let mut none = self.new_buffer("vec", Storage::Local, &self.local_type(&Value::UNIT)?, &[size(0)]);
+        none.reserved = Some(capacity);
+        Ok(vector(Place::Memory(none)))
+    }
+
+    pub fn collect(&mut self, iter: &Iter) -> Result<Value> {
+        if let Length::Exact(length) = self.iter_length(iter)? {
+            let vector = self.generate(&length, &mut |this, at| this.item(iter, at))?;
+            self.check_end(iter, &length)?;
+            return Ok(vector);
+        }
+        let Some(most) = self.most_items(iter)? else {
+            return self.unsupported("collecting an unknown number of items");
+        };
+        let (capacity, counter, mut elements) = (self.capacity(&most)?, self.new_variable("count", &size(0)), None);
+        self.drive(iter, &mut |this, item| {
+            let at = this.update(counter, Op::Add, &size(1));
+            this.put(&mut elements, &capacity, &at, item)
+        })?;
+        let length = self.get(counter);
+        self.invariants.note_upper_bound(&length, capacity);
+        self.first_of(elements, Some(length))
+    }
+
+    /// A copy of a slice, a table of rows or a grid.
+    pub fn duplicate(&mut self, source: Place) -> Result<Value> {
+        let (copy, original) = match &source {
+            Place::Rows(rows) if rows.length.is_none() => {
+                let data = self.twin(&rows.data)?;
+                (vector(Place::Rows(Rows { data: data.clone(), ..(**rows).clone() }.into())), (data, rows.data.clone()))
+            }
+            Place::Grid(grid, original) => {
+                let mut data = self.twin(original)?;
+                data.order = self.memory_order(&source)?;
+                let copy = Place::Grid(Grid { owns_elements: true, ..*grid }, data.clone());
+                (Value::Stored(copy.into()), (data, original.clone()))
+            }
+            _ => {
+                let length = self.length(&source)?;
+                return self.generate(&length, &mut |this, at| {
+                    this.element(source.clone(), at).and_then(|element| this.cloned(element))
+                });
+            }
+        };
+        self.copy_elements(&Place::Memory(original.0), &Place::Memory(original.1))?;
+        Ok(copy)
+    }
+
+    /// The variable behind any references, if it holds a `Vec`.
+    pub fn vector_holder(&self, place: &Place) -> Option<HolderId> {
+        let content = if let Place::Holder(holder) = place { &self.holders[*holder].held.content } else { place };
+        match (place, content) {
+            (Place::Holder(holder), Place::Fixed(Value::Pointer(Pointer::Vec, _))) => Some(*holder),
+            (_, Place::Fixed(Value::Pointer(_, target))) => self.vector_holder(target),
+            _ => None,
+        }
+    }
+
+    /// A local buffer of the same shape.
+    fn twin(&mut self, memory: &Memory) -> Result<Memory> {
+        self.require_plain_clone(memory.element_type())?;
+        Ok(self.new_buffer(
+            &format!("{}_copy", memory.name),
+            Storage::Local,
+            memory.element_type(),
+            &self.extents(memory),
+        ))
+    }
+
+    /// `container = value`, where the two turn out to be of one length.
+    pub(super) fn overwrite_container(&mut self, container: &Place, value: Value) -> Result<()> {
+        if !matches!(value, Value::Pointer(Pointer::Vec, _) | Value::Stored(_)) {
+            return self.unsupported("assigning this kind of value");
+        }
+        let source = Place::Fixed(value);
+        // The container keeps its allocation, which is only known to be as large as its length.
+        if let Some(wanted) = self.reservation(&source)? {
+            let length = self.dereferenced(source.clone()).and_then(|elements| self.length(&elements))?;
+            self.check_that(&wanted, Op::Le, &length, CheckKind::Assumption);
+        }
+        self.check_same_order(container, &source)?;
+        self.copy_all(container.clone(), source, CheckKind::Assumption)
+    }
+
+    /// As [`reserved`], for a `Vec` that leaves the region.
+    fn reservation(&mut self, vector: &Place) -> Result<Option<Number>> {
+        let elements = self.dereferenced(vector.clone())?;
+        match reserved(&elements) {
+            Some(_) if matches!(elements, Place::Either(..)) => {
+                self.unsupported("keeping one of several `Vec`s that `with_capacity` made")
+            }
+            wanted => Ok(wanted.cloned()),
+        }
+    }
+
+    /// The host counts the elements that it adds to a `Vec` by their bytes.
+    fn require_sized(&self, element: &Type) -> Result<()> {
+        if element.plain_size() == Some(0) {
+            return self.unsupported("filling a `Vec` whose elements have no size");
+        }
+        Ok(())
+    }
+
+    /// Makes an output hold a `Vec` of these elements.
+    pub(super) fn hand_over(&mut self, path: &Path, element: &Type, source: Place) -> Result<()> {
+        if !self.nest.is_empty() || self.captures.iter().any(|capture| capture.path == *path) {
+            return self.unsupported("assigning a `Vec` to an outer variable in a loop or a branch, or twice");
+        }
+        let (name, source) = (&self.input.region.code.outers[path.root].name, self.settled(source)?);
+        self.require_sized(element)?;
+        let (length, wanted) = (self.length(&source)?, self.reservation(&source)?);
+        let mut capacity = self.capacity(&length)?;
+        let mut is_full = self.is_invariant(&length);
+        if let Some(wanted) = &wanted {
+            if length == size(0) {
+                return self.unsupported("keeping a `Vec` that `with_capacity` made and nothing pushed to");
+            }
+            let wanted = self.capacity(wanted)?;
+            if self.look_equal(&wanted, &capacity) {
+                self.in_prologue(|this| this.check_that(&wanted, Op::Le, &capacity, CheckKind::Assumption));
+            } else {
+                capacity = self.in_prologue(|this| this.apply(Op::Max, &capacity, &wanted));
+                is_full = false;
+            }
+        }
+        let count = if is_full { None } else { Some(self.counted(name, path, &length)?) };
+        let capture = self.new_capture(name, path, View::Collected { count });
+        self.captures[capture].is_written = true;
+        self.captures[capture].is_reserved = wanted.is_some();
+        // Numbers have one layout everywhere, so the buffer that they were collected in can be the result.
+        if let Place::Memory(memory) = &source
+            && let (Some(own), Some(ty)) = (memory.element_type().scalar(), element.scalar())
+            && own == ty
+            && memory.index.is_empty()
+            && self.region.buffers[memory.buffer].storage == Storage::Local
+        {
+            let buffer = &mut self.region.buffers[memory.buffer];
+            buffer.storage = Storage::Capture(capture);
+            if !is_full {
+                buffer.extents[0] = capacity.operand;
+            }
+            return Ok(());
+        }
+        let target = self.new_buffer(name, Storage::Capture(capture), element, &[capacity]);
+        self.copy_elements(&Place::Memory(target), &source)
+    }
+
+    /// A capture that tells the commit how many elements there are.
+    fn counted(&mut self, name: &str, path: &Path, count: &Number) -> Result<offload_descriptor::CaptureId> {
+        let capture = self.captures.next_idx();
+        let memory = self.captured(&format!("{name}_count"), path, View::Count, &Type::Scalar(Scalar::U64), &[]);
+        self.store(&memory, count.clone().into())?;
+        Ok(capture)
+    }
+
+    pub fn push(&mut self, holder: HolderId, value: Value) -> Result<()> {
+        let own = self.holders[holder].clone();
+        let is_empty = self.is_new_vector(&own.held.content);
+        if own.is_used || own.growth.is_some() || !(is_empty || own.path.is_some()) {
+            return self.unsupported("a `Vec` that is pushed to in two places, or is also used in another way");
+        }
+        let (mut capacity, mut position, mut is_regular, mut during) = (size(1), size(0), true, None);
+        let around = self.nest[own.depth..].to_vec();
+        for nest in around {
+            match nest {
+                Nest::Counted(range, item) => {
+                    let (count, at) = self.progress(&range, &item);
+                    is_regular &= self.is_surely_invariant(&count);
+                    let (most, rows) = (self.capacity(&count)?, self.apply(Op::Mul, &position, &count));
+                    (capacity, position) = (self.apply(Op::Mul, &capacity, &most), self.apply(Op::Add, &rows, &at));
+                    during.get_or_insert(item);
+                }
+                Nest::Conditional => is_regular = false,
+                Nest::Repeated => return self.unsupported("`push` in a loop of unknown length"),
+            }
+        }
+        if !is_regular && own.depth > 0 {
+            return self.unsupported("a `push` that may be skipped, to a `Vec` made in a loop");
+        }
+        let (counter, capacity) = ((!is_regular).then(|| self.counter_from_the_start()), self.capacity(&capacity)?);
+        let growth = Growth { elements: self.room_to_grow(holder, &value, capacity)?, counter, during };
+        let at = growth.counter.map_or(position, |counter| self.update(counter, Op::Add, &size(1)));
+        self.store(&self.element_in(growth.elements.clone(), &at), value)?;
+        self.holders[holder].growth = Some(growth);
+        Ok(())
+    }
+
+    fn counter_from_the_start(&mut self) -> VarId {
+        let counter = self.new_variable("count", &size(0));
+        self.invariants.prologue.extend(self.code.pop());
+        counter
+    }
+
+    fn room_to_grow(&mut self, holder: HolderId, value: &Value, capacity: Number) -> Result<Memory> {
+        let Some(path) = self.holders[holder].path.clone() else {
+            let mut elements = self.allocate(value, &capacity)?;
+            elements.reserved = reserved(&self.holders[holder].held.content).cloned();
+            return Ok(elements);
+        };
+        match self.pointee(self.holders[holder].held.content.clone())? {
+            Some((Pointer::Vec, Place::Memory(old))) if self.is_direct(&old, &path) => {
+                self.require_sized(old.element_type())?;
+                Ok(self.captured(&old.name, &path, View::Appended { count: None }, old.element_type(), &[capacity]))
+            }
+            Some((_, opaque @ Place::Opaque(..))) => self.unusable(&opaque),
+            _ => self.unsupported("pushing anything but plain data"),
+        }
+    }
+
+    fn is_direct(&self, memory: &Memory, vector: &Path) -> bool {
+        let Storage::Capture(capture) = self.region.buffers[memory.buffer].storage else { return false };
+        self.captures[capture].path == vector.then(Step::Follow)
+    }
+
+    /// What a `Vec` made in the region holds once its loop of pushes has ended.
+    pub(super) fn grown(&mut self, holder: HolderId, growth: &Growth) -> Result<Place> {
+        let is_pushing = |nest: &Nest| matches!(nest, Nest::Counted(_, item) if Some(item) == growth.during.as_ref());
+        if self.holders[holder].path.is_some() || self.nest.iter().any(is_pushing) {
+            return self.unsupported("using a `Vec` that the region is still pushing to");
+        }
+        let length = growth.counter.map(|counter| self.get(counter));
+        if let Some((length, capacity)) = length.as_ref().zip(self.extent(&growth.elements)) {
+            self.invariants.note_upper_bound(length, capacity);
+        }
+        self.first_of(Some(growth.elements.clone()), length).map(Place::Fixed)
+    }
+
+    /// Tells the commit how many elements the pushes that may be skipped have added.
+    pub(super) fn finish_vectors(&mut self) -> Result<()> {
+        for holder in self.holders.clone() {
+            if let (Some(path), Some(Growth { elements, counter: Some(counter), .. })) = (holder.path, holder.growth)
+                && let Storage::Capture(capture) = self.region.buffers[elements.buffer].storage
+            {
+                let count = self.get(counter);
+                self.captures[capture].view =
+                    View::Appended { count: Some(self.counted(&elements.name, &path, &count)?) };
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,244 @@
+//! The methods that end a chain. Each is a loop that updates a variable, in the form of a reduction where it can be.
+
+use super::{Iter, Length};
+use crate::input::{Pointer, Type};
+use crate::ir::{Const, Op, Scalar};
+use crate::lower::language::emit::{integer, size, truth};
+use crate::lower::language::value::{Number, Place, Value};
+use crate::lower::language::{Lowerer, Nest, Result};
+
+/// Gives what is kept of the item so far and the next one.
+type Combine<'b, 'a> = &'b mut dyn FnMut(&mut Lowerer<'a>, Value, Value) -> Result<Value>;
+
+impl<'a> Lowerer<'a> {
+    pub(super) fn consume(
+        &mut self,
+        iter: &Iter,
+        name: &str,
+        args: &[Value],
+        result: Option<&Type>,
+    ) -> Result<Option<Value>> {
+        let is_parallel = iter.any(|part| matches!(part, Iter::Parallel(_)));
+        Ok(Some(match (name, args, result) {
+            ("for_each", [function], _) => {
+                self.drive(iter, &mut |this, item| this.call(function, vec![item]).map(drop)).map(|()| Value::UNIT)?
+            }
+            ("collect", [], Some(ty)) if self.is_vector(ty) => self.collect(iter)?,
+            ("len", [], _) => match self.iter_length(iter)? {
+                Length::Exact(length) => length.into(),
+                _ => return Ok(None),
+            },
+            ("count", [], _) => self.accumulate(iter, Op::Add, &size(0), &mut |_, _| Ok(size(1)))?.into(),
+            ("sum" | "product", [], Some(total @ (&Type::Scalar(ty) | &Type::Wide(ty)))) => {
+                let (op, start) = match (name, ty) {
+                    ("sum", Scalar::F32) => (Op::Add, Const::from([0_f32; 0].iter().sum::<f32>()).into()),
+                    ("sum", Scalar::F64) => (Op::Add, Const::from([0_f64; 0].iter().sum::<f64>()).into()),
+                    ("sum", _) => (Op::Add, integer(ty, 0)),
+                    _ => (Op::Mul, self.cast(&integer(Scalar::U8, 1), ty)),
+                };
+                self.accumulate(iter, op, &start, &mut Self::number)?.typed(total).into()
+            }
+            ("fold", [start, function], _) if !is_parallel => self.fold(iter, start.clone(), function)?,
+            ("reduce", [identity, function], _) => {
+                self.call(identity, Vec::new()).and_then(|start| self.fold(iter, start, function))?
+            }
+            ("reduce", [function], _) => {
+                self.reduce(iter, &mut |this, kept, item| this.call(function, vec![kept, item]))?
+            }
+            ("last", [], _) => self.reduce(iter, &mut |_, _, item| Ok(item))?,
+            ("any", [predicate], _) => self.search(iter, predicate, true, false)?.0.into(),
+            ("all", [predicate], _) => {
+                self.search(iter, predicate, false, false).map(|(fails, _)| self.not(&fails))?.into()
+            }
+            ("position", [predicate], _) if !is_parallel => {
+                let (found, at) = self.search(iter, predicate, true, true)?;
+                Value::option(found, at.into())
+            }
+            ("next", [], _) => self.first(iter)?,
+            ("find", [predicate], _) => self.first(&Iter::Filter(iter.clone().into(), predicate.clone()))?,
+            ("find_map", [function], _) => {
+                self.first(&Iter::Flatten(Iter::Map(iter.clone().into(), function.clone()).into()))?
+            }
+            ("min" | "max", [], _) => self.extreme_item(iter, if name == "min" { Op::Min } else { Op::Max })?,
+            ("min_by" | "max_by", [compare], _) => self.reduce(iter, &mut |this, kept, item| {
+                let ordering = this.call(compare, vec![kept.clone().borrowed(), item.clone().borrowed()])?;
+                let is_greater =
+                    this.tag(&Place::Fixed(ordering)).map(|tag| this.test(Op::Lt, &integer(tag.ty, 0), &tag))?;
+                this.keep(name == "min_by", &is_greater, kept, item)
+            })?,
+            ("min_by_key" | "max_by_key", [key], _) => self.by_key(iter, key, name == "min_by_key")?,
+            _ => return Ok(None),
+        }))
+    }
+
+    /// Whether the slot of a `collect` names a `Vec`, whose element it may not know.
+    fn is_vector(&self, ty: &Type) -> bool {
+        match ty {
+            Type::Pointer(kind, _) => *kind == Pointer::Vec,
+            other => self.is_struct_from(other, "alloc::vec::Vec<"),
+        }
+    }
+
+    fn accumulate(
+        &mut self,
+        iter: &Iter,
+        op: Op,
+        start: &Number,
+        term: &mut dyn FnMut(&mut Self, Value) -> Result<Number>,
+    ) -> Result<Number> {
+        let total = self.new_variable("total", start);
+        self.drive(iter, &mut |this, item| {
+            let term = term(this, item)?;
+            if term.ty != start.ty {
+                return this.unsupported("a sum or product of items of another type");
+            }
+            this.update(total, op, &term);
+            Ok(())
+        })?;
+        Ok(self.get(total))
+    }
+
+    fn fold(&mut self, iter: &Iter, start: Value, function: &Value) -> Result<Value> {
+        let state = self.place_like(&start, "state")?;
+        self.assign(&state, start)?;
+        self.drive(iter, &mut |this, item| {
+            let before = this.read(&state)?;
+            this.call(function, vec![before, item]).and_then(|after| this.assign(&state, after))
+        })?;
+        self.read(&state)
+    }
+
+    /// Whether the predicate gives `wanted` for some item, and if `counts`, the first such position.
+    fn search(&mut self, iter: &Iter, predicate: &Value, wanted: bool, counts: bool) -> Result<(Number, Number)> {
+        let (found, first) = (self.new_variable("found", &truth(false)), self.new_variable("first", &size(u64::MAX)));
+        let numbered = Iter::Enumerate(iter.clone().into());
+        let items = if counts { &numbered } else { iter };
+        let visit = |this: &mut Self, item: Value, end: Option<usize>| {
+            let (at, item) = match item {
+                Value::Record(_, parts) if counts => (Some(this.number(parts[0].1.clone())?), parts[1].1.clone()),
+                item => (None, item),
+            };
+            let holds = this.holds(predicate, item)?;
+            let is_it = if wanted { holds } else { this.not(&holds) };
+            this.update(found, Op::Or, &is_it);
+            if let Some(at) = at {
+                let candidate = this.select(&is_it, &at, &size(u64::MAX));
+                this.update(first, Op::Min, &candidate);
+            }
+            end.map_or(Ok(()), |end| this.when(&is_it, |this| this.leave(end, Value::UNIT)))
+        };
+        // Stopping early would make an outermost loop sequential, and going on can only cost a replay.
+        let is_outermost = self.is_outside_loops();
+        let try_all = |this: &mut Self| this.drive(iter, &mut |this, item| this.holds(predicate, item).map(drop));
+        if is_outermost && self.most_items(iter)?.is_some() && !self.with_effects(try_all)?.2 {
+            self.drive(items, &mut |this, item| visit(this, item, None))?;
+        } else {
+            self.drive_until(items, &mut |this, item, end| visit(this, item, Some(end)))?;
+        }
+        Ok((self.get(found), self.get(first)))
+    }
+
+    fn first(&mut self, iter: &Iter) -> Result<Value> {
+        self.exit(None, |this, end| {
+            this.drive(iter, &mut |this, item| this.leave(end, Value::some(item))).map(|()| Value::none())
+        })
+    }
+
+    /// Combines the items in order; `None` if there are none.
+    fn reduce(&mut self, iter: &Iter, combine: Combine<'_, 'a>) -> Result<Value> {
+        let (found, mut state) = (self.new_variable("found", &truth(false)), None);
+        let (code, _) = self.apart(|this| {
+            this.drive(iter, &mut |this, item| {
+                let kept = match &state {
+                    Some((kept, _)) => Place::clone(kept),
+                    None => state.insert((this.place_like(&item, "kept")?, this.blank(&item)?)).0.clone(),
+                };
+                let (is_later, own) = (this.get(found), item.clone());
+                let later = |this: &mut Self| {
+                    let after = this.read(&kept).and_then(|before| combine(this, before, item))?;
+                    this.assign(&kept, after).map(|()| Value::UNIT)
+                };
+                this.branch(&is_later, later, |this| this.assign(&kept, own).map(|()| Value::UNIT))?;
+                this.set(found, &truth(true));
+                Ok(())
+            })
+        })?;
+        let Some((kept, blank)) = state else { return self.panic() };
+        self.assign(&kept, blank)?;
+        self.append(code);
+        Ok(Value::option(self.get(found), self.read(&kept)?))
+    }
+
+    /// A constant with the shape of `value`.
+    fn blank(&mut self, value: &Value) -> Result<Value> {
+        match value {
+            Value::Pointer(_, target) => match self.apart(|this| this.read(target))?.1 {
+                Some(value) => self.blank(&value).map(Value::borrowed),
+                None => self.unusable(target),
+            },
+            Value::Record(kind, fields) => {
+                let fields = fields.iter().map(|(name, field)| Ok((name.clone(), self.blank(field)?)));
+                Ok(Value::Record(*kind, fields.collect::<Result<_>>()?))
+            }
+            _ => self.zero(&self.local_type(value)?).map_or_else(|| self.unsupported("keeping this kind of item"), Ok),
+        }
+    }
+
+    /// A minimum keeps the first of equal items, and a maximum the last.
+    fn keep(&mut self, is_minimum: bool, kept_is_greater: &Number, kept: Value, item: Value) -> Result<Value> {
+        let (then, otherwise) = if is_minimum { (item, kept) } else { (kept, item) };
+        self.branch(kept_is_greater, |_| Ok(then), |_| Ok(otherwise))
+    }
+
+    fn by_key(&mut self, iter: &Iter, key: &Value, is_minimum: bool) -> Result<Value> {
+        let key_of = |this: &mut Self, item: &Value| {
+            let (code, key, false) = this.with_effects(|this| this.call(key, vec![item.clone().borrowed()]))? else {
+                return this.unsupported("a key function with side effects");
+            };
+            this.append(code);
+            key.map_or_else(|| this.panic(), Ok)
+        };
+        let best = self.reduce(iter, &mut |this, kept, item| {
+            let (own, other) = (key_of(this, &kept)?, key_of(this, &item)?);
+            this.less(other, own).and_then(|is_greater| this.keep(is_minimum, &is_greater, kept, item))
+        })?;
+        // A lone item has its key worked out too.
+        self.by_option(
+            &Place::Fixed(best.clone()),
+            |this, item| key_of(this, &item).map(|_| Value::UNIT),
+            |_| Ok(Value::UNIT),
+        )?;
+        Ok(best)
+    }
+
+    fn extreme_item(&mut self, iter: &Iter, op: Op) -> Result<Value> {
+        let mut shape = None;
+        self.nested(Nest::Repeated, |this| {
+            this.drive(iter, &mut |this, item| {
+                let place = this.dereferenced(Place::Fixed(item.clone()))?;
+                shape = this.scalar(&place).map(|ty| (ty, item));
+                Ok(())
+            })
+        })?;
+        let Some((ty, item @ (Value::Number(_) | Value::Pointer(Pointer::Shared, _)))) = shape else {
+            return self.reduce(iter, &mut |this, kept, item| this.extreme(op, kept, item));
+        };
+        let (found, start) = (
+            self.new_variable("found", &truth(false)),
+            integer(ty, if op == Op::Min { ty.greatest() } else { ty.least() }),
+        );
+        let length = self.iter_length(iter)?;
+        let extreme = self.accumulate(iter, op, &start, &mut |this, item| {
+            if !matches!(length, Length::Exact(_)) {
+                this.update(found, Op::Or, &truth(true));
+            }
+            this.number(item)
+        })?;
+        let found =
+            if let Length::Exact(length) = length { self.test(Op::Lt, &size(0), &length) } else { self.get(found) };
+        Ok(Value::option(
+            found,
+            if matches!(item, Value::Number(_)) { extreme.into() } else { Value::from(extreme).borrowed() },
+        ))
+    }
+}

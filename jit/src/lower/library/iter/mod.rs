@@ -1,0 +1,275 @@
+//! Iterators, as descriptions. Most have a length and a function from position to item, so that a chain of them is
+//! one counted loop. The rest, from a `filter` on, push their items into the loop that consumes them.
+
+mod adaptors;
+mod consumers;
+mod drive;
+mod open_ranges;
+
+use crate::input::{Flavour, Kind, Pointer};
+use crate::ir::Op;
+use crate::lower::language::emit::size;
+use crate::lower::language::loops::Range;
+use crate::lower::language::value::{Number, Place, Value, find};
+use crate::lower::language::{Lowerer, Nest, Result};
+use std::rc::Rc;
+
+#[derive(Clone, Debug)]
+pub enum Iter {
+    Range(Range),
+    /// `start..`.
+    From(Number),
+    Elements(Place, Yield),
+    Chunks {
+        whole: Place,
+        width: Number,
+        kind: Chunks,
+        mutable: bool,
+    },
+    /// The elements of a grid, row by row.
+    Cells {
+        grid: Place,
+        labels: Labels,
+        mutable: bool,
+    },
+    /// One of rayon's, whose `fold` and `reduce` are not std's.
+    Parallel(Rc<Iter>),
+    Map(Rc<Iter>, Value),
+    Copied(Rc<Iter>),
+    Enumerate(Rc<Iter>),
+    Zip(Rc<Iter>, Rc<Iter>),
+    /// Of an iterator with a length.
+    Rev(Rc<Iter>),
+    Skip(Rc<Iter>, Number),
+    Take(Rc<Iter>, Number),
+    StepBy(Rc<Iter>, Number),
+    Filter(Rc<Iter>, Value),
+    TakeWhile(Rc<Iter>, Value),
+    /// Of items that are iterators, containers or `Option`s.
+    Flatten(Rc<Iter>),
+    Chain(Rc<Iter>, Rc<Iter>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Yield {
+    Shared,
+    Mutable,
+    Value,
+    /// A row of a grid.
+    View,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Chunks {
+    Windows,
+    Exact,
+    /// The last may be short.
+    Ragged,
+}
+
+/// What comes with each element of a grid.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Labels {
+    None,
+    Indices,
+    /// `x` and `y`.
+    Pixels,
+}
+
+pub enum Length {
+    Exact(Number),
+    /// It has an item at every position.
+    Endless,
+    /// Its items have no positions.
+    Unknown,
+}
+
+impl Iter {
+    fn sources(&self) -> Vec<&Self> {
+        match self {
+            Self::Range(_) | Self::From(_) | Self::Elements(..) | Self::Chunks { .. } | Self::Cells { .. } => {
+                Vec::new()
+            }
+            Self::Zip(first, second) | Self::Chain(first, second) => vec![first, second],
+            Self::Parallel(only)
+            | Self::Map(only, _)
+            | Self::Copied(only)
+            | Self::Enumerate(only)
+            | Self::Rev(only)
+            | Self::Skip(only, _)
+            | Self::Take(only, _)
+            | Self::StepBy(only, _)
+            | Self::Filter(only, _)
+            | Self::TakeWhile(only, _)
+            | Self::Flatten(only) => vec![only],
+        }
+    }
+
+    /// Whether it, or any iterator that it draws on, passes `test`.
+    fn any(&self, test: fn(&Self) -> bool) -> bool {
+        test(self) || self.sources().into_iter().any(|source| source.any(test))
+    }
+}
+
+impl Lowerer<'_> {
+    /// `IntoIterator::into_iter`.
+    pub fn iterate(&mut self, value: Value) -> Result<Rc<Iter>> {
+        let yields = match &value {
+            Value::Iter(iter) => return Ok(iter.clone()),
+            Value::Record(Kind::Range { inclusive }, bounds) => {
+                return match [find(bounds, "start"), find(bounds, "end")] {
+                    [Some(Value::Number(start)), Some(Value::Number(end))] => Ok(Iter::Range(Range {
+                        start: start.clone(),
+                        end: end.clone(),
+                        inclusive: *inclusive,
+                        reversed: false,
+                    })
+                    .into()),
+                    [Some(Value::Number(start)), None] => Ok(Iter::From(start.clone()).into()),
+                    _ => self.unsupported("a range of anything but integers"),
+                };
+            }
+            Value::Pointer(Pointer::Shared, _) => Yield::Shared,
+            Value::Pointer(Pointer::Mutable, _) => Yield::Mutable,
+            _ => Yield::Value,
+        };
+        let place = self.dereferenced(Place::Fixed(value))?;
+        match self.as_grid(&place) {
+            Some(grid) if grid.flavour == Flavour::Ndarray && (yields != Yield::Value || !grid.owns_elements) => {
+                Ok(Iter::Cells { grid: place, labels: Labels::None, mutable: yields != Yield::Shared }.into())
+            }
+            _ if self.is_sequence(&place) => Ok(Iter::Elements(place, yields).into()),
+            _ => self.unsupported("iterating over this kind of value"),
+        }
+    }
+
+    pub fn iter_length(&mut self, iter: &Iter) -> Result<Length> {
+        Ok(Length::Exact(match iter {
+            Iter::Range(range) => self.range_length(range),
+            Iter::From(_) => return Ok(Length::Endless),
+            Iter::Elements(place, _) => self.length(place)?,
+            Iter::Cells { grid, .. } => self.grid_extents(grid).map(|extents| self.product(&extents))?,
+            Iter::Chunks { whole, width, kind, .. } => {
+                let length = self.length(whole)?;
+                match kind {
+                    Chunks::Windows => {
+                        let overlap = self.apply(Op::Sub, width, &size(1));
+                        self.excess(&length, &overlap)
+                    }
+                    Chunks::Exact => self.apply(Op::Div, &length, width),
+                    Chunks::Ragged => self.quotient_up(&length, width),
+                }
+            }
+            Iter::Parallel(inner)
+            | Iter::Map(inner, _)
+            | Iter::Copied(inner)
+            | Iter::Enumerate(inner)
+            | Iter::Rev(inner) => {
+                return self.iter_length(inner);
+            }
+            Iter::Zip(first, second) => match (self.iter_length(first)?, self.iter_length(second)?) {
+                (Length::Exact(first), Length::Exact(second)) => self.apply(Op::Min, &first, &second),
+                (Length::Unknown, _) | (_, Length::Unknown) => return Ok(Length::Unknown),
+                (Length::Endless, other) | (other, Length::Endless) => return Ok(other),
+            },
+            Iter::Skip(inner, count) | Iter::Take(inner, count) | Iter::StepBy(inner, count) => {
+                match (iter, self.iter_length(inner)?) {
+                    (Iter::Skip(..), Length::Exact(length)) => self.excess(&length, count),
+                    (Iter::Take(..), Length::Exact(length)) => self.apply(Op::Min, &length, count),
+                    (Iter::Take(..), Length::Endless) => count.clone(),
+                    (_, Length::Exact(length)) => self.quotient_up(&length, count),
+                    (_, other) => return Ok(other),
+                }
+            }
+            Iter::Filter(..) | Iter::TakeWhile(..) | Iter::Flatten(_) | Iter::Chain(..) => return Ok(Length::Unknown),
+        }))
+    }
+
+    /// A number of items that the iterator cannot exceed.
+    pub fn most_items(&mut self, iter: &Iter) -> Result<Option<Number>> {
+        if let Length::Exact(length) = self.iter_length(iter)? {
+            return Ok(Some(length));
+        }
+        let sources: Vec<Option<Number>> =
+            iter.sources().into_iter().map(|source| self.most_items(source)).collect::<Result<_>>()?;
+        Ok(match (iter, &sources[..]) {
+            (Iter::Flatten(inner), _) if !self.yields_options(inner)? => None,
+            (Iter::Chain(..), [first, second]) => {
+                first.as_ref().zip(second.as_ref()).map(|(first, second)| self.apply(Op::Add, first, second))
+            }
+            _ => sources.into_iter().flatten().next(),
+        })
+    }
+
+    fn yields_options(&mut self, iter: &Iter) -> Result<bool> {
+        let mut yields_options = false;
+        self.nested(Nest::Repeated, |this| {
+            this.drive(iter, &mut |this, item| {
+                yields_options = this.kind(&Place::Fixed(item))? == Some(Kind::Option);
+                Ok(())
+            })
+        })?;
+        Ok(yields_options)
+    }
+
+    /// The item at a position that the iterator has.
+    pub fn item(&mut self, iter: &Iter, at: &Number) -> Result<Value> {
+        Ok(match iter {
+            Iter::Range(range) => {
+                let length = if range.reversed { self.range_length(range) } else { size(0) };
+                self.range_item(range, &length, at).into()
+            }
+            Iter::From(start) => {
+                // std works out the next item first.
+                let ahead = self.apply(Op::Add, at, &size(1));
+                self.offset_by(start, &ahead);
+                self.offset_by(start, at).into()
+            }
+            Iter::Elements(place, yields) => {
+                let element = self.element(place.clone(), at)?;
+                match yields {
+                    Yield::Value => self.read(&element)?,
+                    Yield::View => Self::view(element),
+                    _ => Value::reference(element, *yields == Yield::Mutable),
+                }
+            }
+            Iter::Cells { grid, labels, mutable } => {
+                let (mut index, mut rest) = (Vec::new(), at.clone());
+                for extent in self.grid_extents(grid)?.iter().skip(1).rev() {
+                    index.insert(0, self.apply(Op::Rem, &rest, extent));
+                    rest = self.apply(Op::Div, &rest, extent);
+                }
+                index.insert(0, rest);
+                self.cell(grid, &index, *labels, *mutable)?
+            }
+            Iter::Chunks { whole, width, kind, mutable } => {
+                let start = if *kind == Chunks::Windows { at.clone() } else { self.apply(Op::Mul, at, width) };
+                let mut length = width.clone();
+                if *kind == Chunks::Ragged {
+                    let rest = self.length(whole).map(|all| self.apply(Op::Sub, &all, &start))?;
+                    length = self.apply(Op::Min, width, &rest);
+                }
+                Value::reference(self.part(whole.clone(), &start, length), *mutable)
+            }
+            Iter::Parallel(inner) | Iter::Take(inner, _) => self.item(inner, at)?,
+            Iter::Map(inner, function) => self.item(inner, at).and_then(|item| self.call(function, vec![item]))?,
+            Iter::Copied(inner) => self.item(inner, at).and_then(|item| self.copied(item))?,
+            Iter::Enumerate(inner) => Value::tuple([at.clone().into(), self.item(inner, at)?]),
+            Iter::Zip(first, second) => Value::tuple([self.item(first, at)?, self.item(second, at)?]),
+            Iter::Skip(inner, count) | Iter::StepBy(inner, count) => {
+                let at = self.apply(if matches!(iter, Iter::Skip(..)) { Op::Add } else { Op::Mul }, at, count);
+                self.item(inner, &at)?
+            }
+            Iter::Rev(inner) => match self.iter_length(inner)? {
+                Length::Exact(length) => {
+                    let at = self.mirrored(&length, at);
+                    self.item(inner, &at)?
+                }
+                _ => return self.unsupported("reversing this iterator"),
+            },
+            Iter::Filter(..) | Iter::TakeWhile(..) | Iter::Flatten(_) | Iter::Chain(..) => {
+                return self.unsupported("this use of an iterator whose length depends on data");
+            }
+        })
+    }
+}
