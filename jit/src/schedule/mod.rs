@@ -4,6 +4,8 @@ mod fuse;
 mod group;
 mod levels;
 mod read;
+#[cfg(test)]
+mod tests;
 mod tree;
 mod verify;
 
