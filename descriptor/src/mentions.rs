@@ -1,6 +1,6 @@
 //! What the syntax alone says of each use of an outer. Whatever the types are, rustc allows no more than this.
 
-use crate::{BinaryOp, Code, Expr, ExprKind, OuterId, Stmt};
+use crate::{BinaryOp, Code, Expr, ExprKind, OuterId, Pattern, Stmt};
 
 /// One place in the code that names an outer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,6 +54,14 @@ impl<'code> Search<'code> {
     fn values(&mut self, exprs: impl IntoIterator<Item = &'code Expr>) {
         for expr in exprs {
             self.value(expr);
+        }
+    }
+
+    /// What patterns are matched against. One with a `ref mut` may move one part and change another.
+    fn subject(&mut self, expr: &'code Expr, patterns: impl IntoIterator<Item = &'code Pattern>) {
+        self.value(expr);
+        if patterns.into_iter().any(Pattern::borrows_mutably) {
+            self.expr(expr, Part::Itself, Usage::Updated);
         }
     }
 
@@ -112,17 +120,20 @@ impl<'code> Search<'code> {
             }
             ExprKind::Range { start, end, .. } => self.values(start.as_deref().into_iter().chain(end.as_deref())),
             ExprKind::Block(statements, tail) => {
-                let computed = statements.iter().filter_map(|statement| match statement {
-                    Stmt::Let(_, value) | Stmt::Expr(value) => Some(value),
-                    Stmt::Declare(_) => None,
-                });
-                self.values(computed.chain(tail.as_deref()));
+                for statement in statements {
+                    match statement {
+                        Stmt::Let(pattern, value) => self.subject(value, [pattern]),
+                        Stmt::Expr(value) => self.value(value),
+                        Stmt::Declare(_) => {}
+                    }
+                }
+                self.values(tail.as_deref());
             }
             ExprKind::If { condition, then, otherwise } => {
                 self.values([&**condition, then].into_iter().chain(otherwise.as_deref()));
             }
             ExprKind::Match(subject, arms) => {
-                self.value(subject);
+                self.subject(subject, arms.iter().map(|arm| &arm.pattern));
                 self.values(arms.iter().flat_map(|arm| arm.guard.iter().chain([&arm.body])));
             }
             ExprKind::Leave(_, value) => self.values(value.as_deref()),

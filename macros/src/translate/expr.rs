@@ -161,8 +161,8 @@ impl Translator {
         let is_copy = matches!(&*assign.right, Expr::MethodCall(call) if copies.iter().any(|name| call.method == name));
         let value = self.value(&mut assign.right)?;
         let target = self.operand(&mut assign.left, Use::Overwrite)?;
-        // A copy may be of a grid, which can only be written over an old one.
-        if let (&ExprKind::Outer(outer), false) = (&target.kind, is_copy) {
+        // A copy may be of a grid, which can only be written over an old one. Nothing moves out through a `*`.
+        if let (&ExprKind::Outer(outer), false) = (&target.kind, is_copy || is_spelt_with_deref(&assign.left)) {
             self.outers.list[outer].may_be_refilled = true;
         }
         Ok(ExprKind::Assign { target, op: None, value, are_primitive: None })
