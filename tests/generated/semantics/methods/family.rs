@@ -85,7 +85,7 @@ impl Family {
             let (receiver, is_visible) = (writer.pick(&Receiver::ALL), writer.percent(93));
             let mut types: Vec<Type> = Vec::new();
             for own in writer.some_of(&candidates, 3) {
-                if !types.contains(&own) && (own != Type::Slice || receiver != Receiver::Value) {
+                if !types.contains(&own) && can_implement(name, receiver, &own) {
                     types.push(own);
                 }
             }
@@ -139,6 +139,19 @@ impl Family {
         let store =
             if access == Access::Mutable { format!("{code} = (stirred >> 8) as {ty}; ") } else { String::new() };
         format!("let stirred = mix({code} as u32, {by}); {store}stirred")
+    }
+}
+
+/// Whether a trait's method with this name and receiver can be implemented for `own`, and called in a region.
+fn can_implement(name: Name, receiver: Receiver, own: &Type) -> bool {
+    match (receiver, own) {
+        (Receiver::Value, Type::Slice) => false,
+        // `&mut self` on a reference ties with one of the macro's probes, but for the plainest case.
+        (Receiver::Unique, Type::Pointer(Pointer::Unique, _)) => false,
+        (Receiver::Unique, Type::Pointer(Pointer::Shared, target)) => {
+            name.text == INVENTED && !matches!(**target, Type::Array(_))
+        }
+        _ => true,
     }
 }
 
