@@ -5,23 +5,25 @@ use std::time::Instant;
 use crate::bind::Bound;
 use crate::capture::Unbound;
 use crate::choice::{Compile, Demand, Work};
-use crate::cuda::{self, Job};
-use crate::driver::{DriverError, process};
-use crate::explain;
+use crate::cuda::Job;
+use crate::driver::DriverError;
+use crate::kernels::Instance;
+use crate::mirror::{self, Mirror};
 use crate::observer::Observer;
+use crate::os::process;
 use crate::prepared::Prepared;
 use crate::reason::Reason;
-use crate::report::{self, Record};
-use crate::resident::{self, Mirror};
+use crate::region::Region;
+use crate::report::Record;
 use crate::settings::{Config, Target};
-use crate::site::Region;
-use crate::verify::{Comparison, Kernels, Verification};
-use crate::{compiler, cpu, warm_up};
+use crate::verdicts::Kernels;
+use crate::verify::{Comparison, Verification};
+use crate::{compiler, explain, outcome, warm_up, watch};
 
 /// A call whose captures may now be evaluated.
 #[derive(Debug)]
 pub struct Call {
-    region: &'static Region,
+    instance: &'static Instance,
     config: &'static Config,
 }
 
@@ -37,11 +39,6 @@ impl Ran {
     pub const UNTIMED: Self = Self::No(Observer::IDLE);
 }
 
-/// Stands before code that only the type checker needs.
-pub fn never() -> ! {
-    unreachable!("bug in offload: code that is only for the type checker has run")
-}
-
 /// A call whose kernels have run.
 struct Done {
     target: Target,
@@ -51,8 +48,13 @@ struct Done {
 
 impl Call {
     #[inline]
-    pub(crate) fn new(region: &'static Region, config: &'static Config) -> Self {
-        Self { region, config }
+    pub(crate) fn new(instance: &'static Instance, config: &'static Config) -> Self {
+        Self { instance, config }
+    }
+
+    #[inline(always)]
+    fn region(&self) -> &'static Region {
+        &self.instance.region
     }
 
     /// # Safety
@@ -61,7 +63,7 @@ impl Call {
     pub unsafe fn run(self, captures: &[Unbound]) -> Ran {
         // SAFETY: the caller's promise.
         unsafe {
-            if self.may_go_by_size() && self.region.chooser.small.contains_at_a_glance(captures) {
+            if self.may_go_by_size() && self.region().chooser.small.contains_at_a_glance(captures) {
                 return Ran::UNTIMED;
             }
             self.bind(captures)
@@ -73,8 +75,8 @@ impl Call {
     #[inline(never)]
     unsafe fn bind(self, captures: &[Unbound]) -> Ran {
         // SAFETY: the caller's promise.
-        let bound = unsafe { Bound::new(captures, &self.region.layouts) };
-        if self.may_go_by_size() && self.region.chooser.small.contains(&bound) {
+        let bound = unsafe { Bound::new(captures, &self.region().layouts) };
+        if self.may_go_by_size() && self.region().chooser.small.contains(&bound) {
             return Ran::UNTIMED;
         }
         self.decide(&bound)
@@ -84,20 +86,20 @@ impl Call {
     #[inline(always)]
     fn may_go_by_size(&self) -> bool {
         self.config.target == Target::Auto
-            && !warm_up::is_active()
-            && !(resident::any_on_device() && self.region.has_residents.get() != Some(false))
+            && !watch::is_active()
+            && !(mirror::any_on_device() && self.region().has_residents.get() != Some(false))
     }
 
     #[inline(never)]
     fn decide(self, bound: &Bound) -> Ran {
-        let Self { region, config } = self;
+        let (region, config) = (self.region(), self.config);
         let (mut record, mut work) = (Record::default(), None);
         let outcome = self.try_elsewhere(bound, &mut work, &mut record);
         if let Ok(Done { comparison: Some(comparison), .. }) = outcome {
             return Ran::No(Observer::new(region, work, Some((*comparison, record))));
         }
         if config.is_watched() {
-            report::call(region.site, &record, outcome.as_ref().map(|done| done.target));
+            outcome::report(region.site, &record, outcome.as_ref().map(|done| done.target));
         }
         match (outcome, work) {
             (Ok(_), _) => Ran::Yes,
@@ -113,14 +115,14 @@ impl Call {
 
     /// Sets `work` if the cost model weighs the call.
     fn try_elsewhere(&self, bound: &Bound, work: &mut Option<Work>, record: &mut Record) -> Result<Done, Reason> {
-        let region = self.region;
+        let region = self.region();
         if process::is_forked() {
             return Err(DriverError::Forked.into());
         }
         region.has_residents.get_or_init(|| self.mirrors(bound).next().is_some());
-        if warm_up::is_active() {
+        if watch::is_active() {
             explain::call(region, bound);
-            warm_up::compile(region, record);
+            warm_up::compile(self.instance, record);
         }
         if self.config.target == Target::Auto {
             *work = Some(self.weigh(bound)?);
@@ -130,7 +132,9 @@ impl Call {
         match *work {
             Some(work) => self.try_the_quickest(bound, work, record),
             None if self.config.target == Target::Cpu => self.try_cpu(bound, None, record),
-            None => cuda::executable(region, record)
+            None => self
+                .instance
+                .cuda(record)
                 .and_then(|executable| self.try_cuda(&Job::new(region, executable, bound)?, bound, None, record)),
         }
         .inspect_err(|reason| region.warn_once(reason))
@@ -138,23 +142,23 @@ impl Call {
 
     /// Under `auto`. The CPU's kernels are made only once they are expected to win, or there is no GPU.
     fn try_the_quickest(&self, bound: &Bound, work: Work, record: &mut Record) -> Result<Done, Reason> {
-        let (region, chooser) = (self.region, &self.region.chooser);
-        if region.on_cuda.get().is_none() {
+        let Instance { region, on_cuda, on_cpu } = self.instance;
+        let chooser = &region.chooser;
+        if !on_cuda.is_settled() {
             self.consider_compiling(work, Target::Cuda)?;
         }
-        let cpu_failure = || region.on_cpu.get().and_then(|made| made.as_ref().err());
-        let no_gpu = match cuda::executable(region, record).and_then(|executable| Job::new(region, executable, bound)) {
+        let no_gpu = match self.instance.cuda(record).and_then(|executable| Job::new(region, executable, bound)) {
             Ok(job) => match self.try_either(&job, bound, work, record) {
                 Err(reason) if reason.is_about_the_gpu() => reason,
                 outcome => return outcome,
             },
             Err(reason) if reason.is_about_the_gpu() => reason,
             Err(reason) => {
-                return Err(self.give_up_on_sizes(bound, reason, region.on_cuda.get().is_some_and(Result::is_err)));
+                return Err(self.give_up_on_sizes(bound, reason, on_cuda.has_failed()));
             }
         };
         region.warn_once(&no_gpu);
-        if cpu_failure().is_none() {
+        if !on_cpu.has_failed() {
             chooser.choose(work, None, true)?;
         }
         self.try_cpu(bound, Some(work), record).map_err(|reason| {
@@ -163,18 +167,18 @@ impl Call {
             } else {
                 reason
             };
-            let is_hopeless = cpu_failure().is_some() && region.on_cuda.get().is_some_and(Result::is_err);
+            let is_hopeless = on_cpu.has_failed() && on_cuda.has_failed();
             self.give_up_on_sizes(bound, reason, is_hopeless)
         })
     }
 
     /// Runs a call that the GPU could take, there or on the CPU.
     fn try_either(&self, job: &Job, bound: &Bound, work: Work, record: &mut Record) -> Result<Done, Reason> {
-        let (region, chooser, demand) = (self.region, &self.region.chooser, job.demand());
-        let may_have_cpu = region.on_cpu.get().is_none_or(Result::is_ok);
+        let (on_cpu, chooser, demand) = (&self.instance.on_cpu, &self.region().chooser, job.demand());
+        let may_have_cpu = !on_cpu.has_failed();
         if chooser.choose(work, Some(&demand), may_have_cpu)? == Target::Cpu {
             match self.try_cpu(bound, Some(work), record) {
-                Err(_) if region.on_cpu.get().is_none_or(Result::is_err) => {
+                Err(_) if !on_cpu.is_settled() || on_cpu.has_failed() => {
                     _ = chooser.choose(work, Some(&demand), false)?
                 }
                 outcome => return outcome,
@@ -194,20 +198,20 @@ impl Call {
     /// Without kernels every size is too small, and the next call of this one need not be weighed.
     fn give_up_on_sizes(&self, bound: &Bound, reason: Reason, is_hopeless: bool) -> Reason {
         if is_hopeless && !self.config.is_watched() {
-            self.region.chooser.small.insert(bound);
+            self.region().chooser.small.insert(bound);
         }
         reason
     }
 
     fn mirrors<'call>(&self, bound: &'call Bound) -> impl Iterator<Item = &'call Mirror> {
-        self.region.estimate.captures().iter().filter_map(|&capture| bound.mirror(capture))
+        self.region().estimate.captures().iter().filter_map(|&capture| bound.mirror(capture))
     }
 
     /// Fails if the call is too small to think about.
     fn weigh(&self, bound: &Bound) -> Result<Work, Reason> {
-        let stranded = resident::any_on_device().then(|| self.mirrors(bound).map(Mirror::bytes_missing_on_host).sum());
+        let stranded = mirror::any_on_device().then(|| self.mirrors(bound).map(Mirror::bytes_missing_on_host).sum());
         let work = Work {
-            operations: self.region.estimate.operations(bound),
+            operations: self.region().estimate.operations(bound),
             stranded_bytes: stranded.unwrap_or(0_usize) as u64,
         };
         if !work.is_small() {
@@ -219,16 +223,16 @@ impl Call {
 
     fn remember_small(&self, bound: &Bound) {
         if !self.config.reports_each_call() {
-            self.region.chooser.small.insert(bound);
+            self.region().chooser.small.insert(bound);
         }
     }
 
     /// Fails unless the call should wait for the region's kernels.
     fn consider_compiling(&self, work: Work, target: Target) -> Result<(), Reason> {
-        let region = self.region;
+        let (instance, region) = (self.instance, self.region());
         let make = move || match target {
-            Target::Cpu => drop(cpu::executable(region, &mut Record::default())),
-            _ => drop(cuda::executable(region, &mut Record::default())),
+            Target::Cpu => drop(instance.cpu(&mut Record::default())),
+            _ => drop(instance.cuda(&mut Record::default())),
         };
         match region.chooser.when_to_compile(work, target) {
             Compile::Now => Ok(()),
@@ -246,7 +250,7 @@ impl Call {
         record: &mut Record,
     ) -> Result<Done, Reason> {
         let (kernels, chooser) =
-            (Kernels { target: Target::Cuda, schedule_hash: job.schedule_hash() }, &self.region.chooser);
+            (Kernels { target: Target::Cuda, schedule_hash: job.schedule_hash() }, &self.region().chooser);
         let done = self.attempt(bound, kernels, weighed.map(|(work, _)| work), record, |record| job.run(record))?;
         weighed.inspect(|(work, demand)| chooser.observe_cuda(*work, demand, record.run));
         if done.comparison.is_some() {
@@ -257,11 +261,11 @@ impl Call {
 
     /// Without `work`, the target was named and nothing is weighed.
     fn try_cpu(&self, bound: &Bound, work: Option<Work>, record: &mut Record) -> Result<Done, Reason> {
-        let region = self.region;
-        if let Some(work) = work.filter(|_| region.on_cpu.get().is_none()) {
+        let region = self.region();
+        if let Some(work) = work.filter(|_| !self.instance.on_cpu.is_settled()) {
             self.consider_compiling(work, Target::Cpu)?;
         }
-        let executable = cpu::executable(region, record)?;
+        let executable = self.instance.cpu(record)?;
         let call = Prepared::new(&executable.program, &executable.plans, bound)?;
         let operations = work.map_or_else(|| region.estimate.operations(bound), |work| work.operations);
         let kernels = Kernels { target: Target::Cpu, schedule_hash: executable.schedule_hash };
@@ -279,11 +283,11 @@ impl Call {
         record: &mut Record,
         run: impl FnOnce(&mut Record) -> Result<(), Reason>,
     ) -> Result<Done, Reason> {
-        let (backoff, is_weighed) = (&self.region.chooser.backoff, work.is_some());
+        let (backoff, is_weighed) = (&self.region().chooser.backoff, work.is_some());
         if backoff.skips_this_call() {
             return Err(Reason::KeepsReplaying);
         }
-        let verification = Verification::begin(self.region, bound, kernels, work)?;
+        let verification = Verification::begin(self.region(), bound, kernels, work)?;
         let started = (is_weighed || self.config.reports_each_call()).then(Instant::now);
         let outcome = run(record);
         record.run = started.map(|started| started.elapsed()).unwrap_or_default();

@@ -8,7 +8,7 @@ use std::time::Instant;
 use offload_jit::{Decline, Program, Target, TypedRegion};
 use parking_lot::Mutex;
 
-use crate::cache::Origin;
+use crate::key::Origin;
 use crate::reason::Reason;
 use crate::report::Record;
 use crate::report::dump::Dump;

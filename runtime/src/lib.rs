@@ -25,6 +25,7 @@
 // For the macros' expansions, which name the library.
 extern crate self as offload;
 
+mod backend;
 mod bind;
 mod cache;
 #[allow(missing_docs, reason = "only expansions use it")]
@@ -37,20 +38,35 @@ mod cpu;
 mod cuda;
 mod driver;
 pub mod explain;
+mod gpu;
+mod kernels;
+mod key;
 pub mod machine;
+mod mirror;
 mod nvrtc;
 #[allow(missing_docs, reason = "only expansions use it")]
 mod observer;
+mod os;
+mod outcome;
 mod plan;
 mod prepared;
+mod rates;
 mod reason;
+mod region;
 mod report;
 mod resident;
+mod room;
 mod settings;
 #[allow(missing_docs, reason = "only expansions use it")]
 mod site;
+mod source;
+mod stderr;
+mod toolchain;
+mod validity;
+mod verdicts;
 mod verify;
 mod warm_up;
+mod watch;
 
 pub use capture::Matrix;
 #[cfg(feature = "cust")]
@@ -124,7 +140,7 @@ struct TailTemporaries;
 /// What the macros' expansions use. It is not part of the library's interface.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::call::{Call, Ran, never};
+    pub use crate::call::{Call, Ran};
     pub use crate::capture::*;
     pub use crate::observer::{Assigned, finish};
     pub use crate::site::Site;

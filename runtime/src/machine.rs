@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
-use crate::driver::{self, DeviceInfo, process};
+use crate::driver::{self, DeviceInfo};
 use crate::nvrtc::{Destination, Nvrtc};
+use crate::os::process;
 use crate::settings::Config;
 
 /// Every supported NVRTC compiles for this, so it stands in where there is no GPU.
@@ -47,7 +48,7 @@ impl Machine {
     /// Looks for everything. This starts the driver, and takes none of its GPUs.
     pub fn inspect() -> Self {
         process::watch();
-        let devices = process::before_exit(driver::devices).and_then(|devices| devices);
+        let devices = process::before_exit(driver::devices).unwrap_or_else(|exiting| Err(exiting.into()));
         let nvrtc = Nvrtc::load(match devices.as_deref() {
             Ok([first, ..]) => {
                 Destination { capability: first.compute_capability, driver_version: Some(first.driver_version) }

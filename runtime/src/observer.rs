@@ -8,9 +8,9 @@ use offload_descriptor::OuterId;
 use crate::bind::Left;
 use crate::capture::Slot;
 use crate::choice::Work;
-use crate::driver::process;
+use crate::os::process;
+use crate::region::Region;
 use crate::report::Record;
-use crate::site::Region;
 use crate::verify::Comparison;
 
 /// Lives while the block runs. It is dropped without [`finish`] only if the block panics.

@@ -6,9 +6,9 @@ use offload_descriptor::SpanId;
 use offload_jit::program::Objection;
 use offload_jit::{Cause, Decline};
 
-use crate::cpu::ToolchainError;
 use crate::driver::DriverError;
 use crate::nvrtc::NvrtcError;
+use crate::toolchain::ToolchainError;
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub(crate) enum Reason {

@@ -5,38 +5,21 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use parking_lot::Mutex;
 
-use crate::cuda::{self, Architecture, Build};
-use crate::driver::process;
+use crate::backend::Build;
+use crate::cache;
+use crate::cuda::Architecture;
+use crate::kernels::Instance;
+use crate::os::process;
 use crate::reason::Reason;
 use crate::report::Record;
 use crate::settings::{Config, Target};
-use crate::site::{Region, Site};
-use crate::{cache, cpu};
+use crate::source::Source;
+use crate::watch::{self, Watch};
 
 static REHEARSALS: Mutex<Vec<Arc<Rehearsal>>> = Mutex::new(Vec::new());
-/// How many [`Watch`]es there are. Every call asks.
-static WATCHES: AtomicUsize = AtomicUsize::new(0);
-
-/// While one lives, even the smallest call is shown to rehearsals and explanations.
-#[derive(Debug)]
-pub(crate) struct Watch(());
-
-impl Watch {
-    pub(crate) fn new() -> Self {
-        WATCHES.fetch_add(1, Ordering::Relaxed);
-        Self(())
-    }
-}
-
-impl Drop for Watch {
-    fn drop(&mut self) {
-        WATCHES.fetch_sub(1, Ordering::Relaxed);
-    }
-}
 
 /// What came of a warm-up.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -124,27 +107,21 @@ fn rehearse(architecture: Option<Architecture>, work: impl FnOnce()) -> WarmUp {
     WarmUp { ready, refusals: running.0.refusals.lock().iter().cloned().collect() }
 }
 
-#[inline]
-pub(crate) fn is_active() -> bool {
-    WATCHES.load(Ordering::Relaxed) > 0
-}
-
 fn current() -> Vec<Arc<Rehearsal>> {
-    if is_active() && !process::is_forked() { REHEARSALS.lock().clone() } else { Vec::new() }
+    if watch::is_active() && !process::is_forked() { REHEARSALS.lock().clone() } else { Vec::new() }
 }
 
 #[cold]
-pub(crate) fn compile(region: &'static Region, record: &mut Record) {
+pub(crate) fn compile(instance: &'static Instance, record: &mut Record) {
+    let region = &instance.region;
     let address = std::ptr::from_ref(region).addr();
     for rehearsal in current().iter().filter(|rehearsal| !rehearsal.ready.lock().contains(&address)) {
         let outcome = match &rehearsal.architecture {
             Some(architecture) => Build::new(region, architecture).store(record),
-            None if Config::current().target == Target::Cpu => cpu::executable(region, record).map(drop),
-            None => match cuda::executable(region, record) {
+            None if Config::current().target == Target::Cpu => instance.cpu(record).map(drop),
+            None => match instance.cuda(record) {
                 Err(no_gpu) if no_gpu.is_about_the_gpu() && Config::current().target == Target::Auto => {
-                    cpu::executable(region, record)
-                        .map(drop)
-                        .map_err(|no_cpu| Reason::NeitherTarget(no_gpu.into(), no_cpu.into()))
+                    instance.cpu(record).map(drop).map_err(|no_cpu| Reason::NeitherTarget(no_gpu.into(), no_cpu.into()))
                 }
                 outcome => outcome.map(drop),
             },
@@ -156,7 +133,7 @@ pub(crate) fn compile(region: &'static Region, record: &mut Record) {
     }
 }
 
-pub(crate) fn refused(site: &Site, reason: &Reason) {
+pub(crate) fn refused(site: &Source, reason: &Reason) {
     for rehearsal in current() {
         rehearsal.refusals.lock().insert(site.explain(reason));
     }

@@ -11,6 +11,7 @@ mod cust;
 mod devices;
 mod explain;
 mod faults;
+mod layers;
 mod memory;
 mod regions;
 mod resident;

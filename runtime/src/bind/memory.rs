@@ -6,8 +6,8 @@ use std::ptr;
 use offload_jit::program::Rows;
 use offload_jit::{Const, Scalar};
 
-use crate::capture::validity;
-use crate::resident::Mirror;
+use crate::mirror::Mirror;
+use crate::validity;
 
 /// The data of one capture. Its methods check every range against it.
 #[derive(Clone, Copy)]

@@ -4,8 +4,8 @@ use offload_descriptor::{CaptureId, Role};
 use offload_jit::{Capture, Scalar, View};
 
 use super::{Bound, Routed, Writes};
-use crate::capture::validity::{self, Validity};
 use crate::reason::Reason;
+use crate::validity::{self, Validity};
 
 impl Bound<'_> {
     /// Fails unless the commit would leave valid values, and each owner once. Plain numbers are not looked at.

@@ -6,13 +6,13 @@ use std::ops::Range;
 use offload_descriptor::OuterId;
 use offload_jit::{Const, Kind};
 
-use super::Room;
 use super::table::Table;
 use super::trial::Tail;
 use crate::capture::layout::{Form, Layout, Located, RecordKind};
-use crate::capture::validity;
+use crate::mirror::Mirror;
 use crate::reason::Reason;
-use crate::resident::Mirror;
+use crate::room::Room;
+use crate::validity;
 
 /// What some of a region's outers held at one moment.
 pub(crate) type Snapshot = Vec<(OuterId, Contents)>;

@@ -4,11 +4,11 @@ use std::cell::Cell;
 
 use offload_jit::{Capture, View};
 
-use super::Room;
 use super::memory::{HostMemory, Writes};
 use super::table::{Run, Table};
 use crate::capture::layout::Form;
 use crate::reason::Reason;
+use crate::room::Room;
 
 /// Padding rows may make a table this many times larger, unless it stays small.
 const MAX_GROWTH: usize = 16;

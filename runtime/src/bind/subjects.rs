@@ -10,9 +10,10 @@ use super::snapshot::{Array, Contents, Live, Snapshot};
 use super::table::Table;
 use super::trial::{Pending, Tail, Trial};
 use super::{Bound, Layouts};
+use crate::capture::Unbound;
 use crate::capture::layout::{Access, Form, Layout, Located, Record, RecordKind};
-use crate::capture::{Unbound, validity};
 use crate::reason::Reason;
+use crate::validity;
 
 /// What the block as written has left in one of its outputs.
 #[derive(Clone, Copy, Debug)]

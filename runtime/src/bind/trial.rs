@@ -8,9 +8,10 @@ use std::ops::Range;
 use offload_descriptor::{CaptureId, Role};
 use offload_jit::View;
 
-use super::{Bound, Room, Routed, Writes};
+use super::{Bound, Routed, Writes};
+use crate::mirror::Mirror;
 use crate::reason::Reason;
-use crate::resident::Mirror;
+use crate::room::Room;
 
 /// Takes the run back when it is dropped.
 pub(crate) struct Trial<'call> {

@@ -3,13 +3,14 @@
 //! An entry is `MAGIC`, the format's version, its kind, its key, a checksum of the payload, and the payload. Entries
 //! are code that will run, so only those that no other user could have written are believed.
 
-use std::fs::{self, DirBuilder, File, Metadata};
+use std::fs::{self, File};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use tempfile::NamedTempFile;
+
+use crate::os::{create_private_folder, others_can_write};
 
 const MAGIC: &[u8] = b"offload\0";
 const FORMAT_VERSION: u32 = 1;
@@ -17,11 +18,6 @@ const FORMAT_VERSION: u32 = 1;
 /// A temporary file of this age was left by a process that died while writing.
 const ABANDONED_AFTER: Duration = Duration::from_secs(3600);
 const TEMPORARY_PREFIX: &str = ".tmp";
-
-/// The platform's cache folder, plus `offload`.
-pub(crate) fn default_dir() -> Option<PathBuf> {
-    dirs::cache_dir().map(|dir| dir.join("offload"))
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum EntryKind {
@@ -140,17 +136,11 @@ fn header(kind: EntryKind, key: &[u8; 32]) -> Vec<u8> {
 }
 
 fn make_private_folder(dir: &Path) -> Result<(), DiskCacheError> {
-    DirBuilder::new().recursive(true).mode(0o700).create(dir).map_err(io_error(dir))?;
+    create_private_folder(dir).map_err(io_error(dir))?;
     if others_can_write(&fs::metadata(dir).map_err(io_error(dir))?) {
         return Err(DiskCacheError::Shared { dir: dir.to_owned() });
     }
     Ok(())
-}
-
-/// Root is not counted: it can write anything anyway.
-fn others_can_write(metadata: &Metadata) -> bool {
-    let trusted_owners = [rustix::process::geteuid().as_raw(), 0];
-    !trusted_owners.contains(&metadata.uid()) || metadata.mode() & 0o022 != 0
 }
 
 fn io_error(dir: &Path) -> impl FnOnce(io::Error) -> DiskCacheError {
@@ -160,7 +150,7 @@ fn io_error(dir: &Path) -> impl FnOnce(io::Error) -> DiskCacheError {
 #[cfg(test)]
 mod tests {
     use std::fs::Permissions;
-    use std::os::unix::fs::PermissionsExt;
+    use std::os::unix::fs::{MetadataExt, PermissionsExt};
     use std::thread;
 
     use tempfile::TempDir;
@@ -288,10 +278,5 @@ mod tests {
         });
         cache.put(Module, KEY, b"").unwrap();
         assert_eq!(files.map(|path| path.exists()), [false, true, true]);
-    }
-
-    #[test]
-    fn default_folder_is_named_after_the_library() {
-        assert!(default_dir().unwrap().ends_with("offload"));
     }
 }

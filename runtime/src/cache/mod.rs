@@ -3,51 +3,17 @@
 pub(crate) mod disk;
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::sync::Arc;
 
 use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 
+use crate::key::Key;
 use crate::report::log;
 use crate::settings::Config;
 use disk::{DiskCache, DiskCacheError, EntryKind};
-
-/// A hash of everything that an entry depends on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct Key([u8; 32]);
-
-impl Key {
-    pub(crate) fn of(parts: &impl Serialize) -> Self {
-        Self(blake3::hash(&offload_descriptor::encode(&(env!("CARGO_PKG_VERSION"), parts))).into())
-    }
-}
-
-impl fmt::Display for Key {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        blake3::Hash::from_bytes(self.0).fmt(out)
-    }
-}
-
-/// Where a call found what it needed, nearest first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Origin {
-    Memory,
-    Disk,
-    Miss,
-}
-
-impl Origin {
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::Memory => "memory",
-            Self::Disk => "disk",
-            Self::Miss => "miss",
-        }
-    }
-}
 
 /// Makes each value once. Threads wait only for the key that they want.
 pub(crate) struct MemoryCache<T>(Mutex<BTreeMap<Key, Arc<OnceCell<T>>>>);

@@ -1,7 +1,7 @@
 //! A Rust type as the runtime knows it: what the compiler is told, and how to walk a value of it.
 
-use crate::bind::Room;
-use crate::resident::Mirror;
+use crate::mirror::Mirror;
+use crate::room::Room;
 use offload_jit::{Grid, Nominal, Pointer, Scalar};
 use std::any::{TypeId, type_name};
 use std::ptr::NonNull;

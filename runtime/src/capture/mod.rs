@@ -10,11 +10,11 @@ mod passage;
 mod pointer;
 mod probe;
 mod records;
-mod resolution;
+pub(crate) mod resolution;
 mod shape;
 mod slot;
-pub(crate) mod validity;
-mod walk;
+mod validity;
+pub(crate) mod walk;
 
 pub use device::{Device, Names, Naming, Registered, trait_origin};
 pub use layout::Layout;
@@ -29,3 +29,8 @@ pub use resolution::{Implements, Inherent, Lacks, NotInherent, Resolution, Unsee
 pub use shape::{Full, Leaf, Level, Shape};
 pub use slot::{Described, Slot, any, first, mark, mark_ref, same, second};
 pub use walk::{outcome, reach, tie, walk};
+
+/// Stands before code that only the type checker needs.
+pub fn never() -> ! {
+    unreachable!("bug in offload: code that is only for the type checker has run")
+}

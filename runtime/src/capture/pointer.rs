@@ -80,7 +80,7 @@ impl<T> Output<T> {
 
     /// For code that never runs.
     pub fn peek(&self) -> &T {
-        crate::call::never()
+        crate::capture::never()
     }
 
     /// Zeroes the room: a flag starts as false, and what is copied to a device is defined.

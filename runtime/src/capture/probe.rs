@@ -32,7 +32,7 @@ macro_rules! chain {
             type Target = $chain<T, $extra, { $step + 1 }>;
 
             fn deref(&self) -> &Self::Target {
-                crate::call::never()
+                crate::capture::never()
             }
         })*
     };

@@ -1,10 +1,10 @@
 //! Gathers what rustc shows of one method call: the type at which it finds the method, what the calling code knows of
 //! that type, and whether the receiver is borrowed mutably. The compiler decides from these what was called.
 
+use super::never;
 use super::probe::chain;
 use super::shape::primitive;
 use super::slot::{Inferred, Slot};
-use crate::call::never;
 use offload_descriptor::methods::Receiver;
 use offload_jit::Class;
 use std::any::TypeId;
@@ -149,8 +149,7 @@ macro_rules! classified {
         }
     )*};
 }
-#[allow(unused_imports, reason = "only the modules of features use it")]
-pub(super) use classified;
+pub(crate) use classified;
 
 macro_rules! numbers {
     ($($ty:ty)*) => { classified! { $([] $ty => primitive::<Self>().and_then(|ty| ty.scalar()).map_or(Class::Other, Class::Number),)* } };
@@ -163,7 +162,6 @@ classified! {
     [T, const N: usize] [T; N] => Class::Array,
     [T] Vec<T> => Class::Vec,
     [T] Box<[T]> => Class::Buffer,
-    [T] crate::Resident<T> => Class::Buffer,
     [T] Option<T> => Class::Option,
     [] std::cmp::Ordering => Class::Ordering,
 }

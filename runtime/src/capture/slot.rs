@@ -4,11 +4,11 @@
 
 use super::device::Projection;
 use super::layout::{Field, FindField, Layout, Located};
+use super::never;
 use super::pointer::{Constant, Reborrowed, Unbound};
 use super::probe::{Collects, Counted, Depth, Derefs, Owner, Pointee};
 use super::resolution::Found;
 use super::shape::{Full, Shape, by_identity};
-use crate::call::never;
 use std::any::{TypeId, type_name};
 use std::marker::PhantomData;
 

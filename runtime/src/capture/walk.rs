@@ -9,9 +9,9 @@
 //! A trait's `&mut self` method on a `Vec`, a `Box` or a `&T` would tie with the rival, which is an error. So a [`Holder`] is
 //! first tested through a `&mut`, on which such a method wins outright.
 
+use super::never;
 use super::probe::chain;
 use super::slot::Slot;
-use crate::call::never;
 use std::marker::PhantomData;
 use std::ops::Deref;
 
@@ -59,7 +59,6 @@ passes! {
     Reference<Slices> for &mut [T] => [T];
     Holder<Slices> for &[T] => [T];
     Holder<Slices> for Vec<T> => [T];
-    Holder<Slices> for crate::Resident<T> => [T];
 }
 
 impl<T, const N: usize> Holder<reach::Slices> for [T; N] {

@@ -3,7 +3,6 @@
 mod backoff;
 mod history;
 pub(crate) mod model;
-pub(crate) mod rates;
 mod small;
 
 use std::collections::BTreeSet;
@@ -13,6 +12,7 @@ use offload_jit::Estimate;
 use parking_lot::Mutex;
 
 use crate::bind::Layouts;
+use crate::rates;
 use crate::reason::Reason;
 use crate::settings::Target;
 use backoff::Backoff;

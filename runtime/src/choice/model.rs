@@ -1,6 +1,6 @@
 //! What a call should cost, before anything has been observed of its region. Times are nanoseconds.
 
-use super::rates;
+use crate::rates;
 
 /// Making the context current, and waiting for the device.
 const CALL: f64 = 8_000.0;

@@ -8,10 +8,11 @@ use offload_jit::program::Rows;
 use super::launch::Launcher;
 use super::saved::Saved;
 use super::{Executable, threads};
-use crate::bind::{Room, Writes};
+use crate::bind::Writes;
 use crate::prepared::{PerMemory, Prepared, hull};
 use crate::reason::Reason;
 use crate::report::Record;
+use crate::room::Room;
 
 /// To save a byte takes as long as this many operations of a dry run.
 const OPERATIONS_PER_SAVED_BYTE: u64 = 16;

@@ -7,26 +7,24 @@ mod machine;
 mod saved;
 mod strips;
 mod threads;
-mod toolchain;
 
 use std::sync::Arc;
-use std::time::Instant;
 
 use offload_descriptor::IndexVec;
+use offload_jit::Program;
 use offload_jit::program::KernelId;
-use offload_jit::{Decline, Program, SOURCE_HASH};
+use serde::Serialize;
 
-use crate::cache::disk::EntryKind;
-use crate::cache::{self, Key, MemoryCache, Origin};
-use crate::compiler;
+use crate::backend::{Analysed, Backend, Build};
+use crate::cache::MemoryCache;
+use crate::key::Key;
 use crate::plan::Plans;
 use crate::reason::Reason;
-use crate::report::dump::Dump;
-use crate::report::{Record, log};
-use crate::site::Region;
+use crate::region::Region;
+use crate::report::Record;
+use crate::toolchain;
 use library::{Function, Library};
-use machine::Machine;
-pub(crate) use toolchain::ToolchainError;
+pub(crate) use machine::Machine;
 
 /// A program whose kernels can be called.
 #[derive(Debug)]
@@ -38,77 +36,54 @@ pub(crate) struct Executable {
     dry_runs: IndexVec<KernelId, Option<Function>>,
 }
 
-/// What a region key finds: a program and the name of its library, or a refusal.
-type RegionEntry = Result<(Arc<Program>, Key), Decline>;
+impl Backend for Machine {
+    /// A shared library.
+    type Image = Vec<u8>;
+    type Executable = Executable;
 
-/// The region's kernels, which the first caller makes while others at this site wait. A failure is final.
-pub(crate) fn executable(region: &'static Region, record: &mut Record) -> Result<&'static Executable, Reason> {
-    let made = region.on_cpu.get_or_init(|| {
-        let made = Executable::new(region, record);
-        log::compiled(region.site, record);
-        made
-    });
-    if matches!(made, Ok(_) | Err(Reason::Declined(_) | Reason::NotParallel)) {
-        record.fetched_from(Origin::Memory);
+    fn target(&self) -> &offload_jit::Target {
+        &self.target
     }
-    let executable = made.as_ref().map_err(Reason::clone)?;
-    record.device = Some(&Machine::get().name);
-    record.schedule_hash = Some(executable.schedule_hash);
-    Ok(executable)
-}
 
-impl Executable {
-    fn new(region: &Region, record: &mut Record) -> Result<Self, Reason> {
+    fn fingerprint(&self) -> impl Serialize {
+        (&self.features, toolchain::flags(false))
+    }
+
+    fn find_compiler(&self) -> Result<(), Reason> {
+        Ok(toolchain::version().map(drop)?)
+    }
+
+    fn schedule_hash(&self, program: &Program) -> Result<Key, Reason> {
+        Ok(Key::of(&(&program.source, toolchain::flags(program.may_fuse), &self.features, toolchain::version()?)))
+    }
+
+    fn compile(&self, program: &Program) -> Result<Vec<u8>, Reason> {
+        Ok(toolchain::compile(&program.source, &toolchain::flags(program.may_fuse))?)
+    }
+
+    fn executable(region: &Region, record: &mut Record) -> Result<Executable, Reason> {
         static LIBRARIES: MemoryCache<Library> = MemoryCache::new();
-        let machine = Machine::get();
-        let key = Key::of(&(SOURCE_HASH, &region.typed, &machine.target, &machine.features, toolchain::flags(false)));
-        let dump = Dump::new(region.site, key);
-        // Only the compiler can write a dump.
-        let entry = match cache::load::<RegionEntry>(EntryKind::Region, key).filter(|_| dump.is_none()) {
-            Some(entry) => {
-                record.fetched_from(Origin::Disk);
-                entry
-            }
-            None => analyse(region, key, dump, record)?,
-        };
-        let (program, schedule_hash) = entry?;
-        log::kernels(region.site, &program);
-        if !region.may_run_serially() && !program.is_parallel() {
-            return Err(Reason::NotParallel);
-        }
-        let library = LIBRARIES.get_or_try(schedule_hash, || library(&program, schedule_hash, record))?;
+        let build = Build::new(region, Self::get());
+        let analysed = build.program_to_run(record)?;
+        let library = LIBRARIES.get_or_try(analysed.schedule_hash, || library(&build, &analysed, record))?;
+        let Analysed { program, schedule_hash } = analysed;
         let functions =
             program.kernels.iter().map(|kernel| library.function(&kernel.name)).collect::<Result<_, _>>()?;
         let dry_runs = program.kernels.iter().map(|kernel| kernel.dry_run.as_ref().map(|name| library.function(name)));
         let dry_runs = dry_runs.map(Option::transpose).collect::<Result<_, _>>()?;
-        Ok(Self { program, plans: Plans::default(), schedule_hash, functions, dry_runs })
+        Ok(Executable { program, plans: Plans::default(), schedule_hash, functions, dry_runs })
+    }
+
+    fn identify(executable: &Executable, record: &mut Record) {
+        record.device = Some(&Self::get().name);
+        record.schedule_hash = Some(executable.schedule_hash);
     }
 }
 
-fn analyse(region: &Region, key: Key, dump: Option<Dump>, record: &mut Record) -> Result<RegionEntry, Reason> {
-    // First, since an analysis is of no use without it.
-    let (version, machine) = (toolchain::version()?, Machine::get());
-    let entry = compiler::compile(&region.typed, &machine.target, dump.as_ref(), record)?.map(|program| {
-        let schedule_hash = Key::of(&(&program.source, toolchain::flags(program.may_fuse), &machine.features, version));
-        (Arc::new(program), schedule_hash)
-    });
-    cache::store(EntryKind::Region, key, &entry);
-    Ok(entry)
-}
-
-fn library(program: &Program, schedule_hash: Key, record: &mut Record) -> Result<Library, Reason> {
-    if let Some((source, image)) = cache::load::<(String, Vec<u8>)>(EntryKind::Module, schedule_hash)
-        && source == program.source
-        && let Ok(library) = Library::load(&image)
-    {
-        record.fetched_from(Origin::Disk);
+/// A stored library that cannot be loaded is compiled again.
+fn library(build: &Build<Machine>, analysed: &Analysed, record: &mut Record) -> Result<Library, Reason> {
+    if let Some(Ok(library)) = build.stored_image(analysed, record).map(|image| Library::load(&image)) {
         return Ok(library);
     }
-    record.fetched_from(Origin::Miss);
-    let started = Instant::now();
-    let image = toolchain::compile(&program.source, &toolchain::flags(program.may_fuse));
-    record.compile = started.elapsed();
-    let image = image?;
-    cache::store(EntryKind::Module, schedule_hash, &(&program.source, &image));
-    Ok(Library::load(&image)?)
+    Ok(Library::load(&build.compile_image(analysed, record)?)?)
 }

@@ -4,8 +4,8 @@ use offload_jit::program::Rows;
 use rayon::prelude::*;
 
 use crate::bind::HostMemory;
-use crate::bind::Room;
 use crate::reason::Reason;
+use crate::room::Room;
 
 /// The bytes that one thread copies at a time.
 const PIECE: u64 = 2 << 20;

@@ -5,10 +5,9 @@ use std::{env, thread};
 
 use once_cell::sync::OnceCell;
 use rayon::{ThreadPool, ThreadPoolBuilder};
-use rustix::thread::{CpuSet, sched_setaffinity};
 
-use crate::compiler;
 use crate::settings::{Config, Ranks};
+use crate::{compiler, os};
 
 /// Runs `work` on a thread of the caller's pool, or else of rayon's own, from where handing out each launch needs no
 /// wake-up. Returns false, without running it, if there is only one thread.
@@ -31,7 +30,7 @@ fn share_of_rank() -> Option<&'static ThreadPool> {
         if ranks.count <= 1 || is_chosen {
             return None;
         }
-        let count = share(ranks, thread::available_parallelism().ok()?.get(), permitted_cores()?);
+        let count = share(ranks, thread::available_parallelism().ok()?.get(), os::permitted_cores()?);
         ThreadPoolBuilder::new().num_threads(count).build().ok()
     };
     POOL.get_or_init(build).as_ref()
@@ -41,18 +40,6 @@ fn share_of_rank() -> Option<&'static ThreadPool> {
 fn share(ranks: Ranks, own_cores: usize, permitted_cores: usize) -> usize {
     let of_job = ranks.job_cores.map_or(permitted_cores, |cores| permitted_cores.min(cores as usize));
     own_cores.min(of_job / ranks.count as usize).max(1)
-}
-
-/// The cores that the job's control group allows, whatever this process is bound to. A spare thread asks for all of
-/// them, and sees which it gets.
-fn permitted_cores() -> Option<usize> {
-    let count = || {
-        let mut all = CpuSet::new();
-        (0..CpuSet::MAX_CPU).for_each(|core| all.set(core));
-        sched_setaffinity(None, &all).ok()?;
-        thread::available_parallelism().ok()
-    };
-    thread::Builder::new().spawn(count).ok()?.join().ok()?.map(NonZero::get)
 }
 
 #[cfg(test)]

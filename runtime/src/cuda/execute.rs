@@ -9,16 +9,16 @@ use std::time::{Duration, Instant};
 use offload_jit::program::{Allocation, Arg, Argument, Memory, Rows};
 use smallvec::SmallVec;
 
-use super::gpu::{Buffer, Current};
 use super::job::{Job, needed};
 use crate::bind::{HostMemory, Writes};
-use crate::capture::validity::Validity;
 use crate::driver::{self, DevicePtr, DriverError};
+use crate::gpu::{Buffer, Current};
+use crate::mirror::Mirror;
 use crate::prepared::{PerMemory, hull};
 use crate::reason::Reason;
 use crate::report::Record;
-use crate::resident::Mirror;
 use crate::settings::Config;
+use crate::validity::Validity;
 
 /// Kernels may count on this alignment for byte 0 of each memory.
 const ALIGNMENT: u64 = 256;

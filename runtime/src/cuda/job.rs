@@ -7,12 +7,12 @@ use offload_jit::program::{Allocation, Rows};
 use super::load::Executable;
 use super::{tune, watchdog};
 use crate::bind::Bound;
-use crate::cache::Key;
 use crate::choice::Demand;
+use crate::key::Key;
 use crate::prepared::{Prepared, hull};
 use crate::reason::Reason;
+use crate::region::Region;
 use crate::settings::Config;
-use crate::site::Region;
 
 pub(crate) struct Job<'call> {
     pub(super) executable: &'static Executable,

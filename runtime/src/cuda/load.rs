@@ -6,16 +6,19 @@ use offload_descriptor::{IndexVec, Sizes};
 use offload_jit::Program;
 use offload_jit::program::KernelId;
 
-use super::build::{Analysed, Architecture, Build};
-use super::gpu::Gpu;
+use super::Architecture;
 use super::tune::Tuning;
-use crate::cache::{Key, MemoryCache, Origin};
+use crate::backend::{Analysed, Build};
+use crate::cache::MemoryCache;
 use crate::driver::{DriverError, FunctionHandle, ModuleHandle};
+use crate::gpu::Gpu;
+use crate::key::Key;
+use crate::key::Origin;
 use crate::nvrtc::{Compiled, resources};
 use crate::plan::Plans;
 use crate::reason::Reason;
-use crate::report::{Record, log};
-use crate::site::Region;
+use crate::region::Region;
+use crate::report::Record;
 
 /// The driver sets a kernel's frame aside for every thread that the GPU could hold, and keeps it: on an H100, 4.4 GB
 /// for a frame of this size.
@@ -45,11 +48,7 @@ impl Executable {
         record.fetched_from(Origin::Memory);
         let architecture = Architecture::of(gpu.info());
         let build = Build::with_sizes(region, sizes, &architecture);
-        let analysed = build.program(record)?;
-        log::kernels(region.site, &analysed.program);
-        if !region.may_run_serially() && !analysed.program.is_parallel() {
-            return Err(Reason::NotParallel);
-        }
+        let analysed = build.program_to_run(record)?;
         let module =
             MODULES.get_or_try(analysed.schedule_hash, || module(&build, &analysed, gpu, record).map(Arc::new))?;
         build.report_image(&module.ptx, &module.log);
@@ -66,7 +65,12 @@ impl Executable {
     }
 }
 
-fn module(build: &Build, analysed: &Analysed, gpu: &'static Gpu, record: &mut Record) -> Result<Module, Reason> {
+fn module(
+    build: &Build<Architecture>,
+    analysed: &Analysed,
+    gpu: &'static Gpu,
+    record: &mut Record,
+) -> Result<Module, Reason> {
     // A machine with a newer driver may have filled the cache.
     let refusal = match build.stored_image(analysed, record).map(|image| load(image, gpu)) {
         Some(Ok(module)) => return Ok(module),

@@ -7,15 +7,17 @@ use std::time::Duration;
 use offload_descriptor::Sizes;
 use once_cell::sync::OnceCell;
 
-use super::build::{Architecture, Build};
+use super::Architecture;
 use super::job::Job;
 use super::load::Executable;
+use crate::backend::Build;
 use crate::bind::Bound;
+use crate::cache;
 use crate::cache::disk::EntryKind;
-use crate::cache::{self, Key};
+use crate::key::Key;
 use crate::reason::Reason;
+use crate::region::Region;
 use crate::report::{Record, log};
-use crate::site::Region;
 
 /// Part of each record's key. Change it with the way that candidates are judged.
 const RECORD_VERSION: u32 = 1;
@@ -68,7 +70,7 @@ struct Tuner<'a> {
 impl Tuner<'_> {
     fn recall_or_time(&self, job: &Job, bound: &Bound) -> Result<&'static Executable, Reason> {
         let device = self.untuned.gpu.info();
-        let region_key = Build::new(self.region, &Architecture::of(device)).region_key();
+        let region_key = Build::new(self.region, &Architecture::of(device)).region_key;
         let key = Key::of(&(RECORD_VERSION, region_key, &device.name, &self.sizes, self.class));
         let winner = match cache::load(EntryKind::Tuning, key) {
             Some(recorded) => recorded,

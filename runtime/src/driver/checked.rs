@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use super::error::status;
-use super::{DeviceInfo, DevicePtr, Driver, DriverError, EventHandle, FunctionHandle, ModuleHandle, Rows, process};
+use super::{DeviceInfo, DevicePtr, Driver, DriverError, EventHandle, FunctionHandle, ModuleHandle, Rows};
+use crate::os::process;
 
 pub(super) struct Checked<D>(pub(super) D);
 

@@ -46,6 +46,12 @@ pub(crate) enum DriverError {
     Misuse(&'static str),
 }
 
+impl From<crate::os::process::Exiting> for DriverError {
+    fn from(_: crate::os::process::Exiting) -> Self {
+        Self::Exiting
+    }
+}
+
 impl DriverError {
     /// Whether every later call in this process will fail too.
     pub(crate) fn is_sticky(&self) -> bool {

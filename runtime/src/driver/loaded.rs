@@ -16,7 +16,9 @@ use super::{
     DeviceChoice, DeviceInfo, DevicePtr, Driver, DriverError, EventHandle, FunctionHandle, ModuleHandle, Rows,
 };
 
-pub(super) const LIBRARY: &str = "libcuda.so.1";
+pub(super) fn library() -> String {
+    crate::os::library_file("cuda", 1)
+}
 
 /// A context, module, function, stream or event: a pointer that only the driver follows.
 type Handle = usize;
@@ -115,7 +117,7 @@ fn start(library: &str) -> Result<(Api, u32), DriverError> {
 }
 
 pub(super) fn devices() -> Result<Vec<DeviceInfo>, DriverError> {
-    let (api, count) = start(LIBRARY)?;
+    let (api, count) = start(&library())?;
     let numbers = DeviceChoice::LocalRank(0).among(count)?;
     numbers.into_iter().map(|number| describe(&api, number, device(&api, number)?)).collect()
 }

@@ -9,7 +9,6 @@ mod error;
 #[cfg(feature = "cust")]
 mod lent;
 mod loaded;
-pub(crate) mod process;
 #[cfg(test)]
 mod tests;
 
@@ -40,7 +39,7 @@ impl DeviceChoice {
 }
 
 pub(crate) fn open(choice: DeviceChoice) -> Result<Box<dyn Driver>, DriverError> {
-    Ok(Box::new(checked::Checked(loaded::LoadedDriver::open(loaded::LIBRARY, choice)?)))
+    Ok(Box::new(checked::Checked(loaded::LoadedDriver::open(&loaded::library(), choice)?)))
 }
 
 /// Every GPU that the driver shows, busy or not. It opens no context.

@@ -8,7 +8,8 @@ use crate::bind::Bound;
 use crate::plan::Plans;
 use crate::prepared::Prepared;
 use crate::reason::Reason;
-use crate::site::{Region, Site};
+use crate::region::Region;
+use crate::source::Source;
 use crate::{compiler, cuda};
 
 /// With fewer operations for each byte that it copies, a call waits mostly for the bus.
@@ -20,11 +21,11 @@ pub(super) fn call(region: &Region, bound: &Bound) -> Explanation {
     explanation
 }
 
-pub(super) fn refused(site: &Site, reason: &Reason) -> Explanation {
+pub(super) fn refused(site: &Source, reason: &Reason) -> Explanation {
     Explanation { refusal: Some(refusal(site, reason)), ..empty(site) }
 }
 
-fn empty(site: &Site) -> Explanation {
+fn empty(site: &Source) -> Explanation {
     let (kernels, dependences, transfers, suggestions, cuda_source) = Default::default();
     Explanation {
         location: site.locate(None),
@@ -74,7 +75,7 @@ fn kernel((summary, sizes): (&program::KernelSummary, &program::Kernel)) -> Kern
     Kernel { host_loops, axes, in_registers, in_shared_memory, reduced }
 }
 
-fn dependence(site: &Site, found: &program::Dependence) -> Dependence {
+fn dependence(site: &Source, found: &program::Dependence) -> Dependence {
     let program::Dependence { counter, array, earlier, later, is_certain, .. } = found.clone();
     let [earlier, later] = [earlier, later].map(|program::Instance { span, writes, iteration }| Access {
         location: site.locate(Some(span)),
@@ -97,7 +98,7 @@ fn transfers(program: &Program, bound: &Bound) -> Result<Vec<Transfer>, Reason> 
     Ok(transfers.collect())
 }
 
-fn refusal(site: &Site, reason: &Reason) -> Refusal {
+fn refusal(site: &Source, reason: &Reason) -> Refusal {
     let (message, help) = cause_and_remedy(reason);
     Refusal { kind: kind(reason), message, help, location: site.locate(reason.span()) }
 }

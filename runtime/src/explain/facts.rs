@@ -1,6 +1,6 @@
 //! What an explanation holds.
 
-use std::fmt;
+pub use crate::source::Location;
 
 /// What the compiler makes of one region for a GPU. It prints as a report in rustc's style.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -26,25 +26,6 @@ impl Explanation {
     /// Whether the call can run on a GPU, with some loop in parallel. The cost model may still prefer the host.
     pub fn is_offloadable(&self) -> bool {
         self.refusal.is_none()
-    }
-}
-
-/// A place in the source.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Location {
-    /// As `file!()` gives it.
-    pub file: &'static str,
-    /// From 1.
-    pub line: u32,
-    /// From 1, in characters. `None` stands for the whole line.
-    pub column: Option<u32>,
-}
-
-impl fmt::Display for Location {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{}:{}", self.file, self.line)?;
-        self.column.map_or(Ok(()), |column| write!(out, ":{column}"))
     }
 }
 

@@ -7,11 +7,11 @@ use std::io::Write;
 use parking_lot::Mutex;
 
 use super::{Explanation, RefusalKind, analyse};
-use crate::driver::process;
+use crate::os::process;
 use crate::reason::Reason;
 use crate::report::log;
 use crate::settings::Config;
-use crate::site::Site;
+use crate::source::Source;
 
 /// True once for each region.
 pub(super) fn wants(address: usize) -> bool {
@@ -25,7 +25,7 @@ fn is_open() -> bool {
 }
 
 #[cold]
-pub(crate) fn ran_as_written(site: &Site, reason: &Reason) {
+pub(crate) fn ran_as_written(site: &Source, reason: &Reason) {
     if is_open() {
         append(&analyse::refused(site, reason));
     }

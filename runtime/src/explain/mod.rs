@@ -12,8 +12,9 @@ use std::cell::RefCell;
 
 use crate::bind::Bound;
 use crate::reason::Reason;
-use crate::site::{Region, Site};
-use crate::warm_up::Watch;
+use crate::region::Region;
+use crate::source::Source;
+use crate::watch::Watch;
 pub use facts::*;
 pub(crate) use file::ran_as_written;
 
@@ -64,7 +65,7 @@ pub(crate) fn call(region: &'static Region, bound: &Bound) {
 
 /// A site has no region for these types.
 #[cold]
-pub(crate) fn refused(site: &Site, reason: &Reason) {
+pub(crate) fn refused(site: &Source, reason: &Reason) {
     offer(std::ptr::from_ref(site).addr(), || analyse::refused(site, reason));
 }
 

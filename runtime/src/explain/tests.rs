@@ -7,11 +7,11 @@ use offload_jit::Cause;
 use offload_jit::program::Objection;
 
 use super::analyse;
-use crate::cpu::ToolchainError;
 use crate::driver::DriverError;
 use crate::nvrtc::NvrtcError;
 use crate::reason::Reason;
-use crate::site::Site;
+use crate::source::Source;
+use crate::toolchain::ToolchainError;
 
 fn one_of_each() -> impl Iterator<Item = Reason> {
     let (slow, quick) = (Duration::from_millis(3), Duration::from_millis(1));
@@ -64,7 +64,7 @@ fn one_of_each() -> impl Iterator<Item = Reason> {
 
 #[test]
 fn each_kind_of_reason_has_its_words() {
-    static SITE: Site = Site::new("src/absent.rs", 7, &[], &[]);
+    static SITE: Source = Source::new("src/absent.rs", 7, &[]);
     let reports = one_of_each().map(|reason| analyse::refused(&SITE, &reason));
     let text: String =
         reports.map(|report| format!("{:?}\n{report}\n\n", report.refusal.as_ref().unwrap().kind)).collect();

@@ -139,7 +139,7 @@ impl Nvrtc {
             return Err(format!("NVRTC {major}.{minor} does not know sm_{wanted}"));
         };
         // NVRTC asks the system's loader for its builtins by name, which misses them unless they are loaded already.
-        let builtins = format!("libnvrtc-builtins.so.{major}.{minor}");
+        let builtins = crate::os::library_file("nvrtc-builtins", format_args!("{major}.{minor}"));
         let real_path = library.canonicalize().unwrap_or_else(|_| library.to_owned());
         api::preload(&real_path.with_file_name(&builtins))
             .or_else(|_| api::preload(Path::new(&builtins)))

@@ -21,7 +21,7 @@ pub(super) enum Place {
 impl Place {
     /// What to ask the loader for, in the order of `majors`.
     pub(super) fn libraries(&self, majors: &[u32]) -> Vec<PathBuf> {
-        let names = majors.iter().map(|major| PathBuf::from(format!("libnvrtc.so.{major}")));
+        let names = majors.iter().map(|major| PathBuf::from(crate::os::library_file("nvrtc", major)));
         match self {
             Self::File(file) => vec![file.clone()],
             Self::Folder(folder) => names.map(|name| folder.join(name)).filter(|file| file.exists()).collect(),

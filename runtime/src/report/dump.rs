@@ -4,17 +4,17 @@ use std::fs;
 use std::path::PathBuf;
 
 use super::log;
-use crate::cache::Key;
+use crate::key::Key;
 use crate::nvrtc::Resources;
 use crate::settings::Config;
-use crate::site::Site;
+use crate::source::Source;
 
 /// The folder of one site with one set of types.
 pub(crate) struct Dump(PathBuf);
 
 impl Dump {
     /// `None` unless dumps are asked for.
-    pub(crate) fn new(site: &Site, region_key: Key) -> Option<Self> {
+    pub(crate) fn new(site: &Source, region_key: Key) -> Option<Self> {
         let root = Config::current().dump.as_ref()?;
         let site = site.to_string();
         let name = site.rsplit('/').next().unwrap_or_default().replace(':', "-");

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::fmt::Arguments;
-use std::io::{self, Write};
 use std::time::Duration;
 
 use offload_descriptor::Sizes;
@@ -13,16 +12,17 @@ use super::{Record, milliseconds};
 use crate::nvrtc::Resources;
 use crate::reason::Reason;
 use crate::settings::{Config, Target};
-use crate::site::Site;
+use crate::source::Source;
+use crate::stderr::line;
 
-pub(crate) fn compiled(site: &Site, record: &Record) {
+pub(crate) fn compiled(site: &Source, record: &Record) {
     if Config::current().log && !(record.analysis + record.compile).is_zero() {
         let (analysis, compile) = (milliseconds(record.analysis), milliseconds(record.compile));
         line(format_args!("{site}: analysed in {analysis:.1} ms, compiled in {compile:.1} ms"));
     }
 }
 
-pub(super) fn call(site: &Site, record: &Record, outcome: Result<Target, &Reason>) {
+pub(crate) fn call(site: &Source, record: &Record, outcome: Result<Target, &Reason>) {
     match outcome {
         Err(reason) => line(format_args!("{} (ran as written)", site.explain(reason))),
         Ok(target) => line(format_args!(
@@ -40,7 +40,7 @@ pub(super) fn call(site: &Site, record: &Record, outcome: Result<Target, &Reason
     }
 }
 
-pub(crate) fn kernels(site: &Site, program: &Program) {
+pub(crate) fn kernels(site: &Source, program: &Program) {
     for (id, kernel) in program.kernels.iter_enumerated().filter(|_| Config::current().log) {
         line(format_args!(
             "{site}: kernel {}: tile {:?}, block {:?}, grid at most {:?}, {} bytes of shared memory",
@@ -53,14 +53,14 @@ pub(crate) fn kernels(site: &Site, program: &Program) {
     }
 }
 
-pub(crate) fn resources(site: &Site, kernels: &[Resources]) {
+pub(crate) fn resources(site: &Source, kernels: &[Resources]) {
     for Resources { kernel, registers, spill_bytes, .. } in kernels.iter().filter(|_| Config::current().log) {
         line(format_args!("{site}: {kernel}: {registers} registers, {spill_bytes} bytes spilled"));
     }
 }
 
 /// Without `sizes`, the compiler's own.
-pub(crate) fn tuned(site: &Site, sizes: Option<&Sizes>, time: Duration) {
+pub(crate) fn tuned(site: &Source, sizes: Option<&Sizes>, time: Duration) {
     if Config::current().log {
         let sizes = sizes.map_or("untuned".into(), |sizes| format!("tile {:?}, block {:?}", sizes.tile, sizes.block));
         line(format_args!("{site}: tuning: {sizes}: {:.3} ms", milliseconds(time)));
@@ -75,7 +75,7 @@ pub(crate) fn fetched(bytes: usize) {
 }
 
 /// Warns of each fault once, however many sites meet it.
-pub(crate) fn fault(site: &Site, reason: &Reason) {
+pub(crate) fn fault(site: &Source, reason: &Reason) {
     static SEEN: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
     let is_new = SEEN.lock().insert(reason.to_string());
     if is_new {
@@ -95,9 +95,4 @@ pub(crate) fn warn(message: Arguments) {
 pub(crate) fn alarm(message: Arguments) {
     tracing::warn!(target: "offload", "{message}");
     line(format_args!("warning: {message}"));
-}
-
-/// Unlike `eprintln!`, this does not panic when stderr is closed.
-pub(crate) fn line(message: Arguments) {
-    let _ = io::stderr().write_all(format!("offload: {message}\n").as_bytes());
 }

@@ -2,16 +2,13 @@
 
 pub(crate) mod dump;
 pub(crate) mod log;
-mod trace;
+pub(crate) mod trace;
+mod verdict;
 
 use std::time::Duration;
 
-use crate::cache::{Key, Origin};
-use crate::explain;
-use crate::reason::Reason;
-use crate::settings::{Config, Target};
-use crate::site::Site;
-use crate::verify::Verdict;
+use crate::key::{Key, Origin};
+pub(crate) use verdict::Verdict;
 
 /// What one call did on its way, whatever came of it.
 #[derive(Debug, Default)]
@@ -34,29 +31,6 @@ impl Record {
     /// A call that needs several things counts as the farthest that it went for one.
     pub(crate) fn fetched_from(&mut self, origin: Origin) {
         self.cache = self.cache.max(Some(origin));
-    }
-}
-
-/// Tells those who asked how a call ended. In strict mode, this is where staying plain panics.
-#[cold]
-pub(crate) fn call(site: &Site, record: &Record, outcome: Result<Target, &Reason>) {
-    let config = Config::current();
-    if let Some(file) = &config.trace {
-        trace::append(file, site, record, outcome);
-    }
-    if config.log {
-        log::call(site, record, outcome);
-    }
-    if let Err(reason) = outcome {
-        explain::ran_as_written(site, reason);
-    }
-    // A second panic would end the process.
-    if let Err(reason) = outcome
-        && config.strict
-        && !reason.is_a_choice()
-        && !std::thread::panicking()
-    {
-        panic!("offload is strict, and a region cannot leave the host: {}", site.explain(reason));
     }
 }
 

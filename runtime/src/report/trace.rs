@@ -8,12 +8,12 @@ use std::time::SystemTime;
 use once_cell::race::OnceBox;
 use serde::Serialize;
 
-use super::{Record, log, milliseconds};
-use crate::cache::Origin;
+use super::{Record, Verdict, log, milliseconds};
+use crate::key::Origin;
+use crate::os;
 use crate::reason::Reason;
 use crate::settings::Target;
-use crate::site::Site;
-use crate::verify::Verdict;
+use crate::source::Source;
 
 #[derive(Serialize)]
 struct Line<'a> {
@@ -45,7 +45,7 @@ struct Line<'a> {
     thread: i32,
 }
 
-pub(super) fn append(path: &Path, site: &Site, record: &Record, outcome: Result<Target, &Reason>) {
+pub(crate) fn append(path: &Path, site: &Source, record: &Record, outcome: Result<Target, &Reason>) {
     static FILE: OnceBox<Option<File>> = OnceBox::new();
     let Some(mut file) = FILE.get_or_init(|| open(path).into()).as_ref() else { return };
     let (difference, largest_error) = match &record.verdict {
@@ -72,7 +72,7 @@ pub(super) fn append(path: &Path, site: &Site, record: &Record, outcome: Result<
         kernel_ms: milliseconds(record.kernels),
         end_us: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros(),
         process: std::process::id(),
-        thread: rustix::thread::gettid().as_raw_nonzero().get(),
+        thread: os::thread_id(),
     };
     if let Ok(mut text) = serde_json::to_vec(&line) {
         text.push(b'\n');

@@ -5,8 +5,9 @@ use std::mem;
 use cust::memory::{DeviceBuffer, DeviceCopy, DevicePointer};
 
 use super::Resident;
-use crate::cuda::{Buffer, Gpu};
 use crate::driver::{DevicePtr, DriverError};
+use crate::gpu::Buffer;
+use crate::gpu::Gpu;
 
 /// Why the GPU could not be used.
 #[derive(Clone, Debug, thiserror::Error)]

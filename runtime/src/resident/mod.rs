@@ -2,20 +2,21 @@
 
 #[cfg(feature = "cust")]
 mod cust;
-mod mirror;
 
 use std::fmt;
 use std::ops::{Bound, Deref, DerefMut, Range, RangeBounds};
 use std::ptr::NonNull;
 use std::slice;
 
-use offload_jit::Pointer;
+use offload_jit::{Class, Pointer};
 
 use crate::capture::layout::{Form, Layout, Located};
-use crate::capture::{Level, Shape};
+use crate::capture::resolution::classified;
+use crate::capture::walk::Holder;
+use crate::capture::{Level, Shape, reach};
+use crate::mirror::Mirror;
 #[cfg(feature = "cust")]
 pub use cust::DeviceError;
-pub(crate) use mirror::{Mirror, any_on_device};
 
 /// An array that stays on the device between regions, and comes back only when host code looks at it.
 ///
@@ -164,6 +165,12 @@ impl<T: fmt::Debug> fmt::Debug for Resident<T> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         (**self).fmt(out)
     }
+}
+
+classified!([T] Resident<T> => Class::Buffer,);
+
+impl<T> Holder<reach::Slices> for Resident<T> {
+    type Target = [T];
 }
 
 // SAFETY: a resident array points to a slice, and its binding names the mirror that guards it.

@@ -8,10 +8,9 @@ use std::path::PathBuf;
 use offload_jit::Strategy;
 use once_cell::race::OnceBox;
 
-use crate::cache::disk;
 use crate::driver::DeviceChoice;
-use crate::report::log;
-use crate::warm_up::Watch;
+use crate::stderr;
+use crate::watch::Watch;
 pub(crate) use ranks::Ranks;
 
 const DEFAULT_CACHE_LIMIT: u64 = 256 << 20;
@@ -229,7 +228,7 @@ impl Config {
             // Whoever set the variable is there to read this, and has no other way to learn that it did nothing.
             for mistake in mistakes {
                 tracing::warn!(target: "offload", "{mistake}");
-                log::line(format_args!("{mistake}; it is ignored"));
+                stderr::line(format_args!("{mistake}; it is ignored"));
             }
         }
         Self::current()
@@ -262,7 +261,11 @@ impl Config {
             strict,
             verify,
             device: device.map_or(DeviceChoice::LocalRank(ranks.own), DeviceChoice::Number),
-            cache_dir: if memory_only { None } else { fixed(cache_dir).or_else(disk::default_dir) },
+            cache_dir: if memory_only {
+                None
+            } else {
+                fixed(cache_dir).or_else(|| Some(dirs::cache_dir()?.join("offload")))
+            },
             cache_limit: cache_limit.unwrap_or(DEFAULT_CACHE_LIMIT),
             pool_limit: pool_limit.unwrap_or(DEFAULT_POOL_LIMIT),
             log,
@@ -277,5 +280,15 @@ impl Config {
             ranks,
             strategy,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_default_cache_folder_has_the_librarys_name() {
+        assert!(Config::new(Settings::new()).cache_dir.unwrap().ends_with("offload"));
     }
 }

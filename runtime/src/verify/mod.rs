@@ -7,7 +7,6 @@
 //! The block as written runs last and in the ordinary way, so its result and its panic are the ones that count.
 
 mod compare;
-mod verdicts;
 
 use std::time::Duration;
 
@@ -16,12 +15,12 @@ use offload_jit::Precision;
 
 use crate::bind::{Bound, Left, Snapshot, Subjects, Trial};
 use crate::choice::Work;
+use crate::outcome;
 use crate::reason::Reason;
-use crate::report::{self, Record};
+use crate::region::Region;
+use crate::report::{Record, Verdict};
 use crate::settings::Config;
-use crate::site::Region;
-pub(crate) use compare::Verdict;
-pub(crate) use verdicts::{Kernels, Verdicts};
+use crate::verdicts::Kernels;
 
 /// Unasked, only a call that should take less than this as written is verified.
 const UNASKED_TIME: Duration = Duration::from_millis(100);
@@ -45,14 +44,14 @@ impl<'call> Verification<'call> {
         kernels: Kernels,
         work: Option<Work>,
     ) -> Result<Option<Box<Self>>, Reason> {
-        verdicts::recall(region)?;
+        region.verdicts.recall(&region.typed)?;
         if Config::current().verify {
             let subjects = Subjects::new(&region.layouts, bound);
             return Self::new(region, bound, kernels, subjects).map(Some).map_err(Reason::not_verified);
         }
         let is_due = |work| {
             region.precision != Precision::Approximate
-                && !verdicts::have_agreed(region, kernels)
+                && !region.verdicts.have_agreed(&region.typed, kernels)
                 && region.chooser.plain_time(work) < UNASKED_TIME
         };
         Ok(if work.is_some_and(is_due) { Self::if_affordable(region, bound, kernels) } else { None })
@@ -81,7 +80,7 @@ impl<'call> Verification<'call> {
         let Self { region, kernels, subjects, trial } = self;
         if let Err(Reason::InvalidResult(name)) = &outcome {
             let difference = format!("`{name}` gets a value on {} that it cannot have", kernels.target.name());
-            verdicts::note(region, kernels, record.verdict.insert(Verdict::Different(difference)));
+            region.verdicts.note(&region.typed, kernels, record.verdict.insert(Verdict::Different(difference)));
         }
         outcome?;
         let offloaded = subjects.after_kernels(&trial).map_err(Reason::not_verified)?;
@@ -113,7 +112,7 @@ impl Comparison {
                 let verdict = compare::compare([&self.offloaded, &plain], self.kernels.target, region.precision, name);
                 self.conclude(verdict, record);
             }
-            Err(cause) => report::call(region.site, &record, Err(&cause.not_verified())),
+            Err(cause) => outcome::report(region.site, &record, Err(&cause.not_verified())),
         }
     }
 
@@ -124,8 +123,8 @@ impl Comparison {
     }
 
     fn conclude(&self, verdict: Verdict, record: Record) {
-        verdicts::note(self.region, self.kernels, &verdict);
-        report::call(self.region.site, &Record { verdict: Some(verdict), ..record }, Ok(self.kernels.target));
+        self.region.verdicts.note(&self.region.typed, self.kernels, &verdict);
+        outcome::report(self.region.site, &Record { verdict: Some(verdict), ..record }, Ok(self.kernels.target));
     }
 
     fn name(&self, outer: OuterId, suffix: &str) -> String {

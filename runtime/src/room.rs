@@ -4,12 +4,12 @@ use std::alloc::{self, Layout};
 use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
 
+use crate::os;
 use crate::reason::Reason;
 
 const CACHE_LINE: usize = 64;
 /// From here on the allocator may map fresh pages, and a fault for each small one takes longer than filling it.
 const HUGE_PAGES_FROM: usize = 4 << 20;
-const HUGE_PAGE: usize = 2 << 20;
 
 /// Bytes that are reached through a raw pointer only.
 #[derive(Debug)]
@@ -43,7 +43,9 @@ impl Room {
         // SAFETY: the size is not zero.
         let start = NonNull::new(unsafe { alloc::alloc_zeroed(layout) }).ok_or(Reason::NoMemory(bytes))?;
         let room = Self { start, layout, skipped: 0, bytes: bytes as usize, is_reserved: false };
-        room.ask_for_huge_pages();
+        if room.bytes >= HUGE_PAGES_FROM {
+            os::advise_huge_pages(room.address(), room.bytes);
+        }
         Ok(room)
     }
 
@@ -51,16 +53,6 @@ impl Room {
     pub(crate) fn reserved(mut self) -> Self {
         self.is_reserved = true;
         self
-    }
-
-    fn ask_for_huge_pages(&self) {
-        if self.bytes >= HUGE_PAGES_FROM {
-            let skipped = self.start.addr().get().wrapping_neg() % HUGE_PAGE;
-            let (first, length) =
-                (self.address().wrapping_add(skipped), (self.bytes - skipped) / HUGE_PAGE * HUGE_PAGE);
-            // SAFETY: this advice changes no contents, and may be refused.
-            unsafe { libc::madvise(first.cast(), length, libc::MADV_HUGEPAGE) };
-        }
     }
 
     pub(crate) fn bytes(&self) -> usize {

@@ -6,9 +6,9 @@ use std::time::Instant;
 
 use parking_lot::{MappedMutexGuard, MutexGuard};
 
-use super::gpu::Current;
-use crate::choice::rates;
+use super::Current;
 use crate::driver::{DevicePtr, DriverError};
+use crate::rates;
 
 const CHUNK_BYTES: usize = 4 << 20;
 /// Below this there is too little to overlap.

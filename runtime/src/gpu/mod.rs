@@ -1,5 +1,8 @@
 //! The process's one GPU, and its memory.
 
+mod pool;
+mod transfer;
+
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::Deref;
@@ -7,10 +10,11 @@ use std::ops::Deref;
 use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
 
-use super::pool::{Block, Pool, size_class};
-use super::transfer::Pinned;
-use crate::driver::{self, DeviceInfo, DevicePtr, Driver, DriverError, process};
+use crate::driver::{self, DeviceInfo, DevicePtr, Driver, DriverError};
+use crate::os::process;
 use crate::settings::Config;
+use pool::{Block, Pool, size_class};
+use transfer::Pinned;
 
 pub(crate) struct Gpu {
     driver: Box<dyn Driver>,
@@ -19,7 +23,7 @@ pub(crate) struct Gpu {
     /// The error after which no call can succeed.
     lost: OnceCell<DriverError>,
     pool: Mutex<Pool>,
-    pub(super) pinned: Mutex<Option<Pinned>>,
+    pinned: Mutex<Option<Pinned>>,
 }
 
 impl Gpu {

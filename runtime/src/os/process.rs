@@ -10,7 +10,9 @@ use std::time::Duration;
 
 use parking_lot::RwLock;
 
-use super::DriverError;
+/// The process has begun to exit.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Exiting;
 
 /// An exit is held up for no longer than this.
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -52,14 +54,14 @@ pub(crate) fn watch() {
 }
 
 /// Runs a long call of NVRTC or the driver, and keeps an exit from destroying their statics meanwhile.
-pub(crate) fn before_exit<T>(work: impl FnOnce() -> T) -> Result<T, DriverError> {
+pub(crate) fn before_exit<T>(work: impl FnOnce() -> T) -> Result<T, Exiting> {
     let _in_flight = IN_FLIGHT.read_recursive();
     let _adding = (!HAS_COMPILED.load(Ordering::SeqCst)).then(|| ADDING_HANDLERS.read_recursive());
     // SAFETY: the handler may run at any time, and any number of times.
     let go_first = || unsafe { libc::atexit(hold_exit) };
     go_first();
     if EXITING.load(Ordering::SeqCst) {
-        return Err(DriverError::Exiting);
+        return Err(Exiting);
     }
     let value = work();
     go_first();

@@ -4,6 +4,8 @@ use std::ffi::OsStr;
 use std::process::{Command, Stdio};
 use std::{fs, io};
 
+use once_cell::sync::OnceCell;
+
 use crate::settings::Config;
 
 /// The compilers for other processors name the tuning and the instruction set together.
@@ -37,18 +39,20 @@ pub(crate) enum ToolchainError {
     Load(String),
 }
 
-pub(super) fn flags(may_fuse: bool) -> Vec<String> {
+pub(crate) fn flags(may_fuse: bool) -> Vec<String> {
     let contraction = if may_fuse { "-ffp-contract=fast" } else { "-ffp-contract=off" };
     let extra = Config::current().c_flags.iter().map(String::as_str);
     FLAGS.into_iter().chain([contraction]).chain(extra).map(String::from).collect()
 }
 
-pub(super) fn version() -> Result<String, ToolchainError> {
-    run(["--version"]).map(|output| String::from_utf8_lossy(&output).into())
+/// A failure is not kept.
+pub(crate) fn version() -> Result<&'static String, ToolchainError> {
+    static VERSION: OnceCell<String> = OnceCell::new();
+    VERSION.get_or_try_init(|| run(["--version"]).map(|output| String::from_utf8_lossy(&output).into()))
 }
 
 /// Some compilers cannot tell what CPU they run on, and then make code for any of its kind.
-pub(super) fn compile(source: &str, flags: &[String]) -> Result<Vec<u8>, ToolchainError> {
+pub(crate) fn compile(source: &str, flags: &[String]) -> Result<Vec<u8>, ToolchainError> {
     match compile_once(source, flags) {
         Err(ToolchainError::Rejected(_)) => {
             let portable: Vec<String> = flags.iter().filter(|flag| *flag != FOR_THIS_CPU).cloned().collect();

@@ -8,10 +8,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use parking_lot::Mutex;
 use rangemap::RangeSet;
 
-use crate::capture::validity::Validity;
-use crate::cuda::{Buffer, Current};
-use crate::driver::{DevicePtr, DriverError, process};
+use crate::driver::{DevicePtr, DriverError};
+use crate::gpu::Buffer;
+use crate::gpu::Current;
+use crate::os::process;
 use crate::report::log;
+use crate::validity::Validity;
 
 static ANY_ON_DEVICE: AtomicBool = AtomicBool::new(false);
 
@@ -52,12 +54,12 @@ impl RefUnwindSafe for Mirror {}
 impl Mirror {
     /// # Safety
     /// The bytes must stay valid for as long as the mirror is used, and be reached only as its methods allow.
-    pub(super) unsafe fn new(host: *mut u8, bytes: usize) -> Self {
+    pub(crate) unsafe fn new(host: *mut u8, bytes: usize) -> Self {
         Self { host, bytes, host_is_behind: AtomicBool::new(false), state: Mutex::default() }
     }
 
     #[inline]
-    pub(super) fn host(&self) -> *mut u8 {
+    pub(crate) fn host(&self) -> *mut u8 {
         self.host
     }
 
@@ -92,7 +94,7 @@ impl Mirror {
             if process::is_forked() { self.state.try_lock().ok_or(DriverError::Forked)? } else { self.state.lock() };
         let State { buffer: Some(buffer), only_on_device, validity, .. } = &mut *state else { return Ok(()) };
         // Only whole elements can be checked.
-        let element = validity.as_ref().map_or(1, |validity| validity.size());
+        let element = validity.as_ref().map_or(1, |validity| validity.size);
         let bytes = bytes.start / element * element..bytes.end.min(self.bytes).next_multiple_of(element);
         for part in parts_in(only_on_device, &bytes) {
             let (host, device) = (self.host.wrapping_add(part.start), buffer.ptr().offset(part.start));
@@ -112,7 +114,7 @@ impl Mirror {
     /// Lets host code change these bytes.
     #[inline]
     #[track_caller]
-    pub(super) fn hand_to_host(&mut self, bytes: Range<usize>) {
+    pub(crate) fn hand_to_host(&mut self, bytes: Range<usize>) {
         if !self.state.get_mut().on_device.is_empty() && !bytes.is_empty() {
             self.fetch(bytes.clone());
             self.state.get_mut().on_device.remove(bytes);
@@ -194,7 +196,7 @@ impl Mirror {
 
     /// Makes `buffer` the only copy of the whole array.
     #[cfg(feature = "cust")]
-    pub(super) fn attach(&mut self, buffer: Buffer) {
+    pub(crate) fn attach(&mut self, buffer: Buffer) {
         ANY_ON_DEVICE.store(true, Ordering::Relaxed);
         self.state.get_mut().buffer = Some(buffer);
         self.commit(0..self.bytes, None);
@@ -202,7 +204,7 @@ impl Mirror {
 
     /// Gives up the device's copy. The host's must not be read afterwards.
     #[cfg(feature = "cust")]
-    pub(super) fn detach(&mut self) -> Option<Buffer> {
+    pub(crate) fn detach(&mut self) -> Option<Buffer> {
         self.state.get_mut().buffer.take()
     }
 }

@@ -1,0 +1,150 @@
+//! What each target must supply, and the way from a region to a module's image through the caches, which they share.
+
+use std::borrow::Cow;
+use std::fmt::Debug;
+use std::sync::Arc;
+use std::time::Instant;
+
+use offload_descriptor::Sizes;
+use offload_jit::{Decline, Program, SOURCE_HASH, TypedRegion};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::cache::disk::EntryKind;
+use crate::cache::{self, MemoryCache};
+use crate::compiler;
+use crate::key::{Key, Origin};
+use crate::reason::Reason;
+use crate::region::Region;
+use crate::report::dump::Dump;
+use crate::report::{Record, log};
+
+/// A kind of processor, with the compiler that makes its code.
+pub(crate) trait Backend {
+    /// What the compiler makes of a program's source, as the disk cache holds it.
+    type Image: Serialize + DeserializeOwned;
+    /// A program whose kernels can be run.
+    type Executable: Debug;
+
+    fn target(&self) -> &offload_jit::Target;
+
+    /// What else tells its cached regions from those of another machine. Finding it out must need no compiler.
+    fn fingerprint(&self) -> impl Serialize;
+
+    /// Fails if the compiler is missing.
+    fn find_compiler(&self) -> Result<(), Reason>;
+
+    /// A hash of all that a program's image depends on.
+    fn schedule_hash(&self, program: &Program) -> Result<Key, Reason>;
+
+    fn compile(&self, program: &Program) -> Result<Self::Image, Reason>;
+
+    /// Makes a region's kernels for this machine's processor of the kind, by way of a [`Build`].
+    fn executable(region: &Region, record: &mut Record) -> Result<Self::Executable, Reason>;
+
+    /// Notes the device and the module that a call would use.
+    fn identify(executable: &Self::Executable, record: &mut Record);
+}
+
+/// A program, and the name of its module.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Analysed {
+    pub(crate) program: Arc<Program>,
+    pub(crate) schedule_hash: Key,
+}
+
+/// What a region key finds. A refusal is kept too.
+type RegionEntry = Result<Analysed, Decline>;
+
+#[derive(Serialize, Deserialize)]
+struct ModuleEntry<Image> {
+    source: String,
+    image: Image,
+}
+
+/// The making of one region for one back end. It needs no device.
+pub(crate) struct Build<'a, B> {
+    pub(crate) region: &'a Region,
+    pub(crate) region_key: Key,
+    pub(crate) dump: Option<Dump>,
+    typed: Cow<'a, TypedRegion>,
+    backend: &'a B,
+}
+
+impl<'a, B: Backend> Build<'a, B> {
+    pub(crate) fn new(region: &'a Region, backend: &'a B) -> Self {
+        Self::with_sizes(region, None, backend)
+    }
+
+    /// `sizes` take the place of the region's own.
+    pub(crate) fn with_sizes(region: &'a Region, sizes: Option<&Sizes>, backend: &'a B) -> Self {
+        let mut typed = Cow::Borrowed(&region.typed);
+        if let Some(sizes) = sizes {
+            typed.to_mut().region.options.sizes = sizes.clone();
+        }
+        let region_key = Key::of(&(SOURCE_HASH, &*typed, backend.target(), backend.fingerprint()));
+        Self { region, typed, backend, region_key, dump: Dump::new(region.site, region_key) }
+    }
+
+    /// As [`Self::program`], but fails for one that is not worth running.
+    pub(crate) fn program_to_run(&self, record: &mut Record) -> Result<Analysed, Reason> {
+        let analysed = self.program(record)?;
+        log::kernels(self.region.site, &analysed.program);
+        if !self.region.may_run_serially() && !analysed.program.is_parallel() {
+            return Err(Reason::NotParallel);
+        }
+        Ok(analysed)
+    }
+
+    pub(crate) fn program(&self, record: &mut Record) -> Result<Analysed, Reason> {
+        static PROGRAMS: MemoryCache<RegionEntry> = MemoryCache::new();
+        // Only the compiler can write a dump, so no cache will do.
+        if self.dump.is_some() {
+            return Ok(self.analyse(record)??);
+        }
+        let entry = PROGRAMS.get_or_try(self.region_key, || match cache::load(EntryKind::Region, self.region_key) {
+            Some(entry) => {
+                record.fetched_from(Origin::Disk);
+                Ok(entry)
+            }
+            None => self.analyse(record),
+        });
+        Ok(entry??)
+    }
+
+    fn analyse(&self, record: &mut Record) -> Result<RegionEntry, Reason> {
+        // First, since an analysis is of no use without it.
+        self.backend.find_compiler()?;
+        let entry = match compiler::compile(&self.typed, self.backend.target(), self.dump.as_ref(), record)? {
+            Ok(program) => Ok(self.named(program.into())?),
+            Err(decline) => Err(decline),
+        };
+        cache::store(EntryKind::Region, self.region_key, &entry);
+        Ok(entry)
+    }
+
+    fn named(&self, program: Arc<Program>) -> Result<Analysed, Reason> {
+        Ok(Analysed { schedule_hash: self.backend.schedule_hash(&program)?, program })
+    }
+
+    pub(crate) fn stored_image(&self, analysed: &Analysed, record: &mut Record) -> Option<B::Image> {
+        let entry: ModuleEntry<B::Image> = cache::load(EntryKind::Module, analysed.schedule_hash)?;
+        record.fetched_from(Origin::Disk);
+        (entry.source == analysed.program.source).then_some(entry.image)
+    }
+
+    pub(crate) fn compile_image(&self, analysed: &Analysed, record: &mut Record) -> Result<B::Image, Reason> {
+        // The region's entry may come from a process with another version of the compiler.
+        let renamed = self.named(Arc::clone(&analysed.program))?;
+        record.fetched_from(Origin::Miss);
+        let started = Instant::now();
+        let image = self.backend.compile(&analysed.program);
+        record.compile = started.elapsed();
+        let entry = ModuleEntry { source: analysed.program.source.clone(), image: image? };
+        cache::store(EntryKind::Module, renamed.schedule_hash, &entry);
+        if renamed.schedule_hash != analysed.schedule_hash {
+            cache::store(EntryKind::Region, self.region_key, &RegionEntry::Ok(renamed));
+        }
+        Ok(entry.image)
+    }
+}

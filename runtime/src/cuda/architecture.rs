@@ -1,0 +1,126 @@
+//! The CUDA target as a back end: a GPU's architecture, and NVRTC. Compiling needs no GPU.
+
+use std::sync::Arc;
+
+use offload_jit::Program;
+use serde::Serialize;
+
+use super::Executable;
+use crate::backend::{Backend, Build};
+use crate::cache::MemoryCache;
+use crate::compiler;
+use crate::driver::{DeviceInfo, DriverError};
+use crate::key::Key;
+use crate::nvrtc::{Compiled, Destination, FIXED_FLAGS, HAZARD_SEARCH, Nvrtc, NvrtcError, resources};
+use crate::os::process;
+use crate::reason::Reason;
+use crate::region::Region;
+use crate::report::{Record, log};
+use crate::settings::Config;
+
+/// What kernels are made for.
+#[derive(Debug)]
+pub(crate) struct Architecture {
+    destination: Destination,
+    limits: offload_jit::Target,
+}
+
+/// Those of every GPU that CUDA 12 supports.
+pub(crate) fn common_limits() -> offload_jit::Target {
+    offload_jit::Target {
+        shared_memory: 48 << 10,
+        max_grid: [i32::MAX as u32, 65535, 65535],
+        strategy: Config::current().strategy,
+    }
+}
+
+impl Architecture {
+    pub(crate) fn of(device: &DeviceInfo) -> Self {
+        let limits = offload_jit::Target {
+            shared_memory: device.max_shared_per_block,
+            max_grid: device.max_grid,
+            strategy: Config::current().strategy,
+        };
+        let destination =
+            Destination { capability: device.compute_capability, driver_version: Some(device.driver_version) };
+        Self { destination, limits }
+    }
+
+    /// From a name such as `sm_90`.
+    pub(crate) fn named(name: &str) -> Option<Self> {
+        let number: u32 = name.trim().to_ascii_lowercase().strip_prefix("sm_")?.parse().ok()?;
+        let destination = Destination { capability: (number / 10, number % 10), driver_version: None };
+        Some(Self { destination, limits: common_limits() })
+    }
+
+    fn nvrtc(&self) -> Result<Arc<Nvrtc>, Reason> {
+        static LOADED: MemoryCache<Result<Arc<Nvrtc>, NvrtcError>> = MemoryCache::new();
+        let load = || {
+            let nvrtc = process::before_exit(|| Nvrtc::load(self.destination))?;
+            if let Some(advice) = nvrtc.as_ref().ok().and_then(|nvrtc| nvrtc.advice_for(self.destination.capability)) {
+                log::warn(format_args!("{advice}"));
+            }
+            Ok::<_, DriverError>(nvrtc.map(Arc::new))
+        };
+        Ok(LOADED.get_or_try(Key::of(&self.destination), load)??)
+    }
+}
+
+impl Backend for Architecture {
+    type Image = Compiled;
+    type Executable = Executable;
+
+    fn target(&self) -> &offload_jit::Target {
+        &self.limits
+    }
+
+    fn fingerprint(&self) -> impl Serialize {
+        (HAZARD_SEARCH, self.destination.capability, FIXED_FLAGS)
+    }
+
+    fn find_compiler(&self) -> Result<(), Reason> {
+        self.nvrtc().map(drop)
+    }
+
+    fn schedule_hash(&self, program: &Program) -> Result<Key, Reason> {
+        let nvrtc = self.nvrtc()?;
+        Ok(Key::of(&(&program.source, nvrtc.flags(program.may_fuse), nvrtc.version(), HAZARD_SEARCH)))
+    }
+
+    fn compile(&self, program: &Program) -> Result<Compiled, Reason> {
+        let nvrtc = self.nvrtc()?;
+        let flags = nvrtc.flags(program.may_fuse);
+        let image = compiler::isolated(|| process::before_exit(|| nvrtc.compile(&program.source, &flags)));
+        process::note_compile_done();
+        Ok(image?.map_err(DriverError::from)??)
+    }
+
+    fn executable(region: &Region, record: &mut Record) -> Result<Executable, Reason> {
+        Executable::new(region, None, record)
+    }
+
+    fn identify(executable: &Executable, record: &mut Record) {
+        record.device = Some(&executable.gpu.label);
+        record.schedule_hash = Some(executable.schedule_hash);
+    }
+}
+
+impl Build<'_, Architecture> {
+    /// Fills the disk cache.
+    pub(crate) fn store(&self, record: &mut Record) -> Result<(), Reason> {
+        let analysed = self.program(record)?;
+        let image = self.stored_image(&analysed, record).map_or_else(|| self.compile_image(&analysed, record), Ok)?;
+        self.report_image(&image.ptx, &image.log);
+        Ok(())
+    }
+
+    /// Logs and dumps what NVRTC made and said.
+    pub(super) fn report_image(&self, ptx: &[u8], nvrtc_log: &str) {
+        let kernels = resources(nvrtc_log);
+        log::resources(self.region.site, &kernels);
+        if let Some(dump) = &self.dump {
+            dump.write("kernels.ptx", ptx.strip_suffix(&[0]).unwrap_or(ptx));
+            dump.resources(&kernels);
+        }
+    }
+}
