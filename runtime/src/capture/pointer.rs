@@ -34,6 +34,12 @@ impl<T: ?Sized> BorrowShared for RefCell<T> {}
 impl<T: ?Sized> BorrowShared for Mutex<T> {}
 impl<T: ?Sized> BorrowShared for RwLock<T> {}
 
+macro_rules! atomics {
+    ($($name:ident)*) => { $(impl BorrowShared for std::sync::atomic::$name {})* };
+}
+
+atomics!(AtomicBool AtomicU8 AtomicU16 AtomicU32 AtomicU64 AtomicUsize AtomicI8 AtomicI16 AtomicI32 AtomicI64 AtomicIsize);
+
 /// What [`Reborrow`] and [`BorrowShared`] give.
 pub trait Reborrowed {
     type Target: ?Sized;
