@@ -93,6 +93,45 @@ fn a_region_may_diverge_or_have_attributes() {
 }
 
 #[test]
+#[allow(non_snake_case, reason = "the spelling is what is tested")]
+fn a_device_function_promotes_and_a_let_else_binds_capitals() {
+    #[device]
+    fn plus_seven(x: usize) -> usize {
+        let promoted: &'static usize = &(3 + 4);
+        x + *promoted
+    }
+    let run = on_both(|| {
+        let mut out = vec![0; 2];
+        compare!([out] {
+            for i in 0..2_usize {
+                let Some(LIMIT) = i.checked_sub(1) else { continue };
+                out[i] = plus_seven(LIMIT);
+            }
+        })
+        .unwrap();
+        out
+    });
+    assert_eq!(run.value, [0, 7]);
+    run.assert_ran_on("cuda");
+}
+
+#[test]
+fn a_trait_that_rustc_does_not_come_to_may_have_another_result() {
+    #[allow(dead_code, reason = "the method that loses is never called")]
+    trait Size {
+        fn len(&mut self) -> u8 {
+            8
+        }
+    }
+    impl Size for Vec<u16> {}
+    let run = on_both(|| {
+        let cells = vec![5_u16];
+        compare!([] { cells.len() + 1 }).unwrap()
+    });
+    assert_eq!(run.value, 2);
+}
+
+#[test]
 fn types_may_come_from_later_code() {
     use std::cmp::max;
     let run = on_both(|| {

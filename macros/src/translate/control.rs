@@ -16,7 +16,8 @@ impl Translator {
     pub(super) fn block(&mut self, block: &mut syn::Block, under_cast: bool) -> Result<tree::Expr> {
         let (depth, count) = (self.names.depth(), block.stmts.len());
         let (mut statements, mut tail) = (Vec::new(), None);
-        for (at, statement) in block.stmts.iter_mut().enumerate() {
+        for at in 0..count {
+            let Some((statement, later)) = block.stmts[at..].split_first_mut() else { break };
             if let Stmt::Macro(syn::StmtMacro { attrs, mac, semi_token }) = statement {
                 let semicolon = semi_token.or_else(|| (at + 1 < count).then(Default::default));
                 *statement =
@@ -27,7 +28,7 @@ impl Translator {
                     tail = Some(self.expr(expr, Use::Value, under_cast)?.into())
                 }
                 Stmt::Expr(expr, _) => statements.push(tree::Stmt::Expr(*self.value(expr)?)),
-                Stmt::Local(binding) => statements.push(self.binding(binding)?),
+                Stmt::Local(binding) => statements.push(self.binding(binding, later)?),
                 other => return unsupported("items inside a region", other.span()),
             }
         }
@@ -35,7 +36,8 @@ impl Translator {
         Ok(self.node(ExprKind::Block(statements, tail), block.brace_token.span.open()))
     }
 
-    fn binding(&mut self, binding: &mut syn::Local) -> Result<tree::Stmt> {
+    /// `later` are the statements that see what it binds.
+    fn binding(&mut self, binding: &mut syn::Local, later: &[Stmt]) -> Result<tree::Stmt> {
         let first_local = self.names.locals.len();
         let Some(init) = &mut binding.init else {
             self.pattern(&binding.pat, None)?;
@@ -45,7 +47,7 @@ impl Translator {
         if let Some((_, otherwise)) = &mut init.diverge {
             let subject = self.subject(&mut init.expr, [&binding.pat])?;
             let otherwise = *self.maybe_skipped(|this| this.value(otherwise))?;
-            let pattern = self.pattern(&binding.pat, Some(&quote!()))?;
+            let pattern = self.pattern(&binding.pat, Some(&quote!(#(#later)*)))?;
             let span = binding.let_token.span;
             let matched = self.node(ExprKind::Tuple(Vec::new()), span);
             return Ok(tree::Stmt::Expr(self.node(either(subject, pattern, None, matched, otherwise), span)));

@@ -251,8 +251,7 @@ impl Repetition<'_> {
         let (reach, module) =
             (Ident::new(search.reach, Span::call_site()), super::rivals::module_of(&named.name, count));
         // A repetition may find a trait for all types, or a mutator that the real call does not come to.
-        let may_differ =
-            search.reach == "Pointers" || named.rows.iter().all(|known| known.receiver == Receiver::Mutable);
+        let may_differ = search.reach != "References";
         let tied = |receiver: TokenStream| {
             if may_differ {
                 quote!(__offload::tie(#result, #receiver.#repeated).if_alike();)

@@ -53,10 +53,10 @@ pub fn extends_temporaries(expr: &Expr) -> bool {
 impl Translator {
     /// `&target` or `&mut target`.
     pub(super) fn borrow(&mut self, expr: &mut Expr, span: Span) -> Result<ExprKind> {
-        let original = (!self.is_copy && is_promotable(expr, &mut self.names)).then(|| expr.to_token_stream());
+        let original = is_promotable(expr, &mut self.names).then(|| expr.to_token_stream());
         let Expr::Reference(borrow) = expr else { return unsupported("this expression", span) };
         ungroup(&mut borrow.expr);
-        if self.is_extending && !self.is_copy && is_of_temporary(&borrow.expr) {
+        if self.is_extending && is_of_temporary(&borrow.expr) {
             self.extended_temporaries += 1;
         }
         let (mutable, was_deref) = (borrow.mutability.is_some(), is_deref(&borrow.expr));
