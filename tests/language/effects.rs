@@ -162,3 +162,13 @@ fn one_variable_is_one_capture_whoever_spells_it() {
     });
     assert_eq!(run.value, (0, 8));
 }
+
+#[test]
+fn a_panic_in_parentheses_keeps_its_column() {
+    on_both(|| {
+        let (divisors, mut out) = ([1_u32, 0], [0; 2]);
+        compare!([out] { for i in 0..2 { out[i] = (7 / divisors[i]).min(5); } }).unwrap_err();
+        compare!([out] { for i in 0..2 { out[i] = [1, 2, 3][(7 / divisors[i]) as usize % 3].max(1); } }).unwrap_err();
+        compare!([out] { for i in 0..2 { out[i] = (divisors[i + 1].pow(2)).min(5); } }).unwrap_err();
+    });
+}

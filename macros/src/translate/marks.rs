@@ -108,9 +108,9 @@ impl Marks {
 
 /// Passes `expr` through a function that ties its type to that of `slot`.
 pub fn wrap(expr: &mut Expr, span: Span, slot: TokenStream) {
-    // Around an argument, rustc would warn of them.
-    while let Expr::Paren(paren) = expr {
-        *expr = std::mem::replace(&mut *paren.expr, Expr::PLACEHOLDER);
+    // Parentheses stay, since a panic's column is theirs. With an attribute, rustc does not call them needless.
+    if let Expr::Paren(paren) = expr {
+        paren.attrs.push(syn::parse_quote!(#[allow(clippy::double_parens)]));
     }
     // The user's span, so that a panic in the surrounding expression keeps its line and column.
     *expr = Expr::Verbatim(quote_spanned!(span=> __offload::mark(#slot, #expr)));
