@@ -272,34 +272,3 @@ impl Type {
         }
     }
 }
-
-/// The limits of the GPU that kernels are made for.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Target {
-    /// Bytes of static shared memory for a block.
-    pub shared_memory: u32,
-    pub max_grid: [u32; 3],
-    pub strategy: Strategy,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Strategy {
-    #[default]
-    Full,
-    /// Only the transformations and sizes that PPCG has by default, as a baseline for benchmarks.
-    Ppcg,
-    /// C for a CPU with vector registers of this width, and this much cache for each core.
-    Cpu { vector_bytes: u32, cache_bytes: u32 },
-}
-
-impl Target {
-    pub fn cpu(vector_bytes: u32, cache_bytes: u32) -> Self {
-        Self { shared_memory: 0, max_grid: [u32::MAX; 3], strategy: Strategy::Cpu { vector_bytes, cache_bytes } }
-    }
-}
-
-impl Strategy {
-    pub(crate) fn is_cpu(self) -> bool {
-        matches!(self, Self::Cpu { .. })
-    }
-}

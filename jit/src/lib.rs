@@ -1,4 +1,4 @@
-//! The polyhedral compiler of offload: a typed region in, kernel source and a host plan out.
+//! The polyhedral compiler of offload: a typed region in, kernel source and host code out.
 //!
 //! It is a pure function. It knows no driver, and touches no file, environment variable or thread.
 #![deny(unsafe_code)]
@@ -16,6 +16,7 @@ mod dump;
 mod emit;
 mod estimate;
 mod explain;
+mod host;
 mod input;
 mod ir;
 mod isl;
@@ -50,6 +51,7 @@ pub use input::*;
 pub use ir::{Const, Fault, ParseError, Region as RegionIr, Scalar};
 pub use precision::Precision;
 pub use program::Program;
+pub use target::TargetInfo;
 
 /// A hash of this crate's source, for cache keys.
 pub const SOURCE_HASH: &str = env!("OFFLOAD_SOURCE_HASH");
@@ -64,12 +66,12 @@ pub fn estimate(input: &TypedRegion) -> Result<(Estimate, IndexVec<CaptureId, Ca
 }
 
 /// Recursion follows the nesting of the region, so this needs a large stack.
-pub fn compile(input: &TypedRegion, target: &Target, dump: Option<Dump<'_>>) -> Result<Program, Decline> {
+pub fn compile(input: &TypedRegion, target: &TargetInfo, dump: Option<Dump<'_>>) -> Result<Program, Decline> {
     let (region, _) = lower::lower(input)?;
-    compile_ir(region, &target.into(), dump)
+    compile_ir(region, target, dump)
 }
 
 /// The part of [`compile`] that follows the lowering. A region's IR can be parsed from text, so this needs no rustc.
-pub fn compile_ir(region: RegionIr, target: &target::TargetInfo, dump: Option<Dump<'_>>) -> Result<Program, Decline> {
+pub fn compile_ir(region: RegionIr, target: &TargetInfo, dump: Option<Dump<'_>>) -> Result<Program, Decline> {
     pipeline::compile(region, target, &mut dump::Dumps::new(dump))
 }

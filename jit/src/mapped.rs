@@ -1,6 +1,6 @@
 //! Completes a mapping with all that its code needs from isl: where data lives, the host's loops, and each point's.
 
-use crate::ast::{self, HostStage, MappedKernel};
+use crate::ast::{self, MappedKernel, Section};
 use crate::decline::Result;
 use crate::isl::UnionMap;
 use crate::mapping::Mapping;
@@ -13,20 +13,20 @@ use crate::time_tiling::{self, TimeTiling};
 use offload_descriptor::IndexVec;
 use std::collections::BTreeMap;
 
-/// Of isl's operations, for the stages and again for the kernels.
+/// Of isl's operations, for the sections and again for the kernels.
 const LIMIT: u64 = 1_500_000;
 
 pub struct Mapped {
     pub homes: Homes,
     pub kernels: IndexVec<KernelId, MappedKernel>,
-    pub stages: Vec<MappedStage>,
+    pub sections: Vec<MappedSection>,
     /// How a CPU may cut the launches of each kernel in a host loop.
     pub strips: BTreeMap<KernelId, Strips>,
 }
 
-/// One step of the host's plan, with the other ways in which a GPU may run it.
-pub struct MappedStage {
-    pub host: HostStage,
+/// A section of the host's code, with the other ways in which a GPU may run it.
+pub struct MappedSection {
+    pub host: Section,
     /// The most threads, if all its launches can run in one block.
     pub threads_in_one_block: Option<u32>,
     pub time_tiling: Option<TimeTiling>,
@@ -41,12 +41,12 @@ pub fn complete(
     target: &TargetInfo,
 ) -> Result<Mapped> {
     let isl = model.scop.isl;
-    let (homes, stages) = isl.limited(LIMIT, || homes_and_stages(model, &mapping, constraints, target))?;
+    let (homes, sections) = isl.limited(LIMIT, || homes_and_sections(model, &mapping, constraints, target))?;
     let scop = &model.scop;
     let mut all_strips = BTreeMap::new();
     if let Processor::Cpu(_) = target.processor {
-        for (number, stage) in stages.iter().enumerate() {
-            all_strips.extend(strips::find(scop, &mapping, number, &stage.host, &homes, constraints)?);
+        for section in &sections {
+            all_strips.extend(strips::find(scop, &mapping, &section.host, &homes, constraints)?);
         }
     }
     let kernels = isl.limited(LIMIT, || {
@@ -57,32 +57,32 @@ pub fn complete(
         }
         Ok(kernels)
     })?;
-    Ok(Mapped { homes, kernels, stages, strips: all_strips })
+    Ok(Mapped { homes, kernels, sections, strips: all_strips })
 }
 
 /// These go together, since a time tile adds spare copies to the homes.
-fn homes_and_stages(
+fn homes_and_sections(
     model: &mut Model<'_>,
     mapping: &Mapping,
     constraints: &UnionMap,
     target: &TargetInfo,
-) -> Result<(Homes, Vec<MappedStage>)> {
+) -> Result<(Homes, Vec<MappedSection>)> {
     let Model { scop, extremes, captured, dependences, .. } = model;
     let mut homes = promotion::homes(scop, extremes, mapping, captured.clone(), &dependences.live_in)?;
-    let mut stages = Vec::new();
-    for host in ast::stages(scop, mapping)? {
-        let mut stage = MappedStage { host, threads_in_one_block: None, time_tiling: None };
+    let mut sections = Vec::new();
+    for host in ast::sections(scop, mapping)? {
+        let mut section = MappedSection { host, threads_in_one_block: None, time_tiling: None };
         if let Processor::Gpu(gpu) = &target.processor {
-            stage.threads_in_one_block = threads_in_one_block(mapping, &stage.host, gpu);
-            stage.time_tiling = time_tiling::tile(scop, mapping, &stage.host, &mut homes, constraints, gpu)?;
+            section.threads_in_one_block = threads_in_one_block(mapping, &section.host, gpu);
+            section.time_tiling = time_tiling::tile(scop, mapping, &section.host, &mut homes, constraints, gpu)?;
         }
-        stages.push(stage);
+        sections.push(section);
     }
-    Ok((homes, stages))
+    Ok((homes, sections))
 }
 
-fn threads_in_one_block(mapping: &Mapping, stage: &HostStage, gpu: &Gpu) -> Option<u32> {
+fn threads_in_one_block(mapping: &Mapping, section: &Section, gpu: &Gpu) -> Option<u32> {
     let needs_own_launch =
         |&id: &KernelId| mapping.kernels[id].has_set_sizes || !mapping.kernels[id].reductions.is_empty();
-    (stage.is_loop && !stage.kernels.iter().any(needs_own_launch)).then_some(gpu.max_threads)
+    (section.is_loop && !section.kernels.iter().any(needs_own_launch)).then_some(gpu.max_threads)
 }

@@ -10,7 +10,7 @@ use crate::model::Model;
 use crate::program::Program;
 use crate::scop::Scop;
 use crate::target::TargetInfo;
-use crate::{assemble, build, emit, explain, mapped, passes, symbolic};
+use crate::{assemble, build, emit, explain, host, mapped, passes, symbolic};
 
 /// Of isl's operations, for each of two stages. A million take up to a second.
 const MODEL_LIMIT: u64 = 1_500_000;
@@ -46,7 +46,9 @@ fn from_the_model(model: &mut Model<'_>, order: Order, target: &TargetInfo, dump
     let module = passes::run(module, target, &mut |pass, module| dumps.add_pass(pass, module))?;
     dumps.add(dump::source_name(target.dialect), || Ok(emit::source(&module, target.dialect, Naming::Readable)))?;
     let source = emit::source(&module, target.dialect, Naming::Canonical);
-    let mut program = assemble::program(model, &mapped, &module, source, target)?;
+    let host = host::code(&model.scop, &mapped, &module, target)?;
+    dumps.add("7-host.txt", || Ok(dump::host(&model.scop, &mapped, &host)))?;
+    let mut program = assemble::program(model, &mapped, &module, source, host, target)?;
     if dumps.are_wanted() {
         program.summary = explain::summarise(model, &constraints, &mapped);
     }

@@ -3,7 +3,7 @@
 //! Each instance gets a position. If no dependence leads back by more than a fixed reach, a strip of positions can go
 //! through many launches while it is in the cache, moving back by that reach at each. The runtime picks the sizes.
 
-use crate::ast::HostStage;
+use crate::ast::Section;
 use crate::decline::{Cause, Decline, Result};
 use crate::ir::Poly;
 use crate::isl::{self, UnionMap};
@@ -27,21 +27,19 @@ struct Candidate {
     values: UnionMap,
 }
 
-/// `number`: the stage's place in the plan. `dependences`: `Stmt[i] -> Stmt[j]`. Returns an entry for each kernel of the
-/// stage, or none.
+/// `dependences`: `Stmt[i] -> Stmt[j]`. Returns an entry for each kernel of the section, or none.
 pub fn find(
     scop: &Scop<'_>,
     mapping: &Mapping,
-    number: usize,
-    stage: &HostStage,
+    section: &Section,
     homes: &Homes,
     dependences: &UnionMap,
 ) -> Result<Vec<(KernelId, Strips)>> {
-    let mut kernels: Vec<(KernelId, &Kernel)> = stage.kernels.iter().map(|&id| (id, &mapping.kernels[id])).collect();
+    let mut kernels: Vec<(KernelId, &Kernel)> = section.kernels.iter().map(|&id| (id, &mapping.kernels[id])).collect();
     let is_plain = |kernel: &Kernel| {
         kernel.reductions.is_empty() && !kernel.statements.iter().any(|&at| scop.statements[at].is_independent())
     };
-    if !stage.is_loop || !kernels.iter().all(|(_, kernel)| is_plain(kernel)) {
+    if !section.is_loop || !kernels.iter().all(|(_, kernel)| is_plain(kernel)) {
         return Ok(Vec::new());
     }
     // The kernel with the most work sets the direction.
@@ -56,7 +54,7 @@ pub fn find(
                 if let Some((positions, reach)) = place(scop, &kernels, axis, is_reversed, &conflicts)? {
                     let strips = |(&(id, kernel), position): (&(KernelId, &Kernel), Position)| {
                         let least_width = least_width(kernel, &position);
-                        (id, Strips { stage: number, position, is_reversed, reach, least_width })
+                        (id, Strips { position, is_reversed, reach, least_width })
                     };
                     return Ok(kernels.iter().zip(positions).map(strips).collect());
                 }

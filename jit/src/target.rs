@@ -1,15 +1,15 @@
 //! What the compiler knows of the device that it compiles for, and which transformations it may use.
 
-use crate::input::{Strategy, Target};
+use serde::Serialize;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct TargetInfo {
     pub processor: Processor,
     pub dialect: Dialect,
     pub switches: Switches,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub enum Processor {
     /// A block is many threads, which share memory and meet at barriers.
     Gpu(Gpu),
@@ -17,7 +17,7 @@ pub enum Processor {
     Cpu(Cpu),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Gpu {
     /// How many threads can exchange values by shuffles. A power of two, and at most 128.
     pub warp: u32,
@@ -33,7 +33,7 @@ pub struct Gpu {
 }
 
 /// Faults of a GPU's compiler that passes work round.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct Quirks {
     /// It unrolls a fixed loop however long that is, and can take minutes over the result.
     pub unrolls_without_limit: bool,
@@ -41,7 +41,7 @@ pub struct Quirks {
     pub loses_signs_of_bytes: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct Cpu {
     pub vector_bytes: u32,
     /// For each core.
@@ -49,14 +49,14 @@ pub struct Cpu {
 }
 
 /// The language of the source.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub enum Dialect {
     Cuda,
     GnuC,
 }
 
 /// The stages before the mapping see only these, and nothing else of the target.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct Switches {
     /// The most bytes that a statement keeps in arrays of its own. The rest goes to memory.
     pub frame_bytes: i128,
@@ -124,28 +124,5 @@ impl TargetInfo {
 
     pub fn cpu(cpu: Cpu, switches: Switches) -> Self {
         Self { processor: Processor::Cpu(cpu), dialect: Dialect::GnuC, switches }
-    }
-}
-
-impl From<Strategy> for Switches {
-    fn from(strategy: Strategy) -> Self {
-        if strategy.is_cpu() {
-            Self::CPU
-        } else if strategy == Strategy::Ppcg {
-            Self::PPCG
-        } else {
-            Self::GPU
-        }
-    }
-}
-
-/// [`Target`] is the short form in which the runtime asks for a target, and keys its cache.
-impl From<&Target> for TargetInfo {
-    fn from(target: &Target) -> Self {
-        let switches = target.strategy.into();
-        match target.strategy {
-            Strategy::Full | Strategy::Ppcg => Self::cuda(target.shared_memory, target.max_grid, switches),
-            Strategy::Cpu { vector_bytes, cache_bytes } => Self::cpu(Cpu { vector_bytes, cache_bytes }, switches),
-        }
     }
 }

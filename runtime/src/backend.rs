@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use offload_descriptor::Sizes;
-use offload_jit::{Decline, Program, SOURCE_HASH, TypedRegion};
+use offload_jit::{Decline, Program, SOURCE_HASH, TargetInfo, TypedRegion};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -26,7 +26,7 @@ pub(crate) trait Backend {
     /// A program whose kernels can be run.
     type Executable: Debug;
 
-    fn target(&self) -> &offload_jit::Target;
+    fn target(&self) -> &TargetInfo;
 
     /// What else tells its cached regions from those of another machine. Finding it out must need no compiler.
     fn fingerprint(&self) -> impl Serialize;

@@ -5,7 +5,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::thread;
 use std::time::Instant;
 
-use offload_jit::{Decline, Program, Target, TypedRegion};
+use offload_jit::{Decline, Program, TargetInfo, TypedRegion};
 use parking_lot::Mutex;
 
 use crate::key::Origin;
@@ -19,7 +19,7 @@ const STACK_BYTES: usize = 256 << 20;
 /// The outer error is one that the next process may not have.
 pub(crate) fn compile(
     region: &TypedRegion,
-    target: &Target,
+    target: &TargetInfo,
     dump: Option<&Dump>,
     record: &mut Record,
 ) -> Result<Result<Program, Decline>, Reason> {

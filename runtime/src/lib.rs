@@ -37,6 +37,7 @@ mod compiler;
 mod cpu;
 mod cuda;
 mod driver;
+mod execute;
 pub mod explain;
 mod gpu;
 mod kernels;

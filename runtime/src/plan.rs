@@ -1,11 +1,10 @@
 //! What a program does for one call's sizes. The latest few plans are kept, since calls tend to repeat.
 
-use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use offload_descriptor::IndexVec;
 use offload_jit::Program;
-use offload_jit::program::{Allocation, Launch, MemoryId, Values};
+use offload_jit::program::{Allocation, Command, Executor, Interpreter, Memory, MemoryId, Survey, Values};
 use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
 
@@ -14,73 +13,98 @@ use crate::compiler;
 use crate::reason::Reason;
 
 const MAX_PLANS: usize = 4;
-/// Longer lists of launches are worked out again as they are made.
+/// The commands of a call with more launches are worked out again as they are obeyed.
 const MAX_KEPT_LAUNCHES: usize = 64;
 
-/// Made only where the guards hold. It knows no floats, so a launch's parameters must be taken from the call.
+/// Made only where the guards hold. It serves calls whose floats differ, so it leaves parameters to each call.
 #[derive(Debug)]
 pub(crate) struct Plan {
     values: Values,
     /// With their floats.
     first_values: Values,
     pub(crate) allocations: IndexVec<MemoryId, Allocation>,
-    pub(crate) launch_count: u64,
-    /// Summed over the launches.
-    pub(crate) threads: u64,
-    /// The most work of any launch.
-    pub(crate) widest_launch: u64,
-    launches: Option<Vec<Launch>>,
+    saved_bytes: IndexVec<MemoryId, u64>,
+    pub(crate) survey: Survey,
+    kept: Option<Kept>,
     longest_launch: OnceCell<f64>,
 }
 
+/// All commands of a short call.
+#[derive(Debug, Default)]
+struct Kept {
+    commands: Vec<Command>,
+    launches: usize,
+}
+
+impl Executor for Kept {
+    type Stop = ();
+
+    fn obey(&mut self, command: Command, _: f64) -> Result<(), ()> {
+        self.launches += usize::from(matches!(command, Command::Launch(_)));
+        self.commands.push(command);
+        if self.launches <= MAX_KEPT_LAUNCHES { Ok(()) } else { Err(()) }
+    }
+}
+
+struct Forward<Obey>(Obey);
+
+impl<Obey: FnMut(&Command) -> Result<(), Reason>> Executor for Forward<Obey> {
+    type Stop = Reason;
+
+    fn obey(&mut self, command: Command, _: f64) -> Result<(), Reason> {
+        self.0(&command)
+    }
+}
+
 impl Plan {
-    fn new(program: &Program, first_values: Values) -> Result<Self, Reason> {
+    fn new(program: &Program, first_values: Values, bound: &Bound) -> Result<Self, Reason> {
         let values = first_values.without_floats(&program.params);
         if let Some(guard) = program.failed_guard(&values) {
             return Err(Reason::Guard(guard.objection.clone(), guard.span));
         }
         let allocations = program.memories.iter().map(|memory| memory.allocation(&values));
-        let allocations = allocations.collect::<Option<_>>().ok_or(Reason::TOO_LARGE)?;
-        let (mut launch_count, mut threads, mut launches) = (0, 0_u64, Some(Vec::new()));
-        let mut widest_launch = 0;
-        let _ = program.for_each_launch::<()>(&values, |launch| {
-            let sizes = launch.grid.into_iter().chain(launch.block).map(u64::from);
-            threads = threads.saturating_add(sizes.fold(1, u64::saturating_mul));
-            launch_count += 1;
-            widest_launch = launch.work.max(widest_launch);
-            match &mut launches {
-                Some(kept) if kept.len() < MAX_KEPT_LAUNCHES => kept.push(launch),
-                _ => launches = None,
+        let allocations: IndexVec<MemoryId, Allocation> =
+            allocations.collect::<Option<_>>().ok_or(Reason::TOO_LARGE)?;
+        let saved_bytes = program.memories.iter().zip(&allocations).map(|(memory, allocation)| match *memory {
+            Memory::Capture { capture, .. } if bound.may_be_written_in_place(capture) => {
+                allocation.copy_out.iter().map(|rows| rows.width * rows.count).sum()
             }
-            ControlFlow::Continue(())
+            _ => 0,
         });
-        Ok(Self {
-            values,
-            first_values,
-            allocations,
-            launch_count,
-            threads,
-            widest_launch,
-            launches,
-            longest_launch: OnceCell::new(),
-        })
+        let saved_bytes = saved_bytes.collect();
+
+        let interpreter = Interpreter { program, values: &values, saved_bytes: &saved_bytes };
+        let survey = interpreter.survey();
+        let mut kept = Kept::default();
+        let is_short = survey.launches <= MAX_KEPT_LAUNCHES as f64 && interpreter.run(&mut kept).is_ok();
+        let kept = is_short.then_some(kept);
+        Ok(Self { values, first_values, allocations, saved_bytes, survey, kept, longest_launch: OnceCell::new() })
     }
 
-    /// See [`Program::longest_launch`]. A plan belongs to one device, so the answer is kept.
+    fn interpreter<'a>(&'a self, program: &'a Program) -> Interpreter<'a> {
+        Interpreter { program, values: &self.values, saved_bytes: &self.saved_bytes }
+    }
+
+    pub(crate) fn is_one_launch(&self) -> bool {
+        self.kept.as_ref().is_some_and(|kept| kept.launches == 1)
+    }
+
+    /// See [`Interpreter::longest_launch`]. A plan belongs to one device, so the answer is kept.
     pub(crate) fn longest_launch(&self, program: &Program, threads_at_once: u64) -> f64 {
-        *self.longest_launch.get_or_init(|| program.longest_launch(&self.values, threads_at_once))
+        *self.longest_launch.get_or_init(|| self.interpreter(program).longest_launch(threads_at_once))
     }
 
-    pub(crate) fn try_for_each_launch<E>(
+    /// Hands each command to `obey`, until that fails.
+    #[inline]
+    pub(crate) fn run(
         &self,
         program: &Program,
-        mut launch: impl FnMut(&Launch) -> Result<(), E>,
-    ) -> Result<(), E> {
-        if let Some(kept) = &self.launches {
-            return kept.iter().try_for_each(launch);
+        obey: impl FnMut(&Command) -> Result<(), Reason>,
+    ) -> Result<(), Reason> {
+        match &self.kept {
+            Some(kept) => kept.commands.iter().try_for_each(obey),
+            None => self.interpreter(program).run(&mut Forward(obey)),
         }
-        let step = |next| launch(&next).map_or_else(ControlFlow::Break, ControlFlow::Continue);
-        program.for_each_launch(&self.values, step).break_value().map_or(Ok(()), Err)
     }
 }
 
@@ -99,7 +123,7 @@ impl Plans {
         if let Some(plan) = newest.filter(fits).or_else(|| self.0.lock().iter().find(|plan| fits(plan)).cloned()) {
             return Ok((values, plan));
         }
-        let plan = Arc::new(compiler::in_place(|| Plan::new(program, values.clone()))??);
+        let plan = Arc::new(compiler::in_place(|| Plan::new(program, values.clone(), bound))??);
         let mut plans = self.0.lock();
         plans.truncate(MAX_PLANS - 1);
         plans.insert(0, Arc::clone(&plan));

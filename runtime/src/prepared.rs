@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use offload_descriptor::CaptureId;
 use offload_jit::Program;
-use offload_jit::program::{Allocation, Memory, Rows, Values};
+use offload_jit::program::{Allocation, Memory, MemoryId, Rows, Values};
 use smallvec::SmallVec;
 
 use crate::bind::{Bound, HostMemory};
@@ -39,6 +39,10 @@ impl<'call> Prepared<'call> {
             });
         }
         Ok(Self { bound, plan, values, hosts })
+    }
+
+    pub(crate) fn memory(&self, id: MemoryId) -> (&Allocation, Option<&HostMemory<'call>>) {
+        (&self.plan.allocations[id], self.hosts[id.index()].as_ref())
     }
 
     pub(crate) fn memories(&self) -> impl Iterator<Item = (&Allocation, Option<&HostMemory<'call>>)> {

@@ -56,7 +56,7 @@ fn a_failed_check_leaves_what_the_plain_loop_leaves() {
 }
 
 #[test]
-fn blocks_run_in_the_callers_pool() {
+fn the_global_pool_is_not_started() {
     let run = Child::on("cpu").run(|| {
         rayon::ThreadPoolBuilder::new().num_threads(3).build().unwrap().install(|| scale(1_000_000));
         // This succeeds only if nothing has started the global pool.

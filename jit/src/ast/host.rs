@@ -3,24 +3,26 @@
 use super::values_of;
 use crate::decline::Result;
 use crate::ir::VarId;
-use crate::isl::{self, Set, UnionSet};
+use crate::isl::{self, Code, Set, UnionSet};
 use crate::mapping::{Kernel, Mapping, Part};
-use crate::program::{Code, Expr, KernelId, Symbol};
+use crate::program::{Expr, KernelId, Symbol};
 use crate::schedule::{Member, Tree};
 use crate::scop::{Scop, counter_list};
 
-pub struct HostStage {
+/// One of the outermost parts of the host's code: a launch, or a loop of launches.
+pub struct Section {
+    /// A call passes the first and last iteration of each axis, then the values of the loops around it.
     pub code: Vec<Code>,
     pub kernels: Vec<KernelId>,
     pub is_loop: bool,
 }
 
-pub fn stages(scop: &Scop<'_>, mapping: &Mapping) -> Result<Vec<HostStage>> {
+pub fn sections(scop: &Scop<'_>, mapping: &Mapping) -> Result<Vec<Section>> {
     let tuple = |id: KernelId| {
         let counters: Vec<VarId> = (0..mapping.kernels[id].host.len()).map(VarId::new).collect();
         format!("K{}[{}]", id.raw(), counter_list(&counters))
     };
-    let mut stages = Vec::new();
+    let mut sections = Vec::new();
     for tree in mapping.host.clone().into_parts() {
         let (kernels, mut domain) = (tree.statements(), scop.isl.union_set("")?);
         let mut ranges = Vec::new();
@@ -32,9 +34,9 @@ pub fn stages(scop: &Scop<'_>, mapping: &Mapping) -> Result<Vec<HostStage>> {
         }
         let mut code = scop.isl.code(tree.to_isl(scop.isl, &domain, &tuple)?, &scop.isl.set(" : ")?)?;
         add_ranges(&mut code, &ranges);
-        stages.push(HostStage { code, kernels, is_loop: matches!(tree, Tree::Band(..)) });
+        sections.push(Section { code, kernels, is_loop: matches!(tree, Tree::Band(..)) });
     }
-    Ok(stages)
+    Ok(sections)
 }
 
 /// `[host values]`: the launches that have any instance.

@@ -5,12 +5,12 @@
 
 mod host;
 
-pub use host::{HostStage, stages};
+pub use host::{Section, sections};
 
 use crate::decline::Result;
-use crate::isl::{self, Set};
+use crate::isl::{self, Code, Set};
 use crate::mapping::{Block, Kernel, Method, Part, outer_loop};
-use crate::program::{Code, Expr, Symbol};
+use crate::program::{Expr, Symbol};
 use crate::promotion::{Promotion, Tile};
 use crate::schedule::{Member, Tree};
 use crate::scop::Scop;

@@ -2,8 +2,9 @@
 
 use super::builder::Builder;
 use crate::ast::MappedKernel;
+use crate::isl::Code;
 use crate::kir::{Direction, Expr, For, LoopKind, Stmt};
-use crate::program::{self, Code, Symbol};
+use crate::program::{self, Symbol};
 use crate::scop::StmtId;
 
 /// What the calls of some code stand for.

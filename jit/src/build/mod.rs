@@ -34,13 +34,14 @@ pub fn module(scop: &Scop<'_>, mapped: &Mapped, target: &TargetInfo) -> Module {
         });
     }
     let checks_can_come_first = dry_run::is_possible(scop, mapped, &functions);
-    for (number, stage) in mapped.stages.iter().enumerate() {
-        if let Some(threads) = stage.threads_in_one_block {
-            functions
-                .push(builder(Purpose::Stage(number, Variant::OneBlock), threads).one_block(&stage.host.code, mapped));
+    for (number, section) in mapped.sections.iter().enumerate() {
+        if let Some(threads) = section.threads_in_one_block {
+            functions.push(
+                builder(Purpose::Section(number, Variant::OneBlock), threads).one_block(&section.host.code, mapped),
+            );
         }
-        if let Some(tiling) = &stage.time_tiling {
-            functions.push(builder(Purpose::Stage(number, Variant::TimeTiled), tiling.threads()).time_tiled(tiling));
+        if let Some(tiling) = &section.time_tiling {
+            functions.push(builder(Purpose::Section(number, Variant::TimeTiled), tiling.threads()).time_tiled(tiling));
         }
     }
     Module { functions, verdict, may_fuse: scop.region.options.reassociate, checks_can_come_first }

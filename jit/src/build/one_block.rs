@@ -5,9 +5,10 @@
 use super::builder::Builder;
 use super::code::Callees;
 use super::kernel::Call;
+use crate::isl::Code;
 use crate::kir::{Builtin, Expr, For, Function, Index, Role, Stmt, Type, VarId};
 use crate::mapped::Mapped;
-use crate::program::{self, Binary, Code, KernelId};
+use crate::program::{self, Binary, KernelId};
 
 impl Builder<'_> {
     pub(super) fn one_block(mut self, code: &[Code], mapped: &Mapped) -> Function {

@@ -1,7 +1,9 @@
 //! Each stage's output as text, for people.
 
+mod host;
 mod stages;
 
+pub use host::host;
 pub use stages::{constraints, dependences, mapped, scop, tree};
 
 use crate::decline::Result;

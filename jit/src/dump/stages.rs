@@ -4,7 +4,7 @@ use crate::ast::MappedKernel;
 use crate::decline::Result;
 use crate::dependences::Dependences;
 use crate::isl::{self, UnionMap};
-use crate::mapped::{Mapped, MappedStage};
+use crate::mapped::{Mapped, MappedSection};
 use crate::mapping::Method;
 use crate::program::{Expr, KernelId, Position, Source, Strips, Symbol};
 use crate::promotion::Home;
@@ -12,7 +12,7 @@ use crate::schedule::{Freedom, Member, Tree};
 use crate::scop::{Scop, StmtId, ViewId};
 
 /// isl's text with the user's names for counters and parameters, and without the list of parameters.
-fn named(scop: &Scop<'_>, text: &str) -> String {
+pub(super) fn named(scop: &Scop<'_>, text: &str) -> String {
     let text = if text.starts_with('[') { text.split_once("] -> ").map_or(text, |(_, rest)| rest) } else { text };
     let word = |piece: &str| {
         let word = piece.trim_end_matches(|letter: char| !letter.is_ascii_alphanumeric());
@@ -140,7 +140,7 @@ pub fn mapped(scop: &Scop<'_>, mapped: &Mapped) -> String {
             Home::Private { length, .. } => text += &format!("local {name} in each thread, {length} long\n"),
         }
     }
-    text.extend(mapped.stages.iter().filter_map(time_tiles));
+    text.extend(mapped.sections.iter().filter_map(time_tiles));
     text.extend(mapped.strips.iter().map(|(&kernel, each)| strips(kernel, each)));
     text
 }
@@ -176,9 +176,9 @@ fn kernel(scop: &Scop<'_>, MappedKernel { kernel, promotion, .. }: &MappedKernel
     text
 }
 
-fn time_tiles(stage: &MappedStage) -> Option<String> {
-    let tiling = stage.time_tiling.as_ref()?;
-    let kernels = isl::list(stage.host.kernels.iter().map(|id| id.raw()));
+fn time_tiles(section: &MappedSection) -> Option<String> {
+    let tiling = section.time_tiling.as_ref()?;
+    let kernels = isl::list(section.host.kernels.iter().map(|id| id.raw()));
     let sizes = isl::list(tiling.sizes.iter().map(|size| format!("{} with a halo of {}", size.tile, size.halo)));
     Some(format!("time tiles for kernels {kernels}: {} steps, {sizes}\n", tiling.steps))
 }

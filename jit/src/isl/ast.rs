@@ -1,9 +1,9 @@
 //! Turns isl's sets, functions and schedules into expressions and code.
 
 use super::shim::{AstBuild, node_type};
-use super::{Isl, Set, integer, number_in};
+use super::{Code, Isl, Set, integer, number_in};
 use crate::decline::{Decline, Result};
-use crate::program::{Binary, Code, Expr, Symbol};
+use crate::program::{Binary, Expr, Symbol};
 use isl_rs::{ASTExpr, ASTExprOpType as Op, ASTExprType, ASTNode, ASTNodeType, PwAff, Schedule};
 
 impl Isl {

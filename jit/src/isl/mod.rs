@@ -3,9 +3,11 @@
 //! Sets and maps are made from text. Every [`Symbol`] in the text but a counter is a parameter.
 
 mod ast;
+mod code;
 mod shim;
 
 pub use crate::text::list;
+pub use code::Code;
 pub use isl_rs::{DimType, Set, UnionMap, UnionSet};
 
 use crate::decline::{Cause, Decline, Result};

@@ -91,8 +91,8 @@ pub enum Purpose {
     DryRun(KernelId),
     /// Combines the partial results that the kernel's blocks have left.
     SecondStage(KernelId),
-    /// Another way to run the stage of the host's plan that has this number.
-    Stage(usize, Variant),
+    /// Another way to run the section of the host's code that has this number.
+    Section(usize, Variant),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -301,8 +301,8 @@ impl Function {
             Purpose::Kernel(kernel) => format!("kernel{}", kernel.raw()),
             Purpose::DryRun(kernel) => format!("kernel{}_dry_run", kernel.raw()),
             Purpose::SecondStage(kernel) => format!("kernel{}_finish", kernel.raw()),
-            Purpose::Stage(stage, Variant::OneBlock) => format!("stage{stage}_in_one_block"),
-            Purpose::Stage(stage, Variant::TimeTiled) => format!("stage{stage}_time_tiled"),
+            Purpose::Section(section, Variant::OneBlock) => format!("section{section}_in_one_block"),
+            Purpose::Section(section, Variant::TimeTiled) => format!("section{section}_time_tiled"),
         }
     }
 

@@ -1,5 +1,6 @@
 //! Integer expressions, which the host evaluates and kernels contain.
 
+use super::Figure;
 use crate::ir::{Atom, Condition, ParamId, Poly, VarId};
 use serde::{Deserialize, Serialize};
 use std::fmt;
@@ -15,11 +16,11 @@ pub enum Formula<S> {
 
 pub type Expr = Formula<Symbol>;
 
-/// The host knows the first two kinds. Axes count x, y, z.
+/// The host knows parameters, its loops and figures. Axes count x, y, z.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Symbol {
     Param(ParamId),
-    /// A loop of generated code, by its depth in the host plan or in a thread's code.
+    /// A loop of generated code, by its depth in the host's code or in a thread's code.
     Loop(u32),
     /// The value of a schedule dimension above a kernel.
     Host(u32),
@@ -35,6 +36,8 @@ pub enum Symbol {
     Chunk,
     /// A subscript of the element being copied.
     Cell(u32),
+    /// Of the general code of the choice around it.
+    Figure(Figure),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -111,6 +114,17 @@ impl<S: Copy + Eq> Formula<S> {
 
     pub fn and(self, other: Self) -> Self {
         Self::binary(Binary::And, self, other)
+    }
+
+    /// The absolute value.
+    pub fn magnitude(self) -> Self {
+        Self::binary(Binary::Max, self.clone(), Self::Const(0) - self)
+    }
+
+    /// The quotient, rounded up. The divisor is positive.
+    pub fn div_ceil(self, divisor: impl Into<Self>) -> Self {
+        let divisor = divisor.into();
+        Self::binary(Binary::Floor, self + divisor.clone() - 1, divisor)
     }
 
     /// True unless `self` is true and `other` is not.
@@ -225,6 +239,12 @@ impl From<ParamId> for Expr {
     }
 }
 
+impl From<Figure> for Expr {
+    fn from(figure: Figure) -> Self {
+        Symbol::Figure(figure).into()
+    }
+}
+
 impl From<&Atom> for Expr {
     fn from(atom: &Atom) -> Self {
         match atom {
@@ -302,6 +322,7 @@ impl fmt::Display for Symbol {
             Self::Last(axis) => write!(out, "last{axis}"),
             Self::Chunk => out.write_str("k"),
             Self::Cell(dim) => write!(out, "e{dim}"),
+            Self::Figure(figure) => write!(out, "{figure:?}"),
         }
     }
 }

@@ -3,18 +3,22 @@
 
 mod expr;
 mod guards;
-mod launches;
+mod interpreter;
+mod kernel;
+mod longest_launch;
 mod memory;
 mod params;
-mod plan;
+mod step;
 mod summary;
 
 pub use expr::{Binary, Expr, Formula, Symbol};
 pub use guards::{Guard, Objection, Test};
+pub use interpreter::{Command, Executor, Interpreter, Survey};
+pub use kernel::{Argument, Kernel, Launch, MOST_FUEL, Position, Strips};
 pub use memory::{Allocation, Memory, Rows, Span, Touch};
 pub(crate) use params::prune;
 pub use params::{Captures, Param, Source, Values};
-pub use plan::{Arg, Argument, Code, Kernel, Launch, MOST_FUEL, Position, Stage, Strips};
+pub use step::{Action, Call, Figure, Step, Variant};
 pub use summary::{Dependence, Instance, KernelSummary, Summary};
 
 use crate::ir::ParamId;
@@ -24,7 +28,7 @@ use serde::{Deserialize, Serialize};
 ids! {
     /// An allocation on the device.
     MemoryId,
-    /// A kernel, numbered in the order of first launches.
+    /// A kernel. The mapping's come first, in the order of their first launches.
     KernelId,
 }
 
@@ -34,13 +38,11 @@ pub struct Program {
     pub guards: Vec<Guard>,
     pub memories: IndexVec<MemoryId, Memory>,
     pub kernels: IndexVec<KernelId, Kernel>,
-    pub plan: Vec<Stage>,
+    pub host: Vec<Step>,
     /// CUDA C or C, with canonical names: regions that differ only in names share it.
     pub source: String,
     /// Whether its compiler may fuse multiplications with additions.
     pub may_fuse: bool,
-    /// A block whose size is chosen at a call gets a multiple of this many threads.
-    pub warp: u32,
     /// Empty unless dumps were asked for: it takes time, and only people read it.
     pub summary: Summary,
 }
@@ -51,7 +53,7 @@ impl Program {
         self.kernels.iter().any(|kernel| !kernel.tile.is_empty())
     }
 
-    /// Whether kernels take [`Arg::Flag`].
+    /// Whether kernels take [`Argument::Flag`].
     pub fn has_checks(&self) -> bool {
         self.kernels.iter().any(|kernel| kernel.arguments.contains(&Argument::Flag))
     }

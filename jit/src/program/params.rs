@@ -112,13 +112,17 @@ impl Values {
         self.evaluate_in(expr, &[])
     }
 
-    /// `loops`: the counters of the host plan's loops, outermost first.
+    /// `loops`: the counters of the host's loops, outermost first.
     pub fn evaluate_in(&self, expr: &Expr, loops: &[i128]) -> Option<i128> {
-        expr.evaluate(&|symbol| match symbol {
+        expr.evaluate(&|symbol| self.of_symbol(symbol, loops))
+    }
+
+    pub(super) fn of_symbol(&self, symbol: Symbol, loops: &[i128]) -> Option<i128> {
+        match symbol {
             Symbol::Param(param) => self.0.get(param).copied().filter(|&value| value != WITHHELD),
             Symbol::Loop(depth) => loops.get(depth as usize).copied(),
             _ => None,
-        })
+        }
     }
 }
 

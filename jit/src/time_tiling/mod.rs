@@ -5,10 +5,9 @@
 //! order: every tile of the grid runs at once. Launches alternate between the array and a spare copy.
 
 mod arrays;
-mod launches;
 mod sweeps;
 
-use crate::ast::{self, HostStage, MappedKernel};
+use crate::ast::{self, MappedKernel, Section};
 use crate::decline::Result;
 use crate::ir::{self, Inst, Op};
 use crate::isl;
@@ -71,12 +70,12 @@ pub struct TiledArray {
 pub fn tile(
     scop: &Scop<'_>,
     mapping: &Mapping,
-    stage: &HostStage,
+    section: &Section,
     homes: &mut Homes,
     dependences: &isl::UnionMap,
     gpu: &Gpu,
 ) -> Result<Option<TimeTiling>> {
-    let kernels: Vec<&Kernel> = stage.kernels.iter().map(|&id| &mapping.kernels[id]).collect();
+    let kernels: Vec<&Kernel> = section.kernels.iter().map(|&id| &mapping.kernels[id]).collect();
     let statements: Vec<StmtId> = kernels.iter().flat_map(|kernel| kernel.statements.clone()).collect();
     let is_simple = |kernel: &&Kernel| kernel.host.len() == 1 && kernel.reductions.is_empty() && !kernel.has_set_shape;
     if !kernels.iter().all(is_simple) || !is_light(scop, &statements) {

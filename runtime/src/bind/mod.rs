@@ -159,6 +159,12 @@ impl<'call> Bound<'call> {
         (capture.view == View::Direct).then(|| self.direct(route).mirror)?
     }
 
+    /// Whether a CPU's kernels may store straight into the program's own memory.
+    pub(crate) fn may_be_written_in_place(&self, capture: CaptureId) -> bool {
+        let Routed { capture, role, .. } = &self.layouts.captures[capture];
+        matches!(capture.view, View::Direct | View::Table) && !matches!(role, Role::Output { .. })
+    }
+
     pub(crate) fn name(&self, capture: CaptureId) -> String {
         self.layouts.captures[capture].capture.name.clone()
     }

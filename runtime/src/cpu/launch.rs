@@ -1,28 +1,29 @@
 //! Runs a call's launches: each by itself with its blocks shared out, or those of a host loop in strips.
 
 use std::cell::Cell;
-use std::convert::Infallible;
+use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use offload_jit::program::{self, Arg, Argument, KernelId, Values};
-use rayon::prelude::*;
-use smallvec::SmallVec;
+use offload_jit::program::{self, KernelId, MOST_FUEL};
+use smallvec::smallvec;
 
 use super::Executable;
 use super::machine::Machine;
 use super::strips::{self, Sizes, Step};
-use crate::plan::Plan;
+use super::team::Team;
+use crate::execute::{Args, Supplied};
+use crate::prepared::{PerMemory, Prepared};
 
 /// A launch with fewer points than this is over before another thread could join in.
 const SHARED_WORK: u64 = 16_384;
 /// Nor is one with loops shared out unless the call has this many operations for each launch.
-const SHARED_OPERATIONS: u64 = 100_000;
+const SHARED_OPERATIONS: f64 = 100_000.0;
 /// A call with fewer operations is not cut into strips.
 const OPERATIONS_FOR_STRIPS: u64 = 1_000_000;
 /// The launches that are held at a time, to be cut into strips.
 const MAX_STEPS: usize = 8192;
-
-pub(super) type Args = SmallVec<[u64; 24]>;
+/// Blocks differ in their work, as in a triangle, so each thread's share is handed out in so many lots.
+const LOTS_PER_THREAD: u64 = 16;
 
 /// A launch with the values of its arguments.
 pub(super) struct Launch {
@@ -40,116 +41,109 @@ thread_local! {
     static WORKSPACE: Cell<Vec<Line>> = const { Cell::new(Vec::new()) };
 }
 
-/// The guards of the plan must hold for these memories.
-pub(super) struct Launcher<'a> {
+/// It must not move once it has launched, since kernels get the address of its flag.
+pub(super) struct Launcher<'a, 'call> {
     pub(super) executable: &'a Executable,
-    pub(super) plan: &'a Plan,
-    pub(super) values: &'a Values,
+    pub(super) call: &'a Prepared<'call>,
     /// The address of each memory.
-    pub(super) bases: &'a [u64],
-    pub(super) flag: &'a AtomicU32,
+    pub(super) bases: PerMemory<u64>,
+    pub(super) flag: AtomicU32,
+    pub(super) team: Team,
     /// The estimate for the call.
-    pub(super) operations: u64,
-    /// Only checks are made.
-    pub(super) is_dry_run: bool,
+    operations: u64,
+    /// The launches that wait to be cut into strips, while that is allowed.
+    held: Option<Vec<Step<'a>>>,
 }
 
-impl Launcher<'_> {
-    pub(super) fn repays_threads(&self) -> bool {
-        let has_strips = || self.executable.program.kernels.iter().any(|kernel| kernel.strips.is_some());
-        self.has_long_launches()
-            || self.plan.widest_launch >= SHARED_WORK
-            || (self.operations >= OPERATIONS_FOR_STRIPS && has_strips())
+impl<'a, 'call> Launcher<'a, 'call> {
+    pub(super) fn new(executable: &'a Executable, call: &'a Prepared<'call>, operations: u64) -> Self {
+        let bases = smallvec![0; executable.program.memories.len()];
+        Self { executable, call, bases, flag: AtomicU32::new(0), team: Team::default(), operations, held: None }
     }
 
-    fn has_long_launches(&self) -> bool {
-        self.operations / self.plan.launch_count.max(1) >= SHARED_OPERATIONS
+    pub(super) fn start_strips(&mut self) {
+        self.held = (self.operations >= OPERATIONS_FOR_STRIPS).then(Vec::new);
     }
 
-    /// `may_share`: this is a thread of rayon's.
-    pub(super) fn launch_all(&self, may_share: bool) {
+    pub(super) fn end_strips(&mut self) {
+        self.run_held();
+        self.held = None;
+    }
+
+    /// All memories must have their addresses.
+    pub(super) fn launch(&mut self, launch: &program::Launch) {
         let program = &self.executable.program;
-        let stage = |kernel: &program::Kernel| kernel.strips.as_ref().map(|strips| strips.stage);
-        let mut steps: Vec<Step<'_>> = Vec::new();
-        let Ok(()) = self.plan.try_for_each_launch::<Infallible>(program, |launch| {
-            if self.is_dry_run && self.executable.dry_runs[launch.kernel].is_none() {
-                return Ok(());
+        let supplied =
+            Supplied { bases: &self.bases, flag: self.flag.as_ptr().expose_provenance() as u64, fuel: MOST_FUEL };
+        let args = supplied.args(program, self.call, launch);
+        let kernel = &program.kernels[launch.kernel];
+        let launch = Launch { kernel: launch.kernel, args, work: launch.work, grid: launch.grid };
+        if let Some(held) = &mut self.held
+            && let Some(positions) = strips::positions(kernel, &launch, &self.call.values)
+        {
+            held.push(Step { kernel, launch, positions });
+            if held.len() == MAX_STEPS {
+                self.run_held();
             }
-            let (kernel, launch) = (&program.kernels[launch.kernel], self.resolved(launch));
-            if steps.len() == MAX_STEPS || steps.last().is_some_and(|last| stage(last.kernel) != stage(kernel)) {
-                self.in_strips(&mut steps, may_share);
-            }
-            let positions = strips::positions(kernel, &launch, self.values);
-            match positions.filter(|_| self.operations >= OPERATIONS_FOR_STRIPS) {
-                Some(positions) => steps.push(Step { kernel, launch, positions }),
-                None => {
-                    self.in_strips(&mut steps, may_share);
-                    self.launch(&launch, may_share);
-                }
-            }
-            Ok(())
-        });
-        self.in_strips(&mut steps, may_share);
-    }
-
-    fn resolved(&self, launch: &program::Launch) -> Launch {
-        let arguments = &self.executable.program.kernels[launch.kernel].arguments;
-        let args = launch.args.iter().zip(arguments).map(|pair| match pair {
-            (_, &Argument::Param(param)) => self.values.get(param) as u64,
-            (&Arg::Bits(bits), _) => bits,
-            (&Arg::Memory(memory), _) => self.bases[memory.index()],
-            (Arg::Fuel, _) => program::MOST_FUEL.into(),
-            (Arg::Flag, _) => self.flag.as_ptr().expose_provenance() as u64,
-        });
-        Launch { kernel: launch.kernel, args: args.collect(), work: launch.work, grid: launch.grid }
-    }
-
-    /// Empties `steps`.
-    fn in_strips(&self, steps: &mut Vec<Step<'_>>, may_share: bool) {
-        if steps.is_empty() {
-            return;
+        } else {
+            self.run_held();
+            self.run_whole(&launch);
         }
-        let threads = if may_share { rayon::current_num_threads() } else { 1 };
-        let bytes = self.plan.allocations.iter().map(|each| each.bytes.end - each.bytes.start).sum();
-        match Sizes::choose(steps, bytes, Machine::get().cache_bytes.into(), threads) {
+    }
+
+    fn run_held(&mut self) {
+        let Some(steps) = self.held.as_deref().filter(|steps| !steps.is_empty()) else { return };
+        let bytes = self.call.plan.allocations.iter().map(|each| each.bytes.end - each.bytes.start).sum();
+        let blocks = self.blocks();
+        match Sizes::choose(steps, bytes, Machine::get().cache_bytes.into(), self.team.size()) {
             Some(sizes) => {
-                strips::sweep(steps, sizes, threads, &|kernel, args| self.run_block(kernel, args, [0; 3], [1; 3]));
+                strips::sweep(steps, sizes, &self.team, &|kernel, args| _ = blocks.run(kernel, args, [0; 3], [1; 3]))
             }
-            None => steps.iter().for_each(|step| self.launch(&step.launch, may_share)),
+            None => steps.iter().for_each(|step| self.run_whole(&step.launch)),
         }
-        steps.clear();
+        self.held.iter_mut().for_each(Vec::clear);
     }
 
-    fn launch(&self, launch: &Launch, may_share: bool) {
+    fn run_whole(&self, launch: &Launch) {
         let [width, height, depth] = launch.grid.map(u64::from);
+        let (count, blocks) = (width * height * depth, self.blocks());
         let run_block = |number: u64| {
             let block = [number % width, number / width % height, number / width / height].map(|at| at as u32);
-            self.run_block(launch.kernel, &launch.args, block, launch.grid);
+            blocks.run(launch.kernel, &launch.args, block, launch.grid)
         };
-        let has_loops = self.executable.program.kernels[launch.kernel].has_loops;
-        let count = width * height * depth;
-        if may_share && count > 1 && (launch.work >= SHARED_WORK || (has_loops && self.has_long_launches())) {
-            // Blocks differ in their work, as in a triangle, so they are handed out in small lots.
-            let lot = (count as usize / (16 * rayon::current_num_threads())).max(1);
-            (0..count as usize).into_par_iter().with_max_len(lot).for_each(|number| run_block(number as u64));
+        let is_long = self.executable.program.kernels[launch.kernel].has_loops
+            && self.operations as f64 >= SHARED_OPERATIONS * self.call.plan.survey.launches;
+        if count > 1 && (launch.work >= SHARED_WORK || is_long) {
+            self.team.share(count, (count / (LOTS_PER_THREAD * self.team.size() as u64)).max(1), &run_block);
         } else {
-            (0..count).for_each(run_block);
+            let _ = (0..count).try_for_each(run_block);
         }
     }
 
-    fn run_block(&self, kernel: KernelId, args: &Args, block: [u32; 3], grid: [u32; 3]) {
-        // After a failed check the results are void.
+    fn blocks(&self) -> Blocks<'_> {
+        Blocks { executable: self.executable, flag: &self.flag }
+    }
+}
+
+/// What each thread needs to run blocks.
+struct Blocks<'a> {
+    executable: &'a Executable,
+    flag: &'a AtomicU32,
+}
+
+impl Blocks<'_> {
+    /// Breaks after a failed check, since the results are then void.
+    fn run(&self, kernel: KernelId, args: &Args, block: [u32; 3], grid: [u32; 3]) -> ControlFlow<()> {
         if self.flag.load(Ordering::Relaxed) != 0 {
-            return;
+            return ControlFlow::Break(());
         }
         let lines = (self.executable.program.kernels[kernel].shared_bytes as usize).div_ceil(size_of::<Line>());
         // During a thread's teardown there is none to reuse.
         let mut workspace = WORKSPACE.try_with(Cell::take).unwrap_or_default();
         workspace.resize(lines.max(workspace.len()), Line([0; 64]));
-        let function = self.executable.dry_runs[kernel].filter(|_| self.is_dry_run);
-        let function = function.unwrap_or(self.executable.functions[kernel]);
         // SAFETY: the guards hold, so the kernel stays inside its memories, and what runs meanwhile does not conflict.
-        unsafe { function(args.as_ptr(), &block, &grid, workspace.as_mut_ptr().cast()) };
+        unsafe { self.executable.functions[kernel](args.as_ptr(), &block, &grid, workspace.as_mut_ptr().cast()) };
         let _ = WORKSPACE.try_with(|kept| kept.set(workspace));
+        ControlFlow::Continue(())
     }
 }

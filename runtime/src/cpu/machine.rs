@@ -1,5 +1,6 @@
 //! What the generated code needs to know of this CPU.
 
+use offload_jit::target::{Cpu, Switches, TargetInfo};
 use once_cell::sync::OnceCell;
 
 use crate::os;
@@ -13,7 +14,7 @@ pub(crate) struct Machine {
     pub(super) features: String,
     /// Of the second level.
     pub(super) cache_bytes: u32,
-    pub(super) target: offload_jit::Target,
+    pub(super) target: TargetInfo,
 }
 
 impl Machine {
@@ -31,6 +32,6 @@ impl Machine {
         let name = Some(processor.name).filter(|name| !name.is_empty()).unwrap_or_else(|| "CPU".into());
         let cache_bytes =
             processor.second_level_cache_kib.map_or(DEFAULT_CACHE_BYTES, |kib| kib.clamp(128, 2048) << 10);
-        Self { name, features, cache_bytes, target: offload_jit::Target::cpu(vector_bytes, cache_bytes) }
+        Self { name, features, cache_bytes, target: TargetInfo::cpu(Cpu { vector_bytes, cache_bytes }, Switches::CPU) }
     }
 }

@@ -1,4 +1,4 @@
-//! The CPU target: C from the system's compiler, run on rayon.
+//! The CPU target: C from the system's compiler, run by the caller and a pool of threads.
 
 mod execute;
 mod launch;
@@ -6,13 +6,14 @@ mod library;
 mod machine;
 mod saved;
 mod strips;
+mod team;
 mod threads;
 
 use std::sync::Arc;
 
 use offload_descriptor::IndexVec;
-use offload_jit::Program;
 use offload_jit::program::KernelId;
+use offload_jit::{Program, TargetInfo};
 use serde::Serialize;
 
 use crate::backend::{Analysed, Backend, Build};
@@ -33,7 +34,6 @@ pub(crate) struct Executable {
     pub(crate) plans: Plans,
     pub(crate) schedule_hash: Key,
     functions: IndexVec<KernelId, Function>,
-    dry_runs: IndexVec<KernelId, Option<Function>>,
 }
 
 impl Backend for Machine {
@@ -41,7 +41,7 @@ impl Backend for Machine {
     type Image = Vec<u8>;
     type Executable = Executable;
 
-    fn target(&self) -> &offload_jit::Target {
+    fn target(&self) -> &TargetInfo {
         &self.target
     }
 
@@ -69,9 +69,7 @@ impl Backend for Machine {
         let Analysed { program, schedule_hash } = analysed;
         let functions =
             program.kernels.iter().map(|kernel| library.function(&kernel.name)).collect::<Result<_, _>>()?;
-        let dry_runs = program.kernels.iter().map(|kernel| kernel.dry_run.as_ref().map(|name| library.function(name)));
-        let dry_runs = dry_runs.map(Option::transpose).collect::<Result<_, _>>()?;
-        Ok(Executable { program, plans: Plans::default(), schedule_hash, functions, dry_runs })
+        Ok(Executable { program, plans: Plans::default(), schedule_hash, functions })
     }
 
     fn identify(executable: &Executable, record: &mut Record) {

@@ -1,8 +1,10 @@
 //! What kernels may overwrite, kept so that a failed check can put it back.
 
-use offload_jit::program::Rows;
-use rayon::prelude::*;
+use std::ops::ControlFlow;
 
+use offload_jit::program::Rows;
+
+use super::team::Team;
 use crate::bind::HostMemory;
 use crate::reason::Reason;
 use crate::room::Room;
@@ -19,25 +21,21 @@ pub(super) struct Saved {
 }
 
 impl Saved {
-    /// Holds nothing until [`Self::save`].
-    pub(super) fn room_for(host: HostMemory<'_>, rows: Rows) -> Result<Self, Reason> {
-        let start = host.start_of(rows).ok_or_else(|| Reason::bug("a kernel reaches outside its capture"))?;
-        Ok(Self { start: start.expose_provenance(), rows, packed: Room::zeroed(rows.width * rows.count)? })
-    }
-
     /// # Safety
     /// The capture must be live, and no one may write to it meanwhile.
-    pub(super) unsafe fn save(&self, may_share: bool) {
-        let pieces = 0..(self.packed.bytes() as u64).div_ceil(PIECE);
-        let save_piece = |piece: u64| {
+    pub(super) unsafe fn new(host: HostMemory<'_>, rows: Rows, team: &Team) -> Result<Self, Reason> {
+        let start = host.start_of(rows).ok_or_else(|| Reason::bug("a kernel reaches outside its capture"))?;
+        let saved = Self { start: start.expose_provenance(), rows, packed: Room::zeroed(rows.width * rows.count)? };
+        team.share((saved.packed.bytes() as u64).div_ceil(PIECE), 1, &|piece| {
             // SAFETY: the caller's promise; the pieces of the packed copy do not overlap.
-            self.for_each_run(piece, |own, kept, bytes| unsafe { kept.copy_from_nonoverlapping(own, bytes) });
-        };
-        if may_share { pieces.into_par_iter().for_each(save_piece) } else { pieces.for_each(save_piece) }
+            saved.for_each_run(piece, |own, kept, bytes| unsafe { kept.copy_from_nonoverlapping(own, bytes) });
+            ControlFlow::Continue(())
+        });
+        Ok(saved)
     }
 
     /// # Safety
-    /// The capture must be live and exclusively borrowed, and must have been saved.
+    /// The capture must be live and exclusively borrowed.
     pub(super) unsafe fn restore(&self) {
         for piece in 0..(self.packed.bytes() as u64).div_ceil(PIECE) {
             // SAFETY: the caller's promise; these are the bytes that were there.

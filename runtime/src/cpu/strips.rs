@@ -4,13 +4,15 @@
 //! behind the thread that has the group before. With the nth launch shifted by n times the reach, every dependence
 //! leads to the same shifted position or a later one, so that is all the order there need be.
 
-use std::ops::RangeInclusive;
-use std::sync::atomic::{AtomicI64, AtomicUsize, Ordering};
+use std::ops::{ControlFlow, RangeInclusive};
+use std::sync::atomic::{AtomicI64, Ordering};
 
 use offload_jit::program::{Kernel, KernelId, Position, Values};
 use smallvec::SmallVec;
 
-use super::launch::{Args, Launch};
+use super::launch::Launch;
+use super::team::{Team, spin_until};
+use crate::execute::Args;
 
 /// More launches in a group save no more traffic to speak of.
 const MAX_GROUP: usize = 96;
@@ -19,7 +21,6 @@ const LEAST_GROUP: usize = 6;
 const NEXT_CACHE: u64 = 8;
 /// A strip of a launch should have this many points, to repay its call.
 const LEAST_POINTS: u64 = 192;
-const SPINS_BEFORE_YIELDING: u32 = 2000;
 const FINISHED: i64 = i64::MAX;
 
 /// One launch of a host loop.
@@ -29,7 +30,7 @@ pub(super) struct Step<'a> {
     pub(super) positions: RangeInclusive<i64>,
 }
 
-/// Those of a launch, negated if its strips run downwards. `None` if the kernel has no strips.
+/// The positions that a launch covers, negated if its strips run downwards. `None` if the kernel has no strips.
 pub(super) fn positions(kernel: &Kernel, launch: &Launch, values: &Values) -> Option<RangeInclusive<i64>> {
     let strips = kernel.strips.as_ref()?;
     let call = |at: usize| launch.args[at] as i64;
@@ -102,20 +103,15 @@ struct Progress(AtomicI64);
 impl Progress {
     /// The thread that is waited for is running, since groups are taken in order and kernels never block.
     fn wait_for(&self, position: i64) {
-        let mut spins = 0;
-        while self.0.load(Ordering::Acquire) < position {
-            spins = (spins + 1).min(SPINS_BEFORE_YIELDING);
-            if spins < SPINS_BEFORE_YIELDING { std::hint::spin_loop() } else { std::thread::yield_now() }
-        }
+        spin_until(|| self.0.load(Ordering::Acquire) >= position);
     }
 }
 
-/// Calls `run` with each part of each launch. Where `threads` is more than one, this must be a thread of rayon's.
-pub(super) fn sweep(steps: &[Step<'_>], sizes: Sizes, threads: usize, run: &(impl Fn(KernelId, &Args) + Sync)) {
+/// Calls `run` with each part of each launch.
+pub(super) fn sweep(steps: &[Step<'_>], sizes: Sizes, team: &Team, run: &(impl Fn(KernelId, &Args) + Sync)) {
     let groups: Vec<&[Step<'_>]> = steps.chunks(sizes.group).collect();
     // The last shifted position that a group and all before it have done.
     let progress: Vec<Progress> = groups.iter().map(|_| Progress(AtomicI64::new(i64::MIN))).collect();
-    let next = AtomicUsize::new(0);
     let run_group = |number: usize, group: &[Step<'_>]| {
         let shifts = (number * sizes.group..).map(|launch| (launch as u64 * sizes.reach) as i64);
         let shifted = || group.iter().zip(shifts.clone());
@@ -137,19 +133,9 @@ pub(super) fn sweep(steps: &[Step<'_>], sizes: Sizes, threads: usize, run: &(imp
         wait_for(FINISHED);
         progress[number].0.store(FINISHED, Ordering::Release);
     };
-    let work = || {
-        loop {
-            let number = next.fetch_add(1, Ordering::Relaxed);
-            let Some(group) = groups.get(number) else { break };
-            run_group(number, group);
-        }
-    };
-    if threads == 1 {
-        return work();
-    }
-    rayon::scope(|scope| {
-        (1..threads).for_each(|_| scope.spawn(|_| work()));
-        work();
+    team.share(groups.len() as u64, 1, &|number| {
+        run_group(number as usize, groups[number as usize]);
+        ControlFlow::Continue(())
     });
 }
 
@@ -168,18 +154,16 @@ mod tests {
             block: [1; 3],
             max_grid: [1; 3],
             shared_bytes: 0,
-            finish: None,
             operations: 0.into(),
             has_loops: false,
-            strips: Some(Strips { stage: 0, position: Position::Along(0), is_reversed, reach, least_width: 1 }),
-            dry_run: None,
+            strips: Some(Strips { position: Position::Along(0), is_reversed, reach, least_width: 1 }),
+            is_dry_run: false,
         }
     }
 
     #[test]
     fn each_point_runs_once_and_after_all_that_it_may_depend_on() {
         let mut random = fastrand::Rng::with_seed(7);
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(3).build().unwrap();
         for _ in 0..200 {
             let (sign, reach) = (if random.bool() { -1 } else { 1 }, random.i64(0..3));
             let kernel = kernel(sign < 0, reach as u32);
@@ -190,11 +174,11 @@ mod tests {
             };
             let steps: Vec<Step<'_>> = (0..9).map(&mut step).collect();
             let sizes = Sizes { width: random.u64(1..8), group: random.usize(1..5), reach: reach as u64 };
-            let (threads, done) = (random.usize(1..4), Mutex::new(Vec::new()));
+            let done = Mutex::new(Vec::new());
             let run = |launch: KernelId, args: &Args| {
                 done.lock().extend((args[0] as i64..=args[1] as i64).map(|point| (launch.index(), sign * point)));
             };
-            pool.install(|| sweep(&steps, sizes, threads, &run));
+            sweep(&steps, sizes, &Team::default(), &run);
 
             let mut done = done.into_inner();
             for (at, &(launch, position)) in done.iter().enumerate() {

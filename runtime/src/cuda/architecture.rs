@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use offload_jit::Program;
+use offload_jit::{Program, TargetInfo};
 use serde::Serialize;
 
 use super::Executable;
@@ -22,25 +22,17 @@ use crate::settings::Config;
 #[derive(Debug)]
 pub(crate) struct Architecture {
     destination: Destination,
-    limits: offload_jit::Target,
+    limits: TargetInfo,
 }
 
 /// Those of every GPU that CUDA 12 supports.
-pub(crate) fn common_limits() -> offload_jit::Target {
-    offload_jit::Target {
-        shared_memory: 48 << 10,
-        max_grid: [i32::MAX as u32, 65535, 65535],
-        strategy: Config::current().strategy,
-    }
+pub(crate) fn common_limits() -> TargetInfo {
+    TargetInfo::cuda(48 << 10, [i32::MAX as u32, 65535, 65535], Config::current().gpu_switches)
 }
 
 impl Architecture {
     pub(crate) fn of(device: &DeviceInfo) -> Self {
-        let limits = offload_jit::Target {
-            shared_memory: device.max_shared_per_block,
-            max_grid: device.max_grid,
-            strategy: Config::current().strategy,
-        };
+        let limits = TargetInfo::cuda(device.max_shared_per_block, device.max_grid, Config::current().gpu_switches);
         let destination =
             Destination { capability: device.compute_capability, driver_version: Some(device.driver_version) };
         Self { destination, limits }
@@ -70,7 +62,7 @@ impl Backend for Architecture {
     type Image = Compiled;
     type Executable = Executable;
 
-    fn target(&self) -> &offload_jit::Target {
+    fn target(&self) -> &TargetInfo {
         &self.limits
     }
 

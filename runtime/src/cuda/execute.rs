@@ -1,17 +1,16 @@
-//! One call on the GPU: copies in, launches, copies out, and then the commit, which cannot fail.
-//!
-//! After an error, the loop as written must give what it would have given anyway.
+//! One call on the GPU, which works on copies. Only resident arrays are changed where they lie.
 
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use offload_jit::program::{Allocation, Arg, Argument, Memory, Rows};
-use smallvec::SmallVec;
+use offload_jit::program::{Action, Allocation, Command, Launch, Memory, MemoryId, Rows};
+use smallvec::{SmallVec, smallvec};
 
 use super::job::{Job, needed};
 use crate::bind::{HostMemory, Writes};
-use crate::driver::{self, DevicePtr, DriverError};
+use crate::driver::{self, DevicePtr, DriverError, EventHandle};
+use crate::execute::{self, Supplied, Transaction};
 use crate::gpu::{Buffer, Current};
 use crate::mirror::Mirror;
 use crate::prepared::{PerMemory, hull};
@@ -25,12 +24,23 @@ const ALIGNMENT: u64 = 256;
 const FLAG_BYTES: usize = size_of::<u32>();
 const OUTSIDE: DriverError = DriverError::Misuse("a copy reaches outside its capture");
 
-/// A memory on the device.
-struct Placed {
-    /// The address that byte 0 has or would have.
-    base: DevicePtr,
-    /// `None` for a resident array, which keeps its own.
-    _buffer: Option<Buffer>,
+struct OnGpu<'a, 'call> {
+    job: &'a Job<'call>,
+    driver: &'a Current,
+    record: &'a mut Record,
+    /// For each memory, the address that byte 0 has or would have.
+    bases: PerMemory<u64>,
+    /// Of the memories that are not resident arrays.
+    buffers: PerMemory<Buffer>,
+    in_place: SmallVec<[InPlace<'call>; 4]>,
+    staged: Vec<Staged<'call>>,
+    /// Made before the first launch, if the kernels have checks.
+    flag: Option<Buffer>,
+    has_launched: bool,
+    /// Whether a launch may still be running.
+    is_busy: bool,
+    /// Where the launches that are still running began, if the trace wants their time.
+    started: Option<EventHandle>,
 }
 
 /// The part of a resident array that kernels change where it lies.
@@ -49,88 +59,34 @@ struct Staged<'call> {
     packed: Vec<u8>,
 }
 
-impl<'call> Job<'call> {
+impl Job<'_> {
     /// Does all of the call's work, or leaves it to the loop as written.
     pub(crate) fn run(&self, record: &mut Record) -> Result<(), Reason> {
         record.schedule_hash = Some(self.executable.schedule_hash);
         let gpu = self.executable.gpu;
         let driver = gpu.enter().inspect_err(|error| gpu.note(error))?;
-        self.try_run(&driver, record).inspect_err(|reason| {
-            if let Reason::Driver(error) = reason {
-                gpu.note(error);
-            }
-            // A copy that is still queued may read what the replay is about to change.
-            let _ = gpu.insist(|| driver.wait());
-        })
-    }
-
-    fn try_run(&self, driver: &Current, record: &mut Record) -> Result<(), Reason> {
-        let mut placed = PerMemory::new();
-        for (allocation, host) in self.call.memories() {
-            placed.push(place(driver, allocation, host, record)?);
-        }
-        let memories = &self.executable.program.memories;
-        let mut in_place = SmallVec::<[InPlace; 4]>::new();
-        for (((allocation, host), placed), memory) in self.call.memories().zip(&placed).zip(memories) {
-            if let Some(mirror) = host.and_then(|host| host.mirror).filter(|_| !allocation.copy_out.is_empty()) {
-                let undone = self.prepare_undo(driver, allocation, mirror, placed.base)?;
-                in_place.push(InPlace { validity: self.validity(memory), ..undone });
-            }
-        }
-        let staged = self.launch(driver, &placed, record).and_then(|()| self.copy_out(driver, &placed, record));
-        let staged = staged.inspect_err(|_| undo(driver, &in_place))?;
-        let arrive = |writes: Writes| {
-            for Staged { host, rows, packed } in staged.iter().filter(|staged| staged.host.writes == writes) {
-                // SAFETY: `Job` checked the rows and the borrow, and `copy_out` the values that go to the program.
-                unsafe { host.write(*rows, packed) };
-            }
-        };
-        arrive(Writes::Staged);
-        self.call.bound.check_results().inspect_err(|_| undo(driver, &in_place))?;
-
-        for InPlace { mirror, written, validity, .. } in &in_place {
-            mirror.commit(written.clone(), *validity);
-        }
-        arrive(Writes::InPlace);
-        // SAFETY: the writes and the results have been checked (invariants 5 to 9), and every result has arrived.
-        unsafe { self.call.bound.commit() };
-        Ok(())
+        execute::run(&self.executable.program, &self.call, &mut OnGpu::new(self, &driver, record))
     }
 
     /// Runs the kernels and drops their results.
     pub(super) fn time_on_copies(&self) -> Result<Duration, Reason> {
         let (driver, record) = (self.executable.gpu.enter()?, &mut Record::default());
-        let mut placed = PerMemory::new();
-        for (allocation, host) in self.call.memories() {
-            let own = place(&driver, allocation, host, record)?;
-            let is_in_place = host.is_some_and(|host| host.mirror.is_some()) && !allocation.bytes.is_empty();
-            placed.push(if is_in_place { duplicate(&driver, allocation, own.base)? } else { own });
-        }
-        driver.wait()?;
-        let started = Instant::now();
-        self.launch(&driver, &placed, record).map(|()| started.elapsed())
-    }
-
-    /// Saves what the kernels will overwrite, if a replay would need it and the host does not have it.
-    fn prepare_undo(
-        &self,
-        driver: &Current,
-        allocation: &Allocation,
-        mirror: &'call Mirror,
-        base: DevicePtr,
-    ) -> Result<InPlace<'call>, DriverError> {
-        let written = hull(&allocation.copy_out);
-        let replay_mends = replay_overwrites(allocation) && !self.executable.program.has_checks();
-        let mut saved = None;
-        if !replay_mends && !self.is_all_or_nothing() && mirror.has_sole_copy_in(&written) {
-            let room = saved.insert(driver.buffer(written.len())?);
-            driver.copy_within(room.ptr(), base.offset(written.start), written.len())?;
-        }
-        Ok(InPlace { mirror, base, written, saved, validity: None })
-    }
-
-    fn validity(&self, memory: &Memory) -> Option<&'call Arc<Validity>> {
-        if let Memory::Capture { capture, .. } = *memory { self.call.bound.validity(capture) } else { None }
+        let mut on_gpu = OnGpu::new(self, &driver, record);
+        let mut started = None;
+        let obeyed = self.call.plan.run(&self.executable.program, |command| match *command {
+            Command::Do(Action::CopyIn(memory)) => {
+                Ok(on_gpu.copy_in(memory).and_then(|()| on_gpu.duplicate(memory))?)
+            }
+            Command::Do(Action::Save(_) | Action::CopyOut(_)) => Ok(()),
+            Command::Launch(_) if started.is_none() => {
+                driver.wait()?;
+                started = Some(Instant::now());
+                on_gpu.obey(command)
+            }
+            _ => on_gpu.obey(command),
+        });
+        obeyed.inspect_err(|reason| on_gpu.undo(reason))?;
+        Ok(started.map(|started| started.elapsed()).unwrap_or_default())
     }
 
     /// Whether the call is one launch after which nothing can fail but the device itself.
@@ -138,81 +94,254 @@ impl<'call> Job<'call> {
         let stays = |(allocation, host): (&Allocation, Option<&HostMemory>)| {
             allocation.copy_out.is_empty() || host.is_some_and(|host| host.mirror.is_some())
         };
-        self.call.plan.launch_count == 1 && !self.executable.program.has_checks() && self.call.memories().all(stays)
+        self.call.plan.is_one_launch() && !self.executable.program.has_checks() && self.call.memories().all(stays)
+    }
+}
+
+impl Transaction for OnGpu<'_, '_> {
+    #[inline]
+    fn obey(&mut self, command: &Command) -> Result<(), Reason> {
+        match *command {
+            Command::Do(Action::Allocate(memory)) => Ok(self.allocate(memory)?),
+            Command::Do(Action::CopyIn(memory)) => Ok(self.copy_in(memory)?),
+            Command::Do(Action::Save(memory)) => Ok(self.save(memory)?),
+            Command::Launch(ref launch) => Ok(self.launch(launch)?),
+            Command::Do(Action::ReadFlag) => self.read_flag(),
+            Command::Do(Action::CopyOut(memory)) => self.copy_out(memory),
+            Command::StartStrips | Command::EndStrips => Ok(()),
+        }
     }
 
-    fn launch(&self, driver: &Current, placed: &[Placed], record: &mut Record) -> Result<(), Reason> {
-        let program = &self.executable.program;
-        let flag = program.has_checks().then(|| driver.buffer(FLAG_BYTES)).transpose()?;
-        if let Some(flag) = &flag {
-            driver.zero(flag.ptr(), FLAG_BYTES)?;
+    unsafe fn keep(&mut self) {
+        for InPlace { mirror, written, validity, .. } in &self.in_place {
+            mirror.commit(written.clone(), *validity);
         }
-        let mut args = SmallVec::<[u64; 32]>::new();
-        // Only the trace asks for the kernels' time, and a call can do without.
-        let mark = || Config::current().trace.as_ref().and_then(|_| driver.mark().ok());
-        let started = mark();
-        let queued = self.call.plan.try_for_each_launch(program, |launch| {
-            args.clear();
-            let declared = &program.kernels[launch.kernel].arguments;
-            args.extend(launch.args.iter().zip(declared).map(|pair| match pair {
-                (_, &Argument::Param(param)) => self.call.values.get(param) as u64,
-                (&Arg::Bits(bits), _) => bits,
-                (&Arg::Memory(memory), _) => placed[memory.index()].base.0,
-                (Arg::Fuel, _) => self.fuel.into(),
-                (Arg::Flag, _) => flag.as_ref().map_or(0, |flag| flag.ptr().0),
-            }));
-            record.launches += 1;
-            driver.launch(self.executable.functions[launch.kernel], launch.grid, launch.block, &args)
-        });
-        let queued = queued.inspect_err(|error| driver.gpu.note(error));
-        let ended = mark();
+        for Staged { host, rows, packed } in &self.staged {
+            // SAFETY: `Prepared` checked the rows and the borrow, and `copy_out` the values.
+            unsafe { host.write(*rows, packed) };
+        }
+    }
+
+    #[cold]
+    fn undo(&mut self, reason: &Reason) {
+        let driver = self.driver;
+        if let Reason::Driver(error) = reason {
+            driver.gpu.note(error);
+        }
+        if self.is_busy {
+            let _ = self.wait_for_kernels();
+        }
+        if self.has_launched {
+            self.in_place.iter().for_each(|resident| resident.restore(driver));
+        }
+        // A copy that is still queued may read what the replay is about to change.
+        let _ = driver.gpu.insist(|| driver.wait());
+    }
+}
+
+impl<'a, 'call> OnGpu<'a, 'call> {
+    #[inline(always)]
+    fn new(job: &'a Job<'call>, driver: &'a Current, record: &'a mut Record) -> Self {
+        Self {
+            job,
+            driver,
+            record,
+            bases: smallvec![DevicePtr::NULL.0; job.executable.program.memories.len()],
+            buffers: PerMemory::new(),
+            in_place: SmallVec::new(),
+            staged: Vec::new(),
+            flag: None,
+            has_launched: false,
+            is_busy: false,
+            started: None,
+        }
+    }
+
+    fn base(&self, memory: MemoryId) -> DevicePtr {
+        DevicePtr(self.bases[memory.index()])
+    }
+
+    /// A resident array keeps its own memory, which [`Self::copy_in`] finds.
+    #[inline]
+    fn allocate(&mut self, memory: MemoryId) -> Result<(), DriverError> {
+        let (Allocation { bytes, zeroed, .. }, host) = self.job.call.memory(memory);
+        if bytes.is_empty() || host.is_some_and(|host| host.mirror.is_some()) {
+            return Ok(());
+        }
+        let start = bytes.start / ALIGNMENT * ALIGNMENT;
+        let length = (bytes.end - start) as usize;
+        let buffer = self.driver.buffer(length)?;
+        if *zeroed {
+            self.driver.zero(buffer.ptr(), length)?;
+        }
+        self.bases[memory.index()] = buffer.ptr().0.wrapping_sub(start);
+        self.buffers.push(buffer);
+        Ok(())
+    }
+
+    #[inline]
+    fn copy_in(&mut self, memory: MemoryId) -> Result<(), DriverError> {
+        let (allocation, host) = self.job.call.memory(memory);
+        if allocation.bytes.is_empty() {
+            return Ok(());
+        }
+        if let Some(mirror) = host.and_then(|host| host.mirror) {
+            self.bases[memory.index()] =
+                mirror.send(self.driver, &needed(allocation), &mut self.record.bytes_to_device)?.0;
+            return Ok(());
+        }
+        for &rows in &allocation.copy_in {
+            let source = host.and_then(|host| host.start_of(rows)).ok_or(OUTSIDE)?;
+            let destination = self.base(memory).offset(rows.offset as usize);
+            // SAFETY: `start_of` found the rows inside a capture, which is borrowed for the call.
+            unsafe {
+                match rows.count {
+                    1 => self.driver.upload(destination, source, rows.width as usize)?,
+                    _ => self.driver.copy_in_rows(destination, source, pitched(rows, rows.pitch))?,
+                }
+            }
+            self.record.bytes_to_device += rows.width * rows.count;
+        }
+        Ok(())
+    }
+
+    /// Has the kernels work on a copy of what they need of a resident array.
+    fn duplicate(&mut self, memory: MemoryId) -> Result<(), DriverError> {
+        let (allocation, host) = self.job.call.memory(memory);
+        if allocation.bytes.is_empty() || host.is_none_or(|host| host.mirror.is_none()) {
+            return Ok(());
+        }
+        let ranges = needed(allocation).into_iter().filter(|range| !range.is_empty());
+        let length = ranges.clone().map(|range| range.end).fold(allocation.bytes.end as usize, usize::max);
+        let buffer = self.driver.buffer(length)?;
+        for range in ranges {
+            self.driver.copy_within(
+                buffer.ptr().offset(range.start),
+                self.base(memory).offset(range.start),
+                range.len(),
+            )?;
+        }
+        self.bases[memory.index()] = buffer.ptr().0;
+        self.buffers.push(buffer);
+        Ok(())
+    }
+
+    /// Saves what the kernels will overwrite of a resident array, if a replay would need it and the host lacks it.
+    #[inline]
+    fn save(&mut self, memory: MemoryId) -> Result<(), DriverError> {
+        let (job, base) = (self.job, self.base(memory));
+        let (allocation, host) = job.call.memory(memory);
+        let Some(mirror) = host.and_then(|host| host.mirror).filter(|_| !allocation.copy_out.is_empty()) else {
+            return Ok(());
+        };
+        let written = hull(&allocation.copy_out);
+        let replay_mends = replay_overwrites(allocation) && !job.executable.program.has_checks();
+        let mut saved = None;
+        if !replay_mends && !job.is_all_or_nothing() && mirror.has_sole_copy_in(&written) {
+            let room = saved.insert(self.driver.buffer(written.len())?);
+            self.driver.copy_within(room.ptr(), base.offset(written.start), written.len())?;
+        }
+        self.in_place.push(InPlace { mirror, base, written, saved, validity: self.validity(memory) });
+        Ok(())
+    }
+
+    fn validity(&self, memory: MemoryId) -> Option<&'call Arc<Validity>> {
+        match self.job.executable.program.memories[memory] {
+            Memory::Capture { capture, .. } => self.job.call.bound.validity(capture),
+            Memory::Scratch { .. } => None,
+        }
+    }
+
+    #[inline]
+    fn launch(&mut self, launch: &Launch) -> Result<(), DriverError> {
+        let Job { executable, call, fuel, .. } = self.job;
+        if !self.has_launched && executable.program.has_checks() {
+            let flag = self.flag.insert(self.driver.buffer(FLAG_BYTES)?);
+            self.driver.zero(flag.ptr(), FLAG_BYTES)?;
+        }
+        if !self.is_busy {
+            self.started = self.mark();
+        }
+        (self.has_launched, self.is_busy) = (true, true);
+        let flag = self.flag.as_ref().map_or(0, |flag| flag.ptr().0);
+        let args = Supplied { bases: &self.bases, flag, fuel: *fuel }.args(&executable.program, call, launch);
+        self.record.launches += 1;
+        self.driver.launch(executable.functions[launch.kernel], launch.grid, launch.block, &args)
+    }
+
+    /// Only the trace asks for the kernels' time, and a call can do without.
+    fn mark(&self) -> Option<EventHandle> {
+        Config::current().trace.as_ref().and_then(|_| self.driver.mark().ok())
+    }
+
+    #[inline]
+    fn wait_for_kernels(&mut self) -> Result<(), DriverError> {
+        let driver = self.driver;
+        let started = self.started.take();
+        let ended = started.and_then(|_| self.mark());
         // A kernel's own failure is sticky. So if a second wait succeeds the kernels have run, and if none does,
         // nothing that is on the device can be trusted.
         let finished = driver.gpu.insist(|| driver.wait()).inspect_err(|error| driver.gpu.give_up(error));
+        self.is_busy = false;
         if let (Some(started), Some(ended)) = (started, ended) {
-            record.kernels = driver.time_between(started, ended).unwrap_or_default();
+            self.record.kernels += driver.time_between(started, ended).unwrap_or_default();
         }
         [started, ended].into_iter().flatten().for_each(|event| _ = driver.forget(event));
-        queued.and(finished)?;
+        finished
+    }
 
+    #[inline]
+    fn read_flag(&mut self) -> Result<(), Reason> {
+        self.wait_for_kernels()?;
         let mut raised = [0; FLAG_BYTES];
-        if let Some(flag) = &flag {
+        if let Some(flag) = &self.flag {
             // SAFETY: the pointer and the length are one array's.
-            unsafe { driver.copy_out(raised.as_mut_ptr(), flag.ptr(), FLAG_BYTES) }?;
+            unsafe { self.driver.copy_out(raised.as_mut_ptr(), flag.ptr(), FLAG_BYTES) }?;
         }
         if raised == [0; FLAG_BYTES] { Ok(()) } else { Err(Reason::CheckFailed) }
     }
 
-    fn copy_out(&self, driver: &Current, placed: &[Placed], record: &mut Record) -> Result<Vec<Staged<'call>>, Reason> {
-        let (mut staged, memories) = (Vec::new(), &self.executable.program.memories);
-        for (((allocation, host), placed), memory) in self.call.memories().zip(placed).zip(memories) {
-            let Some(&host) = host.filter(|host| host.mirror.is_none()) else { continue };
-            let Memory::Capture { capture, .. } = *memory else { continue };
-            // What is staged is checked later, when it is known how much of it counts.
-            let validity = self.validity(memory).filter(|_| host.writes == Writes::InPlace);
-            for &rows in &allocation.copy_out {
-                let (source, bytes) = (placed.base.offset(rows.offset as usize), (rows.width * rows.count) as usize);
-                // No check has failed, so only a resident array that is lost could stop a replay half way.
-                if rows.count == 1 && replay_overwrites(allocation) && !self.has_residents && validity.is_none() {
-                    // SAFETY: `Job` checked the row and the borrow. What an error leaves is overwritten unread.
-                    unsafe { driver.download(host.start_of(rows).ok_or(OUTSIDE)?, source, bytes) }?;
-                } else {
-                    let mut packed = vec![0; bytes];
-                    match rows.count {
-                        // SAFETY: the pointer and the length are one vector's.
-                        1 => unsafe { driver.download(packed.as_mut_ptr(), source, bytes) }?,
-                        _ => driver.copy_out_rows(&mut packed, source, pitched(rows, rows.width))?,
-                    }
-                    // SAFETY: the pointer and the length are one vector's.
-                    if validity.is_some_and(|validity| !unsafe { validity.admits(packed.as_ptr(), bytes) }) {
-                        return Err(Reason::InvalidResult(self.call.bound.name(capture)));
-                    }
-                    staged.push(Staged { host, rows, packed });
+    #[inline]
+    fn copy_out(&mut self, memory: MemoryId) -> Result<(), Reason> {
+        let (job, driver) = (self.job, self.driver);
+        let (allocation, host) = job.call.memory(memory);
+        let Some(&host) = host.filter(|host| host.mirror.is_none()) else { return Ok(()) };
+        let Memory::Capture { capture, .. } = job.executable.program.memories[memory] else { return Ok(()) };
+        // What goes to the runtime's own bytes is checked later, when it is known how much of it counts.
+        let validity = self.validity(memory).filter(|_| host.writes == Writes::InPlace);
+        for &rows in &allocation.copy_out {
+            let (source, bytes) = (self.base(memory).offset(rows.offset as usize), (rows.width * rows.count) as usize);
+            // No check has failed, so only a resident array that is lost could stop a replay half way.
+            if rows.count == 1 && replay_overwrites(allocation) && !job.has_residents && validity.is_none() {
+                // SAFETY: `Prepared` checked the row and the borrow. What an error leaves is overwritten unread.
+                unsafe { driver.download(host.start_of(rows).ok_or(OUTSIDE)?, source, bytes) }?;
+            } else {
+                let packed = download(driver, source, rows)?;
+                // SAFETY: the pointer and the length are one vector's.
+                if validity.is_some_and(|validity| !unsafe { validity.admits(packed.as_ptr(), bytes) }) {
+                    return Err(Reason::InvalidResult(job.call.bound.name(capture)));
                 }
-                record.bytes_to_host += bytes as u64;
+                match host.writes {
+                    // SAFETY: `Prepared` checked the rows, and the program sees these bytes only after the commit.
+                    Writes::Staged => unsafe { host.write(rows, &packed) },
+                    _ => self.staged.push(Staged { host, rows, packed }),
+                }
             }
+            self.record.bytes_to_host += bytes as u64;
         }
-        Ok(staged)
+        Ok(())
+    }
+}
+
+impl InPlace<'_> {
+    fn restore(&self, driver: &Current) {
+        let Self { mirror, base, written, saved, .. } = self;
+        mirror.distrust_device(written);
+        let Some(saved) = saved else { return };
+        let restore = || driver.copy_within(base.offset(written.start), saved.ptr(), written.len());
+        if let Err(error) = driver.gpu.insist(restore) {
+            driver.gpu.give_up(&error);
+        }
     }
 }
 
@@ -221,65 +350,15 @@ fn replay_overwrites(allocation: &Allocation) -> bool {
     allocation.copy_in.is_empty() && !Config::current().strict
 }
 
-#[inline(always)]
-fn place(
-    driver: &Current,
-    allocation: &Allocation,
-    host: Option<&HostMemory>,
-    record: &mut Record,
-) -> Result<Placed, DriverError> {
-    let Allocation { bytes, zeroed, copy_in, .. } = allocation;
-    if bytes.is_empty() {
-        return Ok(Placed { base: DevicePtr::NULL, _buffer: None });
+/// The rows that start at `source`, without their gaps.
+fn download(driver: &Current, source: DevicePtr, rows: Rows) -> Result<Vec<u8>, DriverError> {
+    let mut packed = vec![0; (rows.width * rows.count) as usize];
+    match rows.count {
+        // SAFETY: the pointer and the length are one vector's.
+        1 => unsafe { driver.download(packed.as_mut_ptr(), source, packed.len()) }?,
+        _ => driver.copy_out_rows(&mut packed, source, pitched(rows, rows.width))?,
     }
-    if let Some(mirror) = host.and_then(|host| host.mirror) {
-        return Ok(Placed {
-            base: mirror.send(driver, &needed(allocation), &mut record.bytes_to_device)?,
-            _buffer: None,
-        });
-    }
-    let start = bytes.start / ALIGNMENT * ALIGNMENT;
-    let length = (bytes.end - start) as usize;
-    let buffer = driver.buffer(length)?;
-    let base = DevicePtr(buffer.ptr().0.wrapping_sub(start));
-    if *zeroed {
-        driver.zero(buffer.ptr(), length)?;
-    }
-    for &rows in copy_in {
-        let source = host.and_then(|host| host.start_of(rows)).ok_or(OUTSIDE)?;
-        let destination = base.offset(rows.offset as usize);
-        // SAFETY: `start_of` found the rows inside a capture, which is borrowed for the call.
-        unsafe {
-            match rows.count {
-                1 => driver.upload(destination, source, rows.width as usize)?,
-                _ => driver.copy_in_rows(destination, source, pitched(rows, rows.pitch))?,
-            }
-        }
-        record.bytes_to_device += rows.width * rows.count;
-    }
-    Ok(Placed { base, _buffer: Some(buffer) })
-}
-
-/// A copy of what the kernels need of the resident array at `original`.
-fn duplicate(driver: &Current, allocation: &Allocation, original: DevicePtr) -> Result<Placed, DriverError> {
-    let ranges = needed(allocation).into_iter().filter(|range| !range.is_empty());
-    let buffer =
-        driver.buffer(ranges.clone().map(|range| range.end).fold(allocation.bytes.end as usize, usize::max))?;
-    for range in ranges {
-        driver.copy_within(buffer.ptr().offset(range.start), original.offset(range.start), range.len())?;
-    }
-    Ok(Placed { base: buffer.ptr(), _buffer: Some(buffer) })
-}
-
-fn undo(driver: &Current, in_place: &[InPlace]) {
-    for InPlace { mirror, base, written, saved, .. } in in_place {
-        mirror.distrust_device(written);
-        let Some(saved) = saved else { continue };
-        let restore = || driver.copy_within(base.offset(written.start), saved.ptr(), written.len());
-        if let Err(error) = driver.gpu.insist(restore) {
-            driver.gpu.give_up(&error);
-        }
-    }
+    Ok(packed)
 }
 
 fn pitched(rows: Rows, host_pitch: u64) -> driver::Rows {

@@ -47,9 +47,10 @@ impl<'call> Job<'call> {
     }
 
     pub(crate) fn demand(&self) -> Demand {
+        let survey = &self.call.plan.survey;
         let mut demand = Demand {
-            launches: self.call.plan.launch_count,
-            threads: self.call.plan.threads / self.call.plan.launch_count.max(1),
+            launches: survey.launches as u64,
+            threads: (survey.threads / survey.launches.max(1.0)) as u64,
             multiprocessors: self.executable.gpu.info().multiprocessors,
             ..Demand::default()
         };

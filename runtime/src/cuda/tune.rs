@@ -45,7 +45,8 @@ pub(super) struct Tuning {
 pub(super) fn winner(region: &Region, job: &Job, bound: &Bound) -> &'static Executable {
     let (untuned, options) = (job.executable, &region.typed.region.options);
     let axes = untuned.program.kernels.iter().map(|kernel| kernel.tile.len()).max().unwrap_or(0);
-    if axes == 0 || job.call.plan.threads == 0 || options.sizes != Sizes::default() || !options.kernels.is_empty() {
+    let threads = job.call.plan.survey.threads as u64;
+    if axes == 0 || threads == 0 || options.sizes != Sizes::default() || !options.kernels.is_empty() {
         return untuned;
     }
     let sizes = if axes == 1 { FOR_LINES } else { FOR_PLANES }.map(|(tile, block)| Sizes {
@@ -53,7 +54,7 @@ pub(super) fn winner(region: &Region, job: &Job, bound: &Bound) -> &'static Exec
         block: block.into(),
         ..Sizes::default()
     });
-    let tuner = Tuner { region, untuned, sizes, class: job.call.plan.threads.ilog2() / CLASS_BITS };
+    let tuner = Tuner { region, untuned, sizes, class: threads.ilog2() / CLASS_BITS };
     // If even the untuned kernels fail, the call itself will find out why, and a later call is tuned.
     untuned.tuning.winners[tuner.class as usize]
         .get_or_try_init(|| tuner.recall_or_time(job, bound))

@@ -1,17 +1,16 @@
 //! All that the runtime asks of Linux in particular. Another system needs another of this module.
 
+pub(crate) mod float_mode;
 pub(crate) mod process;
+pub(crate) mod threads;
 
 use std::fs::{self, DirBuilder, File, Metadata};
 use std::io::{self, BufRead, BufReader, Write};
-use std::num::NonZero;
 use std::os::fd::IntoRawFd;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
-use std::thread;
 
 use rustix::fs::{MemfdFlags, memfd_create};
-use rustix::thread::{CpuSet, sched_setaffinity};
 
 /// The file of a shared library, as the loader is asked for it.
 pub(crate) fn library_file(name: &str, version: impl std::fmt::Display) -> String {
@@ -49,18 +48,6 @@ pub(crate) fn advise_huge_pages(start: *mut u8, bytes: usize) {
     let length = bytes.saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
     // SAFETY: this advice changes no contents, and may be refused.
     unsafe { libc::madvise(start.wrapping_add(skipped).cast(), length, libc::MADV_HUGEPAGE) };
-}
-
-/// The cores that the job's control group allows, whatever this process is bound to. A spare thread asks for all of
-/// them, and sees which it gets.
-pub(crate) fn permitted_cores() -> Option<usize> {
-    let count = || {
-        let mut all = CpuSet::new();
-        (0..CpuSet::MAX_CPU).for_each(|core| all.set(core));
-        sched_setaffinity(None, &all).ok()?;
-        thread::available_parallelism().ok()
-    };
-    thread::Builder::new().spawn(count).ok()?.join().ok()?.map(NonZero::get)
 }
 
 /// What the system says of the first processor. A text is empty where it says nothing.

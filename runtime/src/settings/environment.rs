@@ -3,9 +3,7 @@
 use std::env;
 use std::path::PathBuf;
 
-use offload_jit::Strategy;
-
-use super::{Settings, SettingsError, Target};
+use super::{Settings, SettingsError, Strategy, Target};
 
 const SWITCH: &str = "one of 1, true, yes, on, 0, false, no, off";
 const SIZE: &str = "a number of bytes, which may end in K, M or G";

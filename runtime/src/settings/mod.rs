@@ -5,7 +5,7 @@ mod ranks;
 
 use std::path::PathBuf;
 
-use offload_jit::Strategy;
+use offload_jit::target::Switches;
 use once_cell::race::OnceBox;
 
 use crate::driver::DeviceChoice;
@@ -42,6 +42,15 @@ impl Target {
             Self::Plain => "plain",
         }
     }
+}
+
+/// Which transformations a GPU's kernels may use.
+#[derive(Clone, Copy, Debug, Default)]
+enum Strategy {
+    #[default]
+    Full,
+    /// Only those that PPCG has by default, as a baseline for benchmarks.
+    Ppcg,
 }
 
 /// The settings of the whole process. Each has an environment variable, which overrides it.
@@ -197,7 +206,7 @@ pub(crate) struct Config {
     pub(crate) explain_source: bool,
     _for_explain: Option<Watch>,
     pub(crate) tune: bool,
-    pub(crate) strategy: Strategy,
+    pub(crate) gpu_switches: Switches,
     pub(crate) c_compiler: PathBuf,
     pub(crate) c_flags: Vec<String>,
     pub(crate) ranks: Ranks,
@@ -278,7 +287,10 @@ impl Config {
             c_compiler: c_compiler.unwrap_or("cc".into()),
             c_flags: environment::c_flags(),
             ranks,
-            strategy,
+            gpu_switches: match strategy {
+                Strategy::Full => Switches::GPU,
+                Strategy::Ppcg => Switches::PPCG,
+            },
         }
     }
 }

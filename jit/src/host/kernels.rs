@@ -1,0 +1,85 @@
+//! Describes each function of a module to the host.
+
+use crate::ast::MappedKernel;
+use crate::estimate;
+use crate::kir::{self, Function, Module, Purpose, Variant};
+use crate::mapped::Mapped;
+use crate::program::{Expr, Kernel, KernelId};
+use crate::scop::Scop;
+use crate::target::{Processor, TargetInfo};
+use crate::time_tiling::TimeTiling;
+use offload_descriptor::IndexVec;
+use std::collections::BTreeMap;
+
+pub struct Kernels {
+    pub list: IndexVec<KernelId, Kernel>,
+    by_purpose: BTreeMap<Purpose, KernelId>,
+}
+
+impl Kernels {
+    /// The mapping's kernels come first in a module, so they keep their numbers.
+    pub fn new(scop: &Scop<'_>, mapped: &Mapped, module: &Module, target: &TargetInfo) -> Self {
+        let mut kernels = Self { list: IndexVec::new(), by_purpose: BTreeMap::new() };
+        for function in &module.functions {
+            let kernel = match function.purpose {
+                Purpose::Kernel(id) => Kernel {
+                    strips: mapped.strips.get(&id).cloned(),
+                    ..of_mapping(scop, function, &mapped.kernels[id], target)
+                },
+                Purpose::DryRun(id) => {
+                    Kernel { name: function.name(), is_dry_run: true, operations: 0.into(), ..kernels.list[id].clone() }
+                }
+                Purpose::SecondStage(_) | Purpose::Section(_, Variant::OneBlock) => single_block(function),
+                Purpose::Section(number, Variant::TimeTiled) => {
+                    let tiling = mapped.sections[number].time_tiling.as_ref();
+                    time_tiled(scop, function, tiling.expect("a time-tiled function is built from a tiling"))
+                }
+            };
+            kernels.by_purpose.insert(function.purpose, kernels.list.push(kernel));
+        }
+        kernels
+    }
+
+    pub fn find(&self, purpose: Purpose) -> Option<KernelId> {
+        self.by_purpose.get(&purpose).copied()
+    }
+}
+
+fn single_block(function: &Function) -> Kernel {
+    Kernel {
+        name: function.name(),
+        arguments: function.signature.parameters.iter().map(|parameter| parameter.argument).collect(),
+        tile: Vec::new(),
+        block: [function.threads, 1, 1],
+        max_grid: [1; 3],
+        shared_bytes: 0,
+        has_loops: true,
+        is_dry_run: false,
+        operations: Expr::Const(0),
+        strips: None,
+    }
+}
+
+fn with_grid(function: &Function) -> Kernel {
+    let along_each = |size: fn(&kir::Axis) -> u32| [0, 1, 2].map(|axis| function.axes.get(axis).map_or(1, size));
+    Kernel {
+        tile: function.axes.iter().map(|axis| axis.tile).collect(),
+        block: along_each(|axis| axis.threads),
+        max_grid: along_each(|axis| axis.max_blocks),
+        ..single_block(function)
+    }
+}
+
+fn of_mapping(scop: &Scop<'_>, function: &Function, mapped: &MappedKernel, target: &TargetInfo) -> Kernel {
+    let shared_bytes = match target.processor {
+        Processor::Gpu(_) => mapped.promotion.tiles.iter().flatten().map(|tile| tile.bytes(scop) as u32).sum(),
+        Processor::Cpu(_) => function.workspace_bytes,
+    };
+    let operations = estimate::of_statements(scop, &mapped.kernel.statements);
+    Kernel { shared_bytes, has_loops: mapped.kernel.has_loops(), operations, ..with_grid(function) }
+}
+
+fn time_tiled(scop: &Scop<'_>, function: &Function, tiling: &TimeTiling) -> Kernel {
+    let shared_bytes = tiling.arrays.iter().map(|array| array.tile.bytes(scop) as u32).sum();
+    Kernel { shared_bytes, max_grid: tiling.max_grid, ..with_grid(function) }
+}

@@ -1,0 +1,39 @@
+//! Threads that the program does not notice.
+
+use std::mem::MaybeUninit;
+use std::num::NonZero;
+use std::{ptr, thread};
+
+use rustix::thread::{CpuSet, sched_setaffinity};
+
+/// A thread brings these on itself, and the process ends at once if they are blocked.
+const FAULTS: [libc::c_int; 6] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGTRAP, libc::SIGSYS];
+
+/// The threads that `start` starts never get a signal that is meant for the program.
+pub(crate) fn with_signals_blocked<T>(start: impl FnOnce() -> T) -> T {
+    let (mut blocked, mut own) = (MaybeUninit::uninit(), MaybeUninit::uninit());
+    // SAFETY: each set is filled before it is read, and only this thread's mask changes.
+    unsafe {
+        libc::sigfillset(blocked.as_mut_ptr());
+        for fault in FAULTS {
+            libc::sigdelset(blocked.as_mut_ptr(), fault);
+        }
+        libc::pthread_sigmask(libc::SIG_BLOCK, blocked.as_ptr(), own.as_mut_ptr());
+    }
+    let started = start();
+    // SAFETY: the call above has filled the set.
+    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, own.as_ptr(), ptr::null_mut()) };
+    started
+}
+
+/// The cores that the job's control group allows, whatever this process is bound to. A spare thread asks for all of
+/// them, and sees which it gets.
+pub(crate) fn permitted_cores() -> Option<usize> {
+    let count = || {
+        let mut all = CpuSet::new();
+        (0..CpuSet::MAX_CPU).for_each(|core| all.set(core));
+        sched_setaffinity(None, &all).ok()?;
+        thread::available_parallelism().ok()
+    };
+    with_signals_blocked(|| thread::Builder::new().spawn(count)).ok()?.join().ok()?.map(NonZero::get)
+}
