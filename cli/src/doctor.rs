@@ -2,9 +2,7 @@
 
 use crate::error::{Error, Result};
 use offload::machine::{self, Machine};
-use std::env;
 use std::io::Write;
-use std::process::Command;
 
 pub fn run(out: &mut impl Write) -> Result {
     let machine = Machine::inspect();
@@ -21,7 +19,7 @@ pub fn run(out: &mut impl Write) -> Result {
         nvrtc,
         &format!("it in {places} (toolkits, conda and pip's wheels are listed if they exist)"),
     )?;
-    finding(out, "C compiler", c_compiler().as_ref().cloned(), "OFFLOAD_CC, or else `cc` in PATH")?;
+    finding(out, "C compiler", machine::c_compiler().as_ref().cloned(), "OFFLOAD_CC, or else `cc` in PATH")?;
     match machine::cache_dir() {
         Some(folder) => writeln!(out, "ok       cache: {}", folder.display())?,
         None => writeln!(out, "off      cache: every process compiles its regions again")?,
@@ -39,18 +37,4 @@ fn finding(out: &mut impl Write, name: &str, found: std::result::Result<String, 
 
 fn dotted((major, minor): (u32, u32)) -> String {
     format!("{major}.{minor}")
-}
-
-/// The first line of its version.
-fn c_compiler() -> std::result::Result<String, String> {
-    let program = env::var_os("OFFLOAD_CC").filter(|name| !name.is_empty()).unwrap_or_else(|| "cc".into());
-    match Command::new(&program).arg("--version").output() {
-        Ok(output) if output.status.success() => {
-            Ok(String::from_utf8_lossy(&output.stdout).lines().next().unwrap_or_default().into())
-        }
-        _ => Err(format!(
-            "`{}` does not run, and the CPU target needs it; install gcc or clang, as with `apt install gcc`",
-            program.display()
-        )),
-    }
 }

@@ -7,6 +7,7 @@ use crate::kir::{self, Module};
 use crate::mapped::Mapped;
 use crate::model::Model;
 use crate::program::{Argument, Expr, Guard, Objection, Program, Step, Summary, Symbol, Test};
+use crate::scratch;
 use crate::symbolic::PARAM_LIMIT;
 use crate::target::{Processor, TargetInfo};
 use std::collections::BTreeSet;
@@ -25,9 +26,10 @@ pub fn program(
         return Err(Decline::limit("arrays and values in one loop nest", gpu.max_arguments));
     }
     let small_indices = params_in_indices(module, &steps).into_iter().map(is_small);
+    let small_scratch = scratch::guards(&model.scop, &mapped.homes, target.scratch);
     Ok(Program {
         params: model.scop.tables.params.list.clone(),
-        guards: model.guards.iter().cloned().chain(small_indices).collect(),
+        guards: model.guards.iter().cloned().chain(small_indices).chain(small_scratch).collect(),
         memories: mapped.homes.memories.clone(),
         kernels,
         host: steps,

@@ -1,6 +1,6 @@
 //! How much work a call is, found without isl: small loops must never wait for the compiler.
 
-use crate::ir::{self, Atom, Inst, ParamId, Poly, Region, Storage, VarId};
+use crate::ir::{self, Atom, For, Inst, ParamId, Poly, Region, Storage, VarId};
 use crate::program::{Binary, Captures, Expr, Param, Values};
 use crate::scop::{Scop, StmtId};
 use crate::symbolic::Tables;
@@ -8,24 +8,48 @@ use offload_descriptor::{CaptureId, IndexVec};
 
 /// What a loop whose length depends on data is taken for.
 pub const UNKNOWN_TRIPS: i128 = 16;
+/// The most that a loop is taken for if it may be left early. An outermost one is then still long enough to be timed.
+const LIKELY_OUTER_TRIPS: i128 = 1 << 16;
+const LIKELY_INNER_TRIPS: i128 = 256;
 
 #[derive(Clone, Debug)]
 pub struct Estimate {
     params: IndexVec<ParamId, Param>,
-    operations: Expr,
+    likely: Expr,
+    /// `None` if it is the same.
+    sure: Option<Expr>,
     captures: Vec<CaptureId>,
+}
+
+/// Scalar operations, loads and stores.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Operations {
+    /// With every branch as taken, and a guess for each loop whose end depends on data.
+    pub likely: u64,
+    /// With no branch as taken, and each such loop as running once.
+    pub sure: u64,
+}
+
+/// What is assumed where the data decides.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Guess {
+    /// No counted loop is left early.
+    Longest,
+    Likely,
+    Shortest,
 }
 
 impl Estimate {
     pub(crate) fn new(region: &Region, tables: Tables) -> Self {
-        let mut operations = operations(&region.body, &tables);
+        let [mut likely, mut sure] = [Guess::Likely, Guess::Shortest]
+            .map(|guess| Count { tables: &tables, guess, counts: &|_| true }.of(&region.body));
         let mut params = tables.params.list;
-        crate::program::prune(&mut params, &mut [&mut operations]);
+        crate::program::prune(&mut params, &mut [&mut likely, &mut sure]);
         let captures = region.buffers.iter().filter_map(|buffer| match buffer.storage {
             Storage::Capture(capture) => Some(capture),
             Storage::Local => None,
         });
-        Self { params, operations, captures: captures.collect() }
+        Self { params, sure: (sure != likely).then_some(sure), likely, captures: captures.collect() }
     }
 
     /// All that the count depends on.
@@ -38,40 +62,72 @@ impl Estimate {
         &self.captures
     }
 
-    /// Scalar operations, loads and stores, with every loop taken at its longest and every branch as taken.
-    pub fn operations(&self, captures: &impl Captures) -> u64 {
-        let count = Values::new(&self.params, captures).and_then(|values| values.evaluate(&self.operations));
-        count.and_then(|count| u64::try_from(count).ok()).unwrap_or(u64::MAX)
+    pub fn operations(&self, captures: &impl Captures) -> Operations {
+        let values = Values::new(&self.params, captures);
+        let count = |expr: &Expr| {
+            let count = values.as_ref().and_then(|values| values.evaluate(expr));
+            count.and_then(|count| u64::try_from(count).ok()).unwrap_or(u64::MAX)
+        };
+        let likely = count(&self.likely);
+        Operations { likely, sure: self.sure.as_ref().map_or(likely, count) }
     }
 }
 
-/// The operations of all instances of these statements, counted as [`Estimate::operations`] counts them.
-pub(crate) fn of_statements(scop: &Scop<'_>, statements: &[StmtId]) -> Expr {
+/// How often all instances of these statements run an instruction that `counts`, if no counted loop is left early.
+pub(crate) fn of_statements(scop: &Scop<'_>, statements: &[StmtId], counts: &dyn Fn(&Inst) -> bool) -> Expr {
+    let count = Count { tables: &scop.tables, guess: Guess::Longest, counts };
     let of_statement = |&id: &StmtId| {
         let statement = &scop.statements[id];
         // A statement that hands a private array back has counters of its own, which are left out.
         let counters = statement.counters.iter().filter(|counter| scop.tables.counters.contains_key(counter));
         let trips = counters.map(|&counter| most_trips(counter, &scop.tables));
-        trips.fold(operations(&statement.body, &scop.tables), |product, trips| product * trips)
+        trips.fold(count.of(&statement.body), |product, trips| product * trips)
     };
     statements.iter().map(of_statement).fold(Expr::Const(0), |sum, operations| sum + operations)
+}
+
+struct Count<'a> {
+    tables: &'a Tables,
+    guess: Guess,
+    counts: &'a dyn Fn(&Inst) -> bool,
+}
+
+impl Count<'_> {
+    fn of(&self, body: &[Inst]) -> Expr {
+        let own = body.iter().filter(|inst| (self.counts)(inst)).count();
+        let nested = body.iter().flat_map(|inst| inst.bodies().into_iter().map(move |inside| (inst, inside)));
+        nested.fold(Expr::Const(own as i128), |sum, (inst, inside)| sum + self.times(inst) * self.of(inside))
+    }
+
+    /// How often a list of instructions directly inside `inst` runs.
+    fn times(&self, inst: &Inst) -> Expr {
+        match (inst, self.guess) {
+            (Inst::For(repeat), _) if repeat.context.is_some() => self.trips(repeat),
+            (Inst::If { .. }, Guess::Shortest) => 0.into(),
+            (Inst::For(_) | Inst::Loop { .. }, Guess::Longest | Guess::Likely) => UNKNOWN_TRIPS.into(),
+            _ => 1.into(),
+        }
+    }
+
+    fn trips(&self, repeat: &For) -> Expr {
+        let all = most_trips(repeat.counter, self.tables);
+        if repeat.until.is_none() && !ir::breaks_out(&repeat.body) {
+            return all;
+        }
+        let is_outermost = repeat.context.is_some_and(|context| self.tables.contexts[context].counters.len() == 1);
+        match self.guess {
+            Guess::Longest => all,
+            Guess::Likely => {
+                Expr::binary(Binary::Min, all, if is_outermost { LIKELY_OUTER_TRIPS } else { LIKELY_INNER_TRIPS })
+            }
+            Guess::Shortest => Expr::binary(Binary::Min, all, 1),
+        }
+    }
 }
 
 fn most_trips(counter: VarId, tables: &Tables) -> Expr {
     let counter = &tables.counters[&counter];
     Expr::binary(Binary::Max, extreme(&(counter.last.clone() - &counter.first + 1), true, tables), 0)
-}
-
-fn operations(body: &[Inst], tables: &Tables) -> Expr {
-    let nested = body.iter().flat_map(|inst| inst.bodies().into_iter().map(move |inside| (inst, inside)));
-    nested.fold(Expr::Const(body.len() as i128), |sum, (inst, inside)| {
-        let trips = match inst {
-            Inst::For(repeat) if repeat.context.is_some() => most_trips(repeat.counter, tables),
-            Inst::For(_) | Inst::Loop { .. } => UNKNOWN_TRIPS.into(),
-            _ => 1.into(),
-        };
-        sum + trips * operations(inside, tables)
-    })
 }
 
 /// A bound on an affine polynomial over all iterations.

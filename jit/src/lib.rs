@@ -18,6 +18,7 @@ mod estimate;
 mod explain;
 mod host;
 mod input;
+mod interrupt;
 mod ir;
 mod isl;
 mod kir;
@@ -35,6 +36,7 @@ mod properties;
 mod reduction;
 mod schedule;
 mod scop;
+mod scratch;
 mod strips;
 mod symbolic;
 pub mod target;
@@ -46,8 +48,9 @@ use offload_descriptor::{CaptureId, IndexVec};
 pub use capture::{Capture, Owner, Path, Step, View};
 pub use decline::{Cause, Decline};
 pub use dump::Dump;
-pub use estimate::{Estimate, UNKNOWN_TRIPS};
+pub use estimate::{Estimate, Operations, UNKNOWN_TRIPS};
 pub use input::*;
+pub use interrupt::Interrupt;
 pub use ir::{Const, Fault, ParseError, Region as RegionIr, Scalar};
 pub use precision::Precision;
 pub use program::Program;
@@ -58,20 +61,38 @@ pub const SOURCE_HASH: &str = env!("OFFLOAD_SOURCE_HASH");
 
 /// Declines what [`compile`] would decline for its syntax or types, and never calls isl. Also tells what the
 /// program's captures will be, and how exact it is.
-pub fn estimate(input: &TypedRegion) -> Result<(Estimate, IndexVec<CaptureId, Capture>, Precision), Decline> {
-    let (mut region, captures) = lower::lower(input)?;
+///
+/// A region with more than `most_steps` expressions, after inlining, is declined with [`Cause::Limit`]. The stack that
+/// this and [`compile`] need grows with that number at worst.
+pub fn estimate(
+    input: &TypedRegion,
+    most_steps: usize,
+    interrupt: &Interrupt,
+) -> Result<(Estimate, IndexVec<CaptureId, Capture>, Precision), Decline> {
+    let (mut region, captures) = lower::lower(input, most_steps, interrupt)?;
     let precision = Precision::of(&region);
-    let tables = symbolic::analyse(&mut region);
+    let tables = symbolic::analyse(&mut region, interrupt)?;
     Ok((Estimate::new(&region, tables), captures, precision))
 }
 
-/// Recursion follows the nesting of the region, so this needs a large stack.
-pub fn compile(input: &TypedRegion, target: &TargetInfo, dump: Option<Dump<'_>>) -> Result<Program, Decline> {
-    let (region, _) = lower::lower(input)?;
-    compile_ir(region, target, dump)
+pub fn compile(
+    input: &TypedRegion,
+    target: &TargetInfo,
+    interrupt: &Interrupt,
+    dump: Option<Dump<'_>>,
+) -> Result<Program, Decline> {
+    let (region, _) = lower::lower(input, usize::MAX, interrupt)?;
+    compile_ir(region, target, interrupt, dump)
 }
 
 /// The part of [`compile`] that follows the lowering. A region's IR can be parsed from text, so this needs no rustc.
-pub fn compile_ir(region: RegionIr, target: &TargetInfo, dump: Option<Dump<'_>>) -> Result<Program, Decline> {
-    pipeline::compile(region, target, &mut dump::Dumps::new(dump))
+pub fn compile_ir(
+    region: RegionIr,
+    target: &TargetInfo,
+    interrupt: &Interrupt,
+    dump: Option<Dump<'_>>,
+) -> Result<Program, Decline> {
+    let program = pipeline::compile(region, target, interrupt, &mut dump::Dumps::new(dump));
+    // In isl, an interrupt shows as any kind of error.
+    interrupt.check().and(program)
 }

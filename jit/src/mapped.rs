@@ -7,6 +7,8 @@ use crate::mapping::Mapping;
 use crate::model::Model;
 use crate::program::{KernelId, Strips};
 use crate::promotion::{self, Homes};
+use crate::scop::Scop;
+use crate::scratch::{self, Group};
 use crate::strips;
 use crate::target::{Gpu, Processor, TargetInfo};
 use crate::time_tiling::{self, TimeTiling};
@@ -20,6 +22,8 @@ pub struct Mapped {
     pub homes: Homes,
     pub kernels: IndexVec<KernelId, MappedKernel>,
     pub sections: Vec<MappedSection>,
+    /// By their first kernels.
+    pub groups: BTreeMap<KernelId, Group>,
     /// How a CPU may cut the launches of each kernel in a host loop.
     pub strips: BTreeMap<KernelId, Strips>,
 }
@@ -36,16 +40,22 @@ pub struct MappedSection {
 /// sizes of local arrays.
 pub fn complete(
     model: &mut Model<'_>,
-    mapping: Mapping,
+    mut mapping: Mapping,
     constraints: &UnionMap,
     target: &TargetInfo,
 ) -> Result<Mapped> {
     let isl = model.scop.isl;
-    let (homes, sections) = isl.limited(LIMIT, || homes_and_sections(model, &mapping, constraints, target))?;
+    let (homes, groups, sections) = isl.limited(LIMIT, || {
+        let Model { scop, extremes, captured, dependences, .. } = &mut *model;
+        let mut homes = promotion::homes(scop, extremes, &mapping, captured.clone(), &dependences.live_in)?;
+        let groups = scratch::share(scop, extremes, &mut mapping, &mut homes, constraints, target.scratch)?;
+        let sections = sections(scop, &mapping, &groups, &mut homes, constraints, target)?;
+        Ok((homes, groups, sections))
+    })?;
     let scop = &model.scop;
     let mut all_strips = BTreeMap::new();
     if let Processor::Cpu(_) = target.processor {
-        for section in &sections {
+        for section in sections.iter().filter(|section| !runs_in_pieces(&mapping, &section.host)) {
             all_strips.extend(strips::find(scop, &mapping, &section.host, &homes, constraints)?);
         }
     }
@@ -57,28 +67,37 @@ pub fn complete(
         }
         Ok(kernels)
     })?;
-    Ok(Mapped { homes, kernels, sections, strips: all_strips })
+    Ok(Mapped { homes, kernels, sections, groups, strips: all_strips })
 }
 
-/// These go together, since a time tile adds spare copies to the homes.
-fn homes_and_sections(
-    model: &mut Model<'_>,
+/// A time tile adds spare copies to the homes.
+fn sections(
+    scop: &Scop<'_>,
     mapping: &Mapping,
+    groups: &BTreeMap<KernelId, Group>,
+    homes: &mut Homes,
     constraints: &UnionMap,
     target: &TargetInfo,
-) -> Result<(Homes, Vec<MappedSection>)> {
-    let Model { scop, extremes, captured, dependences, .. } = model;
-    let mut homes = promotion::homes(scop, extremes, mapping, captured.clone(), &dependences.live_in)?;
+) -> Result<Vec<MappedSection>> {
+    let groups: Vec<Vec<KernelId>> =
+        groups.values().map(|group| group.members.iter().map(|member| member.kernel).collect()).collect();
     let mut sections = Vec::new();
-    for host in ast::sections(scop, mapping)? {
+    for host in ast::sections(scop, mapping, &groups)? {
         let mut section = MappedSection { host, threads_in_one_block: None, time_tiling: None };
-        if let Processor::Gpu(gpu) = &target.processor {
+        if let Processor::Gpu(gpu) = &target.processor
+            && !runs_in_pieces(mapping, &section.host)
+        {
             section.threads_in_one_block = threads_in_one_block(mapping, &section.host, gpu);
-            section.time_tiling = time_tiling::tile(scop, mapping, &section.host, &mut homes, constraints, gpu)?;
+            section.time_tiling = time_tiling::tile(scop, mapping, &section.host, homes, constraints, gpu)?;
         }
         sections.push(section);
     }
-    Ok((homes, sections))
+    Ok(sections)
+}
+
+/// Such a section has no other way to run.
+fn runs_in_pieces(mapping: &Mapping, section: &Section) -> bool {
+    section.kernels.iter().any(|&id| mapping.kernels[id].piece_axis.is_some())
 }
 
 fn threads_in_one_block(mapping: &Mapping, section: &Section, gpu: &Gpu) -> Option<u32> {

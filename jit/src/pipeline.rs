@@ -3,6 +3,7 @@
 use crate::arrangement::{self, Arrangement, Order};
 use crate::decline::{Cause, Decline, Result};
 use crate::dump::{self, Dumps};
+use crate::interrupt::Interrupt;
 use crate::ir::Region;
 use crate::isl::Isl;
 use crate::kir::Naming;
@@ -15,35 +16,46 @@ use crate::{assemble, build, emit, explain, host, mapped, passes, symbolic};
 /// Of isl's operations, for each of two stages. A million take up to a second.
 const MODEL_LIMIT: u64 = 1_500_000;
 
-pub fn compile(mut region: Region, target: &TargetInfo, dumps: &mut Dumps<'_>) -> Result<Program> {
+pub fn compile(
+    mut region: Region,
+    target: &TargetInfo,
+    interrupt: &Interrupt,
+    dumps: &mut Dumps<'_>,
+) -> Result<Program> {
     dumps.add("0-region.txt", || Ok(region.to_string()))?;
     if cfg!(debug_assertions) {
         region.verify().map_err(|fault| Decline::bug(format!("after the lowering, {fault}")))?;
     }
-    let isl = Isl::new()?;
-    let tables = symbolic::analyse(&mut region);
+    let isl = Isl::new(interrupt)?;
+    let tables = symbolic::analyse(&mut region, interrupt)?;
     let scop = isl.limited(MODEL_LIMIT, || Scop::new(&isl, region, tables, &target.switches))?;
     dumps.add("1-scop.txt", || dump::scop(&scop))?;
     let mut model = isl.limited(MODEL_LIMIT, || Model::new(scop, &target.switches))?;
     dumps.add("2-dependences.txt", || dump::dependences(&model.scop, &model.dependences))?;
 
     if !model.scop.region.options.original_order {
-        match from_the_model(&mut model, Order::Reschedule, target, dumps) {
+        match from_the_model(&mut model, Order::Reschedule, target, interrupt, dumps) {
             Err(Decline { cause: Cause::TooComplex, .. }) => {}
             outcome => return outcome,
         }
     }
-    from_the_model(&mut model, Order::AsWritten, target, dumps)
+    from_the_model(&mut model, Order::AsWritten, target, interrupt, dumps)
 }
 
-fn from_the_model(model: &mut Model<'_>, order: Order, target: &TargetInfo, dumps: &mut Dumps<'_>) -> Result<Program> {
+fn from_the_model(
+    model: &mut Model<'_>,
+    order: Order,
+    target: &TargetInfo,
+    interrupt: &Interrupt,
+    dumps: &mut Dumps<'_>,
+) -> Result<Program> {
     let Arrangement { constraints, schedule, mapping } = arrangement::arrange(model, order, target)?;
     dumps.add("3-constraints.txt", || dump::constraints(&model.scop, &constraints))?;
     dumps.add("4-schedule.txt", || Ok(dump::tree(&model.scop, &schedule, 0)))?;
     let mapped = mapped::complete(model, mapping, &constraints, target)?;
     dumps.add("5-mapped.txt", || Ok(dump::mapped(&model.scop, &mapped)))?;
     let module = build::module(&model.scop, &mapped, target);
-    let module = passes::run(module, target, &mut |pass, module| dumps.add_pass(pass, module))?;
+    let module = passes::run(module, target, interrupt, &mut |pass, module| dumps.add_pass(pass, module))?;
     dumps.add(dump::source_name(target.dialect), || Ok(emit::source(&module, target.dialect, Naming::Readable)))?;
     let source = emit::source(&module, target.dialect, Naming::Canonical);
     let host = host::code(&model.scop, &mapped, &module, target)?;

@@ -5,6 +5,7 @@ use serde::Serialize;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct TargetInfo {
     pub processor: Processor,
+    pub scratch: ScratchLimits,
     pub dialect: Dialect,
     pub switches: Switches,
 }
@@ -46,6 +47,15 @@ pub struct Cpu {
     pub vector_bytes: u32,
     /// For each core.
     pub cache_bytes: u32,
+}
+
+/// For the copies that iterations have of local arrays.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct ScratchLimits {
+    /// What the iterations of one piece should take together.
+    pub piece_bytes: u64,
+    /// What all copies may take, on top of the size of the region's data.
+    pub surplus_bytes: u64,
 }
 
 /// The language of the source.
@@ -119,10 +129,12 @@ impl TargetInfo {
             max_arguments: 500,
             quirks: Quirks { unrolls_without_limit: true, loses_signs_of_bytes: true },
         };
-        Self { processor: Processor::Gpu(gpu), dialect: Dialect::Cuda, switches }
+        let scratch = ScratchLimits { piece_bytes: 1 << 30, surplus_bytes: 4 << 30 };
+        Self { processor: Processor::Gpu(gpu), scratch, dialect: Dialect::Cuda, switches }
     }
 
     pub fn cpu(cpu: Cpu, switches: Switches) -> Self {
-        Self { processor: Processor::Cpu(cpu), dialect: Dialect::GnuC, switches }
+        let scratch = ScratchLimits { piece_bytes: 32 << 20, surplus_bytes: 128 << 20 };
+        Self { processor: Processor::Cpu(cpu), scratch, dialect: Dialect::GnuC, switches }
     }
 }

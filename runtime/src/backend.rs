@@ -1,6 +1,5 @@
 //! What each target must supply, and the way from a region to a module's image through the caches, which they share.
 
-use std::borrow::Cow;
 use std::fmt::Debug;
 use std::sync::Arc;
 use std::time::Instant;
@@ -24,7 +23,7 @@ pub(crate) trait Backend {
     /// What the compiler makes of a program's source, as the disk cache holds it.
     type Image: Serialize + DeserializeOwned;
     /// A program whose kernels can be run.
-    type Executable: Debug;
+    type Executable: Debug + Send + Sync;
 
     fn target(&self) -> &TargetInfo;
 
@@ -67,7 +66,7 @@ pub(crate) struct Build<'a, B> {
     pub(crate) region: &'a Region,
     pub(crate) region_key: Key,
     pub(crate) dump: Option<Dump>,
-    typed: Cow<'a, TypedRegion>,
+    typed: Arc<TypedRegion>,
     backend: &'a B,
 }
 
@@ -78,9 +77,9 @@ impl<'a, B: Backend> Build<'a, B> {
 
     /// `sizes` take the place of the region's own.
     pub(crate) fn with_sizes(region: &'a Region, sizes: Option<&Sizes>, backend: &'a B) -> Self {
-        let mut typed = Cow::Borrowed(&region.typed);
+        let mut typed = Arc::clone(&region.typed);
         if let Some(sizes) = sizes {
-            typed.to_mut().region.options.sizes = sizes.clone();
+            Arc::make_mut(&mut typed).region.options.sizes = sizes.clone();
         }
         let region_key = Key::of(&(SOURCE_HASH, &*typed, backend.target(), backend.fingerprint()));
         Self { region, typed, backend, region_key, dump: Dump::new(region.site, region_key) }
@@ -115,7 +114,22 @@ impl<'a, B: Backend> Build<'a, B> {
     fn analyse(&self, record: &mut Record) -> Result<RegionEntry, Reason> {
         // First, since an analysis is of no use without it.
         self.backend.find_compiler()?;
-        let entry = match compiler::compile(&self.typed, self.backend.target(), self.dump.as_ref(), record)? {
+        // A build without optimisation is slower, so its overrun says nothing of the others.
+        let overrun_key = Key::of(&(self.region_key, cfg!(debug_assertions)));
+        if let Some(deadline) = cache::load(EntryKind::Region, overrun_key) {
+            record.fetched_from(Origin::Disk);
+            return Err(Reason::Overran(deadline));
+        }
+        record.fetched_from(Origin::Miss);
+        let dump = self.dump.clone().map(|dump| move |name: &str, text: String| dump.write(name, text.as_bytes()));
+        let started = Instant::now();
+        let compiled = compiler::compile(&self.typed, self.region.stack, self.backend.target(), dump);
+        record.analysis = started.elapsed();
+        // Dumps take time of their own.
+        if let (Err(Reason::Overran(deadline)), None) = (&compiled, &self.dump) {
+            cache::store(EntryKind::Region, overrun_key, deadline);
+        }
+        let entry = match compiled? {
             Ok(program) => Ok(self.named(program.into())?),
             Err(decline) => Err(decline),
         };

@@ -1,11 +1,11 @@
 //! One call of a region: choose a target, try it, and report.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use crate::bind::Bound;
 use crate::capture::Unbound;
-use crate::choice::{Compile, Demand, Work};
-use crate::cuda::Job;
+use crate::choice::{CpuOverhead, Demand, Work};
+use crate::cuda::{self, Job};
 use crate::driver::DriverError;
 use crate::kernels::Instance;
 use crate::mirror::{self, Mirror};
@@ -18,7 +18,7 @@ use crate::report::Record;
 use crate::settings::{Config, Target};
 use crate::verdicts::Kernels;
 use crate::verify::{Comparison, Verification};
-use crate::{compiler, explain, outcome, warm_up, watch};
+use crate::{explain, outcome, warm_up, watch};
 
 /// A call whose captures may now be evaluated.
 #[derive(Debug)]
@@ -37,6 +37,14 @@ pub enum Ran {
 
 impl Ran {
     pub const UNTIMED: Self = Self::No(Observer::IDLE);
+}
+
+/// What the cost model knows of a call under `auto`.
+#[derive(Clone, Copy)]
+struct Weighed {
+    work: Work,
+    /// Waits for the compilers count from here.
+    started: Option<Instant>,
 }
 
 /// A call whose kernels have run.
@@ -132,10 +140,7 @@ impl Call {
         match *work {
             Some(work) => self.try_the_quickest(bound, work, record),
             None if self.config.target == Target::Cpu => self.try_cpu(bound, None, record),
-            None => self
-                .instance
-                .cuda(record)
-                .and_then(|executable| self.try_cuda(&Job::new(region, executable, bound)?, bound, None, record)),
+            None => self.instance.cuda(record).and_then(|executable| self.try_cuda(executable, bound, None, record)),
         }
         .inspect_err(|reason| region.warn_once(reason))
     }
@@ -143,12 +148,14 @@ impl Call {
     /// Under `auto`. The CPU's kernels are made only once they are expected to win, or there is no GPU.
     fn try_the_quickest(&self, bound: &Bound, work: Work, record: &mut Record) -> Result<Done, Reason> {
         let Instance { region, on_cuda, on_cpu } = self.instance;
-        let chooser = &region.chooser;
+        let is_compiled = on_cuda.is_settled() && on_cpu.is_settled();
+        let weighed = Weighed { work, started: (!is_compiled).then(Instant::now) };
         if !on_cuda.is_settled() {
-            self.consider_compiling(work, Target::Cuda)?;
+            on_cuda.ask_for(region, self.end_of_patience(weighed)?, record)?;
         }
-        let no_gpu = match self.instance.cuda(record).and_then(|executable| Job::new(region, executable, bound)) {
-            Ok(job) => match self.try_either(&job, bound, work, record) {
+        let no_gpu = match self.instance.cuda(record).and_then(|executable| Ok((executable, executable.demand(bound)?)))
+        {
+            Ok((executable, demand)) => match self.try_either(executable, demand, bound, weighed, record) {
                 Err(reason) if reason.is_about_the_gpu() => reason,
                 outcome => return outcome,
             },
@@ -158,10 +165,11 @@ impl Call {
             }
         };
         region.warn_once(&no_gpu);
-        if !on_cpu.has_failed() {
-            chooser.choose(work, None, true)?;
+        let overhead = self.cpu_overhead(bound);
+        if overhead.is_some() {
+            region.chooser.choose(work, None, overhead)?;
         }
-        self.try_cpu(bound, Some(work), record).map_err(|reason| {
+        self.try_cpu(bound, Some((weighed, overhead)), record).map_err(|reason| {
             let reason = if matches!(reason, Reason::Toolchain(_)) {
                 Reason::NeitherTarget(no_gpu.into(), reason.into())
             } else {
@@ -173,13 +181,21 @@ impl Call {
     }
 
     /// Runs a call that the GPU could take, there or on the CPU.
-    fn try_either(&self, job: &Job, bound: &Bound, work: Work, record: &mut Record) -> Result<Done, Reason> {
-        let (on_cpu, chooser, demand) = (&self.instance.on_cpu, &self.region().chooser, job.demand());
-        let may_have_cpu = !on_cpu.has_failed();
-        if chooser.choose(work, Some(&demand), may_have_cpu)? == Target::Cpu {
-            match self.try_cpu(bound, Some(work), record) {
-                Err(_) if !on_cpu.is_settled() || on_cpu.has_failed() => {
-                    _ = chooser.choose(work, Some(&demand), false)?
+    fn try_either(
+        &self,
+        executable: &'static cuda::Executable,
+        demand: Demand,
+        bound: &Bound,
+        weighed: Weighed,
+        record: &mut Record,
+    ) -> Result<Done, Reason> {
+        let (on_cpu, chooser, work) = (&self.instance.on_cpu, &self.region().chooser, weighed.work);
+        let overhead = self.cpu_overhead(bound);
+        if chooser.choose(work, Some(&demand), overhead)? == Target::Cpu {
+            let was_ready = on_cpu.is_settled();
+            match self.try_cpu(bound, Some((weighed, overhead)), record) {
+                Err(reason) if !on_cpu.is_settled() || on_cpu.has_failed() || (!was_ready && reason.is_a_choice()) => {
+                    chooser.choose(work, Some(&demand), None)?;
                 }
                 outcome => return outcome,
             }
@@ -187,12 +203,20 @@ impl Call {
         if chooser.gpu_backoff.skips_this_call() {
             return Err(Reason::GpuKeepsFailing);
         }
-        let outcome = self.try_cuda(job, bound, Some((work, demand)), record);
+        let outcome = self.try_cuda(executable, bound, Some((work, demand)), record);
         match &outcome {
             Err(reason) if reason.is_about_the_gpu() => chooser.gpu_backoff.failed(),
             _ => chooser.gpu_backoff.succeeded(),
         }
         outcome
+    }
+
+    /// `None` if the CPU cannot take the call.
+    fn cpu_overhead(&self, bound: &Bound) -> Option<CpuOverhead> {
+        match self.instance.on_cpu.made() {
+            None => Some(CpuOverhead::default()),
+            Some(made) => made.as_ref().ok()?.overhead(bound).ok(),
+        }
     }
 
     /// Without kernels every size is too small, and the next call of this one need not be weighed.
@@ -210,8 +234,10 @@ impl Call {
     /// Fails if the call is too small to think about.
     fn weigh(&self, bound: &Bound) -> Result<Work, Reason> {
         let stranded = mirror::any_on_device().then(|| self.mirrors(bound).map(Mirror::bytes_missing_on_host).sum());
+        let operations = self.region().estimate.operations(bound);
         let work = Work {
-            operations: self.region().estimate.operations(bound),
+            operations: operations.likely,
+            sure_operations: operations.sure,
             stranded_bytes: stranded.unwrap_or(0_usize) as u64,
         };
         if !work.is_small() {
@@ -227,50 +253,58 @@ impl Call {
         }
     }
 
-    /// Fails unless the call should wait for the region's kernels.
-    fn consider_compiling(&self, work: Work, target: Target) -> Result<(), Reason> {
-        let (instance, region) = (self.instance, self.region());
-        let make = move || match target {
-            Target::Cpu => drop(instance.cpu(&mut Record::default())),
-            _ => drop(instance.cuda(&mut Record::default())),
-        };
-        match region.chooser.when_to_compile(work, target) {
-            Compile::Now => Ok(()),
-            Compile::InBackground => compiler::in_background(make).and(Err(Reason::Compiling)),
-            Compile::Underway => Err(Reason::Compiling),
-            Compile::NotYet => Err(Reason::NotYetWorthCompiling { operations: work.operations }),
-        }
+    /// Fails unless the region should get kernels. Otherwise, until when this call waits for them, if at all.
+    fn end_of_patience(&self, weighed: Weighed) -> Result<Option<Instant>, Reason> {
+        Ok(self.region().chooser.patience(weighed.work)?.zip(weighed.started).map(|(wait, started)| started + wait))
     }
 
     fn try_cuda(
         &self,
-        job: &Job,
+        executable: &'static cuda::Executable,
         bound: &Bound,
         weighed: Option<(Work, Demand)>,
         record: &mut Record,
     ) -> Result<Done, Reason> {
-        let (kernels, chooser) =
-            (Kernels { target: Target::Cuda, schedule_hash: job.schedule_hash() }, &self.region().chooser);
+        let chooser = &self.region().chooser;
+        // Tuning happens once, and is no part of what a call costs.
+        let (job, packing) =
+            timed(weighed.is_some() && !self.config.tune, || Job::new(self.region(), executable, bound));
+        let job = job?;
+        let kernels = Kernels { target: Target::Cuda, schedule_hash: job.schedule_hash() };
         let done = self.attempt(bound, kernels, weighed.map(|(work, _)| work), record, |record| job.run(record))?;
-        weighed.inspect(|(work, demand)| chooser.observe_cuda(*work, demand, record.run));
+        if let Some((work, demand)) = weighed {
+            chooser.observe_cuda(work, &demand, packing + record.run);
+        }
         if done.comparison.is_some() {
             chooser.forget_resident_sends();
         }
         Ok(done)
     }
 
-    /// Without `work`, the target was named and nothing is weighed.
-    fn try_cpu(&self, bound: &Bound, work: Option<Work>, record: &mut Record) -> Result<Done, Reason> {
-        let region = self.region();
-        if let Some(work) = work.filter(|_| !self.instance.on_cpu.is_settled()) {
-            self.consider_compiling(work, Target::Cpu)?;
+    /// Without `choice`, the target was named. Otherwise it has the overhead with which the CPU was chosen.
+    fn try_cpu(
+        &self,
+        bound: &Bound,
+        choice: Option<(Weighed, Option<CpuOverhead>)>,
+        record: &mut Record,
+    ) -> Result<Done, Reason> {
+        let (region, on_cpu) = (self.region(), &self.instance.on_cpu);
+        let (work, mut overhead) = (choice.map(|(weighed, _)| weighed.work), choice.and_then(|(_, overhead)| overhead));
+        if let Some((weighed, _)) = choice.filter(|_| !on_cpu.is_settled()) {
+            on_cpu.ask_for(region, self.end_of_patience(weighed)?, record)?;
+            // The choice was made without knowing what the kernels need.
+            overhead = Some(self.instance.cpu(record)?.overhead(bound)?);
+            region.chooser.choose(weighed.work, None, overhead)?;
         }
         let executable = self.instance.cpu(record)?;
-        let call = Prepared::new(&executable.program, &executable.plans, bound)?;
-        let operations = work.map_or_else(|| region.estimate.operations(bound), |work| work.operations);
+        let (call, packing) = timed(work.is_some(), || Prepared::new(&executable.program, &executable.plans, bound));
+        let call = call?;
+        let operations = work.map_or_else(|| region.estimate.operations(bound).likely, |work| work.operations);
         let kernels = Kernels { target: Target::Cpu, schedule_hash: executable.schedule_hash };
         let done = self.attempt(bound, kernels, work, record, |record| executable.run(&call, operations, record))?;
-        work.inspect(|&work| region.chooser.observe_cpu(work, record.run));
+        if let Some((work, overhead)) = work.zip(overhead) {
+            region.chooser.observe_cpu(work, overhead, packing + record.run);
+        }
         Ok(done)
     }
 
@@ -288,9 +322,8 @@ impl Call {
             return Err(Reason::KeepsReplaying);
         }
         let verification = Verification::begin(self.region(), bound, kernels, work)?;
-        let started = (is_weighed || self.config.reports_each_call()).then(Instant::now);
-        let outcome = run(record);
-        record.run = started.map(|started| started.elapsed()).unwrap_or_default();
+        let (outcome, time) = timed(is_weighed || self.config.reports_each_call(), || run(record));
+        record.run = time;
         match &outcome {
             Ok(()) => backoff.succeeded(),
             // That depends on the data, and whoever names the target wants each call tried.
@@ -305,4 +338,12 @@ impl Call {
         };
         Ok(Done { target: kernels.target, comparison })
     }
+}
+
+/// The time is zero unless it `is_wanted`, since to read the clock adds to a short call.
+#[inline(always)]
+fn timed<T>(is_wanted: bool, work: impl FnOnce() -> T) -> (T, Duration) {
+    let started = is_wanted.then(Instant::now);
+    let value = work();
+    (value, started.map(|started| started.elapsed()).unwrap_or_default())
 }

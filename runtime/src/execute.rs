@@ -3,16 +3,15 @@
 //! After an error, the loop as written must give what it would have given anyway.
 
 use offload_jit::Program;
-use offload_jit::program::{Argument, Command, Launch};
+use offload_jit::program::{Argument, Launch, MemoryId};
 use smallvec::SmallVec;
 
+use crate::plan::Device;
 use crate::prepared::Prepared;
 use crate::reason::Reason;
 
 /// A target's state during one call.
-pub(crate) trait Transaction {
-    fn obey(&mut self, command: &Command) -> Result<(), Reason>;
-
+pub(crate) trait Transaction: Device {
     /// Makes the results final that have not yet reached the program's memory.
     ///
     /// # Safety
@@ -26,7 +25,7 @@ pub(crate) trait Transaction {
 /// Does all of the call's work, or leaves it to the loop as written.
 #[inline(always)]
 pub(crate) fn run(program: &Program, call: &Prepared<'_>, transaction: &mut impl Transaction) -> Result<(), Reason> {
-    let obeyed = call.plan.run(program, |command| transaction.obey(command));
+    let obeyed = call.plan.run(program, transaction);
     if let Err(reason) = obeyed.and_then(|()| call.bound.check_results()) {
         transaction.undo(&reason);
         return Err(reason);
@@ -47,18 +46,30 @@ pub(crate) struct Supplied<'a> {
     pub(crate) bases: &'a [u64],
     pub(crate) flag: u64,
     pub(crate) fuel: u32,
+    pub(crate) journals: &'a [JournalArgs],
+}
+
+/// See [`Argument::Journal`].
+#[derive(Clone, Copy)]
+pub(crate) struct JournalArgs {
+    pub(crate) memory: MemoryId,
+    pub(crate) address: u64,
+    pub(crate) room: u64,
 }
 
 impl Supplied<'_> {
     /// The bits of each argument.
     #[inline]
     pub(crate) fn args(&self, program: &Program, call: &Prepared<'_>, launch: &Launch) -> Args {
+        let journal = |memory| self.journals.iter().find(|journal| journal.memory == memory);
         let bits = program.kernels[launch.kernel].arguments.iter().map(|argument| match *argument {
             Argument::OfCall(place) => launch.call[place] as u64,
             Argument::Param(param) => call.values.get(param) as u64,
             Argument::Memory(memory) => self.bases[memory.index()],
             Argument::Flag => self.flag,
             Argument::Fuel => self.fuel.into(),
+            Argument::Journal(memory) => journal(memory).map_or(0, |journal| journal.address),
+            Argument::JournalRoom(memory) => journal(memory).map_or(0, |journal| journal.room),
         });
         bits.collect()
     }

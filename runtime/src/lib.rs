@@ -62,6 +62,7 @@ mod settings;
 mod site;
 mod source;
 mod stderr;
+mod task;
 mod toolchain;
 mod validity;
 mod verdicts;

@@ -6,6 +6,7 @@ use crate::driver::{self, DeviceInfo};
 use crate::nvrtc::{Destination, Nvrtc};
 use crate::os::process;
 use crate::settings::Config;
+use crate::toolchain;
 
 /// Every supported NVRTC compiles for this, so it stands in where there is no GPU.
 const COMMON_CAPABILITY: (u32, u32) = (8, 0);
@@ -73,4 +74,11 @@ impl Machine {
 /// The folder of the disk cache, unless that is switched off. Like a region, this fixes the settings.
 pub fn cache_dir() -> Option<PathBuf> {
     Config::current().cache_dir.clone()
+}
+
+/// The first line of the version of the CPU target's C compiler, or why that does not run. Like a region, this fixes the
+/// settings.
+pub fn c_compiler() -> Result<String, String> {
+    let version = toolchain::version().map_err(|error| error.to_string())?;
+    Ok(version.lines().next().unwrap_or_default().into())
 }

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use offload_descriptor::IndexVec;
-use offload_jit::Program;
 use offload_jit::program::{Allocation, Command, Executor, Interpreter, Memory, MemoryId, Survey, Values};
+use offload_jit::{Program, Scalar};
 use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
 
 use crate::bind::Bound;
-use crate::compiler;
 use crate::reason::Reason;
+use crate::task;
 
 const MAX_PLANS: usize = 4;
 /// The commands of a call with more launches are worked out again as they are obeyed.
@@ -44,15 +44,32 @@ impl Executor for Kept {
         self.commands.push(command);
         if self.launches <= MAX_KEPT_LAUNCHES { Ok(()) } else { Err(()) }
     }
+
+    /// What follows depends on the data.
+    fn read_back(&mut self, _: MemoryId, _: Scalar) -> Result<u64, ()> {
+        Err(())
+    }
 }
 
-struct Forward<Obey>(Obey);
+/// Carries out the commands of one call.
+pub(crate) trait Device {
+    fn obey(&mut self, command: &Command) -> Result<(), Reason>;
 
-impl<Obey: FnMut(&Command) -> Result<(), Reason>> Executor for Forward<Obey> {
+    /// See [`Executor::read_back`].
+    fn read_back(&mut self, memory: MemoryId, ty: Scalar) -> Result<u64, Reason>;
+}
+
+struct Forward<'a, D>(&'a mut D);
+
+impl<D: Device> Executor for Forward<'_, D> {
     type Stop = Reason;
 
     fn obey(&mut self, command: Command, _: f64) -> Result<(), Reason> {
-        self.0(&command)
+        self.0.obey(&command)
+    }
+
+    fn read_back(&mut self, memory: MemoryId, ty: Scalar) -> Result<u64, Reason> {
+        self.0.read_back(memory, ty)
     }
 }
 
@@ -94,16 +111,12 @@ impl Plan {
         *self.longest_launch.get_or_init(|| self.interpreter(program).longest_launch(threads_at_once))
     }
 
-    /// Hands each command to `obey`, until that fails.
+    /// Hands each command to the device, until one fails.
     #[inline]
-    pub(crate) fn run(
-        &self,
-        program: &Program,
-        obey: impl FnMut(&Command) -> Result<(), Reason>,
-    ) -> Result<(), Reason> {
+    pub(crate) fn run(&self, program: &Program, device: &mut impl Device) -> Result<(), Reason> {
         match &self.kept {
-            Some(kept) => kept.commands.iter().try_for_each(obey),
-            None => self.interpreter(program).run(&mut Forward(obey)),
+            Some(kept) => kept.commands.iter().try_for_each(|command| device.obey(command)),
+            None => self.interpreter(program).run(&mut Forward(device)),
         }
     }
 }
@@ -123,7 +136,7 @@ impl Plans {
         if let Some(plan) = newest.filter(fits).or_else(|| self.0.lock().iter().find(|plan| fits(plan)).cloned()) {
             return Ok((values, plan));
         }
-        let plan = Arc::new(compiler::in_place(|| Plan::new(program, values.clone(), bound))??);
+        let plan = Arc::new(task::in_place(|| Plan::new(program, values.clone(), bound))??);
         let mut plans = self.0.lock();
         plans.truncate(MAX_PLANS - 1);
         plans.insert(0, Arc::clone(&plan));

@@ -72,6 +72,12 @@ pub(crate) enum Reason {
     CheckFailed,
     #[error("no thread could be started for the compiler ({0})")]
     NoThread(std::io::ErrorKind),
+    #[error("the process is too near its limit on memory to compile the region; raise `ulimit -v` or `ulimit -d`")]
+    NoAddressSpace,
+    #[error("compiling the region took over {0:?} of CPU time and was given up; split it into several regions")]
+    Overran(Duration),
+    #[error("this thread flushes subnormal numbers to zero or rounds in one direction, and a GPU's kernels would not")]
+    FloatMode,
     #[error(transparent)]
     Driver(#[from] DriverError),
     #[error(transparent)]
@@ -138,6 +144,7 @@ impl Reason {
             | Self::Toolchain(_)
             | Self::NeitherTarget(..)
             | Self::NoThread(_)
+            | Self::NoAddressSpace
             | Self::InvalidResult(_)
             | Self::Declined(Decline { cause: Cause::Bug(_), .. }) => true,
             _ => false,
@@ -147,7 +154,10 @@ impl Reason {
     /// Whether it concerns the GPU alone, so that the CPU's kernels may still run the call.
     pub(crate) fn is_about_the_gpu(&self) -> bool {
         use Reason::*;
-        matches!(self, Driver(_) | Nvrtc(_) | CacheRefused(..) | LargeFrame { .. } | Watchdog(_) | GpuKeepsFailing)
+        matches!(
+            self,
+            Driver(_) | Nvrtc(_) | CacheRefused(..) | LargeFrame { .. } | Watchdog(_) | FloatMode | GpuKeepsFailing
+        )
     }
 
     /// The piece of the region that is to blame.

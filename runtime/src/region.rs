@@ -1,24 +1,28 @@
 //! A site with one set of types, which the compiler may take, and what its calls have shown.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use offload_descriptor::{Descriptor, decode};
-use offload_jit::{Estimate, Precision, TypedRegion};
+use offload_jit::{Estimate, Interrupt, Precision, TypedRegion};
 use once_cell::race::OnceBool;
 
 use crate::bind::Layouts;
 use crate::capture::link::{Types, link};
 use crate::choice::Chooser;
+use crate::compiler::{self, Stack};
 use crate::reason::Reason;
 use crate::report::log;
 use crate::settings::{Config, Target};
 use crate::source::Source;
+use crate::task;
 use crate::verdicts::Verdicts;
 
 #[derive(Debug)]
 pub(crate) struct Region {
     pub(crate) site: &'static Source,
-    pub(crate) typed: TypedRegion,
+    pub(crate) typed: Arc<TypedRegion>,
+    pub(crate) stack: Stack,
     pub(crate) layouts: Layouts,
     pub(crate) estimate: Estimate,
     pub(crate) precision: Precision,
@@ -30,26 +34,49 @@ pub(crate) struct Region {
 }
 
 impl Region {
-    pub(crate) fn new(site: &'static Source, descriptor: &[u8], types: &Types) -> Result<Self, Reason> {
+    pub(crate) fn new(site: &'static Source, descriptor: &'static [u8], types: Types) -> Result<Self, Reason> {
+        let (types, mut stack) = (Arc::new(types), Stack::for_descriptor(descriptor));
+        loop {
+            let types = Arc::clone(&types);
+            match task::run(stack.allowance(), move |interrupt| {
+                Self::within(site, descriptor, &types, stack, interrupt)
+            })?? {
+                Some(region) => return Ok(region),
+                None => stack = Stack::Large,
+            }
+        }
+    }
+
+    /// `None` if that needs a larger stack.
+    fn within(
+        site: &'static Source,
+        descriptor: &[u8],
+        types: &Types,
+        stack: Stack,
+        interrupt: &Interrupt,
+    ) -> Result<Option<Self>, Reason> {
         let syntax = match decode(descriptor).ok_or_else(|| Reason::bug("a descriptor cannot be read"))? {
             Descriptor::Translated(syntax) => syntax,
             Descriptor::Unsupported { what, span } => return Err(Reason::unsupported(what, span)),
         };
         let (typed, roots) = link(syntax, types)?;
-        let (estimate, captures, precision) = offload_jit::estimate(&typed)?;
+        let Some((estimate, captures, precision)) = compiler::estimate(&typed, stack, interrupt)? else {
+            return Ok(None);
+        };
         let layouts = Layouts::new(&captures, roots, &typed)?;
         let chooser = Chooser::new(&estimate, &layouts);
-        Ok(Self {
+        Ok(Some(Self {
             site,
             layouts,
-            typed,
+            typed: typed.into(),
+            stack,
             estimate,
             precision,
             chooser,
             verdicts: Verdicts::new(site, precision),
             has_residents: OnceBool::new(),
             warned: AtomicBool::new(false),
-        })
+        }))
     }
 
     /// One thread of a GPU is slower than the host, but may be quicker than fetching the data.

@@ -1,32 +1,44 @@
 //! A place in the user's source where `offload!` stands, and what is known of it for each set of types.
 
 use std::any::TypeId;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::{Duration, Instant};
 
 use once_cell::race::OnceBox;
+use once_cell::sync::OnceCell;
 
 use crate::call::Call;
 use crate::capture::link::Types;
+use crate::driver::DriverError;
 use crate::kernels::Instance;
 use crate::reason::Reason;
 use crate::region::Region;
 use crate::report::{Record, log};
 use crate::settings::{Config, Target};
 use crate::source::Source;
-use crate::{compiler, explain, outcome, warm_up, watch};
+use crate::task::{self, Awaited};
+use crate::{explain, outcome, warm_up, watch};
+
+/// Under `auto`, a first call waits no longer than this to learn how long it is.
+const PATIENCE: Duration = Duration::from_millis(250);
 
 /// The static that each expansion declares. All instances of a generic function share it.
 #[derive(Debug)]
 pub struct Site {
     source: Source,
     descriptor: &'static [u8],
-    /// A list that only grows. No thread waits for another here, so a forked child cannot hang.
+    /// A list that only grows.
     instances: OnceBox<Entry>,
 }
 
 #[derive(Debug)]
 struct Entry {
     key: TypeId,
-    instance: Result<Instance, Reason>,
+    instance: OnceCell<Result<Instance, Reason>>,
+    first_called: Instant,
+    /// The process that has set out to make the instance, or zero.
+    maker: AtomicU32,
+    is_made: Awaited<()>,
     next: OnceBox<Entry>,
 }
 
@@ -51,10 +63,13 @@ impl Site {
         let config = Config::current();
         let reason = match config.target {
             Target::Plain => &Reason::Asked,
-            Target::Auto | Target::Cuda | Target::Cpu => match &self.entry(typeid::of::<Key>(), &types).instance {
-                Ok(instance) => return Some(Call::new(instance, config)),
-                Err(reason) => reason,
-            },
+            Target::Auto | Target::Cuda | Target::Cpu => {
+                let entry = self.entry(typeid::of::<Key>());
+                match entry.instance.get().unwrap_or_else(|| self.make(entry, &types)) {
+                    Ok(instance) => return Some(Call::new(instance, config)),
+                    Err(reason) => reason,
+                }
+            }
         };
         if config.is_watched() || watch::is_active() {
             self.report_refusal(reason);
@@ -70,10 +85,10 @@ impl Site {
     }
 
     #[inline]
-    fn entry(&'static self, key: TypeId, types: &dyn Fn() -> Types) -> &'static Entry {
+    fn entry(&'static self, key: TypeId) -> &'static Entry {
         let mut link = &self.instances;
         loop {
-            let entry = link.get().unwrap_or_else(|| self.append(link, key, types));
+            let entry = link.get().unwrap_or_else(|| Entry::append(link, key));
             if entry.key == key {
                 return entry;
             }
@@ -81,17 +96,47 @@ impl Site {
         }
     }
 
+    /// The first thread to come has the instance made, and all wait for that.
+    #[cold]
+    fn make(&'static self, entry: &'static Entry, types: &dyn Fn() -> Types) -> &'static Result<Instance, Reason> {
+        static UNDERWAY: Result<Instance, Reason> = Err(Reason::Compiling);
+        static MAKER_IS_GONE: Result<Instance, Reason> = Err(Reason::Driver(DriverError::Forked));
+        let config = Config::current();
+        let may_go_on = config.target == Target::Auto && !config.is_watched() && !watch::is_active();
+        match entry.maker.compare_exchange(0, std::process::id(), Ordering::Relaxed, Ordering::Relaxed) {
+            Ok(_) => {
+                let types = types();
+                let make = move || self.fill(entry, Region::new(&self.source, self.descriptor, types));
+                if !may_go_on {
+                    make();
+                } else if let Err(reason) = task::in_background(make) {
+                    self.fill(entry, Err(reason));
+                }
+            }
+            Err(maker) if maker != std::process::id() => return &MAKER_IS_GONE,
+            Err(_) => {}
+        }
+        if may_go_on && !entry.is_made.comes_by(entry.first_called + PATIENCE) {
+            &UNDERWAY
+        } else {
+            entry.instance.wait()
+        }
+    }
+
+    fn fill(&self, entry: &Entry, region: Result<Region, Reason>) {
+        if let Some(fault) = region.as_ref().err().filter(|reason| reason.is_a_fault()) {
+            log::fault(&self.source, fault);
+        }
+        let _ = entry.instance.set(region.map(Instance::new));
+        entry.is_made.set(());
+    }
+}
+
+impl Entry {
     /// Returns another entry if another thread fills the link first.
     #[cold]
-    fn append(&'static self, link: &'static OnceBox<Entry>, key: TypeId, types: &dyn Fn() -> Types) -> &'static Entry {
-        link.get_or_init(|| {
-            let types = types();
-            let region =
-                compiler::isolated(|| Region::new(&self.source, self.descriptor, &types)).and_then(|region| region);
-            if let Some(fault) = region.as_ref().err().filter(|reason| reason.is_a_fault()) {
-                log::fault(&self.source, fault);
-            }
-            Entry { key, instance: region.map(Instance::new), next: OnceBox::new() }.into()
-        })
+    fn append(link: &'static OnceBox<Self>, key: TypeId) -> &'static Self {
+        let (instance, maker, is_made, next) = Default::default();
+        link.get_or_init(|| Self { key, first_called: Instant::now(), instance, maker, is_made, next }.into())
     }
 }

@@ -1,12 +1,18 @@
 //! The system's C compiler: C in, a shared library out.
 
-use std::ffi::OsStr;
-use std::process::{Command, Stdio};
+use std::ffi::{OsStr, OsString};
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 use std::{fs, io};
 
 use once_cell::sync::OnceCell;
 
+use crate::os::command::{self, Deadlines, Ending};
+use crate::os::{limits, loader};
 use crate::settings::Config;
+
+const DEADLINES: Deadlines = Deadlines { work: Duration::from_secs(20), idleness: Duration::from_secs(6) };
 
 /// The compilers for other processors name the tuning and the instruction set together.
 const FOR_THIS_CPU: &str = if cfg!(target_arch = "x86_64") { "-march=native" } else { "-mcpu=native" };
@@ -37,6 +43,18 @@ pub(crate) enum ToolchainError {
     Rejected(String),
     #[error("the compiled kernel could not be loaded ({0})")]
     Load(String),
+    #[error("the C compiler took over {:?} of CPU time and was stopped; split the region into several", DEADLINES.work)]
+    Overran,
+    #[error("the C compiler did nothing for {:?}, and this process will not run it again; mend it, or set OFFLOAD_CC to another", DEADLINES.idleness)]
+    Hung,
+    #[error("the C compiler left a library that is cut short; see that the disk of TMPDIR has room")]
+    Truncated,
+}
+
+impl From<io::Error> for ToolchainError {
+    fn from(error: io::Error) -> Self {
+        Self::Io(error.to_string())
+    }
 }
 
 pub(crate) fn flags(may_fuse: bool) -> Vec<String> {
@@ -48,7 +66,9 @@ pub(crate) fn flags(may_fuse: bool) -> Vec<String> {
 /// A failure is not kept.
 pub(crate) fn version() -> Result<&'static String, ToolchainError> {
     static VERSION: OnceCell<String> = OnceCell::new();
-    VERSION.get_or_try_init(|| run(["--version"]).map(|output| String::from_utf8_lossy(&output).into()))
+    VERSION.get_or_try_init(|| {
+        Ok(String::from_utf8_lossy(&run(["--version".as_ref()], tempfile::tempdir()?.path())?).into())
+    })
 }
 
 /// Some compilers cannot tell what CPU they run on, and then make code for any of its kind.
@@ -63,24 +83,30 @@ pub(crate) fn compile(source: &str, flags: &[String]) -> Result<Vec<u8>, Toolcha
 }
 
 fn compile_once(source: &str, flags: &[String]) -> Result<Vec<u8>, ToolchainError> {
-    let io = |error: io::Error| ToolchainError::Io(error.to_string());
-    let folder = tempfile::tempdir().map_err(io)?;
+    let folder = tempfile::tempdir()?;
     let [input, output] = ["kernels.c", "kernels.so"].map(|name| folder.path().join(name));
-    fs::write(&input, source).map_err(io)?;
-    run(flags.iter().map(OsStr::new).chain([input.as_ref(), "-o".as_ref(), output.as_ref(), "-lm".as_ref()]))?;
-    fs::read(output).map_err(io)
+    limits::write(&input, source.as_bytes())?;
+    let args = flags.iter().map(OsStr::new).chain([input.as_ref(), "-o".as_ref(), output.as_ref(), "-lm".as_ref()]);
+    run(args, folder.path())?;
+    let library = fs::read(output)?;
+    if loader::is_whole(&library) { Ok(library) } else { Err(ToolchainError::Truncated) }
 }
 
-fn run(args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Result<Vec<u8>, ToolchainError> {
+/// Returns what the compiler printed.
+fn run<'a>(args: impl IntoIterator<Item = &'a OsStr>, folder: &Path) -> Result<Vec<u8>, ToolchainError> {
+    static HAS_HUNG: AtomicBool = AtomicBool::new(false);
+    if HAS_HUNG.load(Ordering::Relaxed) {
+        return Err(ToolchainError::Hung);
+    }
     let compiler = &Config::current().c_compiler;
-    let output =
-        Command::new(compiler).args(args).stdin(Stdio::null()).output().map_err(|error| match error.kind() {
-            io::ErrorKind::NotFound => ToolchainError::NotFound(compiler.display().to_string()),
-            _ => ToolchainError::Io(error.to_string()),
-        })?;
-    if output.status.success() {
-        Ok(output.stdout)
-    } else {
-        Err(ToolchainError::Rejected(String::from_utf8_lossy(&output.stderr).into()))
+    match command::run(compiler.iter().map(OsString::as_os_str).chain(args), folder, DEADLINES)? {
+        Ending::Success(output) => Ok(output),
+        Ending::Failure(errors) => Err(ToolchainError::Rejected(String::from_utf8_lossy(&errors).into())),
+        Ending::NotFound => Err(ToolchainError::NotFound(compiler.join(OsStr::new(" ")).display().to_string())),
+        Ending::Overran => Err(ToolchainError::Overran),
+        Ending::Hung => {
+            HAS_HUNG.store(true, Ordering::Relaxed);
+            Err(ToolchainError::Hung)
+        }
     }
 }

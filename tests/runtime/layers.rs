@@ -10,7 +10,7 @@ const LAYERS: [&str; 7] = [
     "driver nvrtc settings toolchain",
     "reason source report cache verdicts",
     "room gpu mirror capture resident bind",
-    "compiler plan prepared execute choice region",
+    "task compiler plan prepared execute choice region",
     "backend cpu cuda kernels",
     "machine explain outcome warm_up verify observer call site",
 ];

@@ -17,7 +17,8 @@ pub struct Section {
     pub is_loop: bool,
 }
 
-pub fn sections(scop: &Scop<'_>, mapping: &Mapping) -> Result<Vec<Section>> {
+/// `groups`: kernels in a row, the first of which is called in the place of all, whenever any has work.
+pub fn sections(scop: &Scop<'_>, mapping: &Mapping, groups: &[Vec<KernelId>]) -> Result<Vec<Section>> {
     let tuple = |id: KernelId| {
         let counters: Vec<VarId> = (0..mapping.kernels[id].host.len()).map(VarId::new).collect();
         format!("K{}[{}]", id.raw(), counter_list(&counters))
@@ -27,12 +28,21 @@ pub fn sections(scop: &Scop<'_>, mapping: &Mapping) -> Result<Vec<Section>> {
         let (kernels, mut domain) = (tree.statements(), scop.isl.union_set("")?);
         let mut ranges = Vec::new();
         for &id in &kernels {
-            domain = domain.union(UnionSet::from_set(
-                launches(scop, &mapping.kernels[id])?.set_tuple_name(&format!("K{}", id.raw()))?,
-            )?)?;
+            let group =
+                groups.iter().find(|group| group.contains(&id)).map_or(std::slice::from_ref(&id), Vec::as_slice);
+            if group[0] != id {
+                continue;
+            }
+            for &member in group {
+                let calls = launches(scop, &mapping.kernels[member])?.set_tuple_name(&format!("K{}", id.raw()))?;
+                domain = domain.union(UnionSet::from_set(calls)?)?;
+            }
             ranges.push((id, axis_ranges(scop, &mapping.kernels[id])?));
         }
-        let mut code = scop.isl.code(tree.to_isl(scop.isl, &domain, &tuple)?, &scop.isl.set(" : ")?)?;
+        let mut code = Vec::new();
+        if !ranges.is_empty() {
+            code = scop.isl.code(tree.to_isl(scop.isl, &domain, &tuple)?, &scop.isl.set(" : ")?)?;
+        }
         add_ranges(&mut code, &ranges);
         sections.push(Section { code, kernels, is_loop: matches!(tree, Tree::Band(..)) });
     }
@@ -48,7 +58,7 @@ fn launches(scop: &Scop<'_>, kernel: &Kernel) -> Result<Set> {
 }
 
 /// The first and last value of each axis.
-fn axis_ranges(scop: &Scop<'_>, kernel: &Kernel) -> Result<Vec<Expr>> {
+pub fn axis_ranges(scop: &Scop<'_>, kernel: &Kernel) -> Result<Vec<Expr>> {
     let range =
         |member: &Member| scop.isl.range(&values_of(scop, kernel, &kernel.statements, Part::Launch, member)?, 0);
     Ok(kernel.axes.iter().map(|axis| range(&axis.member)).collect::<Result<Vec<_>>>()?.concat())

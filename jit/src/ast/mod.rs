@@ -5,7 +5,7 @@
 
 mod host;
 
-pub use host::{Section, sections};
+pub use host::{Section, axis_ranges, sections};
 
 use crate::decline::Result;
 use crate::isl::{self, Code, Set};

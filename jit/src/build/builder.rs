@@ -11,7 +11,7 @@ pub struct Builder<'a> {
     pub scop: &'a Scop<'a>,
     pub homes: &'a Homes,
     pub function: Function,
-    symbols: BTreeMap<Symbol, VarId>,
+    pub symbols: BTreeMap<Symbol, VarId>,
     /// The region's variables and labels, for the current instance of a statement.
     pub locals: BTreeMap<ir::VarId, VarId>,
     pub labels: BTreeMap<ir::LabelId, kir::LabelId>,

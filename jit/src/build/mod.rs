@@ -14,9 +14,12 @@ mod variables;
 use crate::ir::Scalar;
 use crate::kir::{self, Module, Purpose, Variant};
 use crate::mapped::Mapped;
+use crate::program::MemoryId;
+use crate::promotion::Home;
 use crate::scop::Scop;
 use crate::target::{Processor, TargetInfo};
 use builder::Builder;
+use std::collections::BTreeSet;
 
 pub fn module(scop: &Scop<'_>, mapped: &Mapped, target: &TargetInfo) -> Module {
     let verdict = match target.processor {
@@ -44,5 +47,19 @@ pub fn module(scop: &Scop<'_>, mapped: &Mapped, target: &TargetInfo) -> Module {
             functions.push(builder(Purpose::Section(number, Variant::TimeTiled), tiling.threads()).time_tiled(tiling));
         }
     }
-    Module { functions, verdict, may_fuse: scop.region.options.reassociate, checks_can_come_first }
+    let may_fuse = scop.region.options.reassociate;
+    Module { functions, verdict, may_fuse, checks_can_come_first, scattered: scattered(scop, mapped) }
+}
+
+fn scattered(scop: &Scop<'_>, mapped: &Mapped) -> BTreeSet<MemoryId> {
+    let mut memories = BTreeSet::new();
+    for (_, reference) in scop.references_in(&scop.live_statements()) {
+        if let Some(&Home::Captured(memory)) = mapped.homes.of.get(&scop.array_of(reference))
+            && reference.is_write()
+            && reference.affine_subscripts().is_none()
+        {
+            memories.insert(memory);
+        }
+    }
+    memories
 }

@@ -195,6 +195,7 @@ fn add_copy_back(
         accesses: Vec::new(),
         updates: Vec::new(),
         independence: None,
+        is_search: false,
     });
 
     let model: AccessId = scop.statements[nest.users[0]].accesses[0];

@@ -3,7 +3,7 @@
 use super::stages::named;
 use crate::host::Host;
 use crate::mapped::Mapped;
-use crate::program::{Action, Call, Expr, MemoryId, Step, Symbol};
+use crate::program::{Action, Call, Expr, MemoryId, Pieces, Step, Symbol};
 use crate::scop::Scop;
 use crate::text::{Lines, list};
 
@@ -36,6 +36,18 @@ impl Printer<'_> {
                     body,
                 );
             }
+            Step::Pieces(pieces) => {
+                let [start, end] = Pieces::ends(pieces.depth);
+                let [first, last, length, most] =
+                    [&pieces.first, &pieces.last, &pieces.length, &pieces.most_length].map(|expr| self.expr(expr));
+                let growth = if length == most { String::new() } else { format!(", growing to {most}") };
+                self.block(
+                    format!("for {start} ..= {end} in {first} ..= {last} in pieces of {length}{growth}"),
+                    &pieces.body,
+                );
+            }
+            Step::Break => self.lines.line("break"),
+            Step::ReadBack(memory, _) => self.lines.line(format!("read back {}", self.memory(*memory))),
             Step::If { condition, then, otherwise } => {
                 self.lines.open(format!("if {}", self.expr(condition)));
                 self.steps(then);
@@ -68,6 +80,8 @@ impl Printer<'_> {
             Action::Allocate(memory) => format!("allocate {}", self.memory(memory)),
             Action::CopyIn(memory) => format!("copy in {}", self.memory(memory)),
             Action::Save(memory) => format!("save {}", self.memory(memory)),
+            Action::Journal(memory) => format!("keep a journal of {}", self.memory(memory)),
+            Action::PollFlag => "poll the flag".into(),
             Action::ReadFlag => "read the flag".into(),
             Action::CopyOut(memory) => format!("copy out {}", self.memory(memory)),
         }

@@ -178,6 +178,9 @@ impl Printer<'_> {
     fn element(&mut self, element: &Element) -> String {
         let buffer = &self.function.buffers[element.buffer];
         let start = match buffer.space {
+            Space::Behind(pointer) if buffer.is_volatile => {
+                format!("((volatile {}*){})", buffer.ty, self.names.vars[pointer])
+            }
             Space::Behind(pointer) if self.function.vars[pointer].ty == Type::Pointer(buffer.ty) => {
                 self.names.vars[pointer].clone()
             }

@@ -4,7 +4,7 @@ use crate::ast::MappedKernel;
 use crate::estimate;
 use crate::kir::{self, Function, Module, Purpose, Variant};
 use crate::mapped::Mapped;
-use crate::program::{Expr, Kernel, KernelId};
+use crate::program::{Argument, Expr, Kernel, KernelId};
 use crate::scop::Scop;
 use crate::target::{Processor, TargetInfo};
 use crate::time_tiling::TimeTiling;
@@ -38,6 +38,14 @@ impl Kernels {
             kernels.by_purpose.insert(function.purpose, kernels.list.push(kernel));
         }
         kernels
+    }
+
+    pub fn any_takes(&self, argument: Argument) -> bool {
+        self.list.iter().any(|kernel| kernel.arguments.contains(&argument))
+    }
+
+    pub fn have_checks(&self) -> bool {
+        self.any_takes(Argument::Flag)
     }
 
     pub fn find(&self, purpose: Purpose) -> Option<KernelId> {
@@ -75,7 +83,7 @@ fn of_mapping(scop: &Scop<'_>, function: &Function, mapped: &MappedKernel, targe
         Processor::Gpu(_) => mapped.promotion.tiles.iter().flatten().map(|tile| tile.bytes(scop) as u32).sum(),
         Processor::Cpu(_) => function.workspace_bytes,
     };
-    let operations = estimate::of_statements(scop, &mapped.kernel.statements);
+    let operations = estimate::of_statements(scop, &mapped.kernel.statements, &|_| true);
     Kernel { shared_bytes, has_loops: mapped.kernel.has_loops(), operations, ..with_grid(function) }
 }
 

@@ -4,8 +4,11 @@ use crate::decline::{Decline, Result};
 use crate::isl::Code;
 use crate::program::{Binary, Expr, KernelId, Step, Symbol};
 
-/// `call` gives the steps for a call of one of the mapping's kernels.
-pub fn steps(code: &[Code], call: &dyn Fn(KernelId, &[Expr]) -> Vec<Step>) -> Result<Vec<Step>> {
+/// Gives the steps for a call of one of the mapping's kernels.
+pub type Callee<'a> = &'a dyn Fn(KernelId, &[Expr]) -> Result<Vec<Step>>;
+
+/// Each iteration of a loop ends with `polls`.
+pub fn steps(code: &[Code], call: Callee<'_>, polls: &[Step]) -> Result<Vec<Step>> {
     let mut all = Vec::new();
     for node in code {
         match node {
@@ -14,14 +17,14 @@ pub fn steps(code: &[Code], call: &dyn Fn(KernelId, &[Expr]) -> Vec<Step>) -> Re
                 first: first.clone(),
                 last: last_value(condition, *depth)?,
                 step: (*step).into(),
-                body: steps(body, call)?,
+                body: [steps(body, call, polls)?, polls.to_vec()].concat(),
             }),
             Code::If { condition, then, otherwise } => all.push(Step::If {
                 condition: condition.clone(),
-                then: steps(then, call)?,
-                otherwise: steps(otherwise, call)?,
+                then: steps(then, call, polls)?,
+                otherwise: steps(otherwise, call, polls)?,
             }),
-            Code::Call { callee, args } => all.extend(call(KernelId::new(*callee), args)),
+            Code::Call { callee, args } => all.extend(call(KernelId::new(*callee), args)?),
         }
     }
     Ok(all)

@@ -1,23 +1,21 @@
 //! Makes the host IR: the copies in, the launches of each section with their variants, and the copies out.
 
+mod early_ends;
 mod kernels;
 mod loops;
 mod one_block;
 mod time_tiles;
+mod undo;
 
 use crate::decline::Result;
 use crate::kir::{self, Module, Purpose};
 use crate::mapped::{Mapped, MappedSection};
-use crate::program::{Action, Expr, Figure, Kernel, KernelId, Memory, MemoryId, Step, Variant};
+use crate::program::{Action, Expr, Kernel, KernelId, Memory, MemoryId, Pieces, Step, Symbol, Variant};
 use crate::scop::Scop;
+use crate::scratch::Group;
 use crate::target::{Processor, TargetInfo};
 use kernels::Kernels;
 use offload_descriptor::IndexVec;
-
-/// To save a byte takes as long as this many operations of a dry run.
-const OPERATIONS_PER_SAVED_BYTE: i128 = 16;
-/// This much is saved within the cache.
-const SAVED_QUICKLY: i128 = 256 << 10;
 
 pub struct Host {
     pub kernels: IndexVec<KernelId, Kernel>,
@@ -25,7 +23,9 @@ pub struct Host {
 }
 
 pub fn code(scop: &Scop<'_>, mapped: &Mapped, module: &Module, target: &TargetInfo) -> Result<Host> {
-    let writer = Writer { mapped, target, kernels: Kernels::new(scop, mapped, module, target) };
+    let kernels = Kernels::new(scop, mapped, module, target);
+    let polls = Vec::from_iter(kernels.have_checks().then_some(Step::Do(Action::PollFlag)));
+    let writer = Writer { scop, mapped, target, kernels, polls };
     let mut steps = Vec::new();
     let mut written = Vec::new();
     for (id, memory) in mapped.homes.memories.iter_enumerated() {
@@ -43,9 +43,20 @@ pub fn code(scop: &Scop<'_>, mapped: &Mapped, module: &Module, target: &TargetIn
 }
 
 struct Writer<'a> {
+    scop: &'a Scop<'a>,
     mapped: &'a Mapped,
     target: &'a TargetInfo,
     kernels: Kernels,
+    /// What ends each iteration of a loop.
+    polls: Vec<Step>,
+}
+
+/// Which functions stand for a kernel of the mapping.
+#[derive(Clone, Copy)]
+enum Run {
+    Real,
+    /// If one kernel has a dry run, all with checks do.
+    Dry,
 }
 
 impl Writer<'_> {
@@ -56,17 +67,21 @@ impl Writer<'_> {
             launches.extend(self.section(number, section)?);
         }
         launches.push(Step::Do(Action::ReadFlag));
-        let saves = written.iter().map(|&id| Step::Do(Action::Save(id)));
+        let saves = written.iter().map(|&id| undo::save(self.scop, self.mapped, &self.kernels, id));
         let general = saves.chain(launches.clone()).collect();
         if !self.kernels.list.iter().any(|kernel| kernel.is_dry_run) {
             return Ok(general);
         }
-        let body = [self.dry_runs()?, vec![Step::Do(Action::ReadFlag)], launches].concat();
-        Ok(vec![Step::Choose { variants: vec![Variant { condition: self.dry_runs_pay(), body }], general }])
+        let mut checks_first = Vec::new();
+        for section in &self.mapped.sections {
+            checks_first.extend(self.general_code(section, Run::Dry)?);
+        }
+        checks_first.push(Step::Do(Action::ReadFlag));
+        Ok(vec![Step::rather(undo::dry_runs_pay(&self.kernels), [checks_first, launches].concat(), general)])
     }
 
     fn section(&self, number: usize, section: &MappedSection) -> Result<Vec<Step>> {
-        let general = loops::steps(&section.host.code, &|kernel, args| self.call(kernel, args))?;
+        let general = self.general_code(section, Run::Real)?;
         if section.host.kernels.iter().any(|kernel| self.mapped.strips.contains_key(kernel)) {
             return Ok(vec![Step::InStrips(general)]);
         }
@@ -76,29 +91,47 @@ impl Writer<'_> {
             variants.push(one_block::variant(&general, kernel, &self.kernels, gpu.warp));
         }
         if let (Some(kernel), Some(tiling)) = (kernel_for(kir::Variant::TimeTiled), &section.time_tiling) {
-            variants.push(Variant { condition: Expr::TRUE, body: time_tiles::launches(tiling, kernel) });
+            variants.push(Variant { condition: Expr::TRUE, body: time_tiles::launches(tiling, kernel, &self.polls) });
         }
         Ok(if variants.is_empty() { general } else { vec![Step::Choose { variants, general }] })
     }
 
-    /// The second stage of a kernel's reductions follows it, and takes the same call.
-    fn call(&self, kernel: KernelId, args: &[Expr]) -> Vec<Step> {
-        let stages = [Some(kernel), self.kernels.find(Purpose::SecondStage(kernel))];
-        stages.into_iter().flatten().map(|stage| Step::launch(stage, args.to_vec())).collect()
-    }
-
-    /// If one kernel has a dry run, all with checks do.
-    fn dry_runs(&self) -> Result<Vec<Step>> {
-        let call = |kernel, args: &[Expr]| {
-            Vec::from_iter(self.kernels.find(Purpose::DryRun(kernel)).map(|twin| Step::launch(twin, args.to_vec())))
+    fn general_code(&self, section: &MappedSection, run: Run) -> Result<Vec<Step>> {
+        let call = |kernel: KernelId, args: &[Expr]| match self.mapped.groups.get(&kernel) {
+            Some(group) => Ok(vec![self.in_pieces(group, &args[2 * self.kernels.list[kernel].tile.len()..], run)]),
+            None => {
+                let launches = |args: &[Expr]| self.launches(kernel, args, run);
+                early_ends::steps(self.scop, self.mapped, &self.kernels, (kernel, args), &launches)
+            }
         };
-        let sections = self.mapped.sections.iter().map(|section| loops::steps(&section.host.code, &call));
-        Ok(sections.collect::<Result<Vec<_>>>()?.concat())
+        loops::steps(&section.host.code, &call, &self.polls)
     }
 
-    fn dry_runs_pay(&self) -> Expr {
-        let operations = self.kernels.list.iter().fold(Expr::Const(0), |sum, kernel| sum + kernel.operations.clone());
-        let saved = Expr::from(Figure::SavedBytes);
-        Expr::Const(SAVED_QUICKLY + 1).at_most(saved.clone()).and(operations.at_most(saved * OPERATIONS_PER_SAVED_BYTE))
+    /// `loops`: the values of the host's loops around the group.
+    fn in_pieces(&self, group: &Group, loops: &[Expr], run: Run) -> Step {
+        let in_loops = |expr: &Expr| {
+            expr.substituted(&|symbol| {
+                if let Symbol::Host(depth) = symbol { Some(loops[depth as usize].clone()) } else { None }
+            })
+        };
+        let (depth, mut body) = (loops.len() as u32, Vec::new());
+        for member in &group.members {
+            let mut args: Vec<Expr> = member.ranges.iter().map(in_loops).chain(loops.iter().cloned()).collect();
+            args[2 * member.axis..][..2].clone_from_slice(&Pieces::ends(depth));
+            body.push(Step::when(in_loops(&member.is_launched), self.launches(member.kernel, &args, run)));
+        }
+        body.extend(self.polls.clone());
+        let ([first, last], length) = (group.range.clone(), group.length.clone());
+        Step::Pieces(Pieces { depth, first, last, most_length: length.clone(), length, body }.into())
+    }
+
+    /// The second stage of a kernel's reductions follows it, and takes the same call.
+    fn launches(&self, kernel: KernelId, args: &[Expr], run: Run) -> Vec<Step> {
+        let purposes = match run {
+            Run::Real => vec![Purpose::Kernel(kernel), Purpose::SecondStage(kernel)],
+            Run::Dry => vec![Purpose::DryRun(kernel)],
+        };
+        let functions = purposes.into_iter().filter_map(|purpose| self.kernels.find(purpose));
+        functions.map(|function| Step::launch(function, args.to_vec())).collect()
     }
 }

@@ -1,19 +1,21 @@
 //! The variant of a host loop that runs in one block, for when its launches would cost more than their work.
 
 use super::kernels::Kernels;
-use crate::program::{Binary, Call, Expr, Figure, KernelId, Step, Symbol, Variant};
+use crate::program::{Action, Binary, Call, Expr, Figure, KernelId, Pieces, Step, Symbol, Variant};
+use std::collections::BTreeSet;
 
 /// A launch takes about as long as one block needs for this many simple iterations.
 const ITERATIONS_PER_LAUNCH: i128 = 4096;
 /// One block takes over about this many launches at a time, which keeps it far from a display's time limit.
 const MOST_FOLDED_LAUNCHES: i128 = 1 << 14;
+/// If a check may fail, the first of several windows is shorter by this factor.
+const FIRST_WINDOW_SHARE: i128 = 64;
 
 /// `general`: the loop of launches. The call of `kernel` passes the first and last value of the outermost loop that
 /// it is to run.
 pub fn variant(general: &[Step], kernel: KernelId, kernels: &Kernels, warp: u32) -> Variant {
     let most_threads = i128::from(kernels.list[kernel].block[0]);
-    let threads =
-        Expr::binary(Binary::Min, Figure::MostPoints, most_threads).div_ceil(i128::from(warp)) * i128::from(warp);
+    let threads = Expr::binary(Binary::Min, Figure::MostPoints, most_threads).next_multiple_of(warp);
     let launch = |first: Expr, last: Expr| {
         Step::Launch(Call { kernel, args: vec![first, last], threads: Some(threads.clone()) })
     };
@@ -23,8 +25,9 @@ pub fn variant(general: &[Step], kernel: KernelId, kernels: &Kernels, warp: u32)
         .at_most(launches.clone())
         .and(Expr::from(Figure::Work).at_most(launches.clone() * ITERATIONS_PER_LAUNCH));
     // The block counts the points of each launch in 32 bits.
-    let condition = pays.and(most_points(general, kernels, &mut Vec::new()).at_most(i128::from(i32::MAX)));
-    match in_windows(general, &launch) {
+    let fit = points(general, kernels, &mut Vec::new()).into_iter().map(|points| points.at_most(i128::from(i32::MAX)));
+    let condition = fit.fold(pays, Expr::and);
+    match in_windows(general, &launch, kernels) {
         Some(body) => Variant { condition, body },
         None => Variant {
             condition: condition.and(launches.at_most(MOST_FOLDED_LAUNCHES)),
@@ -34,27 +37,30 @@ pub fn variant(general: &[Step], kernel: KernelId, kernels: &Kernels, warp: u32)
 }
 
 /// A launch for each run of the outermost loop's values. `None` unless all launches lie in that one loop.
-fn in_windows(general: &[Step], launch: &dyn Fn(Expr, Expr) -> Step) -> Option<Vec<Step>> {
+fn in_windows(general: &[Step], launch: &dyn Fn(Expr, Expr) -> Step, kernels: &Kernels) -> Option<Vec<Step>> {
     match general {
         [Step::For { depth: 0, first, last, .. }] => {
             let windows = Expr::from(Figure::Launches).div_ceil(MOST_FOLDED_LAUNCHES);
-            let width = Expr::binary(Binary::Max, (last.clone() - first.clone() + 1).div_ceil(windows), 1);
-            let start = Expr::from(Symbol::Loop(0));
-            let body = vec![launch(start.clone(), start + width.clone() - 1)];
-            Some(vec![Step::For { depth: 0, first: first.clone(), last: last.clone(), step: width, body }])
+            let most_length = (last.clone() - first.clone() + 1).div_ceil(windows.clone());
+            let [start, end] = Pieces::ends(0);
+            let (mut length, mut body) = (most_length.clone(), vec![launch(start, end.clone())]);
+            if kernels.have_checks() {
+                length = Expr::select(windows.at_most(1), length.clone(), length.div_ceil(FIRST_WINDOW_SHARE));
+                body.push(Step::when(Expr::binary(Binary::Lt, end, last.clone()), vec![Step::Do(Action::ReadFlag)]));
+            }
+            let (first, last) = (first.clone(), last.clone());
+            Some(vec![Step::Pieces(Pieces { depth: 0, first, last, length, most_length, body }.into())])
         }
-        [Step::If { condition, then, otherwise }] if otherwise.is_empty() => Some(vec![Step::If {
-            condition: condition.clone(),
-            then: in_windows(then, launch)?,
-            otherwise: Vec::new(),
-        }]),
+        [Step::If { condition, then, otherwise }] if otherwise.is_empty() => {
+            Some(vec![Step::when(condition.clone(), in_windows(then, launch, kernels)?)])
+        }
         _ => None,
     }
 }
 
-/// A sure bound on the points of any launch. `counters` has a bound on the magnitude of each loop's counter.
-fn most_points(steps: &[Step], kernels: &Kernels, counters: &mut Vec<Expr>) -> Expr {
-    let mut most = Expr::Const(1);
+/// A sure bound on the points of each launch. `counters` has a bound on the magnitude of each loop's counter.
+fn points(steps: &[Step], kernels: &Kernels, counters: &mut Vec<Expr>) -> BTreeSet<Expr> {
+    let mut bounds = BTreeSet::new();
     for step in steps {
         if let Step::For { depth, first, last, .. } = step {
             counters.resize(*depth as usize, 0.into());
@@ -63,13 +69,13 @@ fn most_points(steps: &[Step], kernels: &Kernels, counters: &mut Vec<Expr>) -> E
         if let Step::Launch(Call { kernel, args, .. }) = step {
             let ranges = args.chunks_exact(2).take(kernels.list[*kernel].tile.len());
             let extents = ranges.map(|ends| magnitude(&ends[0], counters) + magnitude(&ends[1], counters) + 1);
-            most = Expr::binary(Binary::Max, most, extents.fold(Expr::Const(1), |points, extent| points * extent));
+            bounds.insert(extents.fold(Expr::Const(1), |points, extent| points * extent));
         }
         for inside in step.bodies() {
-            most = Expr::binary(Binary::Max, most, most_points(inside, kernels, counters));
+            bounds.extend(points(inside, kernels, counters));
         }
     }
-    most
+    bounds
 }
 
 /// A bound on the absolute value of an index, in all iterations of the loops around it.

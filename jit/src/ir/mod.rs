@@ -204,6 +204,8 @@ pub struct For {
     pub reversed: bool,
     pub body: Vec<Inst>,
     pub independence: Option<Independence>,
+    /// Makes it a *search*: once this `bool` is true, further iterations change nothing and need not run.
+    pub until: Option<VarId>,
     pub span: SpanId,
     /// Set by the symbolic pass if the bounds are affine: the context of the body.
     pub context: Option<ContextId>,

@@ -128,6 +128,9 @@ impl<'a> Verifier<'a> {
         let counter = &self.region.vars[repeat.counter];
         self.expect("the start of a loop", &repeat.start, counter.ty)?;
         self.expect("the end of a loop", &repeat.end, counter.ty)?;
+        if let Some(found) = repeat.until {
+            self.expect("what ends a search", &Operand::Var(found), Scalar::Bool)?;
+        }
         let fixed = [Some(repeat.counter), repeat.start.as_var(), repeat.end.as_var()];
         if ir::any(&repeat.body, &|inst| inst.defines().is_some() && fixed.contains(&inst.defines())) {
             return Err(Fault::CounterIsSet(counter.name.clone()));

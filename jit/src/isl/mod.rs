@@ -11,13 +11,15 @@ pub use code::Code;
 pub use isl_rs::{DimType, Set, UnionMap, UnionSet};
 
 use crate::decline::{Cause, Decline, Result};
+use crate::interrupt::Interrupt;
 use crate::program::Symbol;
 use isl_rs::{Context, LibISLError, MultiUnionPwAff, Options, Val};
+use shim::Interruptible;
 use std::collections::BTreeSet;
 
 /// Must outlive every object made from it.
 pub struct Isl {
-    context: Context,
+    context: Interruptible,
 }
 
 impl From<LibISLError> for Decline {
@@ -28,8 +30,9 @@ impl From<LibISLError> for Decline {
 }
 
 impl Isl {
-    pub fn new() -> Result<Self> {
-        let context = Context::alloc();
+    pub fn new(interrupt: &Interrupt) -> Result<Self> {
+        let context = Interruptible::new(interrupt);
+        interrupt.check()?;
         const CONTINUE_SILENTLY: i32 = 1;
         Options::set_on_error(&context, CONTINUE_SILENTLY)?;
         Options::set_schedule_outer_coincidence(&context, 1)?;

@@ -2,16 +2,48 @@
 #![allow(unsafe_code)]
 
 use crate::decline::{Decline, Result};
-use isl_rs::{ASTExpr, ASTNode, ASTNodeType, PwAff, Schedule, Set};
+use crate::interrupt::Interrupt;
+use isl_rs::{ASTExpr, ASTNode, ASTNodeType, Context, PwAff, Schedule, Set};
 
 // isl-rs holds pointers as integers. Each function of a build takes ownership of its last argument.
 unsafe extern "C" {
     fn isl_ast_build_from_context(context: usize) -> usize;
+    fn isl_ctx_abort(context: usize);
     fn isl_ast_node_get_type(node: usize) -> i32;
     fn isl_ast_build_free(build: usize) -> usize;
     fn isl_ast_build_node_from_schedule(build: usize, schedule: usize) -> usize;
     fn isl_ast_build_expr_from_pw_aff(build: usize, function: usize) -> usize;
     fn isl_ast_build_expr_from_set(build: usize, set: usize) -> usize;
+}
+
+/// A context in which every operation fails once the interrupt is raised.
+pub(super) struct Interruptible {
+    context: Context,
+    interrupt: Interrupt,
+}
+
+impl Interruptible {
+    pub(super) fn new(interrupt: &Interrupt) -> Self {
+        let context = Context::alloc();
+        let address = context.ptr;
+        // SAFETY: `drop` removes the stopper before the context is freed. The call only sets a word that isl polls.
+        interrupt.set_stopper(Some(Box::new(move || unsafe { isl_ctx_abort(address) })));
+        Self { context, interrupt: interrupt.clone() }
+    }
+}
+
+impl std::ops::Deref for Interruptible {
+    type Target = Context;
+
+    fn deref(&self) -> &Context {
+        &self.context
+    }
+}
+
+impl Drop for Interruptible {
+    fn drop(&mut self) {
+        self.interrupt.set_stopper(None);
+    }
 }
 
 /// isl numbers these from one, and isl-rs from zero.

@@ -22,11 +22,14 @@ pub use names::{Names, Naming};
 pub use stmt::{Contents, Direction, Flow, For, Hint, LoopKind, Role, Stmt, TileCopy, Update, Which};
 pub use tile::{Tile, TileDim};
 pub use verify::{Form, verify};
-pub use visit::{accesses, any, may_fail, rewrite, vars_in_indices, walk, walk_elements_mut, walk_exprs, walk_mut};
+pub use visit::{
+    accesses, any, any_expr, may_fail, rewrite, size, vars_in_indices, walk, walk_elements_mut, walk_exprs, walk_mut,
+};
 
 use crate::ir::{Partial, Scalar};
-use crate::program::{Argument, Binary, KernelId};
+use crate::program::{Argument, Binary, KernelId, MemoryId};
 use offload_descriptor::{IndexVec, ids};
+use std::collections::BTreeSet;
 
 ids! {
     /// A scalar or a pointer.
@@ -49,6 +52,8 @@ pub struct Module {
     pub may_fuse: bool,
     /// Whether no check depends on what the kernels store, and making the checks twice is cheap.
     pub checks_can_come_first: bool,
+    /// The captures' memories that kernels write at places which depend on data.
+    pub scattered: BTreeSet<MemoryId>,
 }
 
 #[derive(Clone, Debug)]

@@ -207,8 +207,16 @@ pub fn any(body: &[Stmt], test: &dyn Fn(&Stmt) -> bool) -> bool {
 }
 
 /// Whether any expression, however deep, passes `test`.
-fn any_expr(body: &[Stmt], test: &dyn Fn(&Expr) -> bool) -> bool {
+pub fn any_expr(body: &[Stmt], test: &dyn Fn(&Expr) -> bool) -> bool {
     any(body, &|stmt| stmt.exprs().into_iter().any(|expr| expr.any(test)))
+}
+
+/// The number of statements and expressions.
+pub fn size(body: &[Stmt]) -> usize {
+    let mut size = 0;
+    walk(body, &mut |_| size += 1);
+    walk_exprs(body, &mut |_| size += 1);
+    size
 }
 
 /// Whether anything in `body` may fail.

@@ -27,6 +27,8 @@ pub struct Kernel {
     /// The user chose its tile, block or grid.
     pub has_set_shape: bool,
     pub reductions: Vec<Reduction>,
+    /// The axis whose first iteration in a launch is `Symbol::PieceStart`, if the kernel runs in pieces that share scratch.
+    pub piece_axis: Option<usize>,
 }
 
 /// How a block runs the points of a tile.

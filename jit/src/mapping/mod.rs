@@ -127,6 +127,7 @@ impl Mapper<'_> {
             has_set_sizes: false,
             has_set_shape: false,
             reductions: Vec::new(),
+            piece_axis: None,
         };
         match &self.target.processor {
             Processor::Gpu(gpu) => {

@@ -42,7 +42,10 @@ fn with_verdicts(function: &mut Function, lanes: i128, mut body: Vec<Stmt>) -> V
     });
     let lane = function.new_var("lane", Type::Index);
     let value = Expr::op(Op::Or, [failed.into(), Expr::Load(Element::at(verdicts, lane))], ty);
+    let combine = For::below(lane, lanes).around(vec![Stmt::Assign { var: failed, value }]);
+    let mut body =
+        kir::rewrite(body, &mut |stmt| if stmt == Stmt::Report { vec![combine.clone(), stmt] } else { vec![stmt] });
     body.insert(0, Stmt::Declare { buffer: verdicts, contents: Contents::Zeros });
-    body.push(For::below(lane, lanes).around(vec![Stmt::Assign { var: failed, value }]));
+    body.push(combine);
     body
 }

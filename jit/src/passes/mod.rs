@@ -14,8 +14,10 @@ mod full_tiles;
 mod histograms;
 mod inline;
 mod jam;
+mod journals;
 mod lane_verdicts;
 mod points;
+mod polls;
 mod reductions;
 mod register_tiles;
 mod rings;
@@ -27,15 +29,19 @@ mod volatile_bytes;
 mod workspace;
 
 use crate::decline::{Decline, Result};
+use crate::interrupt::Interrupt;
 use crate::kir::{self, Form, Function, Module};
 use crate::target::{Gpu, Processor, Switches, TargetInfo};
+
+/// The most statements and expressions of a module. A C compiler takes a few seconds over so many.
+const MAX_SIZE: usize = 60_000;
 
 /// Gets the name of each pass, and the module as that has left it.
 pub type Observer<'a> = &'a mut dyn FnMut(&str, &Module);
 
 /// Makes a module ready for an emitter.
-pub fn run(module: Module, target: &TargetInfo, observer: Observer<'_>) -> Result<Module> {
-    let mut passes = Runner { module, observer };
+pub fn run(module: Module, target: &TargetInfo, interrupt: &Interrupt, observer: Observer<'_>) -> Result<Module> {
+    let mut passes = Runner { module, interrupt, observer };
     passes.done("build")?;
     match &target.processor {
         Processor::Gpu(gpu) => for_a_gpu(&mut passes, gpu, &target.switches)?,
@@ -67,6 +73,7 @@ fn for_a_gpu(passes: &mut Runner<'_>, gpu: &Gpu, switches: &Switches) -> Result<
         passes.each("unroll", unroll::run)?;
     }
     passes.each("failures", failures::run)?;
+    passes.each("polls", polls::run)?;
     for_any_processor(passes)
 }
 
@@ -75,6 +82,8 @@ fn for_a_cpu(passes: &mut Runner<'_>) -> Result<()> {
     passes.each("register_tiles", register_tiles::run)?;
     passes.each("early_exits", early_exits::run)?;
     passes.each("checks", checks::run)?;
+    // After the tests of subscripts, and while an update still names its element.
+    passes.whole("journals", journals::run)?;
     passes.whole("reductions", |module| reductions::run(module, reductions::Team::OneThread))?;
     // It spreads the accumulators that `reductions` has made.
     passes.each("vectorise", vectorise::run)?;
@@ -84,8 +93,9 @@ fn for_a_cpu(passes: &mut Runner<'_>) -> Result<()> {
     // After all that adds shared buffers.
     passes.each("workspace", workspace::run)?;
     passes.each("rings", rings::run)?;
-    // These two come after all that adds checks.
+    // These three come after all that adds checks.
     passes.each("failures", failures::run)?;
+    passes.each("polls", polls::run)?;
     passes.each("lane_verdicts", lane_verdicts::run)?;
     for_any_processor(passes)?;
     // Last, since a dry run takes the same arguments as its kernel.
@@ -100,6 +110,7 @@ fn for_any_processor(passes: &mut Runner<'_>) -> Result<()> {
 
 struct Runner<'a> {
     module: Module,
+    interrupt: &'a Interrupt,
     observer: Observer<'a>,
 }
 
@@ -118,6 +129,10 @@ impl Runner<'_> {
 
     fn done(&mut self, name: &str) -> Result<()> {
         (self.observer)(name, &self.module);
+        self.interrupt.check()?;
+        if self.module.functions.iter().map(|function| kir::size(&function.body)).sum::<usize>() > MAX_SIZE {
+            return Err(Decline::limit("operations in its kernels", MAX_SIZE));
+        }
         self.verify(name, Form::Open)
     }
 

@@ -16,7 +16,7 @@ pub enum Formula<S> {
 
 pub type Expr = Formula<Symbol>;
 
-/// The host knows parameters, its loops and figures. Axes count x, y, z.
+/// The host knows parameters, its loops, figures and what it reads back. Axes count x, y, z.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Symbol {
     Param(ParamId),
@@ -38,6 +38,10 @@ pub enum Symbol {
     Cell(u32),
     /// Of the general code of the choice around it.
     Figure(Figure),
+    /// What the host has last read back from the device.
+    ReadBack,
+    /// The first iteration of the piece that has the use of the scratch arrays.
+    PieceStart,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -114,6 +118,11 @@ impl<S: Copy + Eq> Formula<S> {
 
     pub fn and(self, other: Self) -> Self {
         Self::binary(Binary::And, self, other)
+    }
+
+    /// The least multiple of `unit` that is not below it.
+    pub fn next_multiple_of(self, unit: u32) -> Self {
+        self.div_ceil(i128::from(unit)) * i128::from(unit)
     }
 
     /// The absolute value.
@@ -323,6 +332,8 @@ impl fmt::Display for Symbol {
             Self::Chunk => out.write_str("k"),
             Self::Cell(dim) => write!(out, "e{dim}"),
             Self::Figure(figure) => write!(out, "{figure:?}"),
+            Self::ReadBack => out.write_str("ReadBack"),
+            Self::PieceStart => out.write_str("PieceStart"),
         }
     }
 }

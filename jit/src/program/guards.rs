@@ -33,6 +33,11 @@ pub enum Objection {
     RowsOverlap(String),
     #[error("a loop bound or subscript is beyond 2^40")]
     TooLarge,
+    #[error(
+        "the iterations' own copies of `{0}` would take too much memory at these sizes; use it in one loop nest \
+         whose outer loop is parallel, or keep it smaller"
+    )]
+    Scratch(String),
 }
 
 impl Program {

@@ -1,7 +1,8 @@
 //! The one interpreter of the host IR. It works out loops, conditions and choices for one call's sizes, and tells an
 //! [`Executor`] what is left to do.
 
-use super::{Action, Call, Expr, Figure, Launch, MemoryId, Program, Step, Symbol, Values};
+use super::{Action, Call, Expr, Figure, Launch, MemoryId, Pieces, Program, Step, Symbol, Values};
+use crate::ir::Scalar;
 use offload_descriptor::IndexVec;
 use std::convert::Infallible;
 
@@ -27,6 +28,9 @@ pub trait Executor {
 
     /// `times` is one, unless the command stands for those of other iterations too.
     fn obey(&mut self, command: Command, times: f64) -> Result<(), Self::Stop>;
+
+    /// The bits of the scalar at the start of a scratch memory.
+    fn read_back(&mut self, memory: MemoryId, ty: Scalar) -> Result<u64, Self::Stop>;
 }
 
 /// A program at one call's sizes, for which its guards hold.
@@ -62,14 +66,23 @@ impl Interpreter<'_> {
 
     /// `steps` lie outside all loops.
     pub(super) fn run_part<E: Executor>(self, steps: &[Step], executor: &mut E) -> Result<(), E::Stop> {
-        Frame::new(self, executor, Vec::new()).steps(steps)
+        match Frame::new(self, executor, Vec::new()).steps(steps) {
+            Err(Leave::Call(stop)) => Err(stop),
+            Ok(()) | Err(Leave::Loop) => Ok(()),
+        }
     }
 
     pub(super) fn survey_of(self, steps: &[Step], loops: &[i128]) -> Survey {
         let mut surveyor = Surveyor { interpreter: self, survey: Survey::default() };
-        let Ok(()) = Frame::new(self, &mut surveyor, loops.to_vec()).steps(steps);
+        let _ = Frame::new(self, &mut surveyor, loops.to_vec()).steps(steps);
         surveyor.survey
     }
+}
+
+/// Why the steps that follow are skipped.
+enum Leave<Stop> {
+    Loop,
+    Call(Stop),
 }
 
 /// The state of one run.
@@ -80,6 +93,7 @@ struct Frame<'a, E> {
     loops: Vec<i128>,
     /// Of the general code of the innermost choice.
     figures: Survey,
+    read_back: u64,
     /// How many loops are being sampled, and how many iterations the current one stands for.
     sampled_loops: usize,
     times: f64,
@@ -87,24 +101,30 @@ struct Frame<'a, E> {
 
 impl<'a, E: Executor> Frame<'a, E> {
     fn new(interpreter: Interpreter<'a>, executor: &'a mut E, loops: Vec<i128>) -> Self {
-        Self { interpreter, executor, loops, figures: Survey::default(), sampled_loops: 0, times: 1.0 }
+        Self { interpreter, executor, loops, figures: Survey::default(), read_back: 0, sampled_loops: 0, times: 1.0 }
     }
 
-    fn steps(&mut self, steps: &[Step]) -> Result<(), E::Stop> {
+    fn steps(&mut self, steps: &[Step]) -> Result<(), Leave<E::Stop>> {
         steps.iter().try_for_each(|step| self.step(step))
     }
 
-    fn step(&mut self, step: &Step) -> Result<(), E::Stop> {
+    fn step(&mut self, step: &Step) -> Result<(), Leave<E::Stop>> {
         match step {
             Step::Do(action) => self.command(Command::Do(*action)),
             Step::Launch(call) => self.command(Command::Launch(self.launch(call))),
             Step::For { depth, first, last, step, body } => {
                 let [first, last, step] = [first, last, step].map(|expr| self.index(expr));
                 let trips = ((last - first).div_euclid(step) + 1).max(0);
-                self.repeat(trips, |this, trip| {
+                after_loop(self.repeat(trips, |this, trip| {
                     this.set_counter(*depth, first + trip * step);
                     this.steps(body)
-                })
+                }))
+            }
+            Step::Pieces(pieces) => after_loop(self.pieces(pieces)),
+            Step::Break => Err(Leave::Loop),
+            Step::ReadBack(memory, ty) => {
+                self.read_back = self.executor.read_back(*memory, *ty).map_err(Leave::Call)?;
+                Ok(())
             }
             Step::If { condition, then, otherwise } => {
                 self.steps(if self.index(condition) != 0 { then } else { otherwise })
@@ -113,9 +133,9 @@ impl<'a, E: Executor> Frame<'a, E> {
                 let outer = std::mem::replace(&mut self.figures, self.interpreter.survey_of(general, &self.loops));
                 let chosen =
                     variants.iter().find(|variant| self.value(&variant.condition).is_some_and(|holds| holds != 0));
-                self.steps(chosen.map_or(general, |variant| &variant.body))?;
+                let outcome = self.steps(chosen.map_or(general, |variant| &variant.body));
                 self.figures = outer;
-                Ok(())
+                outcome
             }
             Step::InStrips(body) => {
                 self.command(Command::StartStrips)?;
@@ -125,12 +145,29 @@ impl<'a, E: Executor> Frame<'a, E> {
         }
     }
 
+    fn pieces(&mut self, pieces: &Pieces) -> Result<(), Leave<E::Stop>> {
+        let [mut first, last] = [&pieces.first, &pieces.last].map(|end| self.index(end));
+        let [mut length, most_length] = [&pieces.length, &pieces.most_length].map(|length| self.index(length).max(1));
+        let piece = |this: &mut Self, start: i128, length: i128| {
+            this.set_counter(pieces.depth, start);
+            this.set_counter(pieces.depth + 1, last.min(start + length - 1));
+            this.steps(&pieces.body)
+        };
+        while first <= last && length < most_length {
+            piece(self, first, length)?;
+            first += length;
+            length *= Pieces::GROWTH;
+        }
+        let trips = ((last - first).div_euclid(most_length) + 1).max(0);
+        self.repeat(trips, |this, trip| piece(this, first + trip * most_length, most_length))
+    }
+
     /// Calls `iteration` with each number below `trips`, or with a sample that has the first and the last.
     fn repeat(
         &mut self,
         trips: i128,
-        mut iteration: impl FnMut(&mut Self, i128) -> Result<(), E::Stop>,
-    ) -> Result<(), E::Stop> {
+        mut iteration: impl FnMut(&mut Self, i128) -> Result<(), Leave<E::Stop>>,
+    ) -> Result<(), Leave<E::Stop>> {
         if !E::SAMPLES {
             return (0..trips).try_for_each(|trip| iteration(self, trip));
         }
@@ -138,10 +175,10 @@ impl<'a, E: Executor> Frame<'a, E> {
         let outer_times = self.times;
         self.times *= trips as f64 / samples.max(1) as f64;
         self.sampled_loops += 1;
-        (0..samples).try_for_each(|sample| iteration(self, sample * (trips - 1) / (samples - 1).max(1)))?;
+        let outcome = (0..samples).try_for_each(|sample| iteration(self, sample * (trips - 1) / (samples - 1).max(1)));
         self.sampled_loops -= 1;
         self.times = outer_times;
-        Ok(())
+        outcome
     }
 
     fn set_counter(&mut self, depth: u32, value: i128) {
@@ -149,8 +186,8 @@ impl<'a, E: Executor> Frame<'a, E> {
         self.loops.push(value);
     }
 
-    fn command(&mut self, command: Command) -> Result<(), E::Stop> {
-        self.executor.obey(command, self.times)
+    fn command(&mut self, command: Command) -> Result<(), Leave<E::Stop>> {
+        self.executor.obey(command, self.times).map_err(Leave::Call)
     }
 
     fn launch(&self, Call { kernel, args, threads }: &Call) -> Launch {
@@ -169,9 +206,14 @@ impl<'a, E: Executor> Frame<'a, E> {
     fn value(&self, expr: &Expr) -> Option<i128> {
         expr.evaluate(&|symbol| match symbol {
             Symbol::Figure(figure) => Some(self.figures.get(figure)),
+            Symbol::ReadBack => Some(self.read_back.into()),
             _ => self.interpreter.values.of_symbol(symbol, &self.loops),
         })
     }
+}
+
+fn after_loop<Stop>(outcome: Result<(), Leave<Stop>>) -> Result<(), Leave<Stop>> {
+    if let Err(Leave::Loop) = outcome { Ok(()) } else { outcome }
 }
 
 impl Survey {
@@ -210,5 +252,9 @@ impl Executor for Surveyor<'_> {
             _ => {}
         }
         Ok(())
+    }
+
+    fn read_back(&mut self, _: MemoryId, _: Scalar) -> Result<u64, Infallible> {
+        Ok(0)
     }
 }

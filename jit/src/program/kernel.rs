@@ -10,6 +10,9 @@ const LOOP_WEIGHT: u64 = 32;
 /// The iterations of data-dependent loops that one instance of a statement may run, unless the runtime allows fewer.
 pub const MOST_FUEL: u32 = 1 << 24;
 
+/// To note one store in a journal costs about as much as to save this many bytes.
+pub const BYTES_PER_JOURNAL_ENTRY: u64 = 128;
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Kernel {
     pub name: String,
@@ -61,6 +64,11 @@ pub enum Argument {
     Flag,
     /// An `i32` of at most [`MOST_FUEL`]. A statement whose data-dependent loops run longer raises the flag.
     Fuel,
+    /// The address of `u64`s in which kernels note what they overwrite of this memory. The first counts the entries, of
+    /// two words each: the byte offset times 16 plus the size, and then the old bytes.
+    Journal(MemoryId),
+    /// A `u64`: the entries that the journal has room for. With more the flag is raised. Zero if none is kept.
+    JournalRoom(MemoryId),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,6 +1,7 @@
 //! Estimates how long the longest launch of a call is, for a GPU that ends those that take too long.
 
-use super::{Command, Executor, Interpreter, KernelId, Launch, Step};
+use super::{Command, Executor, Interpreter, KernelId, Launch, MemoryId, Step};
+use crate::ir::Scalar;
 use offload_descriptor::IndexVec;
 use std::convert::Infallible;
 use std::slice;
@@ -54,5 +55,9 @@ impl<Visit: FnMut(&Launch, f64)> Executor for Sampler<Visit> {
             self.0(&launch, times);
         }
         Ok(())
+    }
+
+    fn read_back(&mut self, _: MemoryId, _: Scalar) -> Result<u64, Infallible> {
+        Ok(0)
     }
 }

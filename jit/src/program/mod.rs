@@ -14,11 +14,11 @@ mod summary;
 pub use expr::{Binary, Expr, Formula, Symbol};
 pub use guards::{Guard, Objection, Test};
 pub use interpreter::{Command, Executor, Interpreter, Survey};
-pub use kernel::{Argument, Kernel, Launch, MOST_FUEL, Position, Strips};
+pub use kernel::{Argument, BYTES_PER_JOURNAL_ENTRY, Kernel, Launch, MOST_FUEL, Position, Strips};
 pub use memory::{Allocation, Memory, Rows, Span, Touch};
 pub(crate) use params::prune;
 pub use params::{Captures, Param, Source, Values};
-pub use step::{Action, Call, Figure, Step, Variant};
+pub use step::{Action, Call, Figure, Pieces, Step, Variant};
 pub use summary::{Dependence, Instance, KernelSummary, Summary};
 
 use crate::ir::ParamId;

@@ -3,10 +3,10 @@
 use super::lifetime::{Kept, Lifetime};
 use crate::bounds::{self, End, Extremes};
 use crate::decline::{Decline, Result};
-use crate::ir::{AccessId, ArrayId, BufferId, Condition, Poly};
+use crate::ir::{AccessId, ArrayId, BufferId, Condition, Poly, VarId};
 use crate::mapping::{Block, Kernel, MAX_PARTIALS, Mapping, Method};
 use crate::program::{Binary, Expr, KernelId, Memory, MemoryId};
-use crate::scop::{Kind, Reference, Scop, View, ViewId};
+use crate::scop::{Kind, Reference, Scop, ViewId};
 use crate::symbolic::Context;
 use offload_descriptor::IndexVec;
 use std::collections::{BTreeMap, BTreeSet};
@@ -54,6 +54,20 @@ pub struct Layout {
     pub copies: Vec<Option<[Expr; 2]>>,
     /// Whether the array's own dimensions are kept.
     pub whole: bool,
+    /// Whether all uses of each element lie in one iteration of all the host's loops around them.
+    pub is_transient: bool,
+}
+
+impl Layout {
+    /// The number of scalars in one copy of the array.
+    pub fn own_length(&self, scop: &Scop<'_>, array: ArrayId) -> Expr {
+        if self.whole { bounds::product(&scop.region.extents_of(array)) } else { 1.into() }
+    }
+
+    /// The number of scalars in all copies.
+    pub fn length(&self, scop: &Scop<'_>, array: ArrayId) -> Expr {
+        self.copies.iter().flatten().fold(self.own_length(scop, array), |length, [_, count]| length * count.clone())
+    }
 }
 
 pub fn homes(
@@ -91,16 +105,26 @@ pub fn homes(
         let private = within_point.filter(|_| !scop.shadows.contains(&array));
         let private =
             private.map(|(kernel, loops)| Ok::<_, Decline>((kernel, lifetime.kept_dims(&loops)?))).transpose()?;
-        let in_global = lifetime.kept_dims(&host)?;
+        let mut in_global = lifetime.kept_dims(&host)?;
         let view = references[0].view;
-        if let Some((kernel, kept)) = private
-            && let (layout, Expr::Const(length)) = layout(scop, extremes, view, &kept)?
-            && fits_a_thread(&mapping.kernels[kernel], length * bytes, zeroed, private_bytes.entry(kernel).or_default())
-        {
-            homes.of.insert(array, Home::Private { layout, length, zeroed });
-            continue;
+        let first_user = mapping.kernels.iter().find(|kernel| kernel.statements.contains(&references[0].statement));
+        let is_transient = first_user.is_some_and(|kernel| kernel.host.len() == host.len());
+        if let Some((kernel, kept)) = private {
+            let (kernel, taken) = (&mapping.kernels[kernel], private_bytes.entry(kernel).or_default());
+            let layout = layout(scop, extremes, view, &kept)?;
+            if let Expr::Const(length) = layout.length(scop, array)
+                && fits_a_thread(kernel, length * bytes, zeroed, taken)
+            {
+                homes.of.insert(array, Home::Private { layout, length, zeroed });
+                continue;
+            }
+            // A lone thread reuses the memory in its own loops too.
+            if kernel.axes.is_empty() {
+                in_global = kept;
+            }
         }
-        let (layout, length) = layout(scop, extremes, view, &in_global)?;
+        let layout = Layout { is_transient, ..layout(scop, extremes, view, &in_global)? };
+        let length = layout.length(scop, array);
         let zeroed = zeroed || is_updated_in_place;
         homes.of.insert(
             array,
@@ -145,35 +169,25 @@ fn fits_a_thread(kernel: &Kernel, bytes: i128, zeroed: bool, taken: &mut i128) -
     }
 }
 
-/// Also returns the number of scalars.
-fn layout(scop: &mut Scop<'_>, extremes: &mut Extremes, view: ViewId, kept: &Kept) -> Result<(Layout, Expr)> {
-    let View { array, expansion, .. } = scop.views[view].clone();
-    let context = Context { counters: expansion.clone(), condition: Condition::TRUE, exact: true };
-    let mut length = if kept.whole { bounds::product(&scop.region.extents_of(array)) } else { 1.into() };
-    let mut copies = Vec::new();
-    for (counter, &is_kept) in expansion.into_iter().map(Poly::counter).zip(&kept.copies) {
-        let range = scop.tables.range(&counter);
-        copies.push(match is_kept {
-            false => None,
-            true if range.high - range.low < MAX_PRIVATE_BYTES => {
-                Some([range.low.into(), (range.high - range.low + 1).into()])
-            }
-            true => {
-                let [first, last] = [
-                    extremes.bound(scop, &context, &counter, End::Least)?,
-                    extremes.bound(scop, &context, &counter, End::Greatest)?,
-                ];
-                let count = Expr::select(
-                    extremes.runs(scop, &context)?,
-                    Expr::binary(Binary::Max, last - first.clone() + 1, 0),
-                    0.into(),
-                );
-                Some([bounds::shared(scop, first), bounds::shared(scop, count)])
-            }
-        });
-        if let Some(Some([_, count])) = copies.last() {
-            length = length * count.clone();
-        }
+fn layout(scop: &mut Scop<'_>, extremes: &mut Extremes, view: ViewId, kept: &Kept) -> Result<Layout> {
+    let (expansion, mut copies) = (scop.views[view].expansion.clone(), Vec::new());
+    for (&counter, &is_kept) in expansion.iter().zip(&kept.copies) {
+        copies.push(if is_kept { Some(iterations(scop, extremes, &expansion, counter)?) } else { None });
     }
-    Ok((Layout { copies, whole: kept.whole }, length))
+    Ok(Layout { copies, whole: kept.whole, is_transient: false })
+}
+
+/// The first value of one loop of a nest, and how many values it may have.
+pub fn iterations(scop: &mut Scop<'_>, extremes: &mut Extremes, nest: &[VarId], counter: VarId) -> Result<[Expr; 2]> {
+    let counter = Poly::counter(counter);
+    let range = scop.tables.range(&counter);
+    if range.high - range.low < MAX_PRIVATE_BYTES {
+        return Ok([range.low.into(), (range.high - range.low + 1).into()]);
+    }
+    let context = Context { counters: nest.to_vec(), condition: Condition::TRUE, exact: true };
+    let first = extremes.bound(scop, &context, &counter, End::Least)?;
+    let last = extremes.bound(scop, &context, &counter, End::Greatest)?;
+    let count = Expr::binary(Binary::Max, last - first.clone() + 1, 0);
+    let count = Expr::select(extremes.runs(scop, &context)?, count, 0.into());
+    Ok([bounds::shared(scop, first), bounds::shared(scop, count)])
 }

@@ -111,7 +111,7 @@ pub fn place(
         let holders = mapping.kernels.iter().filter(|kernel| holds(kernel)).count();
         for kernel in mapping.kernels.iter_mut().filter(|kernel| holds(kernel)) {
             let order_matters = accumulation.updates.iter().any(|&update| partials::depends_on_order(scop, update));
-            let in_order = !order_matters || (holders == 1 && launches_keep_order(scop, kernel, &accumulation)?);
+            let in_order = !order_matters || (holders == 1 && keep_order(scop, &kernel.host, &accumulation)?);
             match reductions(scop, kernel, &accumulation, order_matters)?.filter(|_| in_order) {
                 Some(reductions) => mapping::add_reductions(kernel, reductions, processor),
                 None => is_placed = false,
@@ -122,9 +122,25 @@ pub fn place(
     Ok(accumulations.len() == count)
 }
 
-fn launches_keep_order(scop: &Scop<'_>, kernel: &Kernel, accumulation: &Accumulation) -> Result<bool> {
+/// Whether a launch may be cut along this axis into launches that run one after another.
+pub fn may_be_cut(scop: &Scop<'_>, kernel: &Kernel, axis: usize) -> Result<bool> {
+    let loops = [&kernel.host[..], std::slice::from_ref(&kernel.axes[axis].member)].concat();
+    for reduction in &kernel.reductions {
+        let (array, updates) = (scop.views[reduction.view(scop)].array, reduction.updates.clone());
+        let order_matters = updates.iter().any(|&update| partials::depends_on_order(scop, update));
+        if order_matters
+            && !keep_order(scop, &loops, &Accumulation { array, statements: kernel.statements.clone(), updates })?
+        {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+/// Whether these sequential loops never run an update before one that comes first as written.
+fn keep_order(scop: &Scop<'_>, loops: &[Member], accumulation: &Accumulation) -> Result<bool> {
     let mut open = conflicts(scop, accumulation.array)?.intersect(accumulation.pairs(scop)?)?;
-    for member in &kernel.host {
+    for member in loops {
         if !open.copy()?.lex_gt_at_multi_union_pw_aff(member.function(scop)?)?.is_empty()? {
             return Ok(false);
         }

@@ -4,6 +4,7 @@ mod locals;
 mod pivots;
 mod references;
 mod rematerialise;
+mod searches;
 mod statements;
 mod updates;
 mod views;
@@ -53,6 +54,8 @@ pub struct Statement {
     pub updates: Vec<Update>,
     /// The user vouches that instances which differ only in the last counter do not conflict.
     pub independence: Option<Independence>,
+    /// It is the whole body of a search, so the instances after one that finds something need not run.
+    pub is_search: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -97,6 +100,7 @@ pub enum Kind {
 
 impl<'isl> Scop<'isl> {
     pub fn new(isl: &'isl Isl, mut region: Region, mut tables: Tables, switches: &Switches) -> Result<Self> {
+        searches::add_exits(&mut region, &tables, switches);
         rematerialise::sink_into_loops(&mut region, &mut tables);
         let mut reads = updates::Reads::new();
         ir::walk(&region.body, &mut |inst| inst.reads().for_each(|var| *reads.entry(var).or_default() += 1));
@@ -107,7 +111,7 @@ impl<'isl> Scop<'isl> {
         let shadows = drafts.iter().flat_map(|draft| ir::collect::<_, Vec<_>, _>(&draft.body, claimed)).collect();
         let (statements, views, references, pieces) = Default::default();
         let mut scop = Self { isl, region, tables, statements, order, views, references, shadows, pieces };
-        for statements::Draft { context, mut body, independence } in drafts {
+        for statements::Draft { context, mut body, independence, is_search } in drafts {
             let tuple = tuple(scop.statements.next_idx(), &context.counters);
             let domain = isl.set(&format!("{tuple} : {}", scop.constraints(&context)))?.coalesce()?;
             scop.statements.push(Statement {
@@ -117,6 +121,7 @@ impl<'isl> Scop<'isl> {
                 body,
                 accesses: Vec::new(),
                 independence,
+                is_search,
             });
         }
         let mut placements = views::choose(&mut scop, &expansions)?;

@@ -89,6 +89,7 @@ fn duplicate(
         accesses: Vec::new(),
         updates: updates.collect(),
         independence: None,
+        is_search: false,
     }
 }
 

@@ -20,6 +20,7 @@ pub struct Draft {
     pub context: Context,
     pub body: Vec<Inst>,
     pub independence: Option<Independence>,
+    pub is_search: bool,
 }
 
 pub fn form(region: &mut Region, tables: &Tables) -> Result<(IndexVec<StmtId, Draft>, Vec<Node>)> {
@@ -108,11 +109,16 @@ impl Former<'_> {
     }
 
     fn for_loop(&mut self, repeat: For, outer: &Context) -> Node {
-        let For { counter, reversed, body, independence, .. } = repeat;
+        let For { counter, reversed, body, independence, until, .. } = repeat;
         let context = Context { counters: [&outer.counters[..], &[counter]].concat(), ..outer.clone() };
-        let body = match independence {
-            Some(_) => vec![Node::Statement(self.drafts.push(Draft { context, body, independence }))],
-            None => self.nodes(body, &context),
+        let searches_on =
+            |inst: &Inst| matches!(inst, Inst::For(inner) if inner.until.is_some()) && is_scheduled(inst, self.tables);
+        // In several statements, a search would need memory for each of its items.
+        let is_search = until.is_some() && !body.iter().any(searches_on);
+        let body = if independence.is_some() || is_search {
+            vec![Node::Statement(self.drafts.push(Draft { context, body, independence, is_search }))]
+        } else {
+            self.nodes(body, &context)
         };
         Node::Loop { counter, reversed, body }
     }
@@ -122,9 +128,8 @@ impl Former<'_> {
         let mut bodies: Vec<Vec<Inst>> = cuts.into_iter().rev().map(|at| run.split_off(at)).collect();
         bodies.push(run);
         let drafts = bodies.into_iter().rev().filter(|body| !body.is_empty());
-        drafts
-            .map(|body| Node::Statement(self.drafts.push(Draft { context: context.clone(), body, independence: None })))
-            .collect()
+        let draft = |body| Draft { context: context.clone(), body, independence: None, is_search: false };
+        drafts.map(|body| Node::Statement(self.drafts.push(draft(body)))).collect()
     }
 }
 

@@ -34,9 +34,12 @@ impl Evaluator<'_> {
     }
 
     pub(super) fn branch(&mut self, condition: &Operand, then: Vec<Inst>, otherwise: Vec<Inst>) {
-        let condition = self.value(condition);
+        let mut condition = self.value(condition);
         if let Some(constant) = condition.as_constant() {
             return self.instructions(if constant.bits() != 0 { then } else { otherwise });
+        }
+        if condition.truth.is_too_intricate_under(&self.context().condition) {
+            condition.truth = Truth::UNKNOWN;
         }
         let assigned: Vec<VarId> =
             [&then, &otherwise].iter().flat_map(|body| ir::collect::<_, Vec<_>, _>(body, Inst::defines)).collect();

@@ -11,7 +11,8 @@ enum Read {
 
 fn reads(inst: &Inst) -> impl Iterator<Item = Read> {
     let loaded = inst.element().filter(|_| !matches!(inst, Inst::Store { .. }));
-    inst.reads().map(Read::Var).chain(loaded.map(|element| Read::Array(element.array)))
+    let until = if let Inst::For(repeat) = inst { repeat.until } else { None };
+    inst.reads().chain(until).map(Read::Var).chain(loaded.map(|element| Read::Array(element.array)))
 }
 
 pub fn remove_dead_code(region: &mut Region) {

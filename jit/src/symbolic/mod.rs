@@ -15,6 +15,8 @@ pub use dead_code::remove_dead_code;
 pub use interval::Interval;
 pub use tables::{Access, Context, Counter, PARAM_LIMIT, Requirement, Subscript, Tables};
 
+use crate::decline::Result;
+use crate::interrupt::Interrupt;
 use crate::ir::{
     self, BufferId, CheckKind, Condition, Const, ContextId, Inst, Operand, ParamId, Poly, Region, Scalar, VarId,
 };
@@ -23,7 +25,7 @@ use offload_descriptor::SpanId;
 use std::collections::{BTreeMap, BTreeSet};
 use truth::Truth;
 
-pub fn analyse(region: &mut Region) -> Tables {
+pub fn analyse(region: &mut Region, interrupt: &Interrupt) -> Result<Tables> {
     let body = std::mem::take(&mut region.body);
     let mut tables = Tables::default();
     let context = tables.contexts.push(Context { counters: Vec::new(), condition: Condition::TRUE, exact: true });
@@ -31,6 +33,7 @@ pub fn analyse(region: &mut Region) -> Tables {
         mutable: ir::reassigned(&body),
         written: ir::collect(&body, |inst| inst.written().map(|element| region.arrays[element.array].buffer)),
         region,
+        interrupt,
         tables,
         fixed: BTreeMap::new(),
         state: State { context, current: BTreeMap::new(), reachable: true },
@@ -38,6 +41,7 @@ pub fn analyse(region: &mut Region) -> Tables {
         code: Vec::new(),
     };
     evaluator.instructions(body);
+    interrupt.check()?;
     for buffer in evaluator.region.buffers.indices() {
         let extents = evaluator.region.buffers[buffer].extents.clone();
         evaluator.region.buffers[buffer].extents =
@@ -46,11 +50,12 @@ pub fn analyse(region: &mut Region) -> Tables {
     let Evaluator { tables, code, .. } = evaluator;
     region.body = code;
     remove_dead_code(region);
-    tables
+    Ok(tables)
 }
 
 struct Evaluator<'a> {
     region: &'a mut Region,
+    interrupt: &'a Interrupt,
     tables: Tables,
     /// Variables that are set in more than one place.
     mutable: BTreeSet<VarId>,
@@ -115,7 +120,7 @@ impl Value {
 impl Evaluator<'_> {
     fn instructions(&mut self, body: Vec<Inst>) {
         for inst in body {
-            if !self.state.reachable {
+            if !self.state.reachable || self.interrupt.check().is_err() {
                 break;
             }
             match inst {

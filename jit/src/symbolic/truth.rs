@@ -1,10 +1,16 @@
 //! What a `bool` says about counters and parameters.
 
 use super::{Evaluator, Value, in_type};
-use crate::ir::{Condition, Op, Operand, Poly};
+use crate::ir::{Atom, Condition, Op, Operand, Poly};
+use std::collections::BTreeSet;
 
 /// A larger condition is treated as data, since each comparison can double isl's work.
 const MAX_COMPARISONS: usize = 12;
+/// So is a branch's condition that, with those around it, would cut a domain into more convex parts than this. The
+/// inside of a cube, as six `!=` describe it, has so many.
+const MAX_PARTS: u64 = 64;
+/// Or one that would bring more quotients and remainders of counters, each of which is a dimension to isl.
+const MAX_QUOTIENTS: usize = 3;
 
 /// What follows from a `bool`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -23,6 +29,20 @@ impl Truth {
 
     pub fn exactly(condition: Condition) -> Self {
         Self { when_false: condition.negated(), when_true: condition, exact: true, sufficient: None }
+    }
+
+    /// Whether a branch on it, where `context` holds, is better taken as data than as a cut of the domain.
+    pub fn is_too_intricate_under(&self, context: &Condition) -> bool {
+        [&self.when_true, &self.when_false].into_iter().any(|holds| {
+            let atoms = [context, holds]
+                .into_iter()
+                .flat_map(Condition::polys)
+                .flat_map(Poly::terms)
+                .flat_map(|(atoms, _)| atoms);
+            let quotients: BTreeSet<&Atom> =
+                atoms.filter(|atom| matches!(atom, Atom::Floor(..)) && atom.varies()).collect();
+            quotients.len() > MAX_QUOTIENTS || parts(context).saturating_mul(parts(holds)) > MAX_PARTS
+        })
     }
 
     /// `if condition { then } else { otherwise }`.
@@ -44,6 +64,15 @@ impl Truth {
             return Self::UNKNOWN;
         }
         Self { when_true, when_false, exact: condition.exact && then.exact && otherwise.exact, sufficient: None }
+    }
+}
+
+/// How many convex sets the condition is a union of, before any are found empty.
+fn parts(condition: &Condition) -> u64 {
+    match condition {
+        Condition::NonNegative(_) => 1,
+        Condition::All(all) => all.iter().map(parts).fold(1, u64::saturating_mul),
+        Condition::Any(any) => any.iter().map(parts).fold(0, u64::saturating_add),
     }
 }
 

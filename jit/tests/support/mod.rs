@@ -29,7 +29,7 @@ pub fn target(name: &str) -> TargetInfo {
 pub fn outputs(region: &RegionIr, target: &TargetInfo) -> Vec<(String, String)> {
     let mut outputs = Vec::new();
     let mut keep = |name: &str, text: String| outputs.push((name.to_owned(), text));
-    let compile = || offload_jit::compile_ir(region.clone(), target, Some(&mut keep));
+    let compile = || offload_jit::compile_ir(region.clone(), target, &Default::default(), Some(&mut keep));
     let outcome = thread::scope(|scope| {
         let worker = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, compile);
         worker.expect("starting a thread").join()

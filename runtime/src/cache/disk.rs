@@ -4,13 +4,13 @@
 //! are code that will run, so only those that no other user could have written are believed.
 
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use tempfile::NamedTempFile;
 
-use crate::os::{create_private_folder, others_can_write};
+use crate::os::{create_private_folder, limits, others_can_write};
 
 const MAGIC: &[u8] = b"offload\0";
 const FORMAT_VERSION: u32 = 1;
@@ -89,8 +89,11 @@ impl DiskCache {
         // The user may have cleared the cache since it was opened.
         make_private_folder(&self.entries)?;
         let write = || {
-            let mut file = NamedTempFile::with_prefix_in(TEMPORARY_PREFIX, &self.entries)?;
-            file.write_all(&[&header(kind, key), &blake3::hash(payload).as_bytes()[..], payload].concat())?;
+            let file = NamedTempFile::with_prefix_in(TEMPORARY_PREFIX, &self.entries)?;
+            limits::append(
+                file.as_file(),
+                &[&header(kind, key), &blake3::hash(payload).as_bytes()[..], payload].concat(),
+            )?;
             // As exact a time as `get` sets: the file system's own clock is coarser.
             file.as_file().set_modified(SystemTime::now())?;
             file.persist(self.path(kind, key))?;

@@ -12,6 +12,9 @@ const HOPELESS: f64 = 8.0;
 const CLOSE: f64 = 2.0;
 /// So is the plain loop, whose model may be far out, if it has never been timed and should take less than this.
 const BRIEF: f64 = 5e6;
+/// The plain loop is timed at a size after so many calls on a target that may be losing to it, whatever the model
+/// says. A GPU gets more, since the plain loop's call may then take a thousand times as long.
+const CALLS_ON_TRUST: [(Target, u32); 2] = [(Target::Cpu, 6), (Target::Cuda, 64)];
 /// A target's first call at a size may spend this much on what later calls find ready.
 const FIRST_CALL: f64 = 5e6;
 /// An excess over the model of less than this may be a fixed cost, such as waking threads.
@@ -51,6 +54,9 @@ struct Contest {
     chosen: BTreeSet<Target>,
     /// The winner's time since a loser was last tried.
     unchallenged: f64,
+    /// The other targets' calls, and their time, since the plain loop last ran.
+    calls_since_plain: u32,
+    time_since_plain: f64,
 }
 
 impl History {
@@ -81,7 +87,8 @@ impl History {
     }
 
     /// The target with the least expected time, and now and then the runner-up, lest a wrong figure last for ever.
-    pub(super) fn choose(&mut self, size: Size, candidates: &mut [(Target, f64)]) -> Target {
+    /// The plain loop cannot take less than `least_plain`.
+    pub(super) fn choose(&mut self, size: Size, candidates: &mut [(Target, f64)], least_plain: f64) -> Target {
         candidates.sort_by(|(_, x), (_, y)| x.total_cmp(y));
         let &mut [(best, least), (second, next), ..] = candidates else {
             return candidates.first().map_or(Target::Plain, |&(only, _)| only);
@@ -92,18 +99,42 @@ impl History {
         let is_new = is_timed(best) && !is_timed(second) && !contest.chosen.contains(&second);
         let is_due = contest.unchallenged >= RETRY_AFTER * next && next <= HOPELESS * least;
         let tries_second = is_due || (is_new && (next <= CLOSE * least || is_a_guess));
-        let target = if tries_second { second } else { best };
-        contest.unchallenged = if tries_second { 0.0 } else { contest.unchallenged + least };
+        let plain =
+            candidates.iter().find(|(target, _)| *target == Target::Plain).map_or(f64::INFINITY, |&(_, time)| time);
+        let may_be_losing = best != Target::Plain && is_timed(best) && least > least_plain;
+        let target = if may_be_losing && contest.owes_plain_a_call(best, plain, is_timed(Target::Plain)) {
+            Target::Plain
+        } else if tries_second {
+            second
+        } else {
+            best
+        };
+        contest.unchallenged = if target == second { 0.0 } else { contest.unchallenged + least };
+        (contest.calls_since_plain, contest.time_since_plain) = match target {
+            Target::Plain => (0, 0.0),
+            _ => (contest.calls_since_plain.saturating_add(1), contest.time_since_plain + least),
+        };
         contest.wins = if contest.leader.replace(best) == Some(best) { contest.wins.saturating_add(1) } else { 1 };
         contest.chosen.insert(target);
         target
     }
 }
 
+impl Contest {
+    /// `plain`: its expected time.
+    fn owes_plain_a_call(&self, leader: Target, plain: f64, is_plain_timed: bool) -> bool {
+        if is_plain_timed || self.chosen.contains(&Target::Plain) {
+            return self.time_since_plain >= RETRY_AFTER * plain;
+        }
+        let trust_is_used_up = |&(target, calls): &(Target, u32)| target == leader && self.calls_since_plain >= calls;
+        self.time_since_plain >= 2.0 * plain || CALLS_ON_TRUST.iter().any(trust_is_used_up)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
-    use Target::{Cuda, Plain};
+    use Target::{Cpu, Cuda, Plain};
 
     /// The targets of 1000 calls, where the model says 1 ms for plain and 0.1 ms for the GPU.
     fn choices(actual: impl Fn(Target, usize) -> f64) -> Vec<Target> {
@@ -112,7 +143,7 @@ mod tests {
         let call = |number| {
             let expected = |target| (target, modelled(target) * history.correction(target, size).unwrap_or(1.0));
             let mut candidates = [Plain, Cuda].map(expected);
-            let target = history.choose(size, &mut candidates);
+            let target = history.choose(size, &mut candidates, 0.0);
             history.observe(target, size, modelled(target), actual(target, number));
             target
         };
@@ -136,7 +167,7 @@ mod tests {
             Cuda => 5e4,
             _ => 1e6,
         };
-        assert!(on_gpu(&choices(actual)) >= 999);
+        assert!(on_gpu(&choices(actual)) >= 995);
     }
 
     #[test]
@@ -153,6 +184,27 @@ mod tests {
     #[test]
     fn plain_loop_that_is_far_quicker_than_modelled_is_found_at_once() {
         assert!(on_gpu(&choices(|target, _| if target == Plain { 1e3 } else { 1e5 })) <= 2);
+    }
+
+    /// How many of 100 calls run as written, where the model gives that a minute and the CPU's kernels take a second.
+    fn long_calls_as_written(plain: f64, least_plain: f64) -> usize {
+        let (mut history, size) = (History::default(), Size::of(1 << 36));
+        let modelled = |target| if target == Plain { 6e10 } else { 1e9 };
+        let call = |_: &usize| {
+            let mut candidates =
+                [Plain, Cpu].map(|each| (each, modelled(each) * history.correction(each, size).unwrap_or(1.0)));
+            let target = history.choose(size, &mut candidates, least_plain);
+            history.observe(target, size, modelled(target), if target == Plain { plain } else { 1e9 });
+            target == Plain
+        };
+        (0..100).filter(call).count()
+    }
+
+    #[test]
+    fn long_calls_find_out_a_target_that_loses() {
+        assert!(long_calls_as_written(1e8, 0.0) >= 90);
+        assert_eq!(long_calls_as_written(6e10, 0.0), 1);
+        assert_eq!(long_calls_as_written(6e10, 3e9), 0);
     }
 
     #[test]

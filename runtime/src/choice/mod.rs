@@ -5,7 +5,6 @@ mod history;
 pub(crate) mod model;
 mod small;
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
 use offload_jit::Estimate;
@@ -17,15 +16,20 @@ use crate::reason::Reason;
 use crate::settings::Target;
 use backoff::Backoff;
 use history::{History, Size};
-pub(crate) use model::Demand;
+pub(crate) use model::{CpuOverhead, Demand};
 use small::SmallSizes;
 
 /// Fewer operations take the host about as long as the shortest call on a GPU.
 const LEAST_OPERATIONS: u64 = 50_000;
 /// Fewer resident bytes are fetched in about that time.
 const LEAST_STRANDED_BYTES: u64 = 100_000;
-/// Nanoseconds. A call that would take this long as written waits for CUDA to start and for the compiler.
+/// Nanoseconds. A call that would take this long as written waits for the compiler for half of that time. A shorter one
+/// waits for a sixteenth, which is enough for kernels from the disk.
 const WORTH_WAITING: f64 = 5e8;
+/// Nanoseconds. The longest wait that rests on a guess about the data.
+const LONGEST_WAIT_ON_A_GUESS: f64 = 1e9;
+/// Nanoseconds. No kernels come in less.
+const SHORTEST_WAIT: f64 = 2e6;
 /// Nanoseconds. A region that has taken this long over all its calls is compiled in the background.
 const WORTH_COMPILING: f64 = 1e8;
 /// Nanoseconds. To weigh and time a call adds much to one that is shorter than this.
@@ -37,6 +41,8 @@ const RESIDENT_USES: f64 = 16.0;
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Work {
     pub(crate) operations: u64,
+    /// Those that run whatever the data is.
+    pub(crate) sure_operations: u64,
     /// Of resident arrays, which the loop as written would first have to fetch.
     pub(crate) stranded_bytes: u64,
 }
@@ -49,15 +55,6 @@ impl Work {
     fn size(self) -> Size {
         Size::of(self.operations)
     }
-}
-
-/// When a region that has no kernels should get them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Compile {
-    Now,
-    InBackground,
-    Underway,
-    NotYet,
 }
 
 /// What has been learnt of one region.
@@ -76,7 +73,6 @@ struct State {
     history: History,
     /// Nanoseconds in the loop as written.
     spent_plain: f64,
-    compiles_started: BTreeSet<Target>,
     /// The latest calls on the GPU that all had to send resident arrays: host code keeps changing them.
     resident_sends: u32,
 }
@@ -91,23 +87,29 @@ impl Chooser {
         }
     }
 
-    /// Answers `InBackground` once for each target.
-    pub(crate) fn when_to_compile(&self, work: Work, target: Target) -> Compile {
-        let mut state = self.state.lock();
+    /// Fails unless the region should get kernels. Otherwise, how long this call may wait for them, if at all.
+    pub(crate) fn patience(&self, work: Work) -> Result<Option<Duration>, Reason> {
+        let state = self.state.lock();
         let expected = state.plain_time(work);
-        if expected >= WORTH_WAITING {
-            Compile::Now
-        } else if state.spent_plain + expected < WORTH_COMPILING {
-            Compile::NotYet
-        } else if !state.compiles_started.insert(target) {
-            Compile::Underway
-        } else {
-            Compile::InBackground
+        if state.spent_plain + expected < WORTH_COMPILING {
+            return Err(Reason::NotYetWorthCompiling { operations: work.operations });
         }
+        let wait = if expected < WORTH_WAITING {
+            expected / 16.0
+        } else {
+            let sure = expected * work.sure_operations as f64 / work.operations.max(1) as f64;
+            (expected / 2.0).min(LONGEST_WAIT_ON_A_GUESS).max(sure / 2.0)
+        };
+        Ok((wait >= SHORTEST_WAIT).then(|| Duration::from_nanos(wait as u64)))
     }
 
-    /// `demand` is what the call would ask of the GPU, if there is one. Fails if the call should run as written.
-    pub(crate) fn choose(&self, work: Work, demand: Option<&Demand>, has_cpu: bool) -> Result<Target, Reason> {
+    /// Takes what the call would ask of each target that there is. Fails if the call should run as written.
+    pub(crate) fn choose(
+        &self,
+        work: Work,
+        demand: Option<&Demand>,
+        cpu: Option<CpuOverhead>,
+    ) -> Result<Target, Reason> {
         let mut state = self.state.lock();
         let corrected =
             |target: Target, modelled: f64| modelled * state.history.correction(target, work.size()).unwrap_or(1.0);
@@ -116,12 +118,15 @@ impl Chooser {
         let on_gpu =
             |demand: &Demand| demand.time(work.operations) + share * rates::BUS.nanoseconds(demand.resident_bytes);
         let cuda = demand.map_or(f64::INFINITY, |demand| corrected(Target::Cuda, on_gpu(demand)));
-        let on_cpu = corrected(Target::Cpu, model::cpu_time(work.operations))
-            + model::CPU_PREPARATION
-            + rates::BUS.nanoseconds(work.stranded_bytes);
-        let (cpu, plain) = (if has_cpu { on_cpu } else { f64::INFINITY }, state.plain_time(work));
-        let target =
-            state.history.choose(work.size(), &mut [(Target::Plain, plain), (Target::Cuda, cuda), (Target::Cpu, cpu)]);
+        let cpu = cpu.map_or(f64::INFINITY, |overhead| {
+            let fetching = rates::BUS.nanoseconds(work.stranded_bytes);
+            corrected(Target::Cpu, overhead.time(work.operations)) + model::CPU_PREPARATION + fetching
+        });
+        let plain = state.plain_time(work);
+        let least_plain =
+            model::QUICKEST_OPERATION * work.sure_operations as f64 + rates::BUS.nanoseconds(work.stranded_bytes);
+        let mut candidates = [(Target::Plain, plain), (Target::Cuda, cuda), (Target::Cpu, cpu)];
+        let target = state.history.choose(work.size(), &mut candidates, least_plain);
         let [cuda, cpu, plain] = [cuda, cpu, plain].map(|time| Duration::from_nanos(time as u64));
         match target {
             Target::Plain if demand.is_some() => Err(Reason::Slower { cuda, plain }),
@@ -145,12 +150,12 @@ impl Chooser {
         state.history.settled_on(work.size()) == Some(Target::Plain) && state.plain_time(work) < WORTH_WEIGHING
     }
 
-    pub(crate) fn observe_cpu(&self, work: Work, time: Duration) {
+    pub(crate) fn observe_cpu(&self, work: Work, overhead: CpuOverhead, time: Duration) {
         if work.stranded_bytes == 0 {
             self.state.lock().history.observe(
                 Target::Cpu,
                 work.size(),
-                model::cpu_time(work.operations),
+                overhead.time(work.operations),
                 time.as_nanos() as f64,
             );
         }

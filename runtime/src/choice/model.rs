@@ -13,6 +13,12 @@ pub(crate) const OPERATION: f64 = 4.0;
 pub(super) const CPU_PREPARATION: f64 = 500.0;
 const CPU_CALL: f64 = 1_000.0;
 const CPU_OPERATION: f64 = 0.05;
+/// Several times what one takes, since the loop as written may be several times quicker than its own model.
+const CPU_LAUNCH: f64 = 500.0;
+/// To save a byte, or to touch one of fresh scratch memory.
+const CPU_BYTE: f64 = 0.15;
+/// No loop as written does an operation quicker than this, however well it is vectorised.
+pub(super) const QUICKEST_OPERATION: f64 = 0.015;
 /// More threads than this for each multiprocessor make it no faster.
 const SATURATING_THREADS: u64 = 256;
 
@@ -20,9 +26,19 @@ pub(crate) fn threads_at_once(multiprocessors: u32) -> u64 {
     SATURATING_THREADS * u64::from(multiprocessors)
 }
 
-/// Hopeful, so that the CPU's kernels are tried once and then judged by their own times.
-pub(super) fn cpu_time(operations: u64) -> f64 {
-    CPU_CALL + CPU_OPERATION * operations as f64
+/// What a call of the CPU's kernels takes beside its operations. It is nothing until they have been compiled.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct CpuOverhead {
+    pub(crate) launches: u64,
+    /// Saved for a replay, or taken as scratch memory.
+    pub(crate) bytes: u64,
+}
+
+impl CpuOverhead {
+    /// Hopeful about the operations, so that the kernels are tried once and then judged by their own times.
+    pub(super) fn time(self, operations: u64) -> f64 {
+        CPU_CALL + CPU_LAUNCH * self.launches as f64 + CPU_BYTE * self.bytes as f64 + CPU_OPERATION * operations as f64
+    }
 }
 
 /// What a call asks of the GPU.

@@ -11,7 +11,7 @@ use super::Executable;
 use super::machine::Machine;
 use super::strips::{self, Sizes, Step};
 use super::team::Team;
-use crate::execute::{Args, Supplied};
+use crate::execute::{Args, JournalArgs, Supplied};
 use crate::prepared::{PerMemory, Prepared};
 
 /// A launch with fewer points than this is over before another thread could join in.
@@ -47,6 +47,7 @@ pub(super) struct Launcher<'a, 'call> {
     pub(super) call: &'a Prepared<'call>,
     /// The address of each memory.
     pub(super) bases: PerMemory<u64>,
+    pub(super) journals: Vec<JournalArgs>,
     pub(super) flag: AtomicU32,
     pub(super) team: Team,
     /// The estimate for the call.
@@ -58,7 +59,16 @@ pub(super) struct Launcher<'a, 'call> {
 impl<'a, 'call> Launcher<'a, 'call> {
     pub(super) fn new(executable: &'a Executable, call: &'a Prepared<'call>, operations: u64) -> Self {
         let bases = smallvec![0; executable.program.memories.len()];
-        Self { executable, call, bases, flag: AtomicU32::new(0), team: Team::default(), operations, held: None }
+        Self {
+            executable,
+            call,
+            bases,
+            journals: Vec::new(),
+            flag: AtomicU32::new(0),
+            team: Team::default(),
+            operations,
+            held: None,
+        }
     }
 
     pub(super) fn start_strips(&mut self) {
@@ -73,8 +83,12 @@ impl<'a, 'call> Launcher<'a, 'call> {
     /// All memories must have their addresses.
     pub(super) fn launch(&mut self, launch: &program::Launch) {
         let program = &self.executable.program;
-        let supplied =
-            Supplied { bases: &self.bases, flag: self.flag.as_ptr().expose_provenance() as u64, fuel: MOST_FUEL };
+        let supplied = Supplied {
+            bases: &self.bases,
+            flag: self.flag.as_ptr().expose_provenance() as u64,
+            fuel: MOST_FUEL,
+            journals: &self.journals,
+        };
         let args = supplied.args(program, self.call, launch);
         let kernel = &program.kernels[launch.kernel];
         let launch = Launch { kernel: launch.kernel, args, work: launch.work, grid: launch.grid };

@@ -15,9 +15,9 @@ fn failed(error: impl ToString) -> ToolchainError {
 
 impl Library {
     pub(super) fn load(image: &[u8]) -> Result<Self, ToolchainError> {
-        let path = os::loadable(image).map_err(failed)?;
+        let file = os::loader::Loadable::new(image).map_err(failed)?;
         // SAFETY: the image is what the C compiler made of generated code, which has no initialisers.
-        let library = unsafe { libloading::Library::new(path) }.map_err(failed)?;
+        let library = unsafe { libloading::Library::new(&file.path) }.map_err(failed)?;
         Ok(Self(Box::leak(library.into())))
     }
 

@@ -1,6 +1,7 @@
 //! The CPU target: C from the system's compiler, run by the caller and a pool of threads.
 
 mod execute;
+mod journal;
 mod launch;
 mod library;
 mod machine;
@@ -12,12 +13,14 @@ mod threads;
 use std::sync::Arc;
 
 use offload_descriptor::IndexVec;
-use offload_jit::program::KernelId;
+use offload_jit::program::{KernelId, Memory};
 use offload_jit::{Program, TargetInfo};
 use serde::Serialize;
 
 use crate::backend::{Analysed, Backend, Build};
+use crate::bind::Bound;
 use crate::cache::MemoryCache;
+use crate::choice::CpuOverhead;
 use crate::key::Key;
 use crate::plan::Plans;
 use crate::reason::Reason;
@@ -34,6 +37,20 @@ pub(crate) struct Executable {
     pub(crate) plans: Plans,
     pub(crate) schedule_hash: Key,
     functions: IndexVec<KernelId, Function>,
+}
+
+impl Executable {
+    /// What a call would cost beside its operations. Fails if it could not run. Nothing is packed for this.
+    pub(crate) fn overhead(&self, bound: &Bound) -> Result<CpuOverhead, Reason> {
+        let (_, plan) = self.plans.get(&self.program, bound)?;
+        let mut bytes = if self.program.has_checks() { plan.survey.saved_bytes } else { 0 };
+        for (memory, allocation) in self.program.memories.iter().zip(&plan.allocations) {
+            if let Memory::Scratch { .. } = memory {
+                bytes = bytes.saturating_add(allocation.bytes.end);
+            }
+        }
+        Ok(CpuOverhead { launches: plan.survey.launches as u64, bytes })
+    }
 }
 
 impl Backend for Machine {

@@ -1,6 +1,7 @@
 //! The CUDA target as a back end: a GPU's architecture, and NVRTC. Compiling needs no GPU.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use offload_jit::{Program, TargetInfo};
 use serde::Serialize;
@@ -8,7 +9,6 @@ use serde::Serialize;
 use super::Executable;
 use crate::backend::{Backend, Build};
 use crate::cache::MemoryCache;
-use crate::compiler;
 use crate::driver::{DeviceInfo, DriverError};
 use crate::key::Key;
 use crate::nvrtc::{Compiled, Destination, FIXED_FLAGS, HAZARD_SEARCH, Nvrtc, NvrtcError, resources};
@@ -17,6 +17,10 @@ use crate::reason::Reason;
 use crate::region::Region;
 use crate::report::{Record, log};
 use crate::settings::Config;
+use crate::task::{self, Allowance};
+
+/// NVRTC cannot be interrupted, so past this it is only no longer waited for.
+const NVRTC_ALLOWANCE: Allowance = Allowance { stack_bytes: 64 << 20, cpu_time: Duration::from_secs(20) };
 
 /// What kernels are made for.
 #[derive(Debug)]
@@ -82,7 +86,8 @@ impl Backend for Architecture {
     fn compile(&self, program: &Program) -> Result<Compiled, Reason> {
         let nvrtc = self.nvrtc()?;
         let flags = nvrtc.flags(program.may_fuse);
-        let image = compiler::isolated(|| process::before_exit(|| nvrtc.compile(&program.source, &flags)));
+        let source = program.source.clone();
+        let image = task::run(NVRTC_ALLOWANCE, move |_| process::before_exit(|| nvrtc.compile(&source, &flags)));
         process::note_compile_done();
         Ok(image?.map_err(DriverError::from)??)
     }

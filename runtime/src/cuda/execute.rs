@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use offload_jit::Scalar;
 use offload_jit::program::{Action, Allocation, Command, Launch, Memory, MemoryId, Rows};
 use smallvec::{SmallVec, smallvec};
 
@@ -13,6 +14,7 @@ use crate::driver::{self, DevicePtr, DriverError, EventHandle};
 use crate::execute::{self, Supplied, Transaction};
 use crate::gpu::{Buffer, Current};
 use crate::mirror::Mirror;
+use crate::plan::Device;
 use crate::prepared::{PerMemory, hull};
 use crate::reason::Reason;
 use crate::report::Record;
@@ -22,6 +24,10 @@ use crate::validity::Validity;
 /// Kernels may count on this alignment for byte 0 of each memory.
 const ALIGNMENT: u64 = 256;
 const FLAG_BYTES: usize = size_of::<u32>();
+/// The work of a launch that takes no longer than an empty one.
+const LEAST_WORK: u64 = 1 << 20;
+/// A poll leaves the GPU idle for a while. So the first comes after this much work, and each next after twice as much.
+const FIRST_POLL: u64 = 64 * LEAST_WORK;
 const OUTSIDE: DriverError = DriverError::Misuse("a copy reaches outside its capture");
 
 struct OnGpu<'a, 'call> {
@@ -36,7 +42,9 @@ struct OnGpu<'a, 'call> {
     staged: Vec<Staged<'call>>,
     /// Made before the first launch, if the kernels have checks.
     flag: Option<Buffer>,
-    has_launched: bool,
+    /// Of all launches so far, and of those before the flag was last read.
+    work: u64,
+    checked_work: u64,
     /// Whether a launch may still be running.
     is_busy: bool,
     /// Where the launches that are still running began, if the trace wants their time.
@@ -71,22 +79,9 @@ impl Job<'_> {
     /// Runs the kernels and drops their results.
     pub(super) fn time_on_copies(&self) -> Result<Duration, Reason> {
         let (driver, record) = (self.executable.gpu.enter()?, &mut Record::default());
-        let mut on_gpu = OnGpu::new(self, &driver, record);
-        let mut started = None;
-        let obeyed = self.call.plan.run(&self.executable.program, |command| match *command {
-            Command::Do(Action::CopyIn(memory)) => {
-                Ok(on_gpu.copy_in(memory).and_then(|()| on_gpu.duplicate(memory))?)
-            }
-            Command::Do(Action::Save(_) | Action::CopyOut(_)) => Ok(()),
-            Command::Launch(_) if started.is_none() => {
-                driver.wait()?;
-                started = Some(Instant::now());
-                on_gpu.obey(command)
-            }
-            _ => on_gpu.obey(command),
-        });
-        obeyed.inspect_err(|reason| on_gpu.undo(reason))?;
-        Ok(started.map(|started| started.elapsed()).unwrap_or_default())
+        let mut timed = Timed { on_gpu: OnGpu::new(self, &driver, record), started: None };
+        self.call.plan.run(&self.executable.program, &mut timed).inspect_err(|reason| timed.on_gpu.undo(reason))?;
+        Ok(timed.started.map(|started| started.elapsed()).unwrap_or_default())
     }
 
     /// Whether the call is one launch after which nothing can fail but the device itself.
@@ -98,20 +93,58 @@ impl Job<'_> {
     }
 }
 
-impl Transaction for OnGpu<'_, '_> {
+/// A call that only works on copies, and is timed from its first launch.
+struct Timed<'a, 'call> {
+    on_gpu: OnGpu<'a, 'call>,
+    started: Option<Instant>,
+}
+
+impl Device for Timed<'_, '_> {
+    fn obey(&mut self, command: &Command) -> Result<(), Reason> {
+        let on_gpu = &mut self.on_gpu;
+        match *command {
+            Command::Do(Action::CopyIn(memory)) => {
+                Ok(on_gpu.copy_in(memory).and_then(|()| on_gpu.duplicate(memory))?)
+            }
+            Command::Do(Action::Save(_) | Action::Journal(_) | Action::CopyOut(_)) => Ok(()),
+            Command::Launch(_) if self.started.is_none() => {
+                on_gpu.driver.wait()?;
+                self.started = Some(Instant::now());
+                on_gpu.obey(command)
+            }
+            _ => on_gpu.obey(command),
+        }
+    }
+
+    fn read_back(&mut self, memory: MemoryId, ty: Scalar) -> Result<u64, Reason> {
+        self.on_gpu.read_back(memory, ty)
+    }
+}
+
+impl Device for OnGpu<'_, '_> {
     #[inline]
     fn obey(&mut self, command: &Command) -> Result<(), Reason> {
         match *command {
             Command::Do(Action::Allocate(memory)) => Ok(self.allocate(memory)?),
             Command::Do(Action::CopyIn(memory)) => Ok(self.copy_in(memory)?),
-            Command::Do(Action::Save(memory)) => Ok(self.save(memory)?),
+            Command::Do(Action::Save(memory) | Action::Journal(memory)) => Ok(self.save(memory)?),
             Command::Launch(ref launch) => Ok(self.launch(launch)?),
-            Command::Do(Action::ReadFlag) => self.read_flag(),
+            Command::Do(Action::PollFlag) if self.work < self.checked_work.saturating_mul(2).max(FIRST_POLL) => Ok(()),
+            Command::Do(Action::PollFlag | Action::ReadFlag) => self.read_flag(),
             Command::Do(Action::CopyOut(memory)) => self.copy_out(memory),
             Command::StartStrips | Command::EndStrips => Ok(()),
         }
     }
 
+    fn read_back(&mut self, memory: MemoryId, ty: Scalar) -> Result<u64, Reason> {
+        let mut bytes = [0; size_of::<u64>()];
+        // SAFETY: no scalar is longer than the array.
+        unsafe { self.driver.copy_out(bytes.as_mut_ptr(), self.base(memory), ty.bytes() as usize) }?;
+        Ok(u64::from_le_bytes(bytes))
+    }
+}
+
+impl Transaction for OnGpu<'_, '_> {
     unsafe fn keep(&mut self) {
         for InPlace { mirror, written, validity, .. } in &self.in_place {
             mirror.commit(written.clone(), *validity);
@@ -131,7 +164,7 @@ impl Transaction for OnGpu<'_, '_> {
         if self.is_busy {
             let _ = self.wait_for_kernels();
         }
-        if self.has_launched {
+        if self.work > 0 {
             self.in_place.iter().for_each(|resident| resident.restore(driver));
         }
         // A copy that is still queued may read what the replay is about to change.
@@ -151,7 +184,8 @@ impl<'a, 'call> OnGpu<'a, 'call> {
             in_place: SmallVec::new(),
             staged: Vec::new(),
             flag: None,
-            has_launched: false,
+            work: 0,
+            checked_work: 0,
             is_busy: false,
             started: None,
         }
@@ -255,16 +289,18 @@ impl<'a, 'call> OnGpu<'a, 'call> {
     #[inline]
     fn launch(&mut self, launch: &Launch) -> Result<(), DriverError> {
         let Job { executable, call, fuel, .. } = self.job;
-        if !self.has_launched && executable.program.has_checks() {
+        if self.work == 0 && executable.program.has_checks() {
             let flag = self.flag.insert(self.driver.buffer(FLAG_BYTES)?);
             self.driver.zero(flag.ptr(), FLAG_BYTES)?;
         }
         if !self.is_busy {
             self.started = self.mark();
         }
-        (self.has_launched, self.is_busy) = (true, true);
+        self.is_busy = true;
+        self.work = self.work.saturating_add(launch.work.max(LEAST_WORK));
         let flag = self.flag.as_ref().map_or(0, |flag| flag.ptr().0);
-        let args = Supplied { bases: &self.bases, flag, fuel: *fuel }.args(&executable.program, call, launch);
+        let args =
+            Supplied { bases: &self.bases, flag, fuel: *fuel, journals: &[] }.args(&executable.program, call, launch);
         self.record.launches += 1;
         self.driver.launch(executable.functions[launch.kernel], launch.grid, launch.block, &args)
     }
@@ -293,6 +329,7 @@ impl<'a, 'call> OnGpu<'a, 'call> {
     #[inline]
     fn read_flag(&mut self) -> Result<(), Reason> {
         self.wait_for_kernels()?;
+        self.checked_work = self.work;
         let mut raised = [0; FLAG_BYTES];
         if let Some(flag) = &self.flag {
             // SAFETY: the pointer and the length are one array's.

@@ -2,13 +2,14 @@
 
 use std::ops::Range;
 
-use offload_jit::program::{Allocation, Rows};
+use offload_jit::program::{Allocation, Memory, Rows};
 
 use super::load::Executable;
 use super::{tune, watchdog};
 use crate::bind::Bound;
 use crate::choice::Demand;
 use crate::key::Key;
+use crate::os::float_mode::FloatMode;
 use crate::prepared::{Prepared, hull};
 use crate::reason::Reason;
 use crate::region::Region;
@@ -37,6 +38,9 @@ impl<'call> Job<'call> {
     #[inline(always)]
     pub(super) fn with(region: &Region, executable: &'static Executable, bound: &'call Bound) -> Result<Self, Reason> {
         executable.gpu.check_alive()?;
+        if FloatMode::current() != FloatMode::USUAL {
+            return Err(Reason::FloatMode);
+        }
         let call = Prepared::new(&executable.program, &executable.plans, bound)?;
         let fuel = watchdog::fuel(executable.gpu.info(), &executable.program, &call.plan)?;
         Ok(Self { executable, call, fuel, has_residents: region.has_residents.get() != Some(false) })
@@ -45,17 +49,22 @@ impl<'call> Job<'call> {
     pub(crate) fn schedule_hash(&self) -> Key {
         self.executable.schedule_hash
     }
+}
 
-    pub(crate) fn demand(&self) -> Demand {
-        let survey = &self.call.plan.survey;
+impl Executable {
+    /// What a call would ask of the GPU. Fails if it could not run there. Nothing is packed or copied for this.
+    pub(crate) fn demand(&self, bound: &Bound) -> Result<Demand, Reason> {
+        self.gpu.check_alive()?;
+        let (_, plan) = self.plans.get(&self.program, bound)?;
         let mut demand = Demand {
-            launches: survey.launches as u64,
-            threads: (survey.threads / survey.launches.max(1.0)) as u64,
-            multiprocessors: self.executable.gpu.info().multiprocessors,
+            launches: plan.survey.launches as u64,
+            threads: (plan.survey.threads / plan.survey.launches.max(1.0)) as u64,
+            multiprocessors: self.gpu.info().multiprocessors,
             ..Demand::default()
         };
-        for (allocation, host) in self.call.memories() {
-            if let Some(mirror) = host.and_then(|host| host.mirror) {
+        for (memory, allocation) in self.program.memories.iter().zip(&plan.allocations) {
+            let Memory::Capture { capture, .. } = *memory else { continue };
+            if let Some(mirror) = bound.mirror(capture) {
                 demand.resident_bytes += mirror.bytes_missing_on_device(&needed(allocation)) as u64;
                 continue;
             }
@@ -64,7 +73,7 @@ impl<'call> Job<'call> {
                 demand.bytes += rows.width * rows.count;
             }
         }
-        demand
+        Ok(demand)
     }
 }
 

@@ -1,7 +1,10 @@
 //! Compiles a region as for a GPU, and puts the outcome into public terms.
 
+use std::sync::Arc;
+
 use offload_jit::program::{self, Objection, Rows};
 use offload_jit::{Cause, Program};
+use parking_lot::Mutex;
 
 use super::{Access, Axis, Dependence, Explanation, Kernel, Refusal, RefusalKind, Suggestion, Transfer};
 use crate::bind::Bound;
@@ -39,14 +42,15 @@ fn empty(site: &Source) -> Explanation {
 }
 
 fn fill(explanation: &mut Explanation, region: &Region, bound: &Bound) -> Result<(), Reason> {
-    let program = compiler::isolated(|| {
-        let mut keep_source = |name: &str, text: String| {
-            if name.ends_with(".cu") {
-                explanation.cuda_source = text;
-            }
-        };
-        offload_jit::compile(&region.typed, &cuda::common_limits(), Some(&mut keep_source))
-    })??;
+    let source = Arc::new(Mutex::new(String::new()));
+    let kept = Arc::clone(&source);
+    let keep_source = move |name: &str, text: String| {
+        if name.ends_with(".cu") {
+            *kept.lock() = text;
+        }
+    };
+    let program = compiler::compile(&region.typed, region.stack, &cuda::common_limits(), Some(keep_source))??;
+    explanation.cuda_source = std::mem::take(&mut source.lock());
     explanation.kernels = program.summary.kernels.iter().zip(&program.kernels).map(kernel).collect();
     for found in &program.summary.dependences {
         explanation.dependences.push(dependence(region.site, found));
@@ -62,7 +66,9 @@ fn fill(explanation: &mut Explanation, region: &Region, bound: &Bound) -> Result
     }
     explanation.transfers = transfers(&program, bound)?;
     let bytes: u64 = explanation.transfers.iter().map(|each| each.bytes_to_device + each.bytes_to_host).sum();
-    if region.has_residents.get() != Some(true) && region.estimate.operations(bound) / OPERATIONS_PER_BYTE < bytes {
+    if region.has_residents.get() != Some(true)
+        && region.estimate.operations(bound).likely / OPERATIONS_PER_BYTE < bytes
+    {
         explanation.suggestions.push(Suggestion::Resident);
     }
     Ok(())
@@ -131,7 +137,7 @@ fn kind(reason: &Reason) -> RefusalKind {
             Cause::Bug(_) => RefusalKind::Bug,
         },
         Reason::BehindDeref(_) | Reason::Names => RefusalKind::Unsupported,
-        Reason::LargeFrame { .. } => RefusalKind::TooComplex,
+        Reason::LargeFrame { .. } | Reason::Overran(_) => RefusalKind::TooComplex,
         Reason::NotParallel => RefusalKind::NotParallel,
         Reason::Differed(_) => RefusalKind::Bug,
         Reason::Guard(..)

@@ -1,13 +1,11 @@
 //! `OFFLOAD_EXPLAIN`: a report for each region, and for each kind of reason that keeps its calls on the host.
 
 use std::collections::BTreeSet;
-use std::fs::File;
-use std::io::Write;
 
 use parking_lot::Mutex;
 
 use super::{Explanation, RefusalKind, analyse};
-use crate::os::process;
+use crate::os::{limits, process};
 use crate::reason::Reason;
 use crate::report::log;
 use crate::settings::Config;
@@ -43,8 +41,7 @@ pub(super) fn append(explanation: &Explanation) {
     let Some(path) = &Config::current().explain else { return };
     let source = if Config::current().explain_source { &explanation.cuda_source } else { "" };
     let text = format!("{}\n\n", format!("{explanation}\n\n{source}").trim_end());
-    let file = File::options().append(true).create(true).open(path);
-    if let Err(error) = file.and_then(|mut file| file.write_all(text.as_bytes())) {
+    if let Err(error) = limits::append_to(path, text.as_bytes()) {
         log::warn(format_args!("cannot write explanations to {}: {error}", path.display()));
     }
 }

@@ -5,6 +5,9 @@
 pub(crate) struct FloatMode(u64);
 
 impl FloatMode {
+    /// To the nearest, with subnormals.
+    pub(crate) const USUAL: Self = Self(0);
+
     #[inline]
     pub(crate) fn current() -> Self {
         Self(register::read() & register::MODE)

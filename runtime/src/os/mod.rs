@@ -1,28 +1,28 @@
 //! All that the runtime asks of Linux in particular. Another system needs another of this module.
 
+pub(crate) mod command;
 pub(crate) mod float_mode;
+pub(crate) mod limits;
+pub(crate) mod loader;
 pub(crate) mod process;
 pub(crate) mod threads;
 
 use std::fs::{self, DirBuilder, File, Metadata};
-use std::io::{self, BufRead, BufReader, Write};
-use std::os::fd::IntoRawFd;
+use std::io::{self, BufRead, BufReader};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
-
-use rustix::fs::{MemfdFlags, memfd_create};
 
 /// The file of a shared library, as the loader is asked for it.
 pub(crate) fn library_file(name: &str, version: impl std::fmt::Display) -> String {
     format!("lib{name}.so.{version}")
 }
 
-/// A path under which the loader finds these bytes. No folder holds them, since one may forbid execution.
-pub(crate) fn loadable(image: &[u8]) -> io::Result<PathBuf> {
-    let mut file = File::from(memfd_create("offload-kernels", MemfdFlags::CLOEXEC)?);
-    file.write_all(image)?;
-    // The loader knows a library by its path, so the number must never be used again.
-    Ok(format!("/proc/self/fd/{}", file.into_raw_fd()).into())
+/// A leading `~` stands for the home folder, as it would have if a shell had seen it.
+pub(crate) fn from_home(path: PathBuf) -> PathBuf {
+    match (path.strip_prefix("~"), dirs::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => path,
+    }
 }
 
 /// Makes a folder, and those above it, for this user alone.

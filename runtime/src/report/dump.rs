@@ -6,10 +6,12 @@ use std::path::PathBuf;
 use super::log;
 use crate::key::Key;
 use crate::nvrtc::Resources;
+use crate::os::limits;
 use crate::settings::Config;
 use crate::source::Source;
 
 /// The folder of one site with one set of types.
+#[derive(Clone)]
 pub(crate) struct Dump(PathBuf);
 
 impl Dump {
@@ -28,7 +30,7 @@ impl Dump {
     }
 
     pub(crate) fn write(&self, name: &str, contents: &[u8]) {
-        if let Err(error) = fs::create_dir_all(&self.0).and_then(|()| fs::write(self.0.join(name), contents)) {
+        if let Err(error) = fs::create_dir_all(&self.0).and_then(|()| limits::write(&self.0.join(name), contents)) {
             log::warn(format_args!("cannot write {name} to {}: {error}", self.0.display()));
         }
     }

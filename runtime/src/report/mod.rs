@@ -28,6 +28,13 @@ pub(crate) struct Record {
 }
 
 impl Record {
+    /// Counts a compile that the call has waited for as its own.
+    pub(crate) fn add_making(&mut self, making: &Self) {
+        self.cache = self.cache.max(making.cache);
+        self.analysis += making.analysis;
+        self.compile += making.compile;
+    }
+
     /// A call that needs several things counts as the farthest that it went for one.
     pub(crate) fn fetched_from(&mut self, origin: Origin) {
         self.cache = self.cache.max(Some(origin));

@@ -1,11 +1,10 @@
 //! `OFFLOAD_TRACE`: one JSON line for each call.
 
-use std::fs::File;
-use std::io::Write;
+use std::io;
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::SystemTime;
 
-use once_cell::race::OnceBox;
 use serde::Serialize;
 
 use super::{Record, Verdict, log, milliseconds};
@@ -46,8 +45,6 @@ struct Line<'a> {
 }
 
 pub(crate) fn append(path: &Path, site: &Source, record: &Record, outcome: Result<Target, &Reason>) {
-    static FILE: OnceBox<Option<File>> = OnceBox::new();
-    let Some(mut file) = FILE.get_or_init(|| open(path).into()).as_ref() else { return };
     let (difference, largest_error) = match &record.verdict {
         Some(Verdict::Different(difference)) => (Some(&**difference), None),
         Some(Verdict::Close { largest_error, place }) => (Some(&**place), Some(*largest_error)),
@@ -77,11 +74,15 @@ pub(crate) fn append(path: &Path, site: &Source, record: &Record, outcome: Resul
     if let Ok(mut text) = serde_json::to_vec(&line) {
         text.push(b'\n');
         // One write, so that the lines of threads and processes do not mix. A full disk loses only the line.
-        let _ = file.write_all(&text);
+        if let Err(error) = os::limits::append_to(path, &text) {
+            warn_once(path, &error);
+        }
     }
 }
 
-fn open(path: &Path) -> Option<File> {
-    let file = File::options().append(true).create(true).open(path);
-    file.inspect_err(|error| log::warn(format_args!("cannot write the trace to {}: {error}", path.display()))).ok()
+fn warn_once(path: &Path, error: &io::Error) {
+    static HAS_WARNED: AtomicBool = AtomicBool::new(false);
+    if !HAS_WARNED.swap(true, Ordering::Relaxed) {
+        log::warn(format_args!("cannot write the trace to {}: {error}", path.display()));
+    }
 }

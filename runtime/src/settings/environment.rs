@@ -1,30 +1,32 @@
 //! Reads settings from environment variables.
 
 use std::env;
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use super::{Settings, SettingsError, Strategy, Target};
+use crate::os::from_home;
 
 const SWITCH: &str = "one of 1, true, yes, on, 0, false, no, off";
-const SIZE: &str = "a number of bytes, which may end in K, M or G";
+const SIZE: &str = "a number of bytes, such as 4096, 256M or 1.5G";
 
 /// Overrides what the environment sets, and returns the variables that have wrong values.
 pub(super) fn apply(settings: &mut Settings) -> Vec<SettingsError> {
     let outcomes = [
-        read("OFFLOAD_TARGET", "one of auto, cuda, cpu, plain", target, &mut settings.target),
+        read("OFFLOAD_TARGET", "one of auto, cuda, gpu, cpu, plain, off", target, &mut settings.target),
         read("OFFLOAD_STRICT", SWITCH, switch, &mut settings.strict),
         read("OFFLOAD_VERIFY", SWITCH, switch, &mut settings.verify),
         read("OFFLOAD_DEVICE", "the number of a GPU", |word| word.parse().ok().map(Some), &mut settings.device),
-        read("OFFLOAD_CACHE", "one of disk, memory", is_memory_only, &mut settings.memory_only),
+        read("OFFLOAD_CACHE", "one of disk, memory, off", is_memory_only, &mut settings.memory_only),
         read("OFFLOAD_CACHE_LIMIT", SIZE, |word| size(word).map(Some), &mut settings.cache_limit),
         read("OFFLOAD_POOL_LIMIT", SIZE, |word| size(word).map(Some), &mut settings.pool_limit),
         read("OFFLOAD_LOG", SWITCH, switch, &mut settings.log),
         read("OFFLOAD_EXPLAIN_SOURCE", SWITCH, switch, &mut settings.explain_source),
         read("OFFLOAD_TUNE", SWITCH, switch, &mut settings.tune),
         read("OFFLOAD_STRATEGY", "one of full, ppcg", strategy, &mut settings.strategy),
+        read_command("OFFLOAD_CC", &mut settings.c_compiler),
     ];
     read_path("OFFLOAD_CACHE_DIR", &mut settings.cache_dir);
-    read_path("OFFLOAD_CC", &mut settings.c_compiler);
     read_path("OFFLOAD_TRACE", &mut settings.trace);
     read_path("OFFLOAD_EXPLAIN", &mut settings.explain);
     read_path("OFFLOAD_DUMP", &mut settings.dump);
@@ -57,8 +59,38 @@ fn read_path(variable: &str, setting: &mut Option<PathBuf>) {
     }
 }
 
+/// The name of a file is one program, whatever it holds. Anything else is split into words as a shell would.
+fn read_command(variable: &'static str, setting: &mut Option<Vec<OsString>>) -> Result<(), SettingsError> {
+    let mut whole = None;
+    read_path(variable, &mut whole);
+    let Some(whole) = whole else { return Ok(()) };
+    let words = match whole.to_str().filter(|_| !from_home(whole.clone()).is_file()) {
+        None => vec![whole],
+        Some(text) => {
+            let mistake = || SettingsError::Invalid {
+                variable,
+                value: text.into(),
+                expected: "a command whose quotes are closed",
+            };
+            shlex::split(text)
+                .filter(|words| !words.is_empty())
+                .ok_or_else(mistake)?
+                .into_iter()
+                .map(PathBuf::from)
+                .collect()
+        }
+    };
+    *setting = Some(words.into_iter().map(|word| from_home(word).into()).collect());
+    Ok(())
+}
+
 fn target(word: &str) -> Option<Target> {
-    [Target::Auto, Target::Cuda, Target::Cpu, Target::Plain].into_iter().find(|target| target.name() == word)
+    match (word, switch(word)) {
+        ("gpu", _) => Some(Target::Cuda),
+        ("none", _) | (_, Some(false)) => Some(Target::Plain),
+        (_, Some(true)) => Some(Target::Auto),
+        _ => [Target::Auto, Target::Cuda, Target::Cpu, Target::Plain].into_iter().find(|target| target.name() == word),
+    }
 }
 
 fn strategy(word: &str) -> Option<Strategy> {
@@ -76,19 +108,15 @@ fn switch(word: &str) -> Option<bool> {
 }
 
 fn is_memory_only(word: &str) -> Option<bool> {
-    matches!(word, "disk" | "memory").then_some(word == "memory")
+    match word {
+        "disk" => Some(false),
+        "memory" | "none" => Some(true),
+        _ => switch(word).map(|is_on| !is_on),
+    }
 }
 
 fn size(word: &str) -> Option<u64> {
-    let (number, unit) = word.split_at(word.find(|letter: char| !letter.is_ascii_digit()).unwrap_or(word.len()));
-    let shift = match unit.trim_start() {
-        "" | "b" => 0,
-        "k" | "kb" | "kib" => 10,
-        "m" | "mb" | "mib" => 20,
-        "g" | "gb" | "gib" => 30,
-        _ => return None,
-    };
-    number.parse::<u64>().ok()?.checked_mul(1 << shift)
+    parse_size::Config::new().with_binary().parse_size(word).ok()
 }
 
 #[cfg(test)]
@@ -98,6 +126,7 @@ mod tests {
     #[test]
     fn sizes_take_binary_units() {
         assert_eq!(["0", "12", "3k", "5 mib", "2gb"].map(size), [0, 12, 3 << 10, 5 << 20, 2 << 30].map(Some));
-        assert_eq!(["m", "-1", "1.5g", "1t", "99999999999999g"].map(size), [None; 5]);
+        assert_eq!(["1.5g", "0.5 mb", "1t", "1e3"].map(size), [3 << 29, 1 << 19, 1 << 40, 1000].map(Some));
+        assert_eq!(["m", "-1", "1,5g", "1 lot", "99999999999999g"].map(size), [None; 5]);
     }
 }

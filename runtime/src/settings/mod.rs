@@ -3,12 +3,14 @@
 mod environment;
 mod ranks;
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use offload_jit::target::Switches;
 use once_cell::race::OnceBox;
 
 use crate::driver::DeviceChoice;
+use crate::os::from_home;
 use crate::stderr;
 use crate::watch::Watch;
 pub(crate) use ranks::Ranks;
@@ -77,7 +79,8 @@ pub struct Settings {
     explain_source: bool,
     tune: bool,
     strategy: Strategy,
-    c_compiler: Option<PathBuf>,
+    /// The program, and any arguments.
+    c_compiler: Option<Vec<OsString>>,
 }
 
 /// Why settings were not installed.
@@ -167,7 +170,7 @@ impl Settings {
 
     /// The C compiler of the CPU target (`OFFLOAD_CC`): gcc, or one that takes its options. The default is `cc`.
     pub fn c_compiler(self, program: impl Into<PathBuf>) -> Self {
-        Self { c_compiler: Some(program.into()), ..self }
+        Self { c_compiler: Some(vec![from_home(program.into()).into()]), ..self }
     }
 
     /// Whether a few tile and block sizes are timed on copies of each region's data, and the quickest kept in the
@@ -207,7 +210,8 @@ pub(crate) struct Config {
     _for_explain: Option<Watch>,
     pub(crate) tune: bool,
     pub(crate) gpu_switches: Switches,
-    pub(crate) c_compiler: PathBuf,
+    /// The program, and any arguments.
+    pub(crate) c_compiler: Vec<OsString>,
     pub(crate) c_flags: Vec<String>,
     pub(crate) ranks: Ranks,
 }
@@ -263,7 +267,7 @@ impl Config {
             c_compiler,
         } = settings;
         // The application may change its working folder later.
-        let fixed = |path: Option<PathBuf>| path.map(|path| std::path::absolute(&path).unwrap_or(path));
+        let fixed = |path: Option<PathBuf>| path.map(from_home).map(|path| std::path::absolute(&path).unwrap_or(path));
         let ranks = Ranks::from_environment();
         Self {
             target,
@@ -284,7 +288,7 @@ impl Config {
             explain: fixed(explain),
             explain_source,
             tune,
-            c_compiler: c_compiler.unwrap_or("cc".into()),
+            c_compiler: c_compiler.unwrap_or_else(|| vec!["cc".into()]),
             c_flags: environment::c_flags(),
             ranks,
             gpu_switches: match strategy {

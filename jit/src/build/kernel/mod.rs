@@ -30,6 +30,9 @@ impl Builder<'_> {
     /// Takes the kernel's call. Returns the tiles of each phase, and their declarations.
     fn start_kernel(&mut self, kernel: &MappedKernel) -> (Vec<Vec<Tile>>, Vec<Stmt>) {
         let Call { axes, values } = self.call(&kernel.kernel);
+        if let Some(axis) = kernel.kernel.piece_axis {
+            self.symbols.insert(Symbol::PieceStart, axes[axis].first);
+        }
         self.function.axes = axes;
         self.take_from_the_call(values);
         let of_phases = kernel.promotion.tiles.iter();

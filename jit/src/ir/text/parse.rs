@@ -171,9 +171,9 @@ peg::parser! {
 
         rule for_loop() -> For
             = counter:typed() _ "in" _ start:operand() _ ".." inclusive:"="? _ end:operand() reversed:(_ "reversed")?
-              independence:independence()? span:span() body:body() {
+              independence:independence()? until:(_ "until" _ found:var() { found })? span:span() body:body() {
                 let (inclusive, reversed) = (inclusive.is_some(), reversed.is_some());
-                For { counter, start, end, inclusive, reversed, body, independence, span, context: None }
+                For { counter, start, end, inclusive, reversed, body, independence, until, span, context: None }
             }
 
         rule independence() -> Independence

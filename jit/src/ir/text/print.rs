@@ -199,6 +199,9 @@ impl Printer<'_> {
             }
             None => {}
         }
+        if let Some(found) = repeat.until {
+            head += &format!(" until {}", self.operand(&Operand::Var(found)));
+        }
         self.nested(head + &at(repeat.span), &repeat.body);
     }
 

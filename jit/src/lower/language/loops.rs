@@ -132,7 +132,19 @@ impl<'a> Lowerer<'a> {
         let Range { inclusive, reversed, .. } = *range;
         let (start, end) = (range.start.operand.clone(), range.end.operand.clone());
         Ok(Inst::For(
-            For { counter, start, end, inclusive, reversed, body, independence: None, span, context: None }.into(),
+            For {
+                counter,
+                start,
+                end,
+                inclusive,
+                reversed,
+                body,
+                independence: None,
+                until: None,
+                span,
+                context: None,
+            }
+            .into(),
         ))
     }
 

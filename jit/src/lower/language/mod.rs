@@ -27,6 +27,7 @@ mod vectors;
 use crate::capture::Capture;
 use crate::decline::Decline;
 use crate::input::{FunctionId, Nominal, NominalId, Slot, Type, TypedRegion};
+use crate::interrupt::Interrupt;
 use crate::ir::{ArrayId, BufferId, Inst, Region, VarId};
 use offload_descriptor::{CaptureId, Code, IndexVec, LocalId, OuterId, SlotId, SpanId};
 use std::collections::{BTreeMap, BTreeSet};
@@ -35,10 +36,17 @@ use value::{Number, Place};
 /// Far above what a region that compiles in reasonable time has.
 const MAX_VARIABLES: usize = 200_000;
 
-pub fn lower(input: &TypedRegion) -> Result<(Region, IndexVec<CaptureId, Capture>), Decline> {
+/// `most_steps` bounds the expressions that are lowered, and with that the depth of all later recursion.
+pub fn lower(
+    input: &TypedRegion,
+    most_steps: usize,
+    interrupt: &Interrupt,
+) -> Result<(Region, IndexVec<CaptureId, Capture>), Decline> {
     let syntax = &input.region;
     let mut lowerer = Lowerer {
         input,
+        interrupt,
+        steps_left: most_steps,
         region: Region { options: syntax.options.clone(), ..Region::default() },
         captures: IndexVec::new(),
         code: Vec::new(),
@@ -104,6 +112,8 @@ pub enum Nest {
 
 pub struct Lowerer<'a> {
     input: &'a TypedRegion,
+    interrupt: &'a Interrupt,
+    steps_left: usize,
     region: Region,
     captures: IndexVec<CaptureId, Capture>,
     /// The list of instructions being written.
@@ -171,12 +181,13 @@ impl<'a> Lowerer<'a> {
         self.invariants.note_upper_bound(number, bound);
     }
 
-    fn within_limits(&self) -> Result<()> {
-        if self.region.vars.len() > MAX_VARIABLES {
-            Err(Decline::limit("operations", MAX_VARIABLES).into())
-        } else {
-            Ok(())
+    fn within_limits(&mut self) -> Result<()> {
+        self.interrupt.check()?;
+        self.steps_left = self.steps_left.saturating_sub(1);
+        if self.steps_left == 0 || self.region.vars.len() > MAX_VARIABLES {
+            return Err(Decline::limit("operations", MAX_VARIABLES).into());
         }
+        Ok(())
     }
 
     /// The code of the current frame, its slots, and where its outers start.

@@ -280,13 +280,9 @@ impl<'a> Lowerer<'a> {
                 self.and_then(&is_long_enough, |this| this.starts_with(&base, &start))?.into()
             }
             ("contains", Some(wanted), None) => {
-                let found = self.new_variable("found", &crate::lower::language::emit::truth(false));
-                self.drive(&Iter::Elements(base, Yield::Shared), &mut |this, item| {
-                    let is_it = this.equal(Place::Fixed(item), Place::Fixed(wanted.clone()))?;
-                    this.update(found, Op::Or, &is_it);
-                    Ok(())
-                })?;
-                self.get(found).into()
+                let mut is_wanted =
+                    |this: &mut Self, item| this.equal(Place::Fixed(item), Place::Fixed(wanted.clone()));
+                self.any(&Iter::Elements(base, Yield::Shared), &mut is_wanted)?.into()
             }
             _ => return Ok(None),
         }))

@@ -46,14 +46,13 @@ impl<'a> Lowerer<'a> {
                 self.reduce(iter, &mut |this, kept, item| this.call(function, vec![kept, item]))?
             }
             ("last", [], _) => self.reduce(iter, &mut |_, _, item| Ok(item))?,
-            ("any", [predicate], _) => self.search(iter, predicate, true, false)?.0.into(),
+            ("any", [predicate], _) => self.any(iter, &mut |this, item| this.holds(predicate, item))?.into(),
             ("all", [predicate], _) => {
-                self.search(iter, predicate, false, false).map(|(fails, _)| self.not(&fails))?.into()
+                let some_fails =
+                    self.any(iter, &mut |this, item| this.holds(predicate, item).map(|holds| this.not(&holds)))?;
+                self.not(&some_fails).into()
             }
-            ("position", [predicate], _) if !is_parallel => {
-                let (found, at) = self.search(iter, predicate, true, true)?;
-                Value::option(found, at.into())
-            }
+            ("position", [predicate], _) if !is_parallel => self.position(iter, predicate)?,
             ("next", [], _) => self.first(iter)?,
             ("find", [predicate], _) => self.first(&Iter::Filter(iter.clone().into(), predicate.clone()))?,
             ("find_map", [function], _) => {
@@ -106,36 +105,6 @@ impl<'a> Lowerer<'a> {
             this.call(function, vec![before, item]).and_then(|after| this.assign(&state, after))
         })?;
         self.read(&state)
-    }
-
-    /// Whether the predicate gives `wanted` for some item, and if `counts`, the first such position.
-    fn search(&mut self, iter: &Iter, predicate: &Value, wanted: bool, counts: bool) -> Result<(Number, Number)> {
-        let (found, first) = (self.new_variable("found", &truth(false)), self.new_variable("first", &size(u64::MAX)));
-        let numbered = Iter::Enumerate(iter.clone().into());
-        let items = if counts { &numbered } else { iter };
-        let visit = |this: &mut Self, item: Value, end: Option<usize>| {
-            let (at, item) = match item {
-                Value::Record(_, parts) if counts => (Some(this.number(parts[0].1.clone())?), parts[1].1.clone()),
-                item => (None, item),
-            };
-            let holds = this.holds(predicate, item)?;
-            let is_it = if wanted { holds } else { this.not(&holds) };
-            this.update(found, Op::Or, &is_it);
-            if let Some(at) = at {
-                let candidate = this.select(&is_it, &at, &size(u64::MAX));
-                this.update(first, Op::Min, &candidate);
-            }
-            end.map_or(Ok(()), |end| this.when(&is_it, |this| this.leave(end, Value::UNIT)))
-        };
-        // Stopping early would make an outermost loop sequential, and going on can only cost a replay.
-        let is_outermost = self.is_outside_loops();
-        let try_all = |this: &mut Self| this.drive(iter, &mut |this, item| this.holds(predicate, item).map(drop));
-        if is_outermost && self.most_items(iter)?.is_some() && !self.with_effects(try_all)?.2 {
-            self.drive(items, &mut |this, item| visit(this, item, None))?;
-        } else {
-            self.drive_until(items, &mut |this, item, end| visit(this, item, Some(end)))?;
-        }
-        Ok((self.get(found), self.get(first)))
     }
 
     fn first(&mut self, iter: &Iter) -> Result<Value> {

@@ -5,6 +5,7 @@ mod adaptors;
 mod consumers;
 mod drive;
 mod open_ranges;
+mod searches;
 
 use crate::input::{Flavour, Kind, Pointer};
 use crate::ir::Op;

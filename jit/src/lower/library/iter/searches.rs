@@ -1,0 +1,78 @@
+//! The methods that stop at the first item that settles them.
+//!
+//! To leave a loop makes it sequential. So an outermost search is a reduction, in a loop that says when it may stop.
+
+use super::Iter;
+use crate::ir::{self, Inst, Op, VarId};
+use crate::lower::language::emit::{size, truth};
+use crate::lower::language::value::{Number, Value};
+use crate::lower::language::{Lowerer, Result, Stop};
+
+/// Tells whether an item is one that is sought.
+type Test<'b, 'a> = &'b mut dyn FnMut(&mut Lowerer<'a>, Value) -> Result<Number>;
+
+impl<'a> Lowerer<'a> {
+    pub fn any(&mut self, iter: &Iter, test: Test<'_, 'a>) -> Result<Number> {
+        let may_run_on = self.may_run_past_a_hit(iter, test)?;
+        self.search(iter, may_run_on, test)
+    }
+
+    pub(super) fn position(&mut self, iter: &Iter, predicate: &Value) -> Result<Value> {
+        let numbered = Iter::Enumerate(iter.clone().into());
+        let test = |this: &mut Self, item: Value| {
+            let Value::Record(_, parts) = item else { return this.unsupported("`position` on this iterator") };
+            Ok((this.number(parts[0].1.clone())?, this.holds(predicate, parts[1].1.clone())?))
+        };
+        let may_run_on = self.may_run_past_a_hit(&numbered, &mut |this, item| Ok(test(this, item)?.1))?;
+        let first = self.new_variable("first", &size(u64::MAX));
+        let found = self.search(&numbered, may_run_on, &mut |this, item| {
+            let (at, is_it) = test(this, item)?;
+            let candidate = this.select(&is_it, &at, &size(u64::MAX));
+            this.update(first, Op::Min, &candidate);
+            Ok(is_it)
+        })?;
+        Ok(Value::option(found, self.get(first).into()))
+    }
+
+    /// An item past the hit may still fail a check, which only costs a replay.
+    fn may_run_past_a_hit(&mut self, iter: &Iter, test: Test<'_, 'a>) -> Result<bool> {
+        if !self.is_outside_loops() || self.most_items(iter)?.is_none() {
+            return Ok(false);
+        }
+        let (_, _, has_effects) =
+            self.with_effects(|this| this.drive(iter, &mut |this, item| test(this, item).map(drop)))?;
+        Ok(!has_effects)
+    }
+
+    fn search(&mut self, iter: &Iter, may_run_on: bool, test: Test<'_, 'a>) -> Result<Number> {
+        let found = self.new_variable("found", &truth(false));
+        let mut visit = |this: &mut Self, item: Value| {
+            let is_it = test(this, item)?;
+            this.update(found, Op::Or, &is_it);
+            Ok(is_it)
+        };
+        if may_run_on {
+            let (mut code, ends) =
+                self.apart(|this| this.drive(iter, &mut |this, item| visit(this, item).map(drop)))?;
+            mark_as_searches(&mut code, found);
+            self.append(code);
+            ends.ok_or(Stop::Diverged)?;
+        } else {
+            self.drive_until(iter, &mut |this, item, end| {
+                let is_it = visit(this, item)?;
+                this.when(&is_it, |this| this.leave(end, Value::UNIT))
+            })?;
+        }
+        Ok(self.get(found))
+    }
+}
+
+fn mark_as_searches(code: &mut [Inst], found: VarId) {
+    ir::walk_mut(code, &mut |inst| {
+        if let Inst::For(repeat) = inst
+            && ir::any(&repeat.body, &|inside| inside.defines() == Some(found))
+        {
+            repeat.until = Some(found);
+        }
+    });
+}

@@ -1,0 +1,104 @@
+//! Lets a loop that may be very long end once any thread's check has failed. The loop as written would have stopped.
+//!
+//! ```text
+//! for c = 0; c <= last { … }        block 'failed {
+//!                                       for strip = 0; strip <= last; += 4096 {
+//!                                           if 0 < strip { report; if flag[0] != 0 { break 'failed } }
+//!                                           for c = strip; c <= min(last, strip + 4095) { … }
+//!                                       }
+//!                                   }
+//! ```
+//!
+//! A loop that steps through an array is no longer than that, and stays as it is.
+
+use crate::ir::{Op, Scalar};
+use crate::kir::{self, Buffer, Element, Expr, For, Function, Index, LoopKind, Name, Space, Stmt, Type};
+use crate::program::Binary;
+use std::collections::BTreeSet;
+
+/// The iterations between two polls: of an innermost loop, and of one around others.
+const INNER_STRIP: i128 = 4096;
+const OUTER_STRIP: i128 = 16;
+
+pub fn run(function: &mut Function) {
+    if !kir::may_fail(&function.body) {
+        return;
+    }
+    function.rewrite(|function, stmt| match &stmt {
+        Stmt::For(each) if may_be_long(each) && !needs_other_threads(&each.body) => {
+            vec![in_strips(function, each).unwrap_or(stmt)]
+        }
+        _ => vec![stmt],
+    });
+}
+
+fn may_be_long(each: &For) -> bool {
+    let far = each.first.clone() + each.step.clone() * INNER_STRIP;
+    match each.kind {
+        LoopKind::Serial => each.condition.at(each.counter, &far) != Index::Const(0) && !steps_through_an_array(each),
+        LoopKind::Fixed { trips } => trips > INNER_STRIP && !steps_through_an_array(each),
+        LoopKind::Tiles { .. } | LoopKind::Chunks { .. } | LoopKind::Points => false,
+    }
+}
+
+fn steps_through_an_array(each: &For) -> bool {
+    let mut moving = BTreeSet::from([each.counter]);
+    let moves = |index: &Index, moving: &BTreeSet<kir::VarId>| {
+        let mut may_stand_still = false;
+        index.for_each_operation(&mut |op| may_stand_still |= !matches!(op, Binary::Add | Binary::Sub | Binary::Mul));
+        !may_stand_still && moving.iter().any(|&var| index.uses(var))
+    };
+    let mut elements: Vec<&Element> = Vec::new();
+    kir::walk(&each.body, &mut |stmt| {
+        elements.extend(stmt.element());
+        if let Stmt::Let { var, value: Expr::Index(index) } = stmt
+            && moves(index, &moving)
+        {
+            moving.insert(*var);
+        }
+    });
+    kir::walk_exprs(&each.body, &mut |expr| elements.extend(expr.element()));
+    elements.into_iter().flat_map(|element| &element.subscripts).any(|subscript| moves(subscript, &moving))
+}
+
+fn needs_other_threads(body: &[Stmt]) -> bool {
+    kir::any(body, &|stmt| *stmt == Stmt::Barrier) || kir::any_expr(body, &|expr| matches!(expr, Expr::Shuffle { .. }))
+}
+
+/// `None` unless the loop counts an index towards one bound.
+fn in_strips(function: &mut Function, each: &For) -> Option<Stmt> {
+    let (Index::Const(step), Index::Binary(comparison, left, right)) = (&each.step, &each.condition) else {
+        return None;
+    };
+    let (counter, gap) = (Index::from(each.counter), i128::from(*comparison == Binary::Lt));
+    let has_loops = kir::any(&each.body, &|stmt| matches!(stmt, Stmt::For(_) | Stmt::While { .. }));
+    let stride = step * if has_loops { OUTER_STRIP } else { INNER_STRIP };
+    let bound = if *step > 0 { (**left == counter).then_some(right) } else { (**right == counter).then_some(left) };
+    let bound = (**bound?).clone();
+    if function.vars[each.counter].ty != Type::Index || !matches!(comparison, Binary::Le | Binary::Lt) {
+        return None;
+    }
+
+    let strip = function.new_var("strip", Type::Index);
+    let end = Index::from(strip) + (stride - step);
+    let (condition, is_later) = if *step > 0 {
+        (
+            counter.at_most(Index::binary(Binary::Min, bound - gap, end)),
+            Index::binary(Binary::Lt, each.first.clone(), strip),
+        )
+    } else {
+        (
+            Index::binary(Binary::Max, bound + gap, end).at_most(counter),
+            Index::binary(Binary::Lt, strip, each.first.clone()),
+        )
+    };
+    let inner = For { first: strip.into(), condition, kind: LoopKind::Serial, ..each.clone() };
+
+    let (label, word) =
+        (function.new_label(), Buffer::new(Name::Temporary, Scalar::U32, Space::Behind(function.flag), Vec::new()));
+    let flag = Expr::Load(Element::at(function.buffers.push(Buffer { is_volatile: true, ..word }), 0));
+    let leave = Stmt::only_if(Expr::compare(Op::Ne, flag, Expr::integer(Scalar::U32, 0)), vec![Stmt::Break(label)]);
+    let poll = Stmt::only_if(Expr::Test(is_later), vec![Stmt::Report, leave]);
+    let strips = For::new(strip, each.first.clone(), each.condition.at(each.counter, &strip.into()), stride);
+    Some(Stmt::Block { label, body: vec![strips.around(vec![poll, Stmt::For(inner.into())])] })
+}

@@ -1,0 +1,111 @@
+//! Runs another program with deadlines, in a way that survives whatever the host program does meanwhile.
+//!
+//! A shell stands between the two. It leaves the status in a file, since the host may ignore `SIGCHLD` or wait for any
+//! child. It also cleans up if the host ends first. No descriptor is held, since the host may close any.
+
+use std::ffi::OsStr;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+use std::{fs, io, thread};
+
+use rustix::process::{Pid, Signal, kill_process_group};
+
+/// Its arguments are the folder and then the command. Those are never parsed as shell.
+const SUPERVISOR: &str = r#"
+folder=$1; shift
+{ "$@" >"$folder/stdout" 2>"$folder/stderr"; echo $? >"$folder/status"; } &
+while kill -0 $PPID; do command -p sleep 1 || exit; done
+command -p rm -rf "$folder" || command -p rm -rf "$folder"
+kill -KILL 0
+"#;
+/// The shell's status for a program that does not exist.
+const NOT_FOUND: i32 = 127;
+
+const POLL: Duration = Duration::from_millis(1);
+/// To count a program's time reads a file for each process of the machine.
+const COUNT_EVERY: Duration = Duration::from_millis(500);
+
+#[derive(Clone, Copy)]
+pub(crate) struct Deadlines {
+    /// For the CPU time of the program and all that it starts.
+    pub(crate) work: Duration,
+    /// For a stretch in which they use none.
+    pub(crate) idleness: Duration,
+}
+
+pub(crate) enum Ending {
+    /// With its standard output.
+    Success(Vec<u8>),
+    /// With its standard error.
+    Failure(Vec<u8>),
+    NotFound,
+    Overran,
+    Hung,
+}
+
+/// `folder` must be the caller's own, and takes the program's temporary files.
+pub(crate) fn run<'a>(
+    words: impl IntoIterator<Item = &'a OsStr>,
+    folder: &Path,
+    deadlines: Deadlines,
+) -> io::Result<Ending> {
+    let mut shell = Command::new("/bin/sh");
+    shell.args(["-c", SUPERVISOR, "sh"]).arg(folder).args(words).env("TMPDIR", folder);
+    let group = Group(shell.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0).spawn()?);
+    let (mut counted, mut progressed, mut worked) = (Instant::now(), Instant::now(), Duration::ZERO);
+    loop {
+        let usage = (counted.elapsed() > COUNT_EVERY).then(|| group.cpu_time());
+        let status =
+            fs::read_to_string(folder.join("status")).ok().and_then(|text| text.strip_suffix('\n')?.parse().ok());
+        match (status, usage) {
+            (Some(0), _) => return Ok(Ending::Success(fs::read(folder.join("stdout"))?)),
+            (Some(NOT_FOUND), _) => return Ok(Ending::NotFound),
+            (Some(_), _) => return Ok(Ending::Failure(fs::read(folder.join("stderr"))?)),
+            (None, Some(None)) => return Err(io::Error::other("it ended without a status")),
+            (None, Some(Some(time))) => {
+                counted = Instant::now();
+                if time > worked + COUNT_EVERY / 20 {
+                    (worked, progressed) = (time, counted);
+                }
+                if time > deadlines.work {
+                    return Ok(Ending::Overran);
+                }
+                if progressed.elapsed() > deadlines.idleness {
+                    return Ok(Ending::Hung);
+                }
+            }
+            (None, None) => thread::sleep(POLL),
+        }
+    }
+}
+
+/// The shell, and all that it has started. They end when this is dropped.
+struct Group(Child);
+
+impl Group {
+    /// `None` if none of them is left.
+    fn cpu_time(&self) -> Option<Duration> {
+        let group = self.0.id().to_string();
+        let ticks_of = |entry: fs::DirEntry| {
+            let stat = fs::read_to_string(entry.path().join("stat")).ok()?;
+            // From the state on; the times are the process's own, and those of the children that it has waited for.
+            let fields: Vec<&str> = stat.rsplit_once(") ")?.1.split(' ').collect();
+            let times = fields.get(11..15).filter(|_| fields[0] != "Z" && fields[2] == group)?;
+            Some(times.iter().filter_map(|ticks| ticks.parse::<u64>().ok()).sum::<u64>())
+        };
+        let ticks = fs::read_dir("/proc").ok()?.flatten().filter_map(ticks_of).reduce(u64::saturating_add)?;
+        Some(Duration::from_secs_f64(ticks as f64 / rustix::param::clock_ticks_per_second() as f64))
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        // The number is the group's own only while the shell has not been reaped, or another member lives.
+        if matches!(self.0.try_wait(), Ok(None)) || self.cpu_time().is_some() {
+            let _ = kill_process_group(Pid::from_child(&self.0), Signal::KILL);
+            let _ = self.0.wait();
+        }
+    }
+}
