@@ -34,7 +34,7 @@ pub fn compile(
     dumps.add("2-dependences.txt", || dump::dependences(&model.scop, &model.dependences))?;
 
     if !model.scop.region.options.original_order {
-        match from_the_model(&mut model, Order::Reschedule, target, interrupt, dumps) {
+        match interrupt.optional(|| from_the_model(&mut model, Order::Reschedule, target, interrupt, dumps)) {
             Err(Decline { cause: Cause::TooComplex, .. }) => {}
             outcome => return outcome,
         }

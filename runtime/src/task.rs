@@ -15,6 +15,8 @@ use crate::reason::Reason;
 
 /// How often a task's use of time and memory is looked at.
 const POLL: Duration = Duration::from_millis(5);
+/// After this share of its time, a task is asked to settle for less.
+const SHARE_BEFORE_HURRY: f32 = 0.75;
 /// A task that does not heed its interrupt within this much more time is left to itself.
 const GRACE: Duration = Duration::from_millis(400);
 /// With less address space than this, no task is started.
@@ -85,6 +87,9 @@ pub(crate) fn run<T: Send + 'static>(
     let mut failure = None;
     while !outcome.comes_by(Instant::now() + POLL) {
         let spent = threads::cpu_time(&thread).unwrap_or_default();
+        if spent > allowance.cpu_time.mul_f32(SHARE_BEFORE_HURRY) {
+            interrupt.hurry();
+        }
         if failure.is_none() {
             let is_crowded = left.is_some_and(|left| limits::address_space_left().is_some_and(|now| now < left / 2));
             let overrun = (spent > allowance.cpu_time).then_some(Reason::Overran(allowance.cpu_time));
@@ -139,7 +144,8 @@ mod tests {
     #[test]
     fn a_panic_becomes_a_reason() {
         let reason =
-            run::<()>(Allowance { cpu_time: Duration::MAX, ..BRIEF }, |_| panic!("broken invariant")).unwrap_err();
+            run::<()>(Allowance { cpu_time: Duration::from_secs(60), ..BRIEF }, |_| panic!("broken invariant"))
+                .unwrap_err();
         assert_eq!(reason.to_string(), "bug in offload: the compiler panicked: broken invariant");
     }
 

@@ -10,6 +10,7 @@
 
 mod cpu;
 mod dependences;
+mod early_ends;
 mod independence;
 mod large;
 mod limits;
@@ -18,6 +19,7 @@ mod memory;
 mod model;
 mod reductions;
 mod scheduling;
+mod scratch;
 mod snapshots;
 mod speed;
 mod transfers;
@@ -40,6 +42,11 @@ fn dumped(work: impl FnOnce()) -> Dumped {
 fn dumped_by(child: Child, work: impl FnOnce()) -> Dumped {
     let child = child.clone().env("OFFLOAD_DUMP", child.path("dump"));
     Dumped { run: child.run(work), child }
+}
+
+/// Runs `work` on the CPU and on the GPU.
+fn on_each_target(mut work: impl FnMut()) -> [Run<()>; 2] {
+    ["cpu", "cuda"].map(|target| Child::on(target).with_ptx().run(&mut work))
 }
 
 impl Dumped {

@@ -8,9 +8,11 @@ mod calls;
 mod cpu;
 #[cfg(feature = "cust")]
 mod cust;
+mod deadlines;
 mod devices;
 mod explain;
 mod faults;
+mod guest;
 mod layers;
 mod memory;
 mod regions;

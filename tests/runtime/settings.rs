@@ -1,7 +1,10 @@
 //! Settings, by builder and by environment.
 
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+
 use offload::{Settings, SettingsError, Target, offload};
-use support::{Child, catch, on_real_gpu};
+use support::{Child, catch, on_real_gpu, outside_children};
 
 use crate::regions::{ramp, scale, scale_slice};
 
@@ -14,8 +17,8 @@ fn values_take_any_case_and_stray_spaces() {
 
 #[test]
 fn wrong_value_is_named_with_the_choices() {
-    const COMPLAINT: &str = "OFFLOAD_TARGET is `gpu`, but must be one of auto, cuda, cpu, plain";
-    let run = Child::on("gpu").run(|| {
+    const COMPLAINT: &str = "OFFLOAD_TARGET is `tpu`, but must be one of auto, cuda, gpu, cpu, plain, off";
+    let run = Child::on("tpu").run(|| {
         assert_eq!(Settings::new().install().unwrap_err().to_string(), COMPLAINT);
         (40..42).for_each(scale);
     });
@@ -63,4 +66,39 @@ fn device_follows_the_local_rank_unless_it_is_set() {
         assert!(run.call().device.as_ref().unwrap().starts_with(&format!("GPU {number},")));
     }
     child.env("OFFLOAD_DEVICE", "4").run(|| scale(40)).assert_plain_because("sees 4");
+}
+
+#[test]
+fn common_spellings_are_understood() {
+    Child::on("gpu")
+        .env("OFFLOAD_POOL_LIMIT", "1.5G")
+        .run(|| Settings::new().install().map(|()| scale(40)).unwrap())
+        .assert_ran_on("cuda");
+    Child::on("off").run(|| scale(40)).assert_plain_because("set to `plain`");
+    let uncached = Child::on("cpu").env("OFFLOAD_CACHE", "off");
+    uncached.run(|| scale(40)).assert_ran_on("cpu");
+    assert!(!uncached.cache_dir().exists());
+}
+
+#[test]
+fn a_tilde_is_the_home_folder() {
+    let child = Child::on("cpu");
+    child.clone().env("HOME", child.path("home")).env("OFFLOAD_CACHE_DIR", "~/kernels").run(|| scale(40));
+    assert!(child.path("home/kernels/v1").exists());
+}
+
+#[test]
+fn the_c_compiler_may_have_arguments_unless_it_names_a_file() {
+    let child = Child::on("cpu").env("OFFLOAD_CACHE", "memory");
+    let spaced = child.path("my cc's name");
+    outside_children(|| {
+        fs::write(&spaced, "#!/bin/sh\nexec cc \"$@\"\n").unwrap();
+        fs::set_permissions(&spaced, Permissions::from_mode(0o700)).unwrap();
+    });
+    let quoted = format!("env \"{}\" -O1", spaced.display());
+    for command in ["env cc", spaced.to_str().unwrap(), &quoted] {
+        child.clone().env("OFFLOAD_CC", command).run(|| scale(40)).assert_ran_on("cpu");
+    }
+    let mistake = child.env("OFFLOAD_CC", "'cc").run(|| Settings::new().install().unwrap_err().to_string()).value;
+    assert_eq!(mistake, "OFFLOAD_CC is `'cc`, but must be a command whose quotes are closed");
 }

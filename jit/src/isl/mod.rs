@@ -32,7 +32,6 @@ impl From<LibISLError> for Decline {
 impl Isl {
     pub fn new(interrupt: &Interrupt) -> Result<Self> {
         let context = Interruptible::new(interrupt);
-        interrupt.check()?;
         const CONTINUE_SILENTLY: i32 = 1;
         Options::set_on_error(&context, CONTINUE_SILENTLY)?;
         Options::set_schedule_outer_coincidence(&context, 1)?;
@@ -44,6 +43,7 @@ impl Isl {
 
     /// Runs `work`, and gives up after that many of isl's operations. The count does not depend on the machine.
     pub fn limited<T>(&self, operations: u64, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.context.interrupt.check()?;
         self.context.reset_operations();
         self.context.set_max_operations(operations);
         let result = work();

@@ -4,11 +4,12 @@
 use crate::decline::{Decline, Result};
 use crate::interrupt::Interrupt;
 use isl_rs::{ASTExpr, ASTNode, ASTNodeType, Context, PwAff, Schedule, Set};
+use std::ffi::c_ulong;
 
 // isl-rs holds pointers as integers. Each function of a build takes ownership of its last argument.
 unsafe extern "C" {
     fn isl_ast_build_from_context(context: usize) -> usize;
-    fn isl_ctx_abort(context: usize);
+    fn isl_ctx_set_max_operations(context: usize, operations: c_ulong);
     fn isl_ast_node_get_type(node: usize) -> i32;
     fn isl_ast_build_free(build: usize) -> usize;
     fn isl_ast_build_node_from_schedule(build: usize, schedule: usize) -> usize;
@@ -19,15 +20,16 @@ unsafe extern "C" {
 /// A context in which every operation fails once the interrupt is raised.
 pub(super) struct Interruptible {
     context: Context,
-    interrupt: Interrupt,
+    pub(super) interrupt: Interrupt,
 }
 
 impl Interruptible {
     pub(super) fn new(interrupt: &Interrupt) -> Self {
         let context = Context::alloc();
         let address = context.ptr;
+        // `isl_ctx_abort` leaves an error without a message, which isl-rs would read through a null pointer.
         // SAFETY: `drop` removes the stopper before the context is freed. The call only sets a word that isl polls.
-        interrupt.set_stopper(Some(Box::new(move || unsafe { isl_ctx_abort(address) })));
+        interrupt.set_stopper(Some(Box::new(move || unsafe { isl_ctx_set_max_operations(address, 1) })));
         Self { context, interrupt: interrupt.clone() }
     }
 }

@@ -5,6 +5,9 @@ use crate::ir::{self, CheckKind, Condition, ContextId, For, Inst, LabelId, Op, O
 use offload_descriptor::SpanId;
 use std::collections::BTreeMap;
 
+/// The conditions of a longer chain of branches, such as a large `match`, are taken as data.
+const MAX_EXACT_CHAIN: usize = 12;
+
 impl Evaluator<'_> {
     /// Evaluates `body` in `context`, after `enter`. Returns its code and the state at its end.
     fn nested(&mut self, context: ContextId, body: Vec<Inst>, enter: impl FnOnce(&mut Self)) -> (Vec<Inst>, State) {
@@ -38,7 +41,8 @@ impl Evaluator<'_> {
         if let Some(constant) = condition.as_constant() {
             return self.instructions(if constant.bits() != 0 { then } else { otherwise });
         }
-        if condition.truth.is_too_intricate_under(&self.context().condition) {
+        let is_long_chain = [&then, &otherwise].into_iter().any(|body| nests_branches(body, MAX_EXACT_CHAIN));
+        if is_long_chain || condition.truth.is_too_intricate_under(&self.context().condition) {
             condition.truth = Truth::UNKNOWN;
         }
         let assigned: Vec<VarId> =
@@ -184,4 +188,12 @@ impl Evaluator<'_> {
         let assumptions: Vec<Poly> = wrapped.flat_map(|form| in_type(&form.subscript.poly, start.ty)).collect();
         self.require(&assumptions, CheckKind::Assumption, repeat.span).then_some(bounds)
     }
+}
+
+/// Whether so many branches lie in one another, with no loop between them.
+fn nests_branches(body: &[Inst], depth: usize) -> bool {
+    let goes_on = |inst: &Inst| {
+        matches!(inst, Inst::If { .. }) && inst.bodies().into_iter().any(|inside| nests_branches(inside, depth - 1))
+    };
+    depth == 0 || body.iter().any(goes_on)
 }

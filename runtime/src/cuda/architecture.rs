@@ -31,12 +31,17 @@ pub(crate) struct Architecture {
 
 /// Those of every GPU that CUDA 12 supports.
 pub(crate) fn common_limits() -> TargetInfo {
-    TargetInfo::cuda(48 << 10, [i32::MAX as u32, 65535, 65535], Config::current().gpu_switches)
+    with_limits(48 << 10, [i32::MAX as u32, 65535, 65535])
+}
+
+fn with_limits(shared_bytes: u32, max_grid: [u32; 3]) -> TargetInfo {
+    let config = Config::current();
+    config.limited(TargetInfo::cuda(shared_bytes, max_grid, config.gpu_switches))
 }
 
 impl Architecture {
     pub(crate) fn of(device: &DeviceInfo) -> Self {
-        let limits = TargetInfo::cuda(device.max_shared_per_block, device.max_grid, Config::current().gpu_switches);
+        let limits = with_limits(device.max_shared_per_block, device.max_grid);
         let destination =
             Destination { capability: device.compute_capability, driver_version: Some(device.driver_version) };
         Self { destination, limits }

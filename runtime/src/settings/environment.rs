@@ -20,6 +20,7 @@ pub(super) fn apply(settings: &mut Settings) -> Vec<SettingsError> {
         read("OFFLOAD_CACHE", "one of disk, memory, off", is_memory_only, &mut settings.memory_only),
         read("OFFLOAD_CACHE_LIMIT", SIZE, |word| size(word).map(Some), &mut settings.cache_limit),
         read("OFFLOAD_POOL_LIMIT", SIZE, |word| size(word).map(Some), &mut settings.pool_limit),
+        read("OFFLOAD_SCRATCH_LIMIT", SIZE, |word| size(word).map(Some), &mut settings.scratch_limit),
         read("OFFLOAD_LOG", SWITCH, switch, &mut settings.log),
         read("OFFLOAD_EXPLAIN_SOURCE", SWITCH, switch, &mut settings.explain_source),
         read("OFFLOAD_TUNE", SWITCH, switch, &mut settings.tune),

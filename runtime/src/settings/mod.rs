@@ -6,7 +6,7 @@ mod ranks;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use offload_jit::target::Switches;
+use offload_jit::target::{Switches, TargetInfo};
 use once_cell::race::OnceBox;
 
 use crate::driver::DeviceChoice;
@@ -72,6 +72,7 @@ pub struct Settings {
     cache_dir: Option<PathBuf>,
     cache_limit: Option<u64>,
     pool_limit: Option<u64>,
+    scratch_limit: Option<u64>,
     log: bool,
     trace: Option<PathBuf>,
     dump: Option<PathBuf>,
@@ -202,6 +203,7 @@ pub(crate) struct Config {
     pub(crate) cache_dir: Option<PathBuf>,
     pub(crate) cache_limit: u64,
     pub(crate) pool_limit: u64,
+    scratch_limit: Option<u64>,
     pub(crate) log: bool,
     pub(crate) trace: Option<PathBuf>,
     pub(crate) dump: Option<PathBuf>,
@@ -233,6 +235,15 @@ impl Config {
         self.log || self.trace.is_some()
     }
 
+    /// The target, with the user's limit on scratch memory in the place of its own.
+    pub(crate) fn limited(&self, mut target: TargetInfo) -> TargetInfo {
+        if let Some(bytes) = self.scratch_limit {
+            target.scratch.piece_bytes = bytes;
+            target.scratch.surplus_bytes = target.scratch.surplus_bytes.max(bytes);
+        }
+        target
+    }
+
     #[cold]
     fn install_defaults() -> &'static Self {
         let mut settings = Settings::new();
@@ -257,6 +268,7 @@ impl Config {
             cache_dir,
             cache_limit,
             pool_limit,
+            scratch_limit,
             log,
             trace,
             dump,
@@ -281,6 +293,7 @@ impl Config {
             },
             cache_limit: cache_limit.unwrap_or(DEFAULT_CACHE_LIMIT),
             pool_limit: pool_limit.unwrap_or(DEFAULT_POOL_LIMIT),
+            scratch_limit,
             log,
             trace: fixed(trace),
             dump: fixed(dump),
