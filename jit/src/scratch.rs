@@ -11,18 +11,19 @@
 //! A piece is as long as a budget of memory allows. What cannot be cut up like this gets a guard on its size.
 
 use crate::ast;
-use crate::bounds::{self, Extremes};
+use crate::bounds::{self, End, Extremes};
 use crate::decline::Result;
-use crate::ir::{ArrayId, Poly, VarId, gcd};
+use crate::ir::{ArrayId, Atom, Condition, Poly, VarId, gcd};
 use crate::isl::UnionMap;
 use crate::mapping::{Block, Kernel, Mapping};
 use crate::program::{Binary, Expr, Guard, KernelId, Memory, Objection, Symbol, Test};
-use crate::promotion::{self, Home, Homes};
+use crate::promotion::{Home, Homes};
 use crate::reduction;
 use crate::schedule::{self, Freedom, Member, Tree};
 use crate::scop::{Scop, StmtId};
+use crate::symbolic::Context;
 use crate::target::ScratchLimits;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// Copies of a smaller array take about as much as the data that their loop works on.
 const LEAST_BYTES: i128 = 256;
@@ -66,7 +67,7 @@ pub fn share(
 ) -> Result<BTreeMap<KernelId, Group>> {
     let mut groups = BTreeMap::new();
     for draft in drafts(scop, mapping, homes) {
-        let Some(axes) = axes_to_cut(scop, mapping, &draft, constraints)? else { continue };
+        let Some(Cut { axes, along }) = cut(scop, mapping, &draft, constraints)? else { continue };
         let (mut members, mut unit) = (Vec::new(), 1);
         for (id, axis) in axes {
             let kernel = &mut mapping.kernels[id];
@@ -79,7 +80,7 @@ pub fn share(
             let (is_launched, ranges) = (ast::is_launched(scop, kernel)?, ast::axis_ranges(scop, kernel)?);
             members.push(GroupMember { kernel: id, axis, is_launched, ranges });
         }
-        let [first, count] = promotion::iterations(scop, extremes, &draft.nest, draft.counter())?;
+        let [first, count] = positions(scop, extremes, &along)?;
         let bytes_of_one = resize(scop, homes, &draft, &1.into());
         let units =
             Expr::binary(Binary::Div, limits.piece_bytes as i128, Expr::binary(Binary::Max, bytes_of_one * unit, 1));
@@ -130,36 +131,69 @@ fn drafts(scop: &Scop<'_>, mapping: &Mapping, homes: &Homes) -> Vec<Draft> {
     apart
 }
 
-/// For each kernel, the axis that runs along the loop. `None` unless each has one, and no iteration needs another.
-fn axes_to_cut(
-    scop: &Scop<'_>,
-    mapping: &Mapping,
-    draft: &Draft,
-    constraints: &UnionMap,
-) -> Result<Option<Vec<(KernelId, usize)>>> {
+/// How the kernels of a draft are cut into pieces.
+struct Cut {
+    /// For each kernel, the axis that runs along the loop.
+    axes: Vec<(KernelId, usize)>,
+    /// Each statement's position on that axis. One of another loop may have been fused in.
+    along: Member,
+}
+
+/// `None` unless each kernel has such an axis, and no position needs another.
+fn cut(scop: &Scop<'_>, mapping: &Mapping, draft: &Draft, constraints: &UnionMap) -> Result<Option<Cut>> {
     let kernels: Vec<KernelId> = (draft.kernels[0].index()..=draft.kernels[1].index()).map(KernelId::new).collect();
     if !are_in_a_row(&mapping.host, &kernels) {
         return Ok(None);
     }
-    let (counter, mut axes) = (Poly::counter(draft.counter()), Vec::new());
-    let mut statements: Vec<StmtId> = Vec::new();
+    let mut cut = Cut { axes: Vec::new(), along: Member { rows: BTreeMap::new(), freedom: Freedom::Parallel } };
     for &id in &kernels {
         let kernel = &mapping.kernels[id];
-        let is_along = |member: &Member| kernel.statements.iter().all(|statement| member.rows[statement] == counter);
+        let is_along = |member: &Member| {
+            let mut in_loop =
+                kernel.statements.iter().filter(|&&at| scop.statements[at].counters.contains(&draft.counter()));
+            in_loop.all(|statement| member.rows[statement] == Poly::counter(draft.counter()))
+        };
         match kernel.axes.iter().position(|axis| is_along(&axis.member)) {
-            Some(axis) if reduction::may_be_cut(scop, kernel, axis)? => axes.push((id, axis)),
+            Some(axis) if reduction::may_be_cut(scop, kernel, axis)? => {
+                cut.axes.push((id, axis));
+                cut.along.rows.extend(kernel.axes[axis].member.only(&kernel.statements, Freedom::Parallel).rows);
+            }
             _ => return Ok(None),
         }
-        statements.extend(&kernel.statements);
     }
+    // A statement that hands a private array back has counters whose bounds only isl knows.
+    let has_bounds =
+        |atom: &Atom| !matches!(atom, Atom::Counter(counter) if !scop.tables.counters.contains_key(counter));
+    if cut.along.rows.values().any(|row| row.any_atom(|atom| !has_bounds(atom))) {
+        return Ok(None);
+    }
+    let statements: Vec<StmtId> = cut.along.rows.keys().copied().collect();
     let mut open = schedule::among(scop, constraints, &statements)?;
     for member in &mapping.kernels[kernels[0]].host {
         open = open.eq_at_multi_union_pw_aff(member.function(scop)?)?;
     }
-    let along =
-        Member { rows: statements.iter().map(|&at| (at, counter.clone())).collect(), freedom: Freedom::Parallel };
-    let within_iterations = open.copy()?.eq_at_multi_union_pw_aff(along.function(scop)?)?;
-    Ok(open.is_subset(&within_iterations)?.then_some(axes))
+    let within_positions = open.copy()?.eq_at_multi_union_pw_aff(cut.along.function(scop)?)?;
+    Ok(open.is_subset(&within_positions)?.then_some(cut))
+}
+
+/// The first position that any statement may have, and how many there are from that to the last.
+fn positions(scop: &mut Scop<'_>, extremes: &mut Extremes, along: &Member) -> Result<[Expr; 2]> {
+    const FAR: i128 = 1 << 62;
+    let mut ranges = BTreeSet::new();
+    for (&statement, row) in &along.rows {
+        let counters = &scop.statements[statement].counters;
+        let depth = counters.iter().rposition(|&counter| row.uses(counter)).map_or(0, |last| last + 1);
+        let context = Context { counters: counters[..depth].to_vec(), condition: Condition::TRUE, exact: true };
+        let runs = extremes.runs(scop, &context)?;
+        let first = Expr::select(runs.clone(), extremes.bound(scop, &context, row, End::Least)?, FAR.into());
+        ranges.insert([first, Expr::select(runs, extremes.bound(scop, &context, row, End::Greatest)?, (-FAR).into())]);
+    }
+    let widen = |[first, last]: [Expr; 2], [from, to]: [Expr; 2]| {
+        [Expr::binary(Binary::Min, first, from), Expr::binary(Binary::Max, last, to)]
+    };
+    let [first, last] = ranges.into_iter().reduce(widen).unwrap_or([FAR.into(), (-FAR).into()]);
+    let count = bounds::shared(scop, Expr::binary(Binary::Max, last - first.clone() + 1, 0));
+    Ok([bounds::shared(scop, Expr::select(count.clone(), first, 0.into())), count])
 }
 
 /// Whether the kernels follow one another in the same loops of the host's.

@@ -6,6 +6,8 @@ use serde::Serialize;
 pub struct TargetInfo {
     pub processor: Processor,
     pub scratch: ScratchLimits,
+    /// In statements and expressions. Its compiler takes some seconds over so many, and four times that over twice as many.
+    pub max_function_size: usize,
     pub dialect: Dialect,
     pub switches: Switches,
 }
@@ -130,11 +132,11 @@ impl TargetInfo {
             quirks: Quirks { unrolls_without_limit: true, loses_signs_of_bytes: true },
         };
         let scratch = ScratchLimits { piece_bytes: 1 << 30, surplus_bytes: 4 << 30 };
-        Self { processor: Processor::Gpu(gpu), scratch, dialect: Dialect::Cuda, switches }
+        Self { processor: Processor::Gpu(gpu), scratch, max_function_size: 32_000, dialect: Dialect::Cuda, switches }
     }
 
     pub fn cpu(cpu: Cpu, switches: Switches) -> Self {
         let scratch = ScratchLimits { piece_bytes: 32 << 20, surplus_bytes: 128 << 20 };
-        Self { processor: Processor::Cpu(cpu), scratch, dialect: Dialect::GnuC, switches }
+        Self { processor: Processor::Cpu(cpu), scratch, max_function_size: 16_000, dialect: Dialect::GnuC, switches }
     }
 }

@@ -114,27 +114,41 @@ impl<'a, B: Backend> Build<'a, B> {
     fn analyse(&self, record: &mut Record) -> Result<RegionEntry, Reason> {
         // First, since an analysis is of no use without it.
         self.backend.find_compiler()?;
-        // A build without optimisation is slower, so its overrun says nothing of the others.
-        let overrun_key = Key::of(&(self.region_key, cfg!(debug_assertions)));
-        if let Some(deadline) = cache::load(EntryKind::Region, overrun_key) {
-            record.fetched_from(Origin::Disk);
-            return Err(Reason::Overran(deadline));
-        }
-        record.fetched_from(Origin::Miss);
         let dump = self.dump.clone().map(|dump| move |name: &str, text: String| dump.write(name, text.as_bytes()));
-        let started = Instant::now();
-        let compiled = compiler::compile(&self.typed, self.region.stack, self.backend.target(), dump);
-        record.analysis = started.elapsed();
-        // Dumps take time of their own.
-        if let (Err(Reason::Overran(deadline)), None) = (&compiled, &self.dump) {
-            cache::store(EntryKind::Region, overrun_key, deadline);
-        }
+        // A build without optimisation is slower, so its overrun says nothing of the others.
+        let compiled = self.unless_it_overran(&(self.region_key, cfg!(debug_assertions)), record, |record| {
+            let started = Instant::now();
+            let compiled = compiler::compile(&self.typed, self.region.stack, self.backend.target(), dump);
+            record.analysis = started.elapsed();
+            compiled
+        });
         let entry = match compiled? {
             Ok(program) => Ok(self.named(program.into())?),
             Err(decline) => Err(decline),
         };
         cache::store(EntryKind::Region, self.region_key, &entry);
         Ok(entry)
+    }
+
+    /// Runs a compiler, unless it has missed its deadline for this `job` before, in any process.
+    fn unless_it_overran<T>(
+        &self,
+        job: &impl Serialize,
+        record: &mut Record,
+        compile: impl FnOnce(&mut Record) -> Result<T, Reason>,
+    ) -> Result<T, Reason> {
+        // Dumps take time of their own, and whoever asks for them wants to see how far it gets.
+        let key = self.dump.is_none().then(|| Key::of(&("overran", job)));
+        if let Some(deadline) = key.and_then(|key| cache::load(EntryKind::Region, key)) {
+            record.fetched_from(Origin::Disk);
+            return Err(Reason::Overran(deadline));
+        }
+        record.fetched_from(Origin::Miss);
+        let outcome = compile(record);
+        if let (Err(Reason::Overran(deadline)), Some(key)) = (&outcome, key) {
+            cache::store(EntryKind::Region, key, deadline);
+        }
+        outcome
     }
 
     fn named(&self, program: Arc<Program>) -> Result<Analysed, Reason> {
@@ -150,10 +164,12 @@ impl<'a, B: Backend> Build<'a, B> {
     pub(crate) fn compile_image(&self, analysed: &Analysed, record: &mut Record) -> Result<B::Image, Reason> {
         // The region's entry may come from a process with another version of the compiler.
         let renamed = self.named(Arc::clone(&analysed.program))?;
-        record.fetched_from(Origin::Miss);
-        let started = Instant::now();
-        let image = self.backend.compile(&analysed.program);
-        record.compile = started.elapsed();
+        let image = self.unless_it_overran(&renamed.schedule_hash, record, |record| {
+            let started = Instant::now();
+            let image = self.backend.compile(&analysed.program);
+            record.compile = started.elapsed();
+            image
+        });
         let entry = ModuleEntry { source: analysed.program.source.clone(), image: image? };
         cache::store(EntryKind::Module, renamed.schedule_hash, &entry);
         if renamed.schedule_hash != analysed.schedule_hash {

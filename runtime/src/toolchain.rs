@@ -103,7 +103,7 @@ fn run<'a>(args: impl IntoIterator<Item = &'a OsStr>, folder: &Path) -> Result<V
         Ending::Success(output) => Ok(output),
         Ending::Failure(errors) => Err(ToolchainError::Rejected(String::from_utf8_lossy(&errors).into())),
         Ending::NotFound => Err(ToolchainError::NotFound(compiler.join(OsStr::new(" ")).display().to_string())),
-        Ending::Overran => Err(ToolchainError::Overran),
+        Ending::Overran => Err(ToolchainError::Overran(DEADLINES.work)),
         Ending::Hung => {
             HAS_HUNG.store(true, Ordering::Relaxed);
             Err(ToolchainError::Hung)

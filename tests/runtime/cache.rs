@@ -2,7 +2,6 @@
 
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
-use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, thread};
@@ -93,16 +92,14 @@ fn damaged_or_vanished_entry_is_a_miss_and_is_mended() {
 
 const FILE_SIZE_LIMIT: &str = "OFFLOAD_TEST_FILE_SIZE_LIMIT";
 
-/// A write past the limit stops there, and the next one raises `SIGXFSZ`.
 fn limit_file_size(bytes: u64) {
     use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-    setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) }).unwrap();
     setrlimit(Resource::Fsize, Rlimit { current: Some(bytes), ..getrlimit(Resource::Fsize) }).unwrap();
 }
 
 #[test]
-fn racing_processes_give_right_answers_although_some_die_while_writing() {
-    const NAME: &str = "cache::racing_processes_give_right_answers_although_some_die_while_writing";
+fn racing_processes_give_right_answers_although_some_cannot_write() {
+    const NAME: &str = "cache::racing_processes_give_right_answers_although_some_cannot_write";
     if let Ok(limit) = env::var(FILE_SIZE_LIMIT) {
         limit_file_size(limit.parse().unwrap());
         return both();
@@ -116,12 +113,12 @@ fn racing_processes_give_right_answers_although_some_die_while_writing() {
             (limit, racer.status().unwrap())
         };
         // One goes first, so that at least one surely has something to write.
-        assert_eq!(race(100).1.signal(), Some(libc::SIGXFSZ));
+        assert!(race(100).1.success());
         let limits = [100, 2000, 1 << 30, 1 << 30].repeat(4);
         thread::scope(|scope| {
             let racers: Vec<_> = limits.iter().map(|&limit| scope.spawn(move || race(limit))).collect();
             for (limit, status) in racers.into_iter().map(|racer| racer.join().unwrap()) {
-                assert!(status.success() || (limit < 1 << 30 && status.signal() == Some(libc::SIGXFSZ)), "{status}");
+                assert!(status.success(), "{status} with a limit of {limit}");
             }
         });
     });

@@ -120,7 +120,7 @@ fn the_size_of_kernels_has_a_limit_and_the_refusal_is_kept() {
         }
     };
     let runs = [child.run(work), child.run(work)];
-    runs.iter().for_each(|run| run.assert_plain_because("operations in its kernels"));
+    runs.iter().for_each(|run| run.assert_plain_because("operands in one kernel"));
     assert_eq!([runs[0].call().cache(), runs[1].call().cache()], ["miss", "disk"]);
 }
 

@@ -33,15 +33,15 @@ use crate::interrupt::Interrupt;
 use crate::kir::{self, Form, Function, Module};
 use crate::target::{Gpu, Processor, Switches, TargetInfo};
 
-/// The most statements and expressions of a module. A C compiler takes a few seconds over so many.
-const MAX_SIZE: usize = 60_000;
+/// All functions together may be this many times as large as one.
+const MODULE_SIZE_FACTOR: usize = 8;
 
 /// Gets the name of each pass, and the module as that has left it.
 pub type Observer<'a> = &'a mut dyn FnMut(&str, &Module);
 
 /// Makes a module ready for an emitter.
 pub fn run(module: Module, target: &TargetInfo, interrupt: &Interrupt, observer: Observer<'_>) -> Result<Module> {
-    let mut passes = Runner { module, interrupt, observer };
+    let mut passes = Runner { module, max_function_size: target.max_function_size, interrupt, observer };
     passes.done("build")?;
     match &target.processor {
         Processor::Gpu(gpu) => for_a_gpu(&mut passes, gpu, &target.switches)?,
@@ -110,6 +110,7 @@ fn for_any_processor(passes: &mut Runner<'_>) -> Result<()> {
 
 struct Runner<'a> {
     module: Module,
+    max_function_size: usize,
     interrupt: &'a Interrupt,
     observer: Observer<'a>,
 }
@@ -130,10 +131,20 @@ impl Runner<'_> {
     fn done(&mut self, name: &str) -> Result<()> {
         (self.observer)(name, &self.module);
         self.interrupt.check()?;
-        if self.module.functions.iter().map(|function| kir::size(&function.body)).sum::<usize>() > MAX_SIZE {
-            return Err(Decline::limit("operations in its kernels", MAX_SIZE));
-        }
+        self.check_size()?;
         self.verify(name, Form::Open)
+    }
+
+    fn check_size(&self) -> Result<()> {
+        let sizes: Vec<usize> = self.module.functions.iter().map(|function| kir::size(&function.body)).collect();
+        if sizes.iter().any(|&size| size > self.max_function_size) {
+            return Err(Decline::limit("operations and operands in one kernel", self.max_function_size));
+        }
+        let most = MODULE_SIZE_FACTOR * self.max_function_size;
+        if sizes.iter().sum::<usize>() > most {
+            return Err(Decline::limit("operations and operands in its kernels", most));
+        }
+        Ok(())
     }
 
     /// Tests run the verifier after each pass, so that the guilty pass is the one that fails.

@@ -178,7 +178,7 @@ fn layout(scop: &mut Scop<'_>, extremes: &mut Extremes, view: ViewId, kept: &Kep
 }
 
 /// The first value of one loop of a nest, and how many values it may have.
-pub fn iterations(scop: &mut Scop<'_>, extremes: &mut Extremes, nest: &[VarId], counter: VarId) -> Result<[Expr; 2]> {
+fn iterations(scop: &mut Scop<'_>, extremes: &mut Extremes, nest: &[VarId], counter: VarId) -> Result<[Expr; 2]> {
     let counter = Poly::counter(counter);
     let range = scop.tables.range(&counter);
     if range.high - range.low < MAX_PRIVATE_BYTES {

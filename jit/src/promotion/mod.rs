@@ -6,7 +6,7 @@ mod lifetime;
 mod registers;
 mod shared;
 
-pub use homes::{Home, Homes, Layout, homes, iterations};
+pub use homes::{Home, Homes, Layout, homes};
 
 use crate::decline::Result;
 use crate::dependences;

@@ -26,7 +26,7 @@ use crate::plan::Plans;
 use crate::reason::Reason;
 use crate::region::Region;
 use crate::report::Record;
-use crate::toolchain;
+use crate::toolchain::{self, ToolchainError};
 use library::{Function, Library};
 pub(crate) use machine::Machine;
 
@@ -75,7 +75,10 @@ impl Backend for Machine {
     }
 
     fn compile(&self, program: &Program) -> Result<Vec<u8>, Reason> {
-        Ok(toolchain::compile(&program.source, &toolchain::flags(program.may_fuse))?)
+        toolchain::compile(&program.source, &toolchain::flags(program.may_fuse)).map_err(|error| match error {
+            ToolchainError::Overran(deadline) => Reason::Overran(deadline),
+            other => other.into(),
+        })
     }
 
     fn executable(region: &Region, record: &mut Record) -> Result<Executable, Reason> {

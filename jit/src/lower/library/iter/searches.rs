@@ -39,9 +39,9 @@ impl<'a> Lowerer<'a> {
         if !self.is_outside_loops() || self.most_items(iter)?.is_none() {
             return Ok(false);
         }
-        let (_, _, has_effects) =
+        let (code, _, has_effects) =
             self.with_effects(|this| this.drive(iter, &mut |this, item| test(this, item).map(drop)))?;
-        Ok(!has_effects)
+        Ok(!has_effects && !counts_its_items(&code))
     }
 
     fn search(&mut self, iter: &Iter, may_run_on: bool, test: Test<'_, 'a>) -> Result<Number> {
@@ -65,6 +65,13 @@ impl<'a> Lowerer<'a> {
         }
         Ok(self.get(found))
     }
+}
+
+/// Whether a loop changes a variable from before it, as `enumerate` does after `filter`. It is then sequential anyway.
+fn counts_its_items(code: &[Inst]) -> bool {
+    let before: Vec<VarId> = code.iter().filter_map(Inst::defines).collect();
+    let changes_one = |inst: &Inst| inst.defines().is_some_and(|var| before.contains(&var));
+    ir::any(code, &|inst| matches!(inst, Inst::For(repeat) if ir::any(&repeat.body, &changes_one)))
 }
 
 fn mark_as_searches(code: &mut [Inst], found: VarId) {
