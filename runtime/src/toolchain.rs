@@ -43,8 +43,8 @@ pub(crate) enum ToolchainError {
     Rejected(String),
     #[error("the compiled kernel could not be loaded ({0})")]
     Load(String),
-    #[error("the C compiler took over {:?} of CPU time and was stopped; split the region into several", DEADLINES.work)]
-    Overran,
+    #[error("the C compiler took over {0:?} of CPU time and was stopped")]
+    Overran(Duration),
     #[error("the C compiler did nothing for {:?}, and this process will not run it again; mend it, or set OFFLOAD_CC to another", DEADLINES.idleness)]
     Hung,
     #[error("the C compiler left a library that is cut short; see that the disk of TMPDIR has room")]

@@ -21,6 +21,9 @@ pub struct Agreement {
     pub parallelism: f64,
     /// Whether any of its cases panicked.
     pub panicked: bool,
+    /// The longest that a call waited for the analysis, and for that and the compiler together.
+    pub analysis_ms: f64,
+    pub waiting_ms: f64,
 }
 
 pub struct Failure {
@@ -42,7 +45,12 @@ pub fn run<'a>(programs: &[&'a Program], binary: &Path) -> Vec<Verdict<'a>> {
     };
     let on_both = |first: Result<Agreement, Failure>, second: Result<Agreement, Failure>| {
         let (first, second) = (first?, second?);
-        Ok(Agreement { reason: first.reason.or(second.reason), ..first })
+        Ok(Agreement {
+            analysis_ms: first.analysis_ms.max(second.analysis_ms),
+            waiting_ms: first.waiting_ms.max(second.waiting_ms),
+            reason: first.reason.or(second.reason),
+            ..first
+        })
     };
     let combine = |first: Vec<_>, second: Vec<_>| first.into_iter().zip(second).map(|(a, b)| on_both(a, b)).collect();
     let verdicts = settings::targets().iter().map(on_target).reduce(combine).expect("a target");
@@ -118,6 +126,8 @@ fn judge(program: &Program, Finished { failure, activity, stdout, stderr }: Fini
     launches.truncate(first.launches as usize);
     let on_device = first.target != "plain";
     Ok(Agreement {
+        analysis_ms: calls.iter().map(|call| call.analysis_ms).fold(0.0, f64::max),
+        waiting_ms: calls.iter().map(|call| call.analysis_ms + call.compile_ms).fold(0.0, f64::max),
         reason: (!on_device).then(|| first.reason().into()),
         parallelism: if on_device { Activity { launches, ..Activity::default() }.parallelism() } else { 0.0 },
         panicked: stdout.contains("panicked"),

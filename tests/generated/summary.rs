@@ -58,6 +58,16 @@ impl<'a> Summary<'a> {
         self.count(|agreement| agreement.panicked)
     }
 
+    /// The greatest time, in words with its seed.
+    fn slowest(&self, milliseconds: fn(&Agreement) -> f64) -> String {
+        let times = self
+            .verdicts
+            .iter()
+            .filter_map(|(program, verdict)| Some((milliseconds(verdict.as_ref().ok()?), program.seed)));
+        let (time, seed) = times.max_by(|(first, _), (second, _)| first.total_cmp(second)).unwrap_or_default();
+        format!("{time:6.0} ms (seed {seed})")
+    }
+
     /// The seeds that stayed plain for each reason, the commonest first.
     fn reasons(&self) -> Vec<(String, Vec<u64>)> {
         let mut seeds = BTreeMap::<String, Vec<u64>>::new();
@@ -107,6 +117,8 @@ impl fmt::Display for Summary<'_> {
         if self.counts_parallelism() {
             writeln!(out, "{:6} ran with a parallelism of {MIN_PARALLELISM} or more", self.parallel())?;
         }
+        writeln!(out, "{} was the longest analysis", self.slowest(|agreement| agreement.analysis_ms))?;
+        writeln!(out, "{} was the longest with its compile", self.slowest(|agreement| agreement.waiting_ms))?;
         writeln!(out, "{:6} stayed plain", self.plain())?;
         for (reason, seeds) in self.reasons() {
             writeln!(out, "{:12} {reason} (seeds {:?})", seeds.len(), &seeds[..seeds.len().min(SEEDS_SHOWN)])?;
