@@ -48,7 +48,7 @@ fn they_do_so_in_each_step_of_a_time_loop() {
             for _ in 0..3 {
                 for i in 1..level.len() {
                     let mut row = vec![0.0; x.len()];
-                    for j in 0..x.len() { row[j] = x[j] * level[i - 1]; }
+                    for j in 0..x.len() { row[j] = x[j] * level[i]; }
                     for j in 0..x.len() { next[i] -= row[j] * row[x.len() - 1 - j] * 0.1; }
                 }
                 for i in 0..level.len() { level[i] = next[i]; }
@@ -57,6 +57,22 @@ fn they_do_so_in_each_step_of_a_time_loop() {
         .unwrap();
     });
     assert!(launches >= 12, "{launches}");
+}
+
+#[test]
+fn kernels_are_not_cut_where_one_piece_would_spoil_the_next() {
+    in_short_pieces(|| {
+        let (x, mut level, mut next) = (floats(5), floats(700), floats(700));
+        compare!([level, next] {
+            for i in 1..level.len() {
+                let mut row = vec![0.0; x.len()];
+                for j in 0..x.len() { row[j] = x[j] * level[i - 1]; }
+                for j in 0..x.len() { next[i] -= row[j] * row[x.len() - 1 - j] * 0.1; }
+            }
+            for i in 0..level.len() { level[i] = next[i]; }
+        })
+        .unwrap();
+    });
 }
 
 #[test]

@@ -89,8 +89,10 @@ pub fn local_array(b: &mut Builder) -> Option<String> {
     if !b.has_room() || b.scope.counters.len() > 3 {
         return None;
     }
-    let (name, extent, content) = (b.name("local"), Extent::Fixed(b.rng.usize(2..6)), Content::small(b.number_type()));
-    let declaration = format!("let mut {name} = [0{}; {extent}];", content.ty);
+    let is_vector = b.scope.counters.len() <= 2 && b.percent(50);
+    let extent = if is_vector { b.size() } else { Extent::Fixed(b.rng.usize(2..6)) };
+    let (name, content) = (b.name("local"), Content::small(b.number_type()));
+    let declaration = format!("let mut {name} = {}[0{}; {extent}];", if is_vector { "vec!" } else { "" }, content.ty);
     let fill = loops::for_loop(b, extent, |b| {
         let index = b.scope.counters[b.scope.counters.len() - 1].value(USIZE);
         format!("{name}[{index}] = {};", b.value_for(content))
