@@ -1,14 +1,14 @@
 //! The system's C compiler: C in, a shared library out.
 
 use std::ffi::{OsStr, OsString};
+use std::io;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
-use std::{fs, io};
 
 use once_cell::sync::OnceCell;
 
-use crate::os::command::{self, Deadlines, Ending};
+use crate::os::command::{Deadlines, Ending, Running};
 use crate::os::{limits, loader};
 use crate::settings::Config;
 
@@ -67,7 +67,8 @@ pub(crate) fn flags(may_fuse: bool) -> Vec<String> {
 pub(crate) fn version() -> Result<&'static String, ToolchainError> {
     static VERSION: OnceCell<String> = OnceCell::new();
     VERSION.get_or_try_init(|| {
-        Ok(String::from_utf8_lossy(&run(["--version".as_ref()], tempfile::tempdir()?.path())?).into())
+        let (_, printed) = run(|_| Ok(vec!["--version".into()]))?;
+        Ok(String::from_utf8_lossy(&printed).into())
     })
 }
 
@@ -83,24 +84,30 @@ pub(crate) fn compile(source: &str, flags: &[String]) -> Result<Vec<u8>, Toolcha
 }
 
 fn compile_once(source: &str, flags: &[String]) -> Result<Vec<u8>, ToolchainError> {
-    let folder = tempfile::tempdir()?;
-    let [input, output] = ["kernels.c", "kernels.so"].map(|name| folder.path().join(name));
-    limits::write(&input, source.as_bytes())?;
-    let args = flags.iter().map(OsStr::new).chain([input.as_ref(), "-o".as_ref(), output.as_ref(), "-lm".as_ref()]);
-    run(args, folder.path())?;
-    let library = fs::read(output)?;
+    const OUTPUT: &str = "kernels.so";
+    let (finished, _) = run(|folder| {
+        let input = folder.join("kernels.c");
+        limits::write(&input, source.as_bytes())?;
+        Ok(flags
+            .iter()
+            .map(OsString::from)
+            .chain([input.into(), "-o".into(), folder.join(OUTPUT).into(), "-lm".into()])
+            .collect())
+    })?;
+    let library = finished.read(OUTPUT)?;
     if loader::is_whole(&library) { Ok(library) } else { Err(ToolchainError::Truncated) }
 }
 
-/// Returns what the compiler printed.
-fn run<'a>(args: impl IntoIterator<Item = &'a OsStr>, folder: &Path) -> Result<Vec<u8>, ToolchainError> {
+/// `prepare` gets a temporary folder, and gives the compiler's arguments. Also returns what the compiler printed.
+fn run(prepare: impl FnOnce(&Path) -> io::Result<Vec<OsString>>) -> Result<(Running, Vec<u8>), ToolchainError> {
     static HAS_HUNG: AtomicBool = AtomicBool::new(false);
     if HAS_HUNG.load(Ordering::Relaxed) {
         return Err(ToolchainError::Hung);
     }
     let compiler = &Config::current().c_compiler;
-    match command::run(compiler.iter().map(OsString::as_os_str).chain(args), folder, DEADLINES)? {
-        Ending::Success(output) => Ok(output),
+    let mut running = Running::start(|folder| Ok([compiler.clone(), prepare(folder)?].concat()))?;
+    match running.wait(DEADLINES)? {
+        Ending::Success(printed) => Ok((running, printed)),
         Ending::Failure(errors) => Err(ToolchainError::Rejected(String::from_utf8_lossy(&errors).into())),
         Ending::NotFound => Err(ToolchainError::NotFound(compiler.join(OsStr::new(" ")).display().to_string())),
         Ending::Overran => Err(ToolchainError::Overran(DEADLINES.work)),

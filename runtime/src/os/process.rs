@@ -53,7 +53,7 @@ pub(crate) fn watch() {
     }
 }
 
-/// Runs a long call of NVRTC or the driver, and keeps an exit from destroying their statics meanwhile.
+/// Holds an exit up while `work` runs, such as a long call of NVRTC or the driver, whose statics it would destroy.
 pub(crate) fn before_exit<T>(work: impl FnOnce() -> T) -> Result<T, Exiting> {
     let _in_flight = IN_FLIGHT.read_recursive();
     let _adding = (!HAS_COMPILED.load(Ordering::SeqCst)).then(|| ADDING_HANDLERS.read_recursive());
