@@ -25,6 +25,45 @@ fn a_search_ends_with_the_first_piece_that_has_a_hit() {
 }
 
 #[test]
+fn a_search_is_not_fused_with_loops_that_would_keep_it_going() {
+    let run = Child::on("cpu").run(|| {
+        let (n, mut squares) = (black_box(ENDLESS), [0_u64; 100]);
+        compare!([squares] {
+            for i in 0..100 { squares[i] = (i * i) as u64; }
+            let has_seven = (0..100).any(|i| squares[i] == 7);
+            (has_seven, (0..n).any(|i| i ^ (i >> 3) == 1000))
+        })
+        .unwrap();
+    });
+    run.assert_ran_on("cpu");
+}
+
+#[test]
+fn slices_are_compared_up_to_their_first_difference() {
+    let run = Child::on("cpu").run(|| {
+        let (text, mut matches) = ((0..1_000_000_u32).collect::<Vec<_>>(), vec![false; 500_000]);
+        compare!([matches] { for i in 0..matches.len() { matches[i] = text[i..i + 500_000] == text[..500_000]; } })
+            .unwrap();
+    });
+    run.assert_ran_on("cpu");
+}
+
+#[test]
+fn a_failed_check_ends_a_sequential_nest() {
+    for run in on_each_target(|| {
+        let values = vec![3_u32; 10_000];
+        compare!([] {
+            let mut state = 1_u32;
+            for &a in &values { for &b in &values { for &c in &values { state = state * a + b / (c - 3); } } }
+            state
+        })
+        .unwrap_err();
+    }) {
+        run.assert_plain_because("a check failed");
+    }
+}
+
+#[test]
 fn a_search_without_a_hit_sees_each_item() {
     let run = Child::on("cpu").run(|| {
         let mut values = vec![0_u8; 1_000_003];

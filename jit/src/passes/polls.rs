@@ -9,7 +9,7 @@
 //!                                   }
 //! ```
 //!
-//! A loop that steps through an array is no longer than that, and stays as it is.
+//! An innermost loop that steps through an array is no longer than that, and stays as it is.
 
 use crate::ir::{Op, Scalar};
 use crate::kir::{self, Buffer, Element, Expr, For, Function, Index, LoopKind, Name, Space, Stmt, Type};
@@ -33,10 +33,15 @@ pub fn run(function: &mut Function) {
 }
 
 fn may_be_long(each: &For) -> bool {
+    let repeats = |stmt: &Stmt| matches!(stmt, Stmt::For(inner) if may_have_many_trips(inner));
+    may_have_many_trips(each) && (!steps_through_an_array(each) || kir::any(&each.body, &repeats))
+}
+
+fn may_have_many_trips(each: &For) -> bool {
     let far = each.first.clone() + each.step.clone() * INNER_STRIP;
     match each.kind {
-        LoopKind::Serial => each.condition.at(each.counter, &far) != Index::Const(0) && !steps_through_an_array(each),
-        LoopKind::Fixed { trips } => trips > INNER_STRIP && !steps_through_an_array(each),
+        LoopKind::Serial => each.condition.at(each.counter, &far) != Index::Const(0),
+        LoopKind::Fixed { trips } => trips > INNER_STRIP,
         LoopKind::Tiles { .. } | LoopKind::Chunks { .. } | LoopKind::Points => false,
     }
 }

@@ -74,6 +74,10 @@ fn parallel_part(tree: &Tree) -> Option<(&[Member], Tree)> {
 }
 
 fn fused(scop: &Scop<'_>, first: &Tree, second: &Tree, open: &UnionMap) -> Result<Option<Tree>> {
+    // A search can stop early only in a kernel of its own.
+    if [first, second].into_iter().flat_map(Tree::statements).any(|at| scop.statements[at].is_search) {
+        return Ok(None);
+    }
     let lifted = if let Tree::Leaf(statement) = second { in_loops_of(scop, first, *statement) } else { None };
     let second = lifted.as_ref().unwrap_or(second);
     let Some(((outer, inside), (other_outer, other_inside))) = parallel_part(first).zip(parallel_part(second)) else {

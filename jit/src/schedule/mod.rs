@@ -43,7 +43,10 @@ fn in_batches(scop: &Scop<'_>, mut nodes: &[Node], dependences: &UnionMap) -> Re
         let fits = |count: usize| {
             let has_pieces =
                 |node: &Node| Node::statements(std::slice::from_ref(node)).iter().any(|at| scop.pieces.contains(at));
-            Node::statements(&nodes[..count]).len() <= MAX_TOGETHER && !nodes[1..count].iter().any(has_pieces)
+            let statements = Node::statements(&nodes[..count]);
+            // A search can stop early only in a kernel of its own.
+            let crowds_a_search = count > 1 && statements.iter().any(|&at| scop.statements[at].is_search);
+            statements.len() <= MAX_TOGETHER && !nodes[1..count].iter().any(has_pieces) && !crowds_a_search
         };
         let fitting = (1..=nodes.len()).take_while(|&count| fits(count)).count();
         let (batch, rest) = nodes.split_at(fitting.max(1));

@@ -18,7 +18,8 @@ use super::process;
 /// Its arguments are the folder and then the command. Those are never parsed as shell.
 const SUPERVISOR: &str = r#"
 folder=$1; shift
-{ "$@" >"$folder/stdout" 2>"$folder/stderr"; echo $? >"$folder/status"; } &
+trap '' XFSZ
+{ "$@" >"$folder/stdout" 2>"$folder/stderr"; echo $? >"$folder/status" || kill -KILL 0; } &
 while kill -0 $PPID; do command -p sleep 1 || exit; done
 command -p rm -rf "$folder" || command -p rm -rf "$folder"
 kill -KILL 0

@@ -1,5 +1,6 @@
 //! Equality and order: the operators, `Ordering`, and whether a range holds a number.
 
+use super::iter::{Iter, Yield};
 use crate::input::{Kind, Pointer};
 use crate::ir::{Op, Scalar};
 use crate::lower::language::emit::{integer, size, truth};
@@ -132,17 +133,17 @@ impl Lowerer<'_> {
 
     /// `whole` must be at least as long as `start`.
     pub(super) fn starts_with(&mut self, whole: &Place, start: &Place) -> Result<Number> {
-        let (agrees, length) = (self.new_variable("agrees", &truth(true)), self.length(start)?);
-        self.count_to(&length, &mut |this, at| {
-            let (left, right) = (this.element(whole.clone(), at)?, this.element(start.clone(), at)?);
+        let positions = Iter::Enumerate(Iter::Elements(start.clone(), Yield::Shared).into());
+        let differs = self.any(&positions, &mut |this, item| {
+            let (at, _) = this.position_and_item(item)?;
+            let (left, right) = (this.element(whole.clone(), &at)?, this.element(start.clone(), &at)?);
             let (code, Some(equal), false) = this.with_effects(|this| this.equal(left, right))? else {
                 return this.unsupported("comparing slices by an `==` that has side effects");
             };
             this.append(code);
-            this.update(agrees, Op::And, &equal);
-            Ok(())
+            Ok(this.not(&equal))
         })?;
-        Ok(self.get(agrees))
+        Ok(self.not(&differs))
     }
 
     pub(super) fn ordering_method(&mut self, ordering: &Place, name: &str, args: Vec<Value>) -> Result<Option<Value>> {

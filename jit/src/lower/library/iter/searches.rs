@@ -3,6 +3,7 @@
 //! To leave a loop makes it sequential. So an outermost search is a reduction, in a loop that says when it may stop.
 
 use super::Iter;
+use crate::decline::Decline;
 use crate::ir::{self, Inst, Op, VarId};
 use crate::lower::language::emit::{size, truth};
 use crate::lower::language::value::{Number, Value};
@@ -19,9 +20,9 @@ impl<'a> Lowerer<'a> {
 
     pub(super) fn position(&mut self, iter: &Iter, predicate: &Value) -> Result<Value> {
         let numbered = Iter::Enumerate(iter.clone().into());
-        let test = |this: &mut Self, item: Value| {
-            let Value::Record(_, parts) = item else { return this.unsupported("`position` on this iterator") };
-            Ok((this.number(parts[0].1.clone())?, this.holds(predicate, parts[1].1.clone())?))
+        let test = |this: &mut Self, item: Value| -> Result<_> {
+            let (at, item) = this.position_and_item(item)?;
+            Ok((at, this.holds(predicate, item)?))
         };
         let may_run_on = self.may_run_past_a_hit(&numbered, &mut |this, item| Ok(test(this, item)?.1))?;
         let first = self.new_variable("first", &size(u64::MAX));
@@ -32,6 +33,12 @@ impl<'a> Lowerer<'a> {
             Ok(is_it)
         })?;
         Ok(Value::option(found, self.get(first).into()))
+    }
+
+    /// Takes apart an item of [`Iter::Enumerate`].
+    pub fn position_and_item(&mut self, pair: Value) -> Result<(Number, Value)> {
+        let Value::Record(_, parts) = pair else { return Err(Decline::bug("a numbered item is no pair").into()) };
+        Ok((self.number(parts[0].1.clone())?, parts[1].1.clone()))
     }
 
     /// An item past the hit may still fail a check, which only costs a replay.
