@@ -13,6 +13,9 @@
 use crate::kir::{self, Activity, Expr, For, Function, Hint, Index, LoopKind, Role, Stmt, Type, VarId, Which};
 use crate::program::Binary;
 
+/// Of statements and expressions after unrolling. The GPU's compiler takes many seconds over more.
+const MOST_UNROLLED: u64 = 40_000;
+
 pub fn run(function: &mut Function) {
     let Some(activity) = function.activity else { return };
     function.rewrite(|function, mut stmt| {
@@ -22,6 +25,7 @@ pub fn run(function: &mut Function) {
             for inside in &mut chunks.body {
                 if let Stmt::For(each) = inside
                     && each.step == Index::Const(1)
+                    && kir::size(&each.body) as u64 * u64::from(size) * function.points_per_thread() <= MOST_UNROLLED
                 {
                     *inside = versioned(function, activity, each, chunks.counter, size.into());
                 }
