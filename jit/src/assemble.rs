@@ -31,6 +31,7 @@ pub fn program(
         params: model.scop.tables.params.list.clone(),
         guards: model.guards.iter().cloned().chain(small_indices).chain(small_scratch).collect(),
         memories: mapped.homes.memories.clone(),
+        has_checks: kernels.iter().any(|kernel| kernel.arguments.contains(&Argument::Flag)),
         kernels,
         host: steps,
         source,

@@ -266,10 +266,11 @@ impl Call {
         record: &mut Record,
     ) -> Result<Done, Reason> {
         let chooser = &self.region().chooser;
-        // Tuning happens once, and is no part of what a call costs.
-        let (job, packing) =
-            timed(weighed.is_some() && !self.config.tune, || Job::new(self.region(), executable, bound));
-        let job = job?;
+        let executable = if self.config.tune { executable.tuned(self.region(), bound)? } else { executable };
+        let stopwatch = Stopwatch::start(weighed.is_some());
+        // A job is large, so it stays where it was made.
+        let job = Job::new(self.region(), executable, bound);
+        let (job, packing) = (job.as_ref().map_err(Reason::clone)?, stopwatch.elapsed());
         let kernels = Kernels { target: Target::Cuda, schedule_hash: job.schedule_hash() };
         let done = self.attempt(bound, kernels, weighed.map(|(work, _)| work), record, |record| job.run(record))?;
         if let Some((work, demand)) = weighed {
@@ -297,11 +298,12 @@ impl Call {
             region.chooser.choose(weighed.work, None, overhead)?;
         }
         let executable = self.instance.cpu(record)?;
-        let (call, packing) = timed(work.is_some(), || Prepared::new(&executable.program, &executable.plans, bound));
-        let call = call?;
+        let stopwatch = Stopwatch::start(work.is_some());
+        let call = Prepared::new(&executable.program, &executable.plans, bound);
+        let (call, packing) = (call.as_ref().map_err(Reason::clone)?, stopwatch.elapsed());
         let operations = work.map_or_else(|| region.estimate.operations(bound).likely, |work| work.operations);
         let kernels = Kernels { target: Target::Cpu, schedule_hash: executable.schedule_hash };
-        let done = self.attempt(bound, kernels, work, record, |record| executable.run(&call, operations, record))?;
+        let done = self.attempt(bound, kernels, work, record, |record| executable.run(call, operations, record))?;
         if let Some((work, overhead)) = work.zip(overhead) {
             region.chooser.observe_cpu(work, overhead, packing + record.run);
         }
@@ -322,8 +324,9 @@ impl Call {
             return Err(Reason::KeepsReplaying);
         }
         let verification = Verification::begin(self.region(), bound, kernels, work)?;
-        let (outcome, time) = timed(is_weighed || self.config.reports_each_call(), || run(record));
-        record.run = time;
+        let stopwatch = Stopwatch::start(is_weighed || self.config.reports_each_call());
+        let outcome = run(record);
+        record.run = stopwatch.elapsed();
         match &outcome {
             Ok(()) => backoff.succeeded(),
             // That depends on the data, and whoever names the target wants each call tried.
@@ -340,10 +343,17 @@ impl Call {
     }
 }
 
-/// The time is zero unless it `is_wanted`, since to read the clock adds to a short call.
-#[inline(always)]
-fn timed<T>(is_wanted: bool, work: impl FnOnce() -> T) -> (T, Duration) {
-    let started = is_wanted.then(Instant::now);
-    let value = work();
-    (value, started.map(|started| started.elapsed()).unwrap_or_default())
+/// Reads the clock only if the time is wanted, since that adds to a short call.
+struct Stopwatch(Option<Instant>);
+
+impl Stopwatch {
+    #[inline(always)]
+    fn start(is_wanted: bool) -> Self {
+        Self(is_wanted.then(Instant::now))
+    }
+
+    #[inline(always)]
+    fn elapsed(&self) -> Duration {
+        self.0.map(|started| started.elapsed()).unwrap_or_default()
+    }
 }

@@ -58,9 +58,9 @@ pub(crate) struct JournalArgs {
 }
 
 impl Supplied<'_> {
-    /// The bits of each argument.
-    #[inline]
-    pub(crate) fn args(&self, program: &Program, call: &Prepared<'_>, launch: &Launch) -> Args {
+    /// Adds the bits of each argument to `args`.
+    #[inline(always)]
+    pub(crate) fn fill(&self, args: &mut Args, program: &Program, call: &Prepared<'_>, launch: &Launch) {
         let journal = |memory| self.journals.iter().find(|journal| journal.memory == memory);
         let bits = program.kernels[launch.kernel].arguments.iter().map(|argument| match *argument {
             Argument::OfCall(place) => launch.call[place] as u64,
@@ -71,6 +71,6 @@ impl Supplied<'_> {
             Argument::Journal(memory) => journal(memory).map_or(0, |journal| journal.address),
             Argument::JournalRoom(memory) => journal(memory).map_or(0, |journal| journal.room),
         });
-        bits.collect()
+        args.extend(bits);
     }
 }

@@ -1,5 +1,6 @@
 //! What a program does for one call's sizes. The latest few plans are kept, since calls tend to repeat.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use offload_descriptor::IndexVec;
@@ -112,34 +113,57 @@ impl Plan {
     }
 
     /// Hands each command to the device, until one fails.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn run(&self, program: &Program, device: &mut impl Device) -> Result<(), Reason> {
-        match &self.kept {
-            Some(kept) => kept.commands.iter().try_for_each(|command| device.obey(command)),
-            None => self.interpreter(program).run(&mut Forward(device)),
+        let Some(kept) = &self.kept else { return self.interpreter(program).run(&mut Forward(device)) };
+        for command in &kept.commands {
+            device.obey(command)?;
         }
+        Ok(())
     }
 }
 
-/// Newest first.
 #[derive(Debug, Default)]
-pub(crate) struct Plans(Mutex<Vec<Arc<Plan>>>);
+pub(crate) struct Plans {
+    /// The first that served a second call. It is kept for good, so that such calls take no lock.
+    pinned: OnceCell<Arc<Plan>>,
+    /// Newest first.
+    latest: Mutex<Vec<Arc<Plan>>>,
+}
 
 impl Plans {
     /// The parameters of a call, and its plan.
-    pub(crate) fn get(&self, program: &Program, bound: &Bound) -> Result<(Values, Arc<Plan>), Reason> {
-        let newest = self.0.lock().first().cloned();
+    #[inline(always)]
+    pub(crate) fn get(
+        &self,
+        program: &Program,
+        bound: &Bound,
+    ) -> Result<(Cow<'_, Values>, Cow<'_, Arc<Plan>>), Reason> {
+        if let Some(plan) = self.pinned.get().filter(|plan| plan.first_values.are_those_of(&program.params, bound)) {
+            bound.check_reads()?;
+            return Ok((Cow::Borrowed(&plan.first_values), Cow::Borrowed(plan)));
+        }
+        let newest = self.latest.lock().first().cloned();
         let earlier = newest.as_ref().map(|plan| &plan.first_values);
         let values = Values::after(&program.params, bound, earlier).ok_or(Reason::TOO_LARGE)?;
         bound.check_reads()?;
         let fits = |plan: &Arc<Plan>| plan.values.agree_with(&values);
-        if let Some(plan) = newest.filter(fits).or_else(|| self.0.lock().iter().find(|plan| fits(plan)).cloned()) {
-            return Ok((values, plan));
-        }
+        let plan = match newest.filter(fits).or_else(|| self.latest.lock().iter().find(|plan| fits(plan)).cloned()) {
+            Some(plan) => {
+                self.pinned.get_or_init(|| Arc::clone(&plan));
+                plan
+            }
+            None => self.add(program, &values, bound)?,
+        };
+        Ok((Cow::Owned(values), Cow::Owned(plan)))
+    }
+
+    #[cold]
+    fn add(&self, program: &Program, values: &Values, bound: &Bound) -> Result<Arc<Plan>, Reason> {
         let plan = Arc::new(task::in_place(|| Plan::new(program, values.clone(), bound))??);
-        let mut plans = self.0.lock();
+        let mut plans = self.latest.lock();
         plans.truncate(MAX_PLANS - 1);
         plans.insert(0, Arc::clone(&plan));
-        Ok((values, plan))
+        Ok(plan)
     }
 }

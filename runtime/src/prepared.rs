@@ -1,5 +1,6 @@
 //! One call's plan, checked against the memory that it was given.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -18,15 +19,15 @@ pub(crate) type PerMemory<T> = SmallVec<[T; 8]>;
 /// The rows of each allocation lie inside its host memory, which is exclusive and apart if any are copied out.
 pub(crate) struct Prepared<'call> {
     pub(crate) bound: &'call Bound<'call>,
-    pub(crate) plan: Arc<Plan>,
-    pub(crate) values: Values,
+    pub(crate) plan: Cow<'call, Arc<Plan>>,
+    pub(crate) values: Cow<'call, Values>,
     /// `None` for scratch memory.
     hosts: PerMemory<Option<HostMemory<'call>>>,
 }
 
 impl<'call> Prepared<'call> {
     #[inline(always)]
-    pub(crate) fn new(program: &Program, plans: &Plans, bound: &'call Bound) -> Result<Self, Reason> {
+    pub(crate) fn new(program: &Program, plans: &'call Plans, bound: &'call Bound) -> Result<Self, Reason> {
         let ((values, plan), mut hosts) = (plans.get(program, bound)?, PerMemory::new());
         bound.check_writes()?;
         for (memory, allocation) in program.memories.iter().zip(&plan.allocations) {

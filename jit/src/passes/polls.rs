@@ -2,14 +2,15 @@
 //!
 //! ```text
 //! for c = 0; c <= last { … }        block 'failed {
-//!                                       for strip = 0; strip <= last; += 4096 {
-//!                                           if 0 < strip { report; if flag[0] != 0 { break 'failed } }
-//!                                           for c = strip; c <= min(last, strip + 4095) { … }
+//!                                       for c = 0; c <= last {
+//!                                           …
+//!                                           if c & 4095 == 4095 { report; if flag[0] != 0 { break 'failed } }
 //!                                       }
 //!                                   }
 //! ```
 //!
-//! An innermost loop that steps through an array is no longer than that, and stays as it is.
+//! That test would slow a short body down, so such a loop is cut into strips with the polls between them. An innermost
+//! loop that steps through an array is no longer than that, and stays as it is.
 
 use crate::ir::{Op, Scalar};
 use crate::kir::{self, Buffer, Element, Expr, For, Function, Index, LoopKind, Name, Space, Stmt, Type};
@@ -19,6 +20,8 @@ use std::collections::BTreeSet;
 /// The iterations between two polls: of an innermost loop, and of one around others.
 const INNER_STRIP: i128 = 4096;
 const OUTER_STRIP: i128 = 16;
+/// In statements and expressions.
+const SHORT_BODY: usize = 80;
 
 pub fn run(function: &mut Function) {
     if !kir::may_fail(&function.body) {
@@ -26,7 +29,7 @@ pub fn run(function: &mut Function) {
     }
     function.rewrite(|function, stmt| match &stmt {
         Stmt::For(each) if may_be_long(each) && !needs_other_threads(&each.body) => {
-            vec![in_strips(function, each).unwrap_or(stmt)]
+            vec![polling(function, each).unwrap_or(stmt)]
         }
         _ => vec![stmt],
     });
@@ -70,23 +73,47 @@ fn needs_other_threads(body: &[Stmt]) -> bool {
     kir::any(body, &|stmt| *stmt == Stmt::Barrier) || kir::any_expr(body, &|expr| matches!(expr, Expr::Shuffle { .. }))
 }
 
-/// `None` unless the loop counts an index towards one bound.
-fn in_strips(function: &mut Function, each: &For) -> Option<Stmt> {
-    let (Index::Const(step), Index::Binary(comparison, left, right)) = (&each.step, &each.condition) else {
-        return None;
-    };
-    let (counter, gap) = (Index::from(each.counter), i128::from(*comparison == Binary::Lt));
+/// `None` unless the loop counts an index in steps of one size.
+fn polling(function: &mut Function, each: &For) -> Option<Stmt> {
+    let (Index::Const(step), Type::Index) = (&each.step, function.vars[each.counter].ty) else { return None };
+    let label = function.new_label();
+    let word = Buffer::new(Name::Temporary, Scalar::U32, Space::Behind(function.flag), Vec::new());
+    let flag = Expr::Load(Element::at(function.buffers.push(Buffer { is_volatile: true, ..word }), 0));
+    let is_raised = Expr::compare(Op::Ne, flag, Expr::integer(Scalar::U32, 0));
+    let poll = vec![Stmt::Report, Stmt::only_if(is_raised, vec![Stmt::Break(label)])];
+
     let has_loops = kir::any(&each.body, &|stmt| matches!(stmt, Stmt::For(_) | Stmt::While { .. }));
-    let stride = step * if has_loops { OUTER_STRIP } else { INNER_STRIP };
-    let bound = if *step > 0 { (**left == counter).then_some(right) } else { (**right == counter).then_some(left) };
-    let bound = (**bound?).clone();
-    if function.vars[each.counter].ty != Type::Index || !matches!(comparison, Binary::Le | Binary::Lt) {
+    let polled = if has_loops {
+        with_test(each, *step, OUTER_STRIP, poll)
+    } else if kir::size(&each.body) > SHORT_BODY {
+        with_test(each, *step, INNER_STRIP, poll)
+    } else {
+        in_strips(function, each, *step, poll)?
+    };
+    Some(Stmt::Block { label, body: vec![polled] })
+}
+
+/// Polls about once in `strip` iterations, by the counter's low bits.
+fn with_test(each: &For, step: i128, strip: i128, poll: Vec<Stmt>) -> Stmt {
+    let mask = ((strip * step.abs()) as u64).next_power_of_two() as i128 - 1;
+    let ty = if mask <= u32::MAX.into() { Scalar::U32 } else { Scalar::U64 };
+    let low_bits = Expr::op(Op::And, [Expr::Var(each.counter).converted(ty), Expr::integer(ty, mask)], ty);
+    let is_due = Expr::compare(Op::Lt, Expr::integer(ty, mask - step.abs()), low_bits);
+    each.clone().around([each.body.clone(), vec![Stmt::only_if(is_due, poll)]].concat())
+}
+
+/// `None` unless the loop counts towards one bound.
+fn in_strips(function: &mut Function, each: &For, step: i128, poll: Vec<Stmt>) -> Option<Stmt> {
+    let Index::Binary(comparison @ (Binary::Le | Binary::Lt), left, right) = &each.condition else { return None };
+    let (counter, gap) = (Index::from(each.counter), i128::from(*comparison == Binary::Lt));
+    let (own, bound) = if step > 0 { (left, right) } else { (right, left) };
+    if **own != counter {
         return None;
     }
 
     let strip = function.new_var("strip", Type::Index);
-    let end = Index::from(strip) + (stride - step);
-    let (condition, is_later) = if *step > 0 {
+    let (bound, end) = ((**bound).clone(), Index::from(strip) + (INNER_STRIP - 1) * step);
+    let (condition, is_later) = if step > 0 {
         (
             counter.at_most(Index::binary(Binary::Min, bound - gap, end)),
             Index::binary(Binary::Lt, each.first.clone(), strip),
@@ -98,12 +125,7 @@ fn in_strips(function: &mut Function, each: &For) -> Option<Stmt> {
         )
     };
     let inner = For { first: strip.into(), condition, kind: LoopKind::Serial, ..each.clone() };
-
-    let (label, word) =
-        (function.new_label(), Buffer::new(Name::Temporary, Scalar::U32, Space::Behind(function.flag), Vec::new()));
-    let flag = Expr::Load(Element::at(function.buffers.push(Buffer { is_volatile: true, ..word }), 0));
-    let leave = Stmt::only_if(Expr::compare(Op::Ne, flag, Expr::integer(Scalar::U32, 0)), vec![Stmt::Break(label)]);
-    let poll = Stmt::only_if(Expr::Test(is_later), vec![Stmt::Report, leave]);
-    let strips = For::new(strip, each.first.clone(), each.condition.at(each.counter, &strip.into()), stride);
-    Some(Stmt::Block { label, body: vec![strips.around(vec![poll, Stmt::For(inner.into())])] })
+    let strips =
+        For::new(strip, each.first.clone(), each.condition.at(each.counter, &strip.into()), INNER_STRIP * step);
+    Some(strips.around(vec![Stmt::only_if(Expr::Test(is_later), poll), Stmt::For(inner.into())]))
 }

@@ -43,6 +43,8 @@ pub struct Program {
     pub source: String,
     /// Whether its compiler may fuse multiplications with additions.
     pub may_fuse: bool,
+    /// Whether some kernel takes [`Argument::Flag`].
+    pub has_checks: bool,
     /// Empty unless dumps were asked for: it takes time, and only people read it.
     pub summary: Summary,
 }
@@ -51,10 +53,5 @@ impl Program {
     /// Whether some kernel has more than one thread.
     pub fn is_parallel(&self) -> bool {
         self.kernels.iter().any(|kernel| !kernel.tile.is_empty())
-    }
-
-    /// Whether kernels take [`Argument::Flag`].
-    pub fn has_checks(&self) -> bool {
-        self.kernels.iter().any(|kernel| kernel.arguments.contains(&Argument::Flag))
     }
 }

@@ -70,11 +70,7 @@ impl Values {
             let value = match source {
                 Source::Const(value) => value.as_integer(),
                 Source::Length(capture) => captures.length(*capture).into(),
-                Source::Load { capture, byte } => {
-                    let byte = if let &Expr::Const(byte) = byte { Some(byte) } else { values.evaluate(byte) };
-                    let byte = byte.and_then(|byte| u64::try_from(byte).ok());
-                    byte.and_then(|byte| captures.read(*capture, byte, ty)).map_or(0, Const::as_integer)
-                }
+                Source::Load { capture, byte } => values.load(captures, *capture, byte, ty),
                 Source::Op(op, args) => apply(*op, args, ty, false).map_or(0, Const::as_integer),
                 Source::Succeeds(op, args, ty) => apply(*op, args, *ty, true).is_some().into(),
                 Source::Expr(expr) => values.evaluate(expr).filter(|&value| value != WITHHELD)?,
@@ -85,6 +81,23 @@ impl Values {
             values.0.push(value);
         }
         Some(values)
+    }
+
+    #[inline]
+    fn load(&self, captures: &impl Captures, capture: CaptureId, byte: &Expr, ty: Scalar) -> i128 {
+        let byte = if let &Expr::Const(byte) = byte { Some(byte) } else { self.evaluate(byte) };
+        let byte = byte.and_then(|byte| u64::try_from(byte).ok());
+        byte.and_then(|byte| captures.read(capture, byte, ty)).map_or(0, Const::as_integer)
+    }
+
+    /// Whether [`Self::new`] would give just these.
+    #[inline]
+    pub fn are_those_of(&self, params: &IndexVec<ParamId, Param>, captures: &impl Captures) -> bool {
+        params.iter().zip(&self.0).all(|(param, &value)| match &param.source {
+            Source::Length(capture) => value == captures.length(*capture).into(),
+            Source::Load { capture, byte } => value == self.load(captures, *capture, byte, param.ty),
+            Source::Const(_) | Source::Op(..) | Source::Succeeds(..) | Source::Expr(_) => true,
+        })
     }
 
     /// What is worked out from these holds for every call that [`Self::agree_with`] them: an expression that

@@ -9,6 +9,7 @@ use crate::validity::{self, Validity};
 
 impl Bound<'_> {
     /// Fails unless the commit would leave valid values, and each owner once. Plain numbers are not looked at.
+    #[inline]
     pub(crate) fn check_results(&self) -> Result<(), Reason> {
         for (id, Routed { capture, validity, .. }) in self.written() {
             let is_possible = match capture.view {

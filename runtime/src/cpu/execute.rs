@@ -138,7 +138,7 @@ impl OnCpu<'_, '_> {
     fn save(&mut self, memory: MemoryId) -> Result<(), Reason> {
         let (allocation, host) = self.launcher.call.memory(memory);
         let Some(&host) = host.filter(|host| host.writes == Writes::InPlace) else { return Ok(()) };
-        if self.launcher.executable.program.has_checks() {
+        if self.launcher.executable.program.has_checks {
             for &rows in &allocation.copy_out {
                 // SAFETY: the capture is borrowed for the call, and no kernel has started.
                 self.saved.push(unsafe { Saved::new(host, rows, &self.launcher.team) }?);

@@ -89,9 +89,9 @@ impl<'a, 'call> Launcher<'a, 'call> {
             fuel: MOST_FUEL,
             journals: &self.journals,
         };
-        let args = supplied.args(program, self.call, launch);
-        let kernel = &program.kernels[launch.kernel];
-        let launch = Launch { kernel: launch.kernel, args, work: launch.work, grid: launch.grid };
+        let (kernel, planned) = (&program.kernels[launch.kernel], launch);
+        let mut launch = Launch { kernel: planned.kernel, args: Args::new(), work: planned.work, grid: planned.grid };
+        supplied.fill(&mut launch.args, program, self.call, planned);
         if let Some(held) = &mut self.held
             && let Some(positions) = strips::positions(kernel, &launch, &self.call.values)
         {

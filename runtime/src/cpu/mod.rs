@@ -43,7 +43,7 @@ impl Executable {
     /// What a call would cost beside its operations. Fails if it could not run. Nothing is packed for this.
     pub(crate) fn overhead(&self, bound: &Bound) -> Result<CpuOverhead, Reason> {
         let (_, plan) = self.plans.get(&self.program, bound)?;
-        let mut bytes = if self.program.has_checks() { plan.survey.saved_bytes } else { 0 };
+        let mut bytes = if self.program.has_checks { plan.survey.saved_bytes } else { 0 };
         for (memory, allocation) in self.program.memories.iter().zip(&plan.allocations) {
             if let Memory::Scratch { .. } = memory {
                 bytes = bytes.saturating_add(allocation.bytes.end);

@@ -11,7 +11,7 @@ use smallvec::{SmallVec, smallvec};
 use super::job::{Job, needed};
 use crate::bind::{HostMemory, Writes};
 use crate::driver::{self, DevicePtr, DriverError, EventHandle};
-use crate::execute::{self, Supplied, Transaction};
+use crate::execute::{self, Args, Supplied, Transaction};
 use crate::gpu::{Buffer, Current};
 use crate::mirror::Mirror;
 use crate::plan::Device;
@@ -89,7 +89,7 @@ impl Job<'_> {
         let stays = |(allocation, host): (&Allocation, Option<&HostMemory>)| {
             allocation.copy_out.is_empty() || host.is_some_and(|host| host.mirror.is_some())
         };
-        self.call.plan.is_one_launch() && !self.executable.program.has_checks() && self.call.memories().all(stays)
+        self.call.plan.is_one_launch() && !self.executable.program.has_checks && self.call.memories().all(stays)
     }
 }
 
@@ -122,7 +122,7 @@ impl Device for Timed<'_, '_> {
 }
 
 impl Device for OnGpu<'_, '_> {
-    #[inline]
+    #[inline(always)]
     fn obey(&mut self, command: &Command) -> Result<(), Reason> {
         match *command {
             Command::Do(Action::Allocate(memory)) => Ok(self.allocate(memory)?),
@@ -196,7 +196,7 @@ impl<'a, 'call> OnGpu<'a, 'call> {
     }
 
     /// A resident array keeps its own memory, which [`Self::copy_in`] finds.
-    #[inline]
+    #[inline(always)]
     fn allocate(&mut self, memory: MemoryId) -> Result<(), DriverError> {
         let (Allocation { bytes, zeroed, .. }, host) = self.job.call.memory(memory);
         if bytes.is_empty() || host.is_some_and(|host| host.mirror.is_some()) {
@@ -213,7 +213,7 @@ impl<'a, 'call> OnGpu<'a, 'call> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn copy_in(&mut self, memory: MemoryId) -> Result<(), DriverError> {
         let (allocation, host) = self.job.call.memory(memory);
         if allocation.bytes.is_empty() {
@@ -261,7 +261,7 @@ impl<'a, 'call> OnGpu<'a, 'call> {
     }
 
     /// Saves what the kernels will overwrite of a resident array, if a replay would need it and the host lacks it.
-    #[inline]
+    #[inline(always)]
     fn save(&mut self, memory: MemoryId) -> Result<(), DriverError> {
         let (job, base) = (self.job, self.base(memory));
         let (allocation, host) = job.call.memory(memory);
@@ -269,7 +269,7 @@ impl<'a, 'call> OnGpu<'a, 'call> {
             return Ok(());
         };
         let written = hull(&allocation.copy_out);
-        let replay_mends = replay_overwrites(allocation) && !job.executable.program.has_checks();
+        let replay_mends = replay_overwrites(allocation) && !job.executable.program.has_checks;
         let mut saved = None;
         if !replay_mends && !job.is_all_or_nothing() && mirror.has_sole_copy_in(&written) {
             let room = saved.insert(self.driver.buffer(written.len())?);
@@ -286,10 +286,10 @@ impl<'a, 'call> OnGpu<'a, 'call> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn launch(&mut self, launch: &Launch) -> Result<(), DriverError> {
         let Job { executable, call, fuel, .. } = self.job;
-        if self.work == 0 && executable.program.has_checks() {
+        if self.work == 0 && executable.program.has_checks {
             let flag = self.flag.insert(self.driver.buffer(FLAG_BYTES)?);
             self.driver.zero(flag.ptr(), FLAG_BYTES)?;
         }
@@ -299,8 +299,13 @@ impl<'a, 'call> OnGpu<'a, 'call> {
         self.is_busy = true;
         self.work = self.work.saturating_add(launch.work.max(LEAST_WORK));
         let flag = self.flag.as_ref().map_or(0, |flag| flag.ptr().0);
-        let args =
-            Supplied { bases: &self.bases, flag, fuel: *fuel, journals: &[] }.args(&executable.program, call, launch);
+        let mut args = Args::new();
+        Supplied { bases: &self.bases, flag, fuel: *fuel, journals: &[] }.fill(
+            &mut args,
+            &executable.program,
+            call,
+            launch,
+        );
         self.record.launches += 1;
         self.driver.launch(executable.functions[launch.kernel], launch.grid, launch.block, &args)
     }
@@ -310,7 +315,7 @@ impl<'a, 'call> OnGpu<'a, 'call> {
         Config::current().trace.as_ref().and_then(|_| self.driver.mark().ok())
     }
 
-    #[inline]
+    #[inline(always)]
     fn wait_for_kernels(&mut self) -> Result<(), DriverError> {
         let driver = self.driver;
         let started = self.started.take();
@@ -326,7 +331,7 @@ impl<'a, 'call> OnGpu<'a, 'call> {
         finished
     }
 
-    #[inline]
+    #[inline(always)]
     fn read_flag(&mut self) -> Result<(), Reason> {
         self.wait_for_kernels()?;
         self.checked_work = self.work;
@@ -338,7 +343,7 @@ impl<'a, 'call> OnGpu<'a, 'call> {
         if raised == [0; FLAG_BYTES] { Ok(()) } else { Err(Reason::CheckFailed) }
     }
 
-    #[inline]
+    #[inline(always)]
     fn copy_out(&mut self, memory: MemoryId) -> Result<(), Reason> {
         let (job, driver) = (self.job, self.driver);
         let (allocation, host) = job.call.memory(memory);

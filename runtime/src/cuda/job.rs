@@ -13,7 +13,6 @@ use crate::os::float_mode::FloatMode;
 use crate::prepared::{Prepared, hull};
 use crate::reason::Reason;
 use crate::region::Region;
-use crate::settings::Config;
 
 pub(crate) struct Job<'call> {
     pub(super) executable: &'static Executable,
@@ -25,18 +24,6 @@ pub(crate) struct Job<'call> {
 impl<'call> Job<'call> {
     #[inline(always)]
     pub(crate) fn new(region: &Region, executable: &'static Executable, bound: &'call Bound) -> Result<Self, Reason> {
-        let job = Self::with(region, executable, bound)?;
-        if Config::current().tune { job.tuned(region, bound) } else { Ok(job) }
-    }
-
-    #[cold]
-    fn tuned(&self, region: &Region, bound: &'call Bound) -> Result<Self, Reason> {
-        Self::with(region, tune::winner(region, self, bound), bound)
-    }
-
-    /// With just these kernels.
-    #[inline(always)]
-    pub(super) fn with(region: &Region, executable: &'static Executable, bound: &'call Bound) -> Result<Self, Reason> {
         executable.gpu.check_alive()?;
         if FloatMode::current() != FloatMode::USUAL {
             return Err(Reason::FloatMode);
@@ -52,6 +39,12 @@ impl<'call> Job<'call> {
 }
 
 impl Executable {
+    /// The quickest kernels of the region for this call.
+    #[cold]
+    pub(crate) fn tuned(&'static self, region: &Region, bound: &Bound) -> Result<&'static Self, Reason> {
+        Ok(tune::winner(region, &Job::new(region, self, bound)?, bound))
+    }
+
     /// What a call would ask of the GPU. Fails if it could not run there. Nothing is packed or copied for this.
     pub(crate) fn demand(&self, bound: &Bound) -> Result<Demand, Reason> {
         self.gpu.check_alive()?;

@@ -90,7 +90,7 @@ impl Tuner<'_> {
         log::tuned(self.region.site, None, best);
         for (number, sizes) in self.sizes.iter().enumerate() {
             let Some(candidate) = self.candidate(number) else { continue };
-            let Ok(taken) = Job::with(self.region, candidate, bound).and_then(|job| time(&job)) else { continue };
+            let Ok(taken) = Job::new(self.region, candidate, bound).and_then(|job| time(&job)) else { continue };
             log::tuned(self.region.site, Some(sizes), taken);
             if taken < best.mul_f64(MARGIN) {
                 (winner, best) = (Some(number), taken);

@@ -93,7 +93,8 @@ fn dependence(site: &Source, found: &program::Dependence) -> Dependence {
 
 /// Fails as the call would on its guards.
 fn transfers(program: &Program, bound: &Bound) -> Result<Vec<Transfer>, Reason> {
-    let call = Prepared::new(program, &Plans::default(), bound)?;
+    let plans = Plans::default();
+    let call = Prepared::new(program, &plans, bound)?;
     let bytes = |copies: &[Rows]| copies.iter().map(|rows| rows.width * rows.count).sum();
     let named = program.summary.memory_names.iter().map(|(&memory, name)| (name, &call.plan.allocations[memory]));
     let transfers = named.map(|(name, allocation)| Transfer {
