@@ -139,13 +139,34 @@ impl Plans {
         program: &Program,
         bound: &Bound,
     ) -> Result<(Cow<'_, Values>, Cow<'_, Arc<Plan>>), Reason> {
-        if let Some(plan) = self.pinned.get().filter(|plan| plan.first_values.are_those_of(&program.params, bound)) {
-            bound.check_reads()?;
-            return Ok((Cow::Borrowed(&plan.first_values), Cow::Borrowed(plan)));
+        if let Some(plan) = self.pinned.get() {
+            let values = match plan.first_values.first_change(&program.params, bound) {
+                None => Some(Cow::Borrowed(&plan.first_values)),
+                Some(param) if program.params[param].ty.is_float() => {
+                    let values = plan.first_values.updated(param, &program.params, bound);
+                    values.filter(|values| plan.values.agree_with(values)).map(Cow::Owned)
+                }
+                Some(_) => None,
+            };
+            if let Some(values) = values {
+                bound.check_reads()?;
+                return Ok((values, Cow::Borrowed(plan)));
+            }
         }
+        let (values, plan) = self.among_the_latest(program, bound)?;
+        Ok((Cow::Owned(values), Cow::Owned(plan)))
+    }
+
+    fn among_the_latest(&self, program: &Program, bound: &Bound) -> Result<(Values, Arc<Plan>), Reason> {
         let newest = self.latest.lock().first().cloned();
-        let earlier = newest.as_ref().map(|plan| &plan.first_values);
-        let values = Values::after(&program.params, bound, earlier).ok_or(Reason::TOO_LARGE)?;
+        let values = match newest.as_ref().map(|plan| &plan.first_values) {
+            Some(earlier) => match earlier.first_change(&program.params, bound) {
+                Some(param) => earlier.updated(param, &program.params, bound),
+                None => Some(earlier.clone()),
+            },
+            None => Values::new(&program.params, bound),
+        };
+        let values = values.ok_or(Reason::TOO_LARGE)?;
         bound.check_reads()?;
         let fits = |plan: &Arc<Plan>| plan.values.agree_with(&values);
         let plan = match newest.filter(fits).or_else(|| self.latest.lock().iter().find(|plan| fits(plan)).cloned()) {
@@ -155,7 +176,7 @@ impl Plans {
             }
             None => self.add(program, &values, bound)?,
         };
-        Ok((Cow::Owned(values), Cow::Owned(plan)))
+        Ok((values, plan))
     }
 
     #[cold]

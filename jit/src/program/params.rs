@@ -47,14 +47,25 @@ const WITHHELD: i128 = i128::MIN;
 impl Values {
     /// `None` if some size leaves 128 bits.
     pub fn new(params: &IndexVec<ParamId, Param>, captures: &impl Captures) -> Option<Self> {
-        Self::after(params, captures, None)
+        Self(IndexVec::with_capacity(params.len())).completed(params, captures)
     }
 
-    /// As [`Self::new`]. For as long as what is read agrees with an `earlier` call, nothing is worked out again.
-    pub fn after(params: &IndexVec<ParamId, Param>, captures: &impl Captures, earlier: Option<&Self>) -> Option<Self> {
+    /// As [`Self::new`], but those before `first_change` are taken from here.
+    #[inline]
+    pub fn updated(
+        &self,
+        first_change: ParamId,
+        params: &IndexVec<ParamId, Param>,
+        captures: &impl Captures,
+    ) -> Option<Self> {
         let mut values = Self(IndexVec::with_capacity(params.len()));
-        let mut earlier = earlier.map_or(&[][..], |earlier| &earlier.0.raw).iter();
-        for &Param { ty, ref source } in params {
+        values.0.raw.extend_from_slice(&self.0.raw[..first_change.index()]);
+        values.completed(params, captures)
+    }
+
+    fn completed(self, params: &IndexVec<ParamId, Param>, captures: &impl Captures) -> Option<Self> {
+        let mut values = self;
+        for &Param { ty, ref source } in &params.raw[values.0.len()..] {
             let apply = |op: Op, args: &[ParamId], ty: Scalar, checked: bool| {
                 let mut operands = [Const::zero(ty); 3];
                 for (operand, &arg) in operands.iter_mut().zip(args) {
@@ -62,11 +73,6 @@ impl Values {
                 }
                 op.evaluate(operands.get(..args.len())?, ty, checked)
             };
-            let known = earlier.next().copied();
-            if let (Some(value), false) = (known, matches!(source, Source::Length(_) | Source::Load { .. })) {
-                values.0.push(value);
-                continue;
-            }
             let value = match source {
                 Source::Const(value) => value.as_integer(),
                 Source::Length(capture) => captures.length(*capture).into(),
@@ -75,9 +81,6 @@ impl Values {
                 Source::Succeeds(op, args, ty) => apply(*op, args, *ty, true).is_some().into(),
                 Source::Expr(expr) => values.evaluate(expr).filter(|&value| value != WITHHELD)?,
             };
-            if known != Some(value) {
-                earlier = [].iter();
-            }
             values.0.push(value);
         }
         Some(values)
@@ -90,14 +93,15 @@ impl Values {
         byte.and_then(|byte| captures.read(capture, byte, ty)).map_or(0, Const::as_integer)
     }
 
-    /// Whether [`Self::new`] would give just these.
+    /// The first parameter for which [`Self::new`] would give another value.
     #[inline]
-    pub fn are_those_of(&self, params: &IndexVec<ParamId, Param>, captures: &impl Captures) -> bool {
-        params.iter().zip(&self.0).all(|(param, &value)| match &param.source {
-            Source::Length(capture) => value == captures.length(*capture).into(),
-            Source::Load { capture, byte } => value == self.load(captures, *capture, byte, param.ty),
-            Source::Const(_) | Source::Op(..) | Source::Succeeds(..) | Source::Expr(_) => true,
-        })
+    pub fn first_change(&self, params: &IndexVec<ParamId, Param>, captures: &impl Captures) -> Option<ParamId> {
+        let differs = |(param, &value): (&Param, &i128)| match &param.source {
+            Source::Length(capture) => value != captures.length(*capture).into(),
+            Source::Load { capture, byte } => value != self.load(captures, *capture, byte, param.ty),
+            Source::Const(_) | Source::Op(..) | Source::Succeeds(..) | Source::Expr(_) => false,
+        };
+        params.iter().zip(&self.0).position(differs).map(ParamId::new)
     }
 
     /// What is worked out from these holds for every call that [`Self::agree_with`] them: an expression that
