@@ -157,7 +157,11 @@ mod tests {
     #[test]
     fn work_that_heeds_no_interrupt_is_left_behind() {
         static MAY_END: AtomicBool = AtomicBool::new(false);
-        let outcome = run(BRIEF, |_| while !MAY_END.load(Ordering::Relaxed) {});
+        let outcome = run(BRIEF, |_| {
+            while !MAY_END.load(Ordering::Relaxed) {
+                std::hint::spin_loop();
+            }
+        });
         MAY_END.store(true, Ordering::Relaxed);
         assert!(matches!(outcome, Err(Reason::Overran(_))));
     }
