@@ -135,6 +135,7 @@ fn a_search_is_not_weighed_at_its_full_length() {
 
 #[test]
 fn the_launches_of_a_tiny_stencil_count_against_it() {
+    #[allow(clippy::manual_memcpy, reason = "a stencil as people write it")]
     fn diffuse(steps: usize) {
         let (mut level, mut next) = (vec![1.0_f64; black_box(6)], vec![0.0; 6]);
         offload! {
