@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use offload_descriptor::IndexVec;
-use offload_jit::program::{Allocation, Command, Executor, Interpreter, Memory, MemoryId, Survey, Values};
+use offload_jit::program::{Allocation, Command, Executor, Interpreter, Memory, MemoryId, Survey, ThreadLoad, Values};
 use offload_jit::{Program, Scalar};
 use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
@@ -27,7 +27,7 @@ pub(crate) struct Plan {
     saved_bytes: IndexVec<MemoryId, u64>,
     pub(crate) survey: Survey,
     kept: Option<Kept>,
-    longest_launch: OnceCell<f64>,
+    thread_load: OnceCell<ThreadLoad>,
 }
 
 /// All commands of a short call.
@@ -96,7 +96,7 @@ impl Plan {
         let mut kept = Kept::default();
         let is_short = survey.launches <= MAX_KEPT_LAUNCHES as f64 && interpreter.run(&mut kept).is_ok();
         let kept = is_short.then_some(kept);
-        Ok(Self { values, first_values, allocations, saved_bytes, survey, kept, longest_launch: OnceCell::new() })
+        Ok(Self { values, first_values, allocations, saved_bytes, survey, kept, thread_load: OnceCell::new() })
     }
 
     fn interpreter<'a>(&'a self, program: &'a Program) -> Interpreter<'a> {
@@ -107,9 +107,9 @@ impl Plan {
         self.kept.as_ref().is_some_and(|kept| kept.launches == 1)
     }
 
-    /// See [`Interpreter::longest_launch`]. A plan belongs to one device, so the answer is kept.
-    pub(crate) fn longest_launch(&self, program: &Program, threads_at_once: u64) -> f64 {
-        *self.longest_launch.get_or_init(|| self.interpreter(program).longest_launch(threads_at_once))
+    /// See [`Interpreter::thread_load`]. A plan belongs to one device, so the answer is kept.
+    pub(crate) fn thread_load(&self, program: &Program, threads_at_once: u64) -> ThreadLoad {
+        *self.thread_load.get_or_init(|| self.interpreter(program).thread_load(threads_at_once))
     }
 
     /// Hands each command to the device, until one fails.

@@ -72,6 +72,37 @@ fn sequential_loop_stays_plain() {
 }
 
 #[test]
+fn long_launch_of_one_thread_is_not_hidden_by_a_wide_one() {
+    /// The sum of floats keeps its order, and so has one thread.
+    fn churn_and_add(values: &mut [f32], passes: usize) -> f32 {
+        let mut total = 0.0_f32;
+        offload! {
+            for i in 0..values.len() {
+                for _ in 0..400 {
+                    values[i] = values[i] * 0.5 + 1.0;
+                }
+            }
+            for _ in 0..passes {
+                for i in 0..values.len() {
+                    total += values[i];
+                }
+            }
+        }
+        total
+    }
+    let target_with = |passes| {
+        let run = Child::on("auto").run(move || {
+            assert_eq!(warm_up(|| _ = churn_and_add(&mut [], 0)).ready, 1);
+            churn_and_add(&mut [2.0; 4096], passes)
+        });
+        assert_eq!(run.value, (passes * 2 * 4096) as f32);
+        run.calls.last().unwrap().target.clone()
+    };
+    assert_eq!(target_with(0), "cuda");
+    assert_ne!(target_with(200), "cuda");
+}
+
+#[test]
 fn site_that_keeps_replaying_tries_less_and_less() {
     let run = Child::on("auto").run(|| {
         warm_up(|| churn(&mut [], &[]));

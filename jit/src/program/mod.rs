@@ -5,11 +5,11 @@ mod expr;
 mod guards;
 mod interpreter;
 mod kernel;
-mod longest_launch;
 mod memory;
 mod params;
 mod step;
 mod summary;
+mod thread_load;
 
 pub use expr::{Binary, Expr, Formula, Symbol};
 pub use guards::{Guard, Objection, Test};
@@ -20,6 +20,7 @@ pub(crate) use params::prune;
 pub use params::{Captures, Param, Source, Values};
 pub use step::{Action, Call, Figure, Pieces, Step, Variant};
 pub use summary::{Dependence, Instance, KernelSummary, Summary};
+pub use thread_load::ThreadLoad;
 
 use crate::ir::ParamId;
 use offload_descriptor::{IndexVec, ids};

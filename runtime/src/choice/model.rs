@@ -45,9 +45,8 @@ impl CpuOverhead {
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Demand {
     pub(crate) launches: u64,
-    /// Of an average launch.
-    pub(crate) threads: u64,
-    pub(crate) multiprocessors: u32,
+    /// On average over the time of all launches. At least one.
+    pub(crate) busy_threads: f64,
     pub(crate) copies: u64,
     /// Copied in either direction, at every call.
     pub(crate) bytes: u64,
@@ -58,8 +57,7 @@ pub(crate) struct Demand {
 impl Demand {
     /// Without the copies to resident arrays.
     pub(super) fn time(&self, operations: u64) -> f64 {
-        let threads = self.threads.min(threads_at_once(self.multiprocessors)).max(1);
         let overhead = CALL + LAUNCH * self.launches as f64 + COPY * self.copies as f64;
-        overhead + rates::BUS.nanoseconds(self.bytes) + OPERATION * operations as f64 / threads as f64
+        overhead + rates::BUS.nanoseconds(self.bytes) + OPERATION * operations as f64 / self.busy_threads
     }
 }

@@ -7,7 +7,7 @@ use offload_jit::program::{Allocation, Memory, Rows};
 use super::load::Executable;
 use super::{tune, watchdog};
 use crate::bind::Bound;
-use crate::choice::Demand;
+use crate::choice::{Demand, model};
 use crate::key::Key;
 use crate::os::float_mode::FloatMode;
 use crate::prepared::{Prepared, hull};
@@ -49,10 +49,10 @@ impl Executable {
     pub(crate) fn demand(&self, bound: &Bound) -> Result<Demand, Reason> {
         self.gpu.check_alive()?;
         let (_, plan) = self.plans.get(&self.program, bound)?;
+        let threads_at_once = model::threads_at_once(self.gpu.info().multiprocessors);
         let mut demand = Demand {
             launches: plan.survey.launches as u64,
-            threads: (plan.survey.threads / plan.survey.launches.max(1.0)) as u64,
-            multiprocessors: self.gpu.info().multiprocessors,
+            busy_threads: plan.thread_load(&self.program, threads_at_once).busy_threads(),
             ..Demand::default()
         };
         for (memory, allocation) in self.program.memories.iter().zip(&plan.allocations) {

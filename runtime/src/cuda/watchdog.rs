@@ -21,7 +21,7 @@ pub(super) fn fuel(device: &DeviceInfo, program: &Program, plan: &Plan) -> Resul
     if !device.has_watchdog {
         return Ok(MOST_FUEL);
     }
-    let operations = plan.longest_launch(program, model::threads_at_once(device.multiprocessors));
+    let operations = plan.thread_load(program, model::threads_at_once(device.multiprocessors)).longest_launch;
     let expected = Duration::try_from_secs_f64(operations * model::OPERATION * 1e-9).unwrap_or(Duration::MAX);
     if expected > LONGEST_LAUNCH {
         return Err(Reason::Watchdog(expected));

@@ -1,4 +1,4 @@
-//! Estimates how long the longest launch of a call is, for a GPU that ends those that take too long.
+//! Estimates, launch by launch, how much of a call falls to one thread of a GPU. That decides how long the call takes.
 
 use super::{Command, Executor, Interpreter, KernelId, Launch, MemoryId, Step};
 use crate::ir::Scalar;
@@ -6,9 +6,28 @@ use offload_descriptor::IndexVec;
 use std::convert::Infallible;
 use std::slice;
 
+/// Estimated operations.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ThreadLoad {
+    /// Of one thread, in the longest launch.
+    pub longest_launch: f64,
+    /// Of the busiest thread of each launch, added up.
+    one_after_another: f64,
+    /// Of all threads in all launches.
+    all_threads: f64,
+}
+
+impl ThreadLoad {
+    /// How many threads are at work on average over the call's time. One long launch of one thread brings that near
+    /// to one, however wide the others are.
+    pub fn busy_threads(self) -> f64 {
+        (self.all_threads / self.one_after_another).max(1.0)
+    }
+}
+
 impl Interpreter<'_> {
-    /// About how many operations one thread does in the longest launch, if `threads_at_once` run side by side.
-    pub fn longest_launch(self, threads_at_once: u64) -> f64 {
+    /// `threads_at_once`: how many the GPU runs side by side.
+    pub fn thread_load(self, threads_at_once: u64) -> ThreadLoad {
         let mut points: IndexVec<KernelId, f64> = self.program.kernels.iter().map(|_| 0.0).collect();
         for step in &self.program.host {
             self.sample(general_form(step), |launch, times| points[launch.kernel] += times * launch.points as f64);
@@ -18,20 +37,23 @@ impl Interpreter<'_> {
             operations.map_or(f64::INFINITY, |operations| operations as f64 / points[id])
         };
 
-        let mut longest = 0.0_f64;
+        let mut load = ThreadLoad::default();
         for step in &self.program.host {
             let chosen = self.survey_of(slice::from_ref(step), &[]);
             let threads = threads_at_once.min(chosen.most_threads).max(1);
             let mut total = 0.0;
             self.sample(general_form(step), |launch, times| {
-                let length = operations_of_point(launch.kernel) * launch.points.div_ceil(threads) as f64;
-                longest = longest.max(length);
+                let of_point = operations_of_point(launch.kernel);
+                let length = of_point * launch.points.div_ceil(threads) as f64;
+                load.longest_launch = load.longest_launch.max(length);
+                load.all_threads += times * of_point * launch.points as f64;
                 total += times * length;
             });
             // A variant does the same work in fewer launches.
-            longest = longest.max(total / chosen.launches.max(1.0));
+            load.longest_launch = load.longest_launch.max(total / chosen.launches.max(1.0));
+            load.one_after_another += total;
         }
-        longest
+        load
     }
 
     fn sample(self, steps: &[Step], visit: impl FnMut(&Launch, f64)) {
