@@ -51,7 +51,7 @@ fn they_do_so_in_each_step_of_a_time_loop() {
                     for j in 0..x.len() { row[j] = x[j] * level[i]; }
                     for j in 0..x.len() { next[i] -= row[j] * row[x.len() - 1 - j] * 0.1; }
                 }
-                for i in 0..level.len() { level[i] = next[i]; }
+                for i in 1..level.len() - 1 { level[i] = next[i - 1] + next[i + 1]; }
             }
         })
         .unwrap();
