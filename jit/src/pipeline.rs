@@ -52,12 +52,13 @@ fn from_the_model(
     let Arrangement { constraints, schedule, mapping } = arrangement::arrange(model, order, target)?;
     dumps.add("3-constraints.txt", || dump::constraints(&model.scop, &constraints))?;
     dumps.add("4-schedule.txt", || Ok(dump::tree(&model.scop, &schedule, 0)))?;
-    let mapped = mapped::complete(model, mapping, &constraints, target)?;
+    let mut mapped = mapped::complete(model, mapping, &constraints, target)?;
     dumps.add("5-mapped.txt", || Ok(dump::mapped(&model.scop, &mapped)))?;
     let module = build::module(&model.scop, &mapped, target);
     let module = passes::run(module, target, interrupt, &mut |pass, module| dumps.add_pass(pass, module))?;
     dumps.add(dump::source_name(target.dialect), || Ok(emit::source(&module, target.dialect, Naming::Readable)))?;
     let source = emit::source(&module, target.dialect, Naming::Canonical);
+    host::skipped_stores::define(&mut mapped.homes.memories, &module);
     let host = host::code(&model.scop, &mapped, &module, target)?;
     dumps.add("7-host.txt", || Ok(dump::host(&model.scop, &mapped, &host)))?;
     let mut program = assemble::program(model, &mapped, &module, source, host, target)?;

@@ -153,6 +153,32 @@ fn a_long_loop_that_polls_runs_each_iteration_once() {
 }
 
 #[test]
+fn what_a_loop_skips_after_a_failed_check_is_defined_for_the_next_kernel() {
+    for run in on_each_target(|| {
+        let (rows, steps) = black_box((64, 40_usize));
+        let (mut captured, mut out) = (vec![0_u32; rows * steps], vec![0_u32; rows]);
+        compare!([captured, out] {
+            let mut local = vec![0_u32; rows * steps];
+            for i in 0..rows {
+                let mut state = i as u32;
+                for step in 0..steps {
+                    for half in 0..rows / 32 { state = state.wrapping_add(100 / (half ^ i) as u32); }
+                    local[i * steps + step] = state;
+                    captured[i * steps + step] = state;
+                }
+            }
+            for i in 1..rows - 1 {
+                out[i] = local[(i - 1) * steps + steps - 1] ^ local[(i + 1) * steps + steps - 1]
+                    ^ captured[(i - 1) * steps + steps - 1] ^ captured[(i + 1) * steps + steps - 1];
+            }
+        })
+        .unwrap_err();
+    }) {
+        run.assert_plain_because("a check failed");
+    }
+}
+
+#[test]
 fn a_failed_check_ends_a_very_wide_launch() {
     for run in on_each_target(|| {
         let n = black_box(ENDLESS);

@@ -4,6 +4,7 @@ mod early_ends;
 mod kernels;
 mod loops;
 mod one_block;
+pub mod skipped_stores;
 mod time_tiles;
 mod undo;
 
