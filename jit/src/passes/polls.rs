@@ -13,7 +13,9 @@
 //! loop that steps through an array is no longer than that, and stays as it is.
 
 use crate::ir::{Op, Scalar};
-use crate::kir::{self, Buffer, Element, Expr, For, Function, Index, LoopKind, Name, Space, Stmt, Type};
+use crate::kir::{
+    self, Access, Buffer, Contents, Element, Expr, For, Function, Index, LoopKind, Name, Space, Stmt, Type,
+};
 use crate::program::Binary;
 use std::collections::BTreeSet;
 
@@ -27,12 +29,27 @@ pub fn run(function: &mut Function) {
     if !kir::may_fail(&function.body) {
         return;
     }
+    let undefined = undefined_bools(function);
+    let fills_bools = |body: &[Stmt]| undefined.iter().any(|&id| kir::accesses(body).contains(&(id, Access::Write)));
     function.rewrite(|function, stmt| match &stmt {
-        Stmt::For(each) if may_be_long(each) && !needs_other_threads(&each.body) => {
+        Stmt::For(each) if may_be_long(each) && !needs_other_threads(&each.body) && !fills_bools(&each.body) => {
             vec![polling(function, each).unwrap_or(stmt)]
         }
         _ => vec![stmt],
     });
+}
+
+/// A loop that fills one must run to its end. Any other byte than 0 or 1 would break the range that is known of a `bool`.
+fn undefined_bools(function: &Function) -> Vec<kir::BufferId> {
+    let mut found = Vec::new();
+    kir::walk(&function.body, &mut |stmt| {
+        if let Stmt::Declare { buffer, contents: Contents::Undefined } = *stmt
+            && function.buffers[buffer].ty == Scalar::Bool
+        {
+            found.push(buffer);
+        }
+    });
+    found
 }
 
 fn may_be_long(each: &For) -> bool {
