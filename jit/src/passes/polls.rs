@@ -13,9 +13,7 @@
 //! loop that steps through an array is no longer than that, and stays as it is.
 
 use crate::ir::{Op, Scalar};
-use crate::kir::{
-    self, Access, Buffer, Contents, Element, Expr, For, Function, Index, LoopKind, Name, Space, Stmt, Type,
-};
+use crate::kir::{self, Buffer, Contents, Element, Expr, For, Function, Index, LoopKind, Name, Space, Stmt, Type};
 use crate::program::Binary;
 use std::collections::BTreeSet;
 
@@ -29,27 +27,34 @@ pub fn run(function: &mut Function) {
     if !kir::may_fail(&function.body) {
         return;
     }
-    let undefined = undefined_bools(function);
-    let fills_bools = |body: &[Stmt]| undefined.iter().any(|&id| kir::accesses(body).contains(&(id, Access::Write)));
+    let body_as_built = function.body.clone();
     function.rewrite(|function, stmt| match &stmt {
-        Stmt::For(each) if may_be_long(each) && !needs_other_threads(&each.body) && !fills_bools(&each.body) => {
+        Stmt::For(each)
+            if may_be_long(each)
+                && !needs_other_threads(&each.body)
+                && !must_finish(function, &body_as_built, each) =>
+        {
             vec![polling(function, each).unwrap_or(stmt)]
         }
         _ => vec![stmt],
     });
 }
 
-/// A loop that fills one must run to its end. Any other byte than 0 or 1 would break the range that is known of a `bool`.
-fn undefined_bools(function: &Function) -> Vec<kir::BufferId> {
-    let mut found = Vec::new();
-    kir::walk(&function.body, &mut |stmt| {
-        if let Stmt::Declare { buffer, contents: Contents::Undefined } = *stmt
-            && function.buffers[buffer].ty == Scalar::Bool
-        {
-            found.push(buffer);
-        }
-    });
-    found
+/// Whether the loop fills a buffer whose stray bytes must not be read: `bool`s, whose range is relied on, or a shared
+/// tile that is never copied in, and that other threads copy out.
+fn must_finish(function: &Function, whole_body: &[Stmt], each: &For) -> bool {
+    let count_stores = |body: &[Stmt], id: kir::BufferId| {
+        let mut count = 0;
+        kir::walk(body, &mut |stmt| count += usize::from(stmt.element().is_some_and(|element| element.buffer == id)));
+        count
+    };
+    kir::any(whole_body, &|stmt| {
+        let Stmt::Declare { buffer: id, contents: Contents::Undefined } = *stmt else { return false };
+        let (buffer, stores) = (&function.buffers[id], count_stores(&each.body, id));
+        let is_filled_here_alone =
+            || matches!(buffer.space, Space::Shared { .. }) && stores == count_stores(whole_body, id);
+        stores > 0 && (buffer.ty == Scalar::Bool || is_filled_here_alone())
+    })
 }
 
 fn may_be_long(each: &For) -> bool {
