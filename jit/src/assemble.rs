@@ -1,5 +1,6 @@
 //! Puts a `Program` together, with the guards that its indices need.
 
+use crate::arrangement::Order;
 use crate::decline::{Decline, Result};
 use crate::host::Host;
 use crate::ir::ParamId;
@@ -7,9 +8,9 @@ use crate::kir::{self, Module};
 use crate::mapped::Mapped;
 use crate::model::Model;
 use crate::program::{Argument, Expr, Guard, Objection, Program, Step, Summary, Symbol, Test};
-use crate::scratch;
 use crate::symbolic::PARAM_LIMIT;
 use crate::target::{Processor, TargetInfo};
+use crate::{fit, scratch};
 use std::collections::BTreeSet;
 
 pub fn program(
@@ -18,6 +19,7 @@ pub fn program(
     module: &Module,
     source: String,
     Host { kernels, steps }: Host,
+    order: Order,
     target: &TargetInfo,
 ) -> Result<Program> {
     if let Processor::Gpu(gpu) = &target.processor
@@ -27,15 +29,18 @@ pub fn program(
     }
     let small_indices = params_in_indices(module, &steps).into_iter().map(is_small);
     let small_scratch = scratch::guards(&model.scop, &mapped.homes, target.scratch);
+    let fits = target.fit.iter().flat_map(|_| fit::guards(&model.scop));
     Ok(Program {
         params: model.scop.tables.params.list.clone(),
-        guards: model.guards.iter().cloned().chain(small_indices).chain(small_scratch).collect(),
+        guards: fits.chain(model.guards.iter().cloned()).chain(small_indices).chain(small_scratch).collect(),
         memories: mapped.homes.memories.clone(),
         has_checks: kernels.iter().any(|kernel| kernel.arguments.contains(&Argument::Flag)),
         kernels,
         host: steps,
         source,
         may_fuse: module.may_fuse,
+        readings: fit::readings(&model.scop),
+        is_rescheduled: order == Order::Reschedule,
         summary: Summary::default(),
     })
 }

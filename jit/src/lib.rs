@@ -16,6 +16,8 @@ mod dump;
 mod emit;
 mod estimate;
 mod explain;
+mod facts;
+mod fit;
 mod host;
 mod input;
 mod interrupt;
@@ -49,6 +51,7 @@ pub use capture::{Capture, Owner, Path, Step, View};
 pub use decline::{Cause, Decline};
 pub use dump::Dump;
 pub use estimate::{Estimate, Operations, UNKNOWN_TRIPS};
+pub use fit::{Fit, Reading};
 pub use input::*;
 pub use interrupt::Interrupt;
 pub use ir::{Const, Fault, ParseError, Region as RegionIr, Scalar};
@@ -71,7 +74,7 @@ pub fn estimate(
 ) -> Result<(Estimate, IndexVec<CaptureId, Capture>, Precision), Decline> {
     let (mut region, captures) = lower::lower(input, most_steps, interrupt)?;
     let precision = Precision::of(&region);
-    let tables = symbolic::analyse(&mut region, interrupt)?;
+    let tables = symbolic::analyse(&mut region, None, interrupt)?;
     Ok((Estimate::new(&region, tables), captures, precision))
 }
 

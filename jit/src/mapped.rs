@@ -2,6 +2,7 @@
 
 use crate::ast::{self, MappedKernel, Section};
 use crate::decline::Result;
+use crate::host::early_ends;
 use crate::isl::UnionMap;
 use crate::mapping::Mapping;
 use crate::model::Model;
@@ -61,8 +62,12 @@ pub fn complete(
     }
     let kernels = isl.limited(LIMIT, || {
         let mut kernels = IndexVec::new();
-        for kernel in mapping.kernels {
+        for mut kernel in mapping.kernels {
             let promotion = promotion::promote(scop, &kernel, &homes, &target.switches)?;
+            if promotion.tiles.iter().all(Vec::is_empty) {
+                kernel.dismiss_helpers();
+            }
+            kernel.may_end_early = early_ends::are_possible(scop, &kernel);
             kernels.push(MappedKernel::new(scop, kernel, promotion)?);
         }
         Ok(kernels)

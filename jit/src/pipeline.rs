@@ -27,15 +27,16 @@ pub fn compile(
         region.verify().map_err(|fault| Decline::bug(format!("after the lowering, {fault}")))?;
     }
     let isl = Isl::new(interrupt)?;
-    let tables = symbolic::analyse(&mut region, interrupt)?;
+    let tables = symbolic::analyse(&mut region, target.fit.as_ref(), interrupt)?;
     let scop = isl.limited(MODEL_LIMIT, || Scop::new(&isl, region, tables, &target.switches))?;
     dumps.add("1-scop.txt", || dump::scop(&scop))?;
     let mut model = isl.limited(MODEL_LIMIT, || Model::new(scop, &target.switches))?;
     dumps.add("2-dependences.txt", || dump::dependences(&model.scop, &model.dependences))?;
 
-    if !model.scop.region.options.original_order {
+    if !model.scop.region.options.original_order && target.fit.as_ref().is_none_or(|fit| fit.is_rescheduled) {
         match interrupt.optional(|| from_the_model(&mut model, Order::Reschedule, target, interrupt, dumps)) {
-            Err(Decline { cause: Cause::TooComplex, .. }) => {}
+            // A fitted program in the order as written would be slower than the general one.
+            Err(Decline { cause: Cause::TooComplex, .. }) if target.fit.is_none() => {}
             outcome => return outcome,
         }
     }
@@ -61,7 +62,7 @@ fn from_the_model(
     host::skipped_stores::define(&mut mapped.homes.memories, &module);
     let host = host::code(&model.scop, &mapped, &module, target)?;
     dumps.add("7-host.txt", || Ok(dump::host(&model.scop, &mapped, &host)))?;
-    let mut program = assemble::program(model, &mapped, &module, source, host, target)?;
+    let mut program = assemble::program(model, &mapped, &module, source, host, order, target)?;
     if dumps.are_wanted() {
         program.summary = explain::summarise(model, &constraints, &mapped);
     }

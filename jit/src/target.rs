@@ -1,5 +1,6 @@
 //! What the compiler knows of the device that it compiles for, and which transformations it may use.
 
+use crate::fit::Fit;
 use serde::Serialize;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -10,6 +11,8 @@ pub struct TargetInfo {
     pub max_function_size: usize,
     pub dialect: Dialect,
     pub switches: Switches,
+    /// `None` for the general program, which serves any call.
+    pub fit: Option<Fit>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -132,11 +135,25 @@ impl TargetInfo {
             quirks: Quirks { unrolls_without_limit: true, loses_signs_of_bytes: true },
         };
         let scratch = ScratchLimits { piece_bytes: 1 << 30, surplus_bytes: 4 << 30 };
-        Self { processor: Processor::Gpu(gpu), scratch, max_function_size: 32_000, dialect: Dialect::Cuda, switches }
+        Self {
+            processor: Processor::Gpu(gpu),
+            scratch,
+            max_function_size: 32_000,
+            dialect: Dialect::Cuda,
+            switches,
+            fit: None,
+        }
     }
 
     pub fn cpu(cpu: Cpu, switches: Switches) -> Self {
         let scratch = ScratchLimits { piece_bytes: 32 << 20, surplus_bytes: 128 << 20 };
-        Self { processor: Processor::Cpu(cpu), scratch, max_function_size: 16_000, dialect: Dialect::GnuC, switches }
+        Self {
+            processor: Processor::Cpu(cpu),
+            scratch,
+            max_function_size: 16_000,
+            dialect: Dialect::GnuC,
+            switches,
+            fit: None,
+        }
     }
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use crate::bind::Bound;
 use crate::capture::Unbound;
 use crate::choice::{CpuOverhead, Demand, Work};
-use crate::cuda::{self, Job};
+use crate::cuda::{self, Job, Patience};
 use crate::driver::DriverError;
 use crate::kernels::Instance;
 use crate::mirror::{self, Mirror};
@@ -266,10 +266,19 @@ impl Call {
         record: &mut Record,
     ) -> Result<Done, Reason> {
         let chooser = &self.region().chooser;
-        let executable = if self.config.tune { executable.tuned(self.region(), bound)? } else { executable };
         let stopwatch = Stopwatch::start(weighed.is_some());
         // A job is large, so it stays where it was made.
-        let job = Job::new(self.region(), executable, bound);
+        let mut job = Job::new(self.region(), executable, bound);
+        if let Ok(general) = &job {
+            let patience = if weighed.is_some() { Patience::GoesOn } else { Patience::Waits };
+            let mut best = general.fitted(self.region(), patience, record);
+            if self.config.tune {
+                best = executable.tuned(self.region(), best, bound)?;
+            }
+            if !std::ptr::eq(best, executable) {
+                job = Job::new(self.region(), best, bound);
+            }
+        }
         let (job, packing) = (job.as_ref().map_err(Reason::clone)?, stopwatch.elapsed());
         let kernels = Kernels { target: Target::Cuda, schedule_hash: job.schedule_hash() };
         let done = self.attempt(bound, kernels, weighed.map(|(work, _)| work), record, |record| job.run(record))?;

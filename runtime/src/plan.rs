@@ -26,6 +26,8 @@ pub(crate) struct Plan {
     pub(crate) allocations: IndexVec<MemoryId, Allocation>,
     saved_bytes: IndexVec<MemoryId, u64>,
     pub(crate) survey: Survey,
+    /// Estimated, of all kernels together.
+    pub(crate) operations: u64,
     kept: Option<Kept>,
     thread_load: OnceCell<ThreadLoad>,
 }
@@ -96,7 +98,20 @@ impl Plan {
         let mut kept = Kept::default();
         let is_short = survey.launches <= MAX_KEPT_LAUNCHES as f64 && interpreter.run(&mut kept).is_ok();
         let kept = is_short.then_some(kept);
-        Ok(Self { values, first_values, allocations, saved_bytes, survey, kept, thread_load: OnceCell::new() })
+        let operations = program.kernels.iter().map(|kernel| {
+            values.evaluate(&kernel.operations).and_then(|count| u64::try_from(count).ok()).unwrap_or(u64::MAX)
+        });
+        let operations = operations.fold(0, u64::saturating_add);
+        Ok(Self {
+            values,
+            first_values,
+            allocations,
+            saved_bytes,
+            survey,
+            operations,
+            kept,
+            thread_load: OnceCell::new(),
+        })
     }
 
     fn interpreter<'a>(&'a self, program: &'a Program) -> Interpreter<'a> {

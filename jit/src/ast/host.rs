@@ -5,7 +5,7 @@ use crate::decline::Result;
 use crate::ir::VarId;
 use crate::isl::{self, Code, Set, UnionSet};
 use crate::mapping::{Kernel, Mapping, Part};
-use crate::program::{Expr, KernelId, Symbol};
+use crate::program::{Binary, Expr, KernelId, Symbol};
 use crate::schedule::{Member, Tree};
 use crate::scop::{Scop, counter_list};
 
@@ -57,11 +57,16 @@ fn launches(scop: &Scop<'_>, kernel: &Kernel) -> Result<Set> {
     Ok(values.extract_set(space)?.coalesce()?)
 }
 
-/// The first and last value of each axis.
+/// The first and last value of each axis. The first is rounded down to where a run of points starts.
 pub fn axis_ranges(scop: &Scop<'_>, kernel: &Kernel) -> Result<Vec<Expr>> {
-    let range =
-        |member: &Member| scop.isl.range(&values_of(scop, kernel, &kernel.statements, Part::Launch, member)?, 0);
-    Ok(kernel.axes.iter().map(|axis| range(&axis.member)).collect::<Result<Vec<_>>>()?.concat())
+    let mut ends = Vec::new();
+    for axis in &kernel.axes {
+        let [first, last] =
+            scop.isl.range(&values_of(scop, kernel, &kernel.statements, Part::Launch, &axis.member)?, 0)?;
+        let run = i128::from(axis.run);
+        ends.extend([Expr::binary(Binary::Floor, first, run) * run, last]);
+    }
+    Ok(ends)
 }
 
 fn add_ranges(code: &mut [Code], ranges: &[(KernelId, Vec<Expr>)]) {

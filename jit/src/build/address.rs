@@ -140,7 +140,7 @@ impl Builder<'_> {
     pub(super) fn in_memory(&mut self, memory: MemoryId, ty: Scalar) -> BufferId {
         let (name, pointee) = self.description(memory);
         let pointer = *self.pointers.entry(memory).or_insert_with(|| {
-            self.function.vars.push(Var { name, ty: Type::Pointer(pointee), argument: Some(Argument::Memory(memory)) })
+            self.function.vars.push(Var::new(name, Type::Pointer(pointee)).passed(Argument::Memory(memory)))
         });
         self.function.buffers.push(Buffer::new(Name::Temporary, ty, Space::Behind(pointer), Vec::new()))
     }

@@ -1,5 +1,6 @@
 //! The state of building one function: which of its variables and buffers stands for each thing of the model.
 
+use crate::facts::Facts;
 use crate::ir::{self, AccessId, ArrayId, ParamId};
 use crate::kir::{self, BufferId, Element, Function, Index, Name, ReductionId, Stmt, Tile, Type, Var, VarId};
 use crate::program::{Argument, Expr, MemoryId, Symbol};
@@ -82,8 +83,11 @@ impl<'a> Builder<'a> {
     pub fn param(&mut self, param: ParamId) -> VarId {
         let params = &self.scop.tables.params;
         *self.symbols.entry(Symbol::Param(param)).or_insert_with(|| {
-            let (name, ty) = (Name::User(params.names[param].clone()), params.list[param].ty.into());
-            self.function.vars.push(Var { name, ty, argument: Some(Argument::Param(param)) })
+            let var = Var::new(Name::User(params.names[param].clone()), params.list[param].ty);
+            // A value that does not fit its type is cut short when it is passed.
+            let facts =
+                Some(params.facts(param)).filter(|facts| facts.range.fits(var.ty.scalar())).unwrap_or(var.facts);
+            self.function.vars.push(Var { facts, ..var }.passed(Argument::Param(param)))
         })
     }
 
@@ -106,10 +110,20 @@ impl<'a> Builder<'a> {
         }
     }
 
+    /// What is sure of each of the call's values. See [`super::calls`].
+    pub fn expect_of_the_call(&mut self, facts: &[Facts]) {
+        for var in &mut self.function.vars {
+            if let Some(Argument::OfCall(place)) = var.argument {
+                var.facts = facts.get(place).copied().unwrap_or(Facts::UNKNOWN);
+            }
+        }
+    }
+
     pub fn axis(&mut self, number: usize, tile: u32, threads: u32, max_blocks: u32) -> kir::Axis {
         let first = self.new_index(&format!("first{number}"));
         let [last, origin, point] =
             [Symbol::Last, Symbol::Origin, Symbol::Point].map(|kind| self.symbol(kind(number as u32)));
-        kir::Axis { first, last, origin, point, tile, threads, max_blocks }
+        let thread = kir::Term::Builtin(kir::Builtin::Thread(number));
+        kir::Axis { first, last, origin, point, tile, threads, thread, run: 1, max_blocks }
     }
 }

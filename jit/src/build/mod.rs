@@ -2,6 +2,7 @@
 
 mod address;
 mod builder;
+mod calls;
 mod code;
 mod dry_run;
 mod kernel;
@@ -19,6 +20,7 @@ use crate::promotion::Home;
 use crate::scop::Scop;
 use crate::target::{Processor, TargetInfo};
 use builder::Builder;
+use calls::Calls;
 use std::collections::BTreeSet;
 
 pub fn module(scop: &Scop<'_>, mapped: &Mapped, target: &TargetInfo) -> Module {
@@ -28,20 +30,23 @@ pub fn module(scop: &Scop<'_>, mapped: &Mapped, target: &TargetInfo) -> Module {
         Processor::Cpu(_) => Scalar::U32,
     };
     let builder = |purpose, threads| Builder::new(scop, &mapped.homes, kir::Function::new(purpose, threads, verdict));
+    let calls = Calls::new(scop, mapped);
     let mut functions = Vec::new();
     for (id, kernel) in mapped.kernels.iter_enumerated() {
         let builder = builder(Purpose::Kernel(id), kernel.kernel.threads());
         functions.push(match target.processor {
-            Processor::Gpu(_) => builder.gpu_kernel(id, kernel),
+            Processor::Gpu(_) => builder.gpu_kernel(id, kernel, calls.of(id)),
             Processor::Cpu(_) => builder.cpu_kernel(id, kernel),
         });
     }
     let checks_can_come_first = dry_run::is_possible(scop, mapped, &functions);
     for (number, section) in mapped.sections.iter().enumerate() {
         if let Some(threads) = section.threads_in_one_block {
-            functions.push(
-                builder(Purpose::Section(number, Variant::OneBlock), threads).one_block(&section.host.code, mapped),
-            );
+            functions.push(builder(Purpose::Section(number, Variant::OneBlock), threads).one_block(
+                &section.host.code,
+                mapped,
+                &calls,
+            ));
         }
         if let Some(tiling) = &section.time_tiling {
             functions.push(builder(Purpose::Section(number, Variant::TimeTiled), tiling.threads()).time_tiled(tiling));

@@ -1,8 +1,9 @@
 //! A host loop of small launches as one kernel of one block.
 //!
-//! The outermost loop runs only from `first_step` to `last_step`, so that a long one can be cut into several launches.
+//! If all launches lie in one loop, that runs only from `first_step` to `last_step`, so that a long one can be cut up.
 
 use super::builder::Builder;
+use super::calls::Calls;
 use super::code::Callees;
 use super::kernel::Call;
 use crate::isl::Code;
@@ -11,19 +12,31 @@ use crate::mapped::Mapped;
 use crate::program::{self, Binary, KernelId};
 
 impl Builder<'_> {
-    pub(super) fn one_block(mut self, code: &[Code], mapped: &Mapped) -> Function {
-        let launches =
-            Launches { mapped, first_step: self.new_index("first_step"), last_step: self.new_index("last_step") };
-        self.take_from_the_call([launches.first_step, launches.last_step]);
-        let body = self.code(code, &launches);
+    pub(super) fn one_block(mut self, code: &[Code], mapped: &Mapped, calls: &Calls<'_>) -> Function {
+        let mut window = None;
+        if let Some((first, condition)) = only_loop(code) {
+            let steps = *window.insert(["first_step", "last_step"].map(|name| self.new_index(name)));
+            self.take_from_the_call(steps);
+            self.expect_of_the_call(&[calls.of_counter(first, condition); 2]);
+        }
+        let body = self.code(code, &Launches { mapped, window });
         self.finish(body)
+    }
+}
+
+/// The first value and the condition of the loop that all launches lie in, if there is one.
+fn only_loop(code: &[Code]) -> Option<(&program::Expr, &program::Expr)> {
+    match code {
+        [Code::For { depth: 0, first, condition, .. }] => Some((first, condition)),
+        [Code::If { then, otherwise, .. }] if otherwise.is_empty() => only_loop(then),
+        _ => None,
     }
 }
 
 struct Launches<'a> {
     mapped: &'a Mapped,
-    first_step: VarId,
-    last_step: VarId,
+    /// The first and last step.
+    window: Option<[VarId; 2]>,
 }
 
 impl Callees for Launches<'_> {
@@ -58,20 +71,18 @@ impl Callees for Launches<'_> {
     }
 
     fn adjust(&self, depth: u32, each: For) -> For {
-        if depth > 0 {
-            return each;
-        }
+        let Some([first_step, last_step]) = self.window.filter(|_| depth == 0) else { return each };
         let For { first, step, .. } = &each;
         // The loop's first value that is not below `first_step`.
         let resumed = if *step == Index::Const(1) {
-            self.first_step.into()
+            first_step.into()
         } else {
-            let distance = Index::from(self.first_step) - first.clone();
+            let distance = Index::from(first_step) - first.clone();
             first.clone() + Index::binary(Binary::Div, distance + (step.clone() - 1), step.clone()) * step.clone()
         };
         For {
-            first: Index::select(Index::binary(Binary::Lt, first.clone(), self.first_step), resumed, first.clone()),
-            condition: each.condition.clone().and(Index::from(each.counter).at_most(self.last_step)),
+            first: Index::binary(Binary::Max, first.clone(), resumed),
+            condition: each.condition.clone().and(Index::from(each.counter).at_most(last_step)),
             ..each
         }
     }

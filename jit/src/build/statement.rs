@@ -46,9 +46,9 @@ impl Builder<'_> {
 
     /// The argument that says how much fuel each instance gets.
     fn full_tank(&mut self) -> VarId {
-        let (vars, argument) = (&mut self.function.vars, Some(Argument::Fuel));
-        let known = vars.position(|var| var.argument == argument);
-        known.unwrap_or_else(|| vars.push(Var { name: "full_tank".into(), ty: Scalar::I32.into(), argument }))
+        let vars = &mut self.function.vars;
+        let known = vars.position(|var| var.argument == Some(Argument::Fuel));
+        known.unwrap_or_else(|| vars.push(Var::new("full_tank", Scalar::I32).passed(Argument::Fuel)))
     }
 
     fn variable(&mut self, var: ir::VarId) -> VarId {

@@ -2,7 +2,6 @@
 
 use super::Dataflows;
 use crate::decline::Result;
-use crate::ir::{self, Inst};
 use crate::isl::{self, UnionSet};
 use crate::scop::{Node, Scop, StmtId};
 
@@ -55,16 +54,9 @@ pub fn remove_iterations(scop: &mut Scop<'_>, flows: &Dataflows) -> Result<bool>
 
 /// Whether a statement may panic or hang, or may write what a claim or another view reads.
 fn must_run(scop: &Scop<'_>, statement: StmtId) -> bool {
-    let may_fail = |inst: &Inst| {
-        matches!(inst, Inst::Set { checked: true, .. } | Inst::Check { .. } | Inst::Loop { .. })
-            || inst
-                .element()
-                .and_then(|element| element.access)
-                .is_some_and(|access| scop.tables.accesses[access].checked)
-    };
     let has_hidden_readers =
         |array| scop.shadows.contains(&array) || scop.views.iter().filter(|view| view.array == array).count() > 1;
     let references = scop.references_in(&[statement]);
-    ir::any(&scop.statements[statement].body, &may_fail)
+    scop.may_fail(statement)
         || references.iter().any(|(_, reference)| reference.is_write() && has_hidden_readers(scop.array_of(reference)))
 }

@@ -9,6 +9,7 @@ use crate::kir::{
     Promise, Space, Spelling, Stmt, Term, Text, Type, VarId, infix, lines, sum_of_products,
 };
 use crate::program::Binary;
+use crate::text::list;
 use std::collections::BTreeMap;
 
 pub fn function(function: &Function, dialect: &dyn Dialect, helpers: &mut Helpers, naming: Naming) -> String {
@@ -46,6 +47,15 @@ impl Spelling for Printer<'_> {
             Stmt::Declare { buffer, contents } => self.declaration(*buffer, *contents),
             Stmt::Assign { var, value } => format!("{} = {};", self.names.vars[*var].clone(), self.whole(value)),
             Stmt::Store { to, value } => format!("{} = {};", self.element(to), self.whole(value)),
+            Stmt::LoadVector { vars, from } => self.load_vector(vars, from),
+            Stmt::StoreVector { to, values } => {
+                let ty = self.operations.dialect.vector(values[0].ty(self.function).scalar(), values.len());
+                format!(
+                    "*({ty}*)&{} = {ty}{{{}}};",
+                    self.element(to),
+                    list(values.iter().map(|value| self.whole(value)))
+                )
+            }
             Stmt::Evaluate(value) => format!("(void){};", self.expr(value)),
             Stmt::If { condition, .. } => format!("if ({})", self.whole(condition)),
             Stmt::For(each) => self.for_head(each),
@@ -74,7 +84,7 @@ impl Spelling for Printer<'_> {
 
 impl Printer<'_> {
     fn parameter(&self, parameter: &Parameter) -> String {
-        let (ty, name) = (self.function.vars[parameter.var].ty, &self.names.vars[parameter.var]);
+        let (ty, name) = (self.function.vars[parameter.var].stored_as(), &self.names.vars[parameter.var]);
         match parameter.promise {
             Promise::Nothing => format!("{ty} {name}"),
             Promise::Exclusive => format!("{ty} __restrict__ {name}"),
@@ -84,7 +94,16 @@ impl Printer<'_> {
 
     fn variable(&mut self, var: VarId, value: &Expr) -> String {
         let value = self.whole(value);
-        format!("{} {} = {value};", self.function.vars[var].ty, self.names.vars[var])
+        format!("{} {} = {value};", self.function.vars[var].stored_as(), self.names.vars[var])
+    }
+
+    fn load_vector(&mut self, vars: &[VarId], from: &Element) -> String {
+        let word = self.function.vars[vars[0]].ty.scalar();
+        let (ty, from) = (self.operations.dialect.vector(word, vars.len()), self.element(from));
+        let whole = format!("{}_vector", self.names.vars[vars[0]]);
+        let parts =
+            vars.iter().zip("xyzw".chars()).map(|(&var, part)| format!("{} = {whole}.{part}", self.names.vars[var]));
+        format!("const {ty} {whole} = *(const {ty}*)&{from};\nconst {word} {};", list(parts))
     }
 
     fn declaration(&self, id: BufferId, contents: Contents) -> String {
@@ -113,6 +132,7 @@ impl Printer<'_> {
         let [first, condition, step] =
             [&each.first, &each.condition, &each.step].map(|index| self.index(index, ty).whole());
         let hint = self.operations.dialect.hint(each.hint).map_or(String::new(), |hint| hint + "\n");
+        let ty = self.function.vars[each.counter].stored_as();
         format!("{hint}for ({ty} {counter} = {first}; {condition}; {counter} += {step})")
     }
 
@@ -195,6 +215,8 @@ impl Printer<'_> {
 
     /// Worked out in `ty`.
     fn index(&mut self, index: &Index, ty: Type) -> Text {
+        let is_short = ty == Type::Index && self.function.is_short(index);
+        let (ty, operand, suffix) = if is_short { (Scalar::I32.into(), "i32", "32") } else { (ty, "idx", "") };
         let helpers = &mut *self.operations.helpers;
         index.for_each_operation(&mut |op| {
             let (name, body) = match op {
@@ -203,11 +225,11 @@ impl Printer<'_> {
                 Binary::Max => ("greatest", "return y > x ? y : x;"),
                 _ => return,
             };
-            helpers.define("idx", name, "idx x, idx y", body);
+            helpers.define(operand, &format!("{name}{suffix}"), &format!("{operand} x, {operand} y"), body);
         });
-        infix(index, &|term| {
+        infix(index, suffix, &|term| {
             let (name, own_type) = match term {
-                Term::Var(var) => (self.names.vars[var].clone(), self.function.vars[var].ty),
+                Term::Var(var) => (self.names.vars[var].clone(), self.function.vars[var].stored_as()),
                 Term::Builtin(builtin) => (builtin.spelled(self.operations.dialect.words().builtins), Type::U32),
             };
             if own_type == ty { name } else { format!("({ty}){name}") }

@@ -91,6 +91,18 @@ impl Dialect for Cuda {
         format!("({ty})__shfl_xor_sync(~0u, ({carrier}){value}, {distance})")
     }
 
+    fn vector(&self, ty: Scalar, count: usize) -> String {
+        let scalar = match ty {
+            Scalar::F32 => "float",
+            Scalar::F64 => "double",
+            Scalar::I32 => "int",
+            Scalar::I64 => "longlong",
+            Scalar::U64 => "ulonglong",
+            _ => "uint",
+        };
+        format!("{scalar}{count}")
+    }
+
     fn truncation(&self, from: Scalar, to: Scalar) -> String {
         let to = match to {
             Scalar::U64 => "ull",

@@ -43,6 +43,11 @@ pub trait Dialect {
 
     fn shuffle(&self, ty: Scalar, value: &Text, distance: u32) -> String;
 
+    /// A type with `count` scalars in the fields `x`, `y`, `z` and `w`, which is aligned to its size.
+    fn vector(&self, _ty: Scalar, _count: usize) -> String {
+        unreachable!("only a GPU's passes make vectors")
+    }
+
     /// The function that rounds a float towards zero, and saturates to an integer of 32 or 64 bits.
     fn truncation(&self, from: Scalar, to: Scalar) -> String;
 

@@ -72,7 +72,7 @@ fn with_grid(function: &Function) -> Kernel {
     let along_each = |size: fn(&kir::Axis) -> u32| [0, 1, 2].map(|axis| function.axes.get(axis).map_or(1, size));
     Kernel {
         tile: function.axes.iter().map(|axis| axis.tile).collect(),
-        block: along_each(|axis| axis.threads),
+        block: if function.axes.is_empty() { [function.threads, 1, 1] } else { along_each(|axis| axis.threads) },
         max_grid: along_each(|axis| axis.max_blocks),
         ..single_block(function)
     }

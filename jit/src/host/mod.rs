@@ -1,6 +1,6 @@
 //! Makes the host IR: the copies in, the launches of each section with their variants, and the copies out.
 
-mod early_ends;
+pub mod early_ends;
 mod kernels;
 mod loops;
 mod one_block;

@@ -16,9 +16,7 @@ const FIRST_WINDOW_SHARE: i128 = 64;
 pub fn variant(general: &[Step], kernel: KernelId, kernels: &Kernels, warp: u32) -> Variant {
     let most_threads = i128::from(kernels.list[kernel].block[0]);
     let threads = Expr::binary(Binary::Min, Figure::MostPoints, most_threads).next_multiple_of(warp);
-    let launch = |first: Expr, last: Expr| {
-        Step::Launch(Call { kernel, args: vec![first, last], threads: Some(threads.clone()) })
-    };
+    let launch = |args: Vec<Expr>| Step::Launch(Call { kernel, args, threads: Some(threads.clone()) });
 
     let launches = Expr::from(Figure::Launches);
     let pays = Expr::Const(2)
@@ -29,21 +27,20 @@ pub fn variant(general: &[Step], kernel: KernelId, kernels: &Kernels, warp: u32)
     let condition = fit.fold(pays, Expr::and);
     match in_windows(general, &launch, kernels) {
         Some(body) => Variant { condition, body },
-        None => Variant {
-            condition: condition.and(launches.at_most(MOST_FOLDED_LAUNCHES)),
-            body: vec![launch(i128::from(i64::MIN).into(), i128::from(i64::MAX).into())],
-        },
+        None => {
+            Variant { condition: condition.and(launches.at_most(MOST_FOLDED_LAUNCHES)), body: vec![launch(Vec::new())] }
+        }
     }
 }
 
 /// A launch for each run of the outermost loop's values. `None` unless all launches lie in that one loop.
-fn in_windows(general: &[Step], launch: &dyn Fn(Expr, Expr) -> Step, kernels: &Kernels) -> Option<Vec<Step>> {
+fn in_windows(general: &[Step], launch: &dyn Fn(Vec<Expr>) -> Step, kernels: &Kernels) -> Option<Vec<Step>> {
     match general {
         [Step::For { depth: 0, first, last, .. }] => {
             let windows = Expr::from(Figure::Launches).div_ceil(MOST_FOLDED_LAUNCHES);
             let most_length = (last.clone() - first.clone() + 1).div_ceil(windows.clone());
             let [start, end] = Pieces::ends(0);
-            let (mut length, mut body) = (most_length.clone(), vec![launch(start, end.clone())]);
+            let (mut length, mut body) = (most_length.clone(), vec![launch(vec![start, end.clone()])]);
             if kernels.have_checks() {
                 length = Expr::select(windows.at_most(1), length.clone(), length.div_ceil(FIRST_WINDOW_SHARE));
                 body.push(Step::when(Expr::binary(Binary::Lt, end, last.clone()), vec![Step::Do(Action::ReadFlag)]));

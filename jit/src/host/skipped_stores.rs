@@ -4,7 +4,7 @@
 //! reads the flag. Their results are void. What they read must be defined all the same: a stray byte is no `bool`.
 
 use crate::kir::{self, Access, Function, Module, Space, Stmt};
-use crate::program::{Argument, Memory, MemoryId};
+use crate::program::{Memory, MemoryId};
 use offload_descriptor::IndexVec;
 use std::collections::BTreeSet;
 
@@ -35,14 +35,6 @@ fn reads_the_flag(function: &Function, body: &[Stmt]) -> bool {
 }
 
 fn memories_in(function: &Function, body: &[Stmt], wanted: Access) -> Vec<MemoryId> {
-    let mut memories = Vec::new();
-    for (id, access) in kir::accesses(body) {
-        if access == wanted
-            && let Space::Behind(pointer) = function.buffers[id].space
-            && let Some(Argument::Memory(memory)) = function.vars[pointer].argument
-        {
-            memories.push(memory);
-        }
-    }
-    memories
+    let accesses = kir::accesses(body).into_iter().filter(|&(_, access)| access == wanted);
+    accesses.filter_map(|(buffer, _)| function.memory_of(buffer)).collect()
 }

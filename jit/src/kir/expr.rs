@@ -2,7 +2,7 @@
 
 use super::{BufferId, Function, Type, VarId};
 use crate::ir::{Const, Op, Scalar};
-use crate::program::Formula;
+use crate::program::{Binary, Formula};
 
 /// Exact arithmetic on integers, which passes can take apart: a subscript, a bound or a condition on such.
 pub type Index = Formula<Term>;
@@ -133,6 +133,14 @@ impl Index {
         self.mentions(|term| term == Term::Var(var))
     }
 
+    /// The conditions that all hold if this one does.
+    pub fn conjuncts(&self) -> Vec<&Self> {
+        match self {
+            Self::Binary(Binary::And, left, right) => [left.conjuncts(), right.conjuncts()].concat(),
+            _ => vec![self],
+        }
+    }
+
     /// With `value` in the place of `var`.
     pub fn at(&self, var: VarId, value: &Self) -> Self {
         self.substituted(&|term| (term == Term::Var(var)).then(|| value.clone()))
@@ -202,6 +210,12 @@ impl Expr {
     pub fn may_fail(&self) -> bool {
         matches!(self, Self::Checked { .. } | Self::Burn(_))
             || self.element().is_some_and(|element| element.in_range.is_some())
+    }
+
+    /// Whether it may be left out or repeated. It may load, so it may not be moved past a store.
+    pub fn is_pure(&self) -> bool {
+        let has_effect = |part: &Self| matches!(part, Self::Atomic { .. } | Self::Claim { .. } | Self::Shuffle { .. });
+        !self.any(&|part| part.may_fail() || has_effect(part))
     }
 
     /// What this node itself does to its [`Self::element`].

@@ -51,21 +51,22 @@ impl std::fmt::Display for Text {
     }
 }
 
-/// `term` spells a variable as an atom. Three operations become calls of `floor_div`, `least` and `greatest`.
-pub fn infix(index: &Index, term: &dyn Fn(Term) -> String) -> Text {
+/// `term` spells a variable as an atom. Three operations become calls of `floor_div`, `least` and `greatest`, whose
+/// names get the `suffix`.
+pub fn infix(index: &Index, suffix: &str, term: &dyn Fn(Term) -> String) -> Text {
     let (op, left, right) = match index {
         Index::Const(value) if *value < 0 => return Text { text: value.to_string(), binding: Binding::Sum },
         Index::Const(value) => return Text::atom(value.to_string()),
         Index::Symbol(symbol) => return Text::atom(term(*symbol)),
         Index::Select(condition, then, otherwise) => {
             let [condition, then, otherwise] =
-                [condition, then, otherwise].map(|part| infix(part, term).within(Binding::Or));
+                [condition, then, otherwise].map(|part| infix(part, suffix, term).within(Binding::Or));
             return Text::loose(format!("{condition} ? {then} : {otherwise}"));
         }
-        Index::Binary(op, left, right) => (op, infix(left, term), infix(right, term)),
+        Index::Binary(op, left, right) => (op, infix(left, suffix, term), infix(right, suffix, term)),
     };
     use Binding::*;
-    let call = |name: &str| Text::atom(format!("{name}({}, {})", left.text, right.text));
+    let call = |name: &str| Text::atom(format!("{name}{suffix}({}, {})", left.text, right.text));
     let (sign, binding, [on_the_left, on_the_right]) = match op {
         Binary::Floor => return call("floor_div"),
         Binary::Min => return call("least"),

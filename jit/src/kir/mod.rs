@@ -7,9 +7,11 @@
 
 mod expr;
 mod infix;
+mod linear;
 mod lines;
 mod names;
 mod print;
+mod ranges;
 mod stmt;
 mod tile;
 mod verify;
@@ -17,15 +19,18 @@ mod visit;
 
 pub use expr::{Access, Builtin, Element, Expr, Index, Product, Term};
 pub use infix::{Text, infix, sum_of_products};
+pub use linear::Linear;
 pub use lines::{Spelling, lines};
 pub use names::{Names, Naming};
 pub use stmt::{Contents, Direction, Flow, For, Hint, LoopKind, Role, Stmt, TileCopy, Update, Which};
 pub use tile::{Tile, TileDim};
 pub use verify::{Form, verify};
 pub use visit::{
-    accesses, any, any_expr, may_fail, rewrite, size, vars_in_indices, walk, walk_elements_mut, walk_exprs, walk_mut,
+    accesses, any, any_expr, may_fail, rename, rewrite, size, vars_in_indices, walk, walk_elements_mut, walk_exprs,
+    walk_mut,
 };
 
+use crate::facts::Facts;
 use crate::ir::{Partial, Scalar};
 use crate::program::{Argument, Binary, KernelId, MemoryId};
 use offload_descriptor::{IndexVec, ids};
@@ -74,16 +79,18 @@ pub struct Function {
     pub flag: VarId,
     /// The parallel loops that the grid shares out, x first.
     pub axes: Vec<Axis>,
-    /// Present if a thread's points keep their variables across barriers.
-    pub activity: Option<Activity>,
     /// On a CPU: how many points along x and y keep their variables in registers together.
     pub register_tile: Option<[u32; 2]>,
     pub reductions: IndexVec<ReductionId, Reduction>,
+    /// On a GPU: the bytes of shared memory that passes may fill up.
+    pub shared_budget: u32,
 
     /// From the `reductions` pass: the variables that hold partial results.
     pub accumulators: Vec<(VarId, Partial)>,
     /// From the `workspace` pass.
     pub workspace_bytes: u32,
+    /// From the `narrow` pass: whether an index whose variables are all short is worked out in 32 bits.
+    pub has_short_indices: bool,
     /// From the `signature` pass.
     pub signature: Signature,
 }
@@ -112,6 +119,10 @@ pub struct Var {
     pub ty: Type,
     /// What the host passes for it, unless the function declares it.
     pub argument: Option<Argument>,
+    /// They hold wherever it is declared, even after a failed check. The `fold` pass finds most.
+    pub facts: Facts,
+    /// From the `narrow` pass: whether its value fits an `i32`.
+    pub is_short: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -165,15 +176,11 @@ pub struct Axis {
     pub point: VarId,
     pub tile: u32,
     pub threads: u32,
+    /// The thread's place among those.
+    pub thread: Term,
+    /// A thread's points lie in runs of so many neighbours.
+    pub run: u32,
     pub max_blocks: u32,
-}
-
-/// Which of a thread's points lie in the launch and have work.
-#[derive(Clone, Copy, Debug)]
-pub struct Activity {
-    /// A `bool` for each point.
-    pub is_active: BufferId,
-    pub all_are_active: VarId,
 }
 
 #[derive(Clone, Debug)]
@@ -254,6 +261,22 @@ impl From<&str> for Name {
     }
 }
 
+impl Var {
+    pub fn new(name: impl Into<Name>, ty: impl Into<Type>) -> Self {
+        let ty = ty.into();
+        Self { name: name.into(), ty, argument: None, facts: ty.facts(), is_short: false }
+    }
+
+    /// The type with which it is declared.
+    pub fn stored_as(&self) -> Type {
+        if self.ty == Type::Index && self.is_short { Scalar::I32.into() } else { self.ty }
+    }
+
+    pub fn passed(self, argument: Argument) -> Self {
+        Self { argument: Some(argument), ..self }
+    }
+}
+
 impl Buffer {
     pub fn new(name: Name, ty: Scalar, space: Space, dims: Vec<i128>) -> Self {
         Self { name, ty, space, dims, is_per_point: false, is_volatile: false }
@@ -276,10 +299,9 @@ impl Function {
     /// With an empty body.
     pub fn new(purpose: Purpose, threads: u32, verdict: Scalar) -> Self {
         let mut vars = IndexVec::new();
-        let thread = vars.push(Var { name: "thread".into(), ty: Type::U32, argument: None });
-        let failed = vars.push(Var { name: "failed".into(), ty: verdict.into(), argument: None });
-        let flag =
-            vars.push(Var { name: "flag".into(), ty: Type::Pointer(Scalar::U32), argument: Some(Argument::Flag) });
+        let thread = vars.push(Var::new("thread", Type::U32));
+        let failed = vars.push(Var::new("failed", verdict));
+        let flag = vars.push(Var::new("flag", Type::Pointer(Scalar::U32)).passed(Argument::Flag));
         Self {
             purpose,
             threads,
@@ -291,11 +313,12 @@ impl Function {
             failed,
             flag,
             axes: Vec::new(),
-            activity: None,
             register_tile: None,
             reductions: IndexVec::new(),
+            shared_budget: 0,
             accumulators: Vec::new(),
             workspace_bytes: 0,
+            has_short_indices: false,
             signature: Signature::default(),
         }
     }
@@ -312,7 +335,18 @@ impl Function {
     }
 
     pub fn new_var(&mut self, name: impl Into<Name>, ty: impl Into<Type>) -> VarId {
-        self.vars.push(Var { name: name.into(), ty: ty.into(), argument: None })
+        self.vars.push(Var::new(name, ty))
+    }
+
+    /// A new variable with the name and type of another.
+    pub fn new_var_like(&mut self, var: VarId) -> VarId {
+        self.vars.push(self.vars[var].clone())
+    }
+
+    /// The memory on the device that a buffer is a view of.
+    pub fn memory_of(&self, buffer: BufferId) -> Option<MemoryId> {
+        let Space::Behind(pointer) = self.buffers[buffer].space else { return None };
+        if let Some(Argument::Memory(memory)) = self.vars[pointer].argument { Some(memory) } else { None }
     }
 
     pub fn new_label(&mut self) -> LabelId {
@@ -332,6 +366,10 @@ impl Function {
 
     /// Whether the current point lies in the launch and in its block's tile, along the axes from `first_axis` on.
     pub fn point_in_range(&self, first_axis: usize) -> Index {
+        if self.axes.is_empty() && self.threads > 1 {
+            // The other threads only help with copies.
+            return Index::binary(Binary::Eq, Builtin::Thread(0), 0);
+        }
         let mut in_range = Index::TRUE;
         for axis in &self.axes[first_axis..] {
             in_range = in_range.and(Index::from(axis.point).at_most(axis.last));

@@ -47,6 +47,10 @@ impl Spelling for Printer<'_> {
             Stmt::Declare { buffer, contents: Contents::Zeros } => format!("{} = zeros", self.declaration(*buffer)),
             Stmt::Assign { var, value } => format!("{} = {}", self.names.vars[*var], whole(value)),
             Stmt::Store { to, value } => format!("{} = {}", self.element(to), whole(value)),
+            Stmt::LoadVector { vars, from } => {
+                format!("let [{}] = {}", list(vars.iter().map(|&var| self.typed(var))), self.element(from))
+            }
+            Stmt::StoreVector { to, values } => format!("{} = [{}]", self.element(to), list(values.iter().map(whole))),
             Stmt::Evaluate(value) => format!("_ = {}", whole(value)),
             Stmt::If { condition, .. } => format!("if {}", whole(condition)),
             Stmt::For(each) => self.for_head(each),
@@ -109,6 +113,7 @@ impl Printer<'_> {
             LoopKind::Serial | LoopKind::Fixed { .. } => "",
             LoopKind::Tiles { .. } => " tiles",
             LoopKind::Chunks { .. } => " chunks",
+            LoopKind::Steps => " steps",
             LoopKind::Points => " points",
         };
         let hint = match each.hint {
@@ -133,7 +138,6 @@ impl Printer<'_> {
             Role::Points(Which::InLaunch(condition)) => {
                 format!("points in launch where {}", self.index(condition).whole())
             }
-            Role::Points(Which::Active) => "active points".into(),
             Role::Cooperative => "cooperative".into(),
             Role::Launch => "launch".into(),
             Role::Lanes(count) => format!("lanes({count})"),
@@ -201,13 +205,13 @@ impl Printer<'_> {
     }
 
     fn index(&self, index: &Index) -> Text {
-        infix(index, &|term| match term {
+        infix(index, "", &|term| match term {
             Term::Var(var) => self.names.vars[var].clone(),
             Term::Builtin(builtin) => builtin.spelled(["thread", "threads", "block", "blocks"]),
         })
     }
 
     fn typed(&self, var: VarId) -> String {
-        format!("{}: {}", self.names.vars[var], self.function.vars[var].ty)
+        format!("{}: {}", self.names.vars[var], self.function.vars[var].stored_as())
     }
 }

@@ -28,6 +28,17 @@ pub enum Stmt {
         to: Element,
         value: Expr,
     },
+    /// Declares a variable for each of some neighbouring scalars, and loads them at once. They are aligned to their size.
+    /// Scalars of under 32 bits come as `u32`s that hold several.
+    LoadVector {
+        vars: Vec<VarId>,
+        from: Element,
+    },
+    /// The reverse.
+    StoreVector {
+        to: Element,
+        values: Vec<Expr>,
+    },
     Evaluate(Expr),
     If {
         condition: Expr,
@@ -99,6 +110,8 @@ pub enum LoopKind {
     Chunks {
         size: u32,
     },
+    /// Over the iterations of one chunk, from zero.
+    Steps,
     /// Over points that have no memory in common but what they only read.
     Points,
 }
@@ -111,7 +124,7 @@ pub enum Hint {
     UnrollAll,
     /// It may assume that the iterations do not conflict in memory.
     Independent,
-    /// Each iteration is a lane of a vector.
+    /// Each iteration is a lane of a vector. On a GPU, the `lanes` pass runs those in step.
     Vector,
 }
 
@@ -143,8 +156,6 @@ pub enum Which {
     All,
     /// Those that lie in the launch and for which the condition holds.
     InLaunch(Index),
-    /// Those that [`super::Activity`] marks.
-    Active,
 }
 
 /// `to = op(to, value)`, in any order with the reduction's other updates.
@@ -186,6 +197,11 @@ impl For {
     /// From zero up to but not including `count`.
     pub fn below(counter: VarId, count: impl Into<Index>) -> Self {
         Self::new(counter, 0, Index::binary(Binary::Lt, counter, count), 1)
+    }
+
+    /// Over `count` lanes, which have no memory in common but what they only read.
+    pub fn lanes(counter: VarId, count: i128) -> Self {
+        Self::below(counter, count).of_kind(LoopKind::Fixed { trips: count }).hinted(Hint::Vector)
     }
 
     pub fn of_kind(self, kind: LoopKind) -> Self {
@@ -237,6 +253,16 @@ impl Stmt {
         }
     }
 
+    /// The variables that this node itself declares.
+    pub fn declares(&self) -> &[VarId] {
+        match self {
+            Self::Let { var, .. } | Self::Mutable { var, .. } => std::slice::from_ref(var),
+            Self::For(each) => std::slice::from_ref(&each.counter),
+            Self::LoadVector { vars, .. } => vars,
+            _ => &[],
+        }
+    }
+
     /// Whether this node itself, leaving out its expressions, may fail.
     pub fn may_fail(&self) -> bool {
         match self {
@@ -248,7 +274,8 @@ impl Stmt {
 
     /// What this node itself does to its [`Self::element`].
     pub fn access(&self) -> Option<(&Element, Access)> {
-        let is_read = matches!(self, Self::Copy(copy) if copy.direction == Direction::In);
+        let is_read = matches!(self, Self::Copy(copy) if copy.direction == Direction::In)
+            || matches!(self, Self::LoadVector { .. });
         Some((self.element()?, if is_read { Access::Read } else { Access::Write }))
     }
 

@@ -45,7 +45,8 @@ impl Tile {
         self.element_at(&self.dims.iter().zip(subscripts).map(position).collect::<Vec<_>>())
     }
 
-    fn element_at(&self, positions: &[Index]) -> Element {
+    /// The element at these distances from the first along each dimension, counted in steps.
+    pub fn element_at(&self, positions: &[Index]) -> Element {
         let outer_dims = (0..self.dims.len()).filter(|&dim| dim != self.contiguous);
         let mut offset = Index::Const(0);
         for dim in outer_dims.chain([self.contiguous]).filter(|&dim| self.dims[dim].size > 1) {

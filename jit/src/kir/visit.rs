@@ -1,11 +1,11 @@
 //! Walks over the tree. A node's parts are listed here alone, so a new kind of node needs no change to most passes.
 
-use super::{Access, BufferId, Element, Expr, Index, Role, Stmt, Term, VarId, Which};
+use super::{Access, BufferId, Element, Expr, For, Index, Role, Stmt, Term, Tile, TileCopy, VarId, Which};
 use std::collections::BTreeSet;
 
 /// The parts of each node, once for `&` and once for `&mut`.
 macro_rules! parts {
-    ($bodies:ident, $exprs:ident, $element:ident $(, $mutable:tt)?) => {
+    ($bodies:ident, $exprs:ident, $element:ident, $indices:ident $(, $mutable:tt)?) => {
         impl Stmt {
             /// The lists of statements directly inside this one.
             pub fn $bodies(&$($mutable)? self) -> Vec<&$($mutable)? Vec<Stmt>> {
@@ -29,6 +29,7 @@ macro_rules! parts {
                     | Self::Check(value)
                     | Self::Require(value) => (Some(value), None),
                     Self::Store { to, value } => (Some(value), Some(to)),
+                    Self::StoreVector { values, .. } => return Vec::from_iter(values),
                     Self::Update(update) => (None, Some(&$($mutable)? update.to)),
                     _ => (None, None),
                 };
@@ -42,10 +43,30 @@ macro_rules! parts {
             /// The element that this statement itself names.
             pub fn $element(&$($mutable)? self) -> Option<&$($mutable)? Element> {
                 match self {
-                    Self::Store { to, .. } => Some(to),
+                    Self::Store { to: element, .. }
+                    | Self::StoreVector { to: element, .. }
+                    | Self::LoadVector { from: element, .. } => Some(element),
                     Self::Update(update) => Some(&$($mutable)? update.to),
                     Self::Copy(copy) => Some(&$($mutable)? copy.home),
                     _ => None,
+                }
+            }
+
+            /// The indices directly in this statement, with the subscripts of its element.
+            pub fn $indices(&$($mutable)? self) -> Vec<&$($mutable)? Index> {
+                match self {
+                    Self::For(each) => {
+                        let For { first, condition, step, .. } = &$($mutable)? **each;
+                        vec![first, condition, step]
+                    }
+                    Self::Scope { role: Role::Points(Which::InLaunch(condition)), .. } => vec![condition],
+                    Self::Copy(copy) => {
+                        let TileCopy { tile: Tile { dims, .. }, wanted, home: Element { subscripts, .. }, .. } =
+                            &$($mutable)? **copy;
+                        let corner = IntoIterator::into_iter(dims).map(|dim| &$($mutable)? dim.first);
+                        corner.chain([wanted]).chain(subscripts).collect()
+                    }
+                    _ => self.$element().into_iter().flat_map(|element| &$($mutable)? element.subscripts).collect(),
                 }
             }
         }
@@ -84,36 +105,36 @@ macro_rules! parts {
                     _ => None,
                 }
             }
+
+            /// The indices directly in this expression, with the subscripts of its element.
+            pub fn $indices(&$($mutable)? self) -> Vec<&$($mutable)? Index> {
+                match self {
+                    Self::Index(index) | Self::Count(index) | Self::Test(index) => vec![index],
+                    _ => self.$element().into_iter().flat_map(|element| &$($mutable)? element.subscripts).collect(),
+                }
+            }
         }
     };
 }
 
-parts!(bodies, exprs, element);
-parts!(bodies_mut, exprs_mut, element_mut, mut);
+parts!(bodies, exprs, element, indices);
+parts!(bodies_mut, exprs_mut, element_mut, indices_mut, mut);
 
 impl Stmt {
-    /// The indices directly in this statement, with the subscripts of its element.
-    pub fn indices(&self) -> Vec<&Index> {
-        let mut indices: Vec<&Index> = match self {
-            Self::For(each) => vec![&each.first, &each.condition, &each.step],
-            Self::Scope { role: Role::Points(Which::InLaunch(condition)), .. } => vec![condition],
-            Self::Copy(copy) => copy.tile.dims.iter().map(|dim| &dim.first).chain([&copy.wanted]).collect(),
-            _ => Vec::new(),
-        };
-        indices.extend(self.element().into_iter().flat_map(|element| &element.subscripts));
-        indices
+    /// The variables that this statement reads, leaving out the statements inside it.
+    pub fn vars(&self) -> BTreeSet<VarId> {
+        let mut vars = vars_in(self.indices());
+        vars.extend(self.exprs().into_iter().flat_map(Expr::vars));
+        match self {
+            Self::While { fuel: Some(var), .. } => _ = vars.insert(*var),
+            Self::Update(update) => _ = vars.insert(update.value),
+            _ => {}
+        }
+        vars
     }
 }
 
 impl Expr {
-    /// The indices directly in this expression, with the subscripts of its element.
-    pub fn indices(&self) -> Vec<&Index> {
-        match self {
-            Self::Index(index) | Self::Count(index) | Self::Test(index) => vec![index],
-            _ => self.element().into_iter().flat_map(|element| &element.subscripts).collect(),
-        }
-    }
-
     /// Visits this expression, then those inside it.
     pub fn walk<'a>(&'a self, visit: &mut dyn FnMut(&'a Self)) {
         visit(self);
@@ -131,7 +152,7 @@ impl Expr {
     pub fn vars(&self) -> BTreeSet<VarId> {
         let mut vars = BTreeSet::new();
         self.walk(&mut |part| {
-            if let Self::Var(var) = part {
+            if let Self::Var(var) | Self::Burn(var) = part {
                 vars.insert(*var);
             }
             vars.extend(vars_in(part.indices()));
@@ -139,13 +160,12 @@ impl Expr {
         vars
     }
 
-    fn walk_elements_mut(&mut self, visit: &mut dyn FnMut(&mut Element)) {
-        if let Some(element) = self.element_mut() {
-            visit(element);
-        }
+    /// Visits the expressions inside this one, then itself.
+    pub fn walk_mut(&mut self, visit: &mut dyn FnMut(&mut Self)) {
         for part in self.exprs_mut() {
-            part.walk_elements_mut(visit);
+            part.walk_mut(visit);
         }
+        visit(self);
     }
 }
 
@@ -184,7 +204,35 @@ pub fn walk_elements_mut(body: &mut [Stmt], visit: &mut dyn FnMut(&mut Element))
             visit(element);
         }
         for expr in stmt.exprs_mut() {
-            expr.walk_elements_mut(visit);
+            expr.walk_mut(&mut |part| part.element_mut().into_iter().for_each(&mut *visit));
+        }
+    });
+}
+
+/// Puts other variables in the place of some, wherever they are declared, assigned or read.
+pub fn rename(body: &mut [Stmt], renamed: &dyn Fn(VarId) -> Option<VarId>) {
+    let in_place = |var: &mut VarId| *var = renamed(*var).unwrap_or(*var);
+    let in_index = |index: &mut Index| {
+        *index =
+            index.substituted(&|term| if let Term::Var(var) = term { renamed(var).map(Index::from) } else { None });
+    };
+    walk_mut(body, &mut |stmt| {
+        match stmt {
+            Stmt::Let { var, .. } | Stmt::Mutable { var, .. } | Stmt::Assign { var, .. } => in_place(var),
+            Stmt::For(each) => in_place(&mut each.counter),
+            Stmt::While { fuel, .. } => fuel.iter_mut().for_each(in_place),
+            Stmt::Update(update) => in_place(&mut update.value),
+            Stmt::LoadVector { vars, .. } => vars.iter_mut().for_each(in_place),
+            _ => {}
+        }
+        stmt.indices_mut().into_iter().for_each(in_index);
+        for expr in stmt.exprs_mut() {
+            expr.walk_mut(&mut |part| {
+                if let Expr::Var(var) | Expr::Burn(var) = part {
+                    in_place(var);
+                }
+                part.indices_mut().into_iter().for_each(in_index);
+            });
         }
     });
 }

@@ -1,7 +1,7 @@
 //! Chooses a GPU's tile and block sizes from how a kernel moves through memory.
 
 use super::patterns::{fixed_extent, reuses_along_both_axes, runs_in_step, transposes};
-use super::{Kernel, MAX_PARTIALS, Method};
+use super::{Kernel, MAX_PARTIALS, Method, Teamwork, fitted};
 use crate::scop::Scop;
 use crate::target::{Gpu, Switches};
 use offload_descriptor::Sizes;
@@ -48,6 +48,9 @@ pub fn choose(scop: &Scop<'_>, kernel: &mut Kernel, wanted: &Sizes, gpu: &Gpu, s
         kernel.has_set_sizes = true;
         kernel.has_set_shape = true;
     }
+    if let Some(fit) = scop.tables.params.fit.as_ref().filter(|_| !kernel.has_set_sizes) {
+        fitted::choose(scop, kernel, fit, gpu);
+    }
 }
 
 fn by_pattern(scop: &Scop<'_>, kernel: &Kernel, warp: u32) -> Shape {
@@ -93,7 +96,7 @@ fn fit_short_axes(scop: &Scop<'_>, kernel: &Kernel, Shape { threads, repeats, ..
 }
 
 /// Whole warps, few enough blocks for a second stage, and several points for each thread to repay its shuffles.
-pub fn choose_for_reductions(kernel: &mut Kernel, gpu: &Gpu) {
+pub fn choose_for_reductions(scop: &Scop<'_>, kernel: &mut Kernel, gpu: &Gpu) {
     let by_rows = kernel.reductions.iter().any(|reduction| matches!(reduction.method, Method::Rows(_)));
     let by_atomics = kernel.reductions.iter().any(|reduction| matches!(reduction.method, Method::Atomic));
     let only_rows = kernel.reductions.iter().all(|reduction| matches!(reduction.method, Method::Rows(_)));
@@ -105,6 +108,7 @@ pub fn choose_for_reductions(kernel: &mut Kernel, gpu: &Gpu) {
     for (at, axis) in kernel.axes.iter_mut().enumerate() {
         axis.threads = threads[at];
         axis.tile = threads[at];
+        axis.run = 1;
         if !only_rows {
             axis.max_blocks = axis.max_blocks.min(blocks[at]);
         }
@@ -114,4 +118,8 @@ pub fn choose_for_reductions(kernel: &mut Kernel, gpu: &Gpu) {
         kernel.axes[0].max_blocks = 1;
     }
     kernel.shared_budget = 0;
+    kernel.teamwork = Teamwork::Even;
+    if let Some(fit) = &scop.tables.params.fit {
+        fitted::choose_for_reductions(scop, kernel, fit);
+    }
 }

@@ -19,6 +19,7 @@ pub struct Kernel {
     /// What each point runs, in order.
     pub phases: Vec<Tree>,
     pub block: Block,
+    pub teamwork: Teamwork,
     /// How many iterations of a phase's outer loop go with one filling of shared memory.
     pub chunk: u32,
     pub shared_budget: u32,
@@ -29,6 +30,25 @@ pub struct Kernel {
     pub reductions: Vec<Reduction>,
     /// The axis whose first iteration in a launch is `Symbol::PieceStart`, if the kernel runs in pieces that share scratch.
     pub piece_axis: Option<usize>,
+    /// Whether the host may cut a launch along the outermost axis, to look for a failure or a hit between the pieces.
+    pub may_end_early: bool,
+}
+
+/// The threads of a warp along x and y, under [`Teamwork::WarpTiles`].
+pub const WARP_TILE: [u32; 2] = [8, 4];
+
+/// How the threads of a GPU's block work together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Teamwork {
+    /// Each has its points, and a warp runs along x.
+    Even,
+    /// Each reads runs of neighbours from the tiles, as vectors.
+    Vectors,
+    /// The same, and each warp has a compact patch of points.
+    WarpTiles,
+    /// There are so few points that the block has this many threads in all, of which most only copy. All that the points
+    /// read comes through tiles, a chunk ahead.
+    Helpers(u32),
 }
 
 /// How a block runs the points of a tile.
@@ -47,6 +67,8 @@ pub struct Axis {
     /// Points that a block covers at a time.
     pub tile: u32,
     pub threads: u32,
+    /// A thread's points lie in runs of so many neighbours, which start at multiples of that.
+    pub run: u32,
     pub max_blocks: u32,
 }
 
@@ -93,7 +115,7 @@ impl Block {
 impl Axis {
     /// Its sizes are still to be chosen.
     pub fn new(member: Member) -> Self {
-        Self { member, tile: 1, threads: 1, max_blocks: 1 }
+        Self { member, tile: 1, threads: 1, run: 1, max_blocks: 1 }
     }
 }
 
@@ -155,7 +177,19 @@ impl Kernel {
     }
 
     pub fn threads(&self) -> u32 {
-        self.axes.iter().map(|axis| axis.threads).product()
+        if let Teamwork::Helpers(threads) = self.teamwork {
+            threads
+        } else {
+            self.axes.iter().map(|axis| axis.threads).product()
+        }
+    }
+
+    /// For a kernel that has no tiles to copy after all.
+    pub fn dismiss_helpers(&mut self) {
+        if let Teamwork::Helpers(_) = self.teamwork {
+            self.teamwork = Teamwork::Even;
+            self.axes.iter_mut().for_each(|axis| axis.threads = axis.tile);
+        }
     }
 
     /// Whether each point runs loops of its own.

@@ -1,12 +1,13 @@
 //! Cuts a schedule into host loops and kernels, and gives each kernel's parallel loops to blocks and threads.
 
 mod cpu_sizes;
+mod fitted;
 mod gpu_sizes;
 mod kernel;
 mod movement;
 mod patterns;
 
-pub use kernel::{Axis, Block, Kernel, MAX_PARTIALS, Method, Part, Reduction, Total, outer_loop};
+pub use kernel::{Axis, Block, Kernel, MAX_PARTIALS, Method, Part, Reduction, Teamwork, Total, WARP_TILE, outer_loop};
 pub use movement::{Movement, Step};
 
 use crate::decline::{Cause, Result};
@@ -39,10 +40,10 @@ pub fn map(scop: &Scop<'_>, schedule: Tree, target: &TargetInfo) -> Result<Mappi
 }
 
 /// Gives a kernel these reductions, and the sizes that they need.
-pub fn add_reductions(kernel: &mut Kernel, reductions: Vec<Reduction>, processor: &Processor) {
+pub fn add_reductions(scop: &Scop<'_>, kernel: &mut Kernel, reductions: Vec<Reduction>, processor: &Processor) {
     kernel.reductions.extend(reductions);
     match processor {
-        Processor::Gpu(gpu) => gpu_sizes::choose_for_reductions(kernel, gpu),
+        Processor::Gpu(gpu) => gpu_sizes::choose_for_reductions(scop, kernel, gpu),
         Processor::Cpu(_) => cpu_sizes::choose_for_reductions(kernel),
     }
 }
@@ -122,12 +123,14 @@ impl Mapper<'_> {
             axes: axes.into_iter().map(Axis::new).collect(),
             phases: body.into_parts(),
             block: Block::Threads,
+            teamwork: Teamwork::Even,
             chunk: 0,
             shared_budget: 0,
             has_set_sizes: false,
             has_set_shape: false,
             reductions: Vec::new(),
             piece_axis: None,
+            may_end_early: false,
         };
         match &self.target.processor {
             Processor::Gpu(gpu) => {

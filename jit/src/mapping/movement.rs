@@ -33,12 +33,22 @@ impl<'a> Movement<'a> {
 
     /// `member` is one of the tree's loops.
     pub fn step(&self, reference: &Reference, member: &Member) -> Step {
+        match self.distance(reference, member).map(f64::abs) {
+            _ if reference.affine_subscripts().is_none() => Step::Near,
+            Some(..TINY) => Step::Stays,
+            Some(..=NEAR) => Step::Near,
+            _ => Step::Far,
+        }
+    }
+
+    /// In elements, unless that depends on a size or on the data.
+    pub fn distance(&self, reference: &Reference, member: &Member) -> Option<f64> {
         let (scop, statement) = (self.scop, reference.statement);
         let counters = &scop.statements[statement].counters;
         let others: Vec<Poly> = self.tree.rows_of(statement);
         let Some(direction) = direction(counters, &rows(self.host, statement), &member.rows[&statement], &others)
         else {
-            return Step::Stays;
+            return Some(0.0);
         };
         let view = &scop.views[reference.view];
         let sources = view.dims.last().map_or(0, |dim| dim.source + 1);
@@ -48,19 +58,15 @@ impl<'a> Movement<'a> {
             (1..=view.expansion.len()).map(|count| (count == reference.subscripts.len()).then_some(1.into()));
         let mut elements = 0.0;
         for (subscript, stride) in reference.subscripts.iter().zip(expansion.chain(strides.map(Some))) {
-            let Some(subscript) = subscript else { return Step::Near };
-            let change: f64 = coefficients(subscript, counters).iter().zip(&direction).map(|(x, y)| x * y).sum();
+            let change: f64 =
+                coefficients(subscript.as_ref()?, counters).iter().zip(&direction).map(|(x, y)| x * y).sum();
             match stride {
                 _ if change.abs() < TINY => {}
                 Some(Expr::Const(stride)) => elements += change * stride as f64,
-                _ => return Step::Far,
+                _ => return None,
             }
         }
-        match elements.abs() {
-            ..TINY => Step::Stays,
-            ..=NEAR => Step::Near,
-            _ => Step::Far,
-        }
+        Some(elements)
     }
 
     /// Higher if a warp along this loop touches fewer sectors. Writes count for more, since reads have a cache.

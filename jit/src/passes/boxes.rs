@@ -30,7 +30,7 @@ fn over_cells(copy: &TileCopy) -> Vec<Stmt> {
         .map(|dim| Side { counter: dim.cell, first: dim.first.clone(), last: dim.last(), step: dim.step })
         .collect();
     let transfer = Stmt::transfer(copy.direction, copy.tile.element(&copy.tile.cells()), copy.home.clone());
-    over_box(&sides, conjuncts(&copy.wanted), vec![transfer])
+    over_box(&sides, copy.wanted.conjuncts().into_iter().cloned().collect(), vec![transfer])
 }
 
 fn over_points(function: &Function, condition: &Index, body: Vec<Stmt>) -> Vec<Stmt> {
@@ -38,7 +38,7 @@ fn over_points(function: &Function, condition: &Index, body: Vec<Stmt>) -> Vec<S
         let last = Index::binary(Binary::Min, Index::from(axis.origin) + i128::from(axis.tile - 1), axis.last);
         Side { counter: axis.point, first: axis.origin.into(), last, step: 1 }
     });
-    over_box(&sides.collect::<Vec<_>>(), conjuncts(condition), body)
+    over_box(&sides.collect::<Vec<_>>(), condition.conjuncts().into_iter().cloned().collect(), body)
 }
 
 /// Runs `body` wherever all `conditions` hold in the box. The sides are outermost first.
@@ -59,13 +59,6 @@ fn over_box(sides: &[Side], conditions: Vec<Index>, body: Vec<Stmt>) -> Vec<Stmt
     }
     let each = For::new(side.counter, first, Index::from(side.counter).at_most(last), side.step);
     Stmt::when(known, vec![each.around(over_box(inner_sides, inner_conditions, body))])
-}
-
-fn conjuncts(condition: &Index) -> Vec<Index> {
-    match condition {
-        Index::Binary(Binary::And, left, right) => [conjuncts(left), conjuncts(right)].concat(),
-        _ => vec![condition.clone()],
-    }
 }
 
 enum Bound {

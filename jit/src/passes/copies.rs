@@ -1,95 +1,132 @@
-//! Has the threads of a GPU's block copy a tile in rounds. A tile in the interior skips the tests.
+//! Has the threads of a GPU's block copy a tile in rounds. Where the rows are aligned, each takes 16 bytes at a time.
 //!
 //! ```text
-//! copy tile from a[e] where e < n       if first + 1023 < n {
-//!                                           for round { tile[…] = at[0]; at = &at[distance] }
-//!                                       } else {
-//!                                           for round { tile[…] = e < n ? a[e] : 0 }
-//!                                       }
+//! copy tile from a[e] where e < n       for round < 2 #vector { for lane < 4 #vector {
+//!                                           let e = first + (round * 256 + thread) * 4 + lane
+//!                                           tile[e - first] = e < n ? a[e] : 0
+//!                                       } }
 //! ```
 
 use crate::ir::{Const, Op, Scalar};
-use crate::kir::{Access, Direction, Element, Expr, Function, Index, Stmt, Term, Tile, TileCopy, Type};
+use crate::kir::{Direction, Element, Expr, For, Function, Hint, Index, Linear, Stmt, TileCopy, Type, VarId};
 use crate::program::Binary;
 
+const VECTOR_BYTES: i128 = 16;
+/// The most elements of a thread whose loads are in flight together.
+const MOST_IN_STEP: i128 = 64;
+
 pub fn run(function: &mut Function) {
-    function.rewrite(|function, stmt| match stmt {
-        Stmt::Copy(copy) => vec![versioned(function, &copy)],
-        _ => vec![stmt],
-    });
-}
-
-fn versioned(function: &mut Function, copy: &TileCopy) -> Stmt {
-    let has_several_rounds = function.buffers[copy.tile.buffer].length() > function.threads.into();
-    if has_several_rounds
-        && !matches!(copy.wanted, Index::Const(_))
-        && let Some(is_interior) = throughout(&copy.wanted, &copy.tile)
-    {
-        let then = by_pointer(function, copy).unwrap_or_else(|| vec![by_subscripts(function, copy, &Index::TRUE)]);
-        let otherwise = vec![by_subscripts(function, copy, &copy.wanted)];
-        return Stmt::If { condition: Expr::Test(is_interior), then, otherwise };
-    }
-    by_subscripts(function, copy, &copy.wanted)
-}
-
-/// The rest of a tile that is read is zeroed, since the GPU's compiler may read ahead of a condition.
-fn by_subscripts(function: &mut Function, copy: &TileCopy, wanted: &Index) -> Stmt {
-    let zero = Expr::Const(Const::zero(function.buffers[copy.tile.buffer].ty));
-    copy.tile.for_each_cell(function, &vec![0; copy.tile.dims.len()], |_, own, _| {
-        if copy.direction == Direction::In && *wanted != Index::TRUE {
-            let value = Expr::choice(Expr::Test(wanted.clone()), Expr::Load(copy.home.clone()), zero);
-            return vec![Stmt::Store { to: own, value }];
-        }
-        Stmt::when(wanted.clone(), vec![Stmt::transfer(copy.direction, own, copy.home.clone())])
-    })
-}
-
-/// Copies the whole tile with a running pointer, if each round moves every thread on by the same number of rows.
-fn by_pointer(function: &mut Function, copy: &TileCopy) -> Option<Vec<Stmt>> {
-    let (dims, threads) = (&copy.tile.dims, i128::from(function.threads));
-    let outer = dims.iter().position(|dim| dim.size > 1).unwrap_or(0);
-    let row: i128 = dims[outer + 1..].iter().map(|dim| dim.size).product();
-    let [offset] = &copy.home.subscripts[..] else { return None };
-    if threads % row != 0 {
-        return None;
-    }
-    let cell = dims[outer].cell;
-    let in_next_round = offset.at(cell, &(Index::from(cell) + threads / row * dims[outer].step));
-
-    let access = if copy.direction == Direction::In { Access::Read } else { Access::Write };
-    let (pointer, behind) = function.new_pointer("at", function.buffers[copy.home.buffer].ty);
-    let distance = function.new_var("distance", Type::Index);
-    let rounds = copy.tile.for_each_cell(function, &vec![0; dims.len()], |_, own, round| {
-        let start = vec![
-            Stmt::Assign { var: pointer, value: Expr::Address(copy.home.clone(), access) },
-            Stmt::Assign { var: distance, value: Expr::Index(in_next_round - offset.clone()) },
-        ];
-        vec![
-            Stmt::only_if(Expr::compare(Op::Eq, round, Expr::integer(Scalar::U32, 0)), start),
-            Stmt::transfer(copy.direction, own, Element::at(behind, 0)),
-            Stmt::Assign { var: pointer, value: Expr::Address(Element::at(behind, distance), access) },
-        ]
-    });
-    Some(vec![
-        Stmt::Mutable { var: pointer, value: Expr::Address(Element::at(copy.home.buffer, 0), access) },
-        Stmt::Mutable { var: distance, value: Expr::Index(0.into()) },
-        rounds,
-    ])
-}
-
-/// A condition under which `wanted` holds for every element of the tile, if it is a conjunction of linear bounds.
-fn throughout(wanted: &Index, tile: &Tile) -> Option<Index> {
-    match wanted {
-        _ if !tile.dims.iter().any(|dim| wanted.uses(dim.cell)) => Some(wanted.clone()),
-        Index::Binary(Binary::And, first, second) => Some(throughout(first, tile)?.and(throughout(second, tile)?)),
-        Index::Binary(Binary::Le | Binary::Lt, left, right) => {
-            let mut at_worst_corner = wanted.clone();
-            for dim in &tile.dims {
-                let slope = left.slope(Term::Var(dim.cell))? - right.slope(Term::Var(dim.cell))?;
-                at_worst_corner = at_worst_corner.at(dim.cell, &if slope > 0 { dim.last() } else { dim.first.clone() });
+    function.rewrite(|function, stmt| {
+        let Stmt::Copy(copy) = stmt else { return vec![stmt] };
+        let rounds = Rounds::new(function, &copy);
+        vec![rounds.each_element(function, &copy, |function, own, _| match copy.direction {
+            Direction::In => vec![Stmt::Store { to: own, value: loaded(function, &copy) }],
+            Direction::Out => {
+                Stmt::when(copy.wanted.clone(), vec![Stmt::transfer(Direction::Out, own, copy.home.clone())])
             }
-            Some(at_worst_corner)
+        })]
+    });
+}
+
+/// What the current cell gets. The rest of a tile is zeroed, so that it may be read whether or not that is needed.
+pub(super) fn loaded(function: &Function, copy: &TileCopy) -> Expr {
+    let zero = Expr::Const(Const::zero(function.buffers[copy.tile.buffer].ty));
+    Expr::choice(Expr::Test(copy.wanted.clone()), Expr::Load(copy.home.clone()), zero)
+}
+
+/// How the threads share out the elements of a tile, which are numbered row by row.
+#[derive(Clone, Copy)]
+pub(super) struct Rounds {
+    count: i128,
+    /// The neighbours that a thread takes in each round.
+    run: i128,
+}
+
+impl Rounds {
+    pub fn new(function: &Function, copy: &TileCopy) -> Self {
+        let volume: i128 = copy.tile.dims.iter().map(|dim| dim.size).product();
+        let threads = i128::from(function.threads);
+        let mut run = VECTOR_BYTES / i128::from(function.buffers[copy.tile.buffer].ty.bytes());
+        while run > 1 && !(threads * run <= volume && is_aligned(function, copy, run)) {
+            run /= 2;
         }
-        _ => None,
+        Self { count: (volume + threads * run - 1) / (threads * run), run }
     }
+
+    pub fn elements_of_a_thread(self) -> i128 {
+        self.count * self.run
+    }
+
+    /// `body` runs with the cells set. It gets the tile's element, and the number of that among the thread's.
+    pub fn each_element(
+        self,
+        function: &mut Function,
+        copy: &TileCopy,
+        body: impl FnOnce(&Function, Element, Index) -> Vec<Stmt>,
+    ) -> Stmt {
+        let [round, lane] = ["round", "lane"].map(|name| function.new_var(name, Type::Index));
+        let (dims, threads) = (&copy.tile.dims, i128::from(function.threads));
+        let runs = dims.iter().map(|dim| dim.size).product::<i128>() / self.run;
+        let (mut stmts, mut positions, mut stride) = (Vec::new(), Vec::new(), runs);
+        for (number, dim) in dims.iter().enumerate() {
+            let is_innermost = number + 1 == dims.len();
+            let size = if is_innermost { dim.size / self.run } else { dim.size };
+            let is_outermost = stride == runs;
+            stride /= size;
+            let along = position(function, round, Side { size, stride, is_outermost }, &mut stmts);
+            let position = if is_innermost { along * self.run + lane } else { along };
+            stmts.push(Stmt::let_index(dim.cell, dim.first.clone() + position.clone() * dim.step));
+            positions.push(position);
+        }
+        stmts.extend(body(function, copy.tile.element_at(&positions), Index::from(round) * self.run + lane));
+
+        let mut of_round = vec![For::lanes(lane, self.run).around(stmts)];
+        if runs % threads != 0 {
+            // Not a test on indices, for which `interiors` would send the last threads a way of their own.
+            let number = Expr::Count(Index::from(round) * threads + function.thread);
+            of_round = vec![Stmt::only_if(Expr::compare(Op::Lt, number, Expr::integer(Scalar::U32, runs)), of_round)];
+        }
+        let hint = if self.elements_of_a_thread() <= MOST_IN_STEP { Hint::Vector } else { Hint::Unroll(4) };
+        For::lanes(round, self.count).hinted(hint).around(of_round)
+    }
+}
+
+/// Whether each run of so many cells along a row is one aligned piece of the array.
+fn is_aligned(function: &Function, copy: &TileCopy, run: i128) -> bool {
+    let ([offset], [outer @ .., row]) = (&copy.home.subscripts[..], &copy.tile.dims[..]) else { return false };
+    // Each cell then stands for any number of steps from the first.
+    let at_run = offset.at(row.cell, &(row.first.clone() + Index::from(row.cell) * run));
+    let at_run =
+        outer.iter().fold(at_run, |at, dim| at.at(dim.cell, &(dim.first.clone() + Index::from(dim.cell) * dim.step)));
+    row.step == 1
+        && row.size % run == 0
+        && Linear::of(offset).coefficient(row.cell) == 1
+        && function.facts(&at_run).is_multiple_of(run)
+}
+
+/// One dimension of the runs that are copied.
+#[derive(Clone, Copy)]
+struct Side {
+    size: i128,
+    stride: i128,
+    is_outermost: bool,
+}
+
+/// The position along one side of the thread's run in a round. Appends what must be worked out first.
+///
+/// Where the round and the thread stay apart, each round's address is a base and a constant.
+fn position(function: &mut Function, round: VarId, side: Side, stmts: &mut Vec<Stmt>) -> Index {
+    let (Side { size, stride, is_outermost }, threads) = (side, i128::from(function.threads));
+    let steps = |number: Index| Index::binary(Binary::Div, number, stride);
+    let thread = Index::from(function.thread);
+    let (count, rest) = if threads % (stride * size) == 0 {
+        (Index::binary(Binary::Rem, steps(thread), size), 0.into())
+    } else if threads % stride == 0 && is_outermost {
+        (steps(thread), Index::from(round) * (threads / stride))
+    } else {
+        (Index::binary(Binary::Rem, steps(Index::from(round) * threads + thread), size), 0.into())
+    };
+    let var = function.new_var("position", Scalar::U32);
+    stmts.push(Stmt::Let { var, value: Expr::Count(count) });
+    rest + var
 }

@@ -38,12 +38,11 @@ fn copies_a_tile_to(function: &Function, memory: MemoryId) -> bool {
 }
 
 fn note_stores(function: &mut Function, memory: MemoryId) {
-    let mut argument =
-        |name: &str, ty: Type, argument| function.vars.push(Var { name: name.into(), ty, argument: Some(argument) });
+    let mut argument = |name: &str, ty: Type, argument| function.vars.push(Var::new(name, ty).passed(argument));
     let journal = argument("journal", Type::Pointer(Scalar::U64), Argument::Journal(memory));
     let room = argument("room", Scalar::U64.into(), Argument::JournalRoom(memory));
     function.rewrite(|function, stmt| match stmt.access() {
-        Some((element, kir::Access::Write)) if is_in(function, element, memory) => {
+        Some((element, kir::Access::Write)) if function.memory_of(element.buffer) == Some(memory) => {
             let words = view(function, Space::Behind(journal), Scalar::U64);
             let one = Expr::integer(Scalar::U64, 1);
             let entry = function.new_var("entry", Scalar::U64);

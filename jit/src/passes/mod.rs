@@ -10,28 +10,34 @@ mod copies;
 mod dry_runs;
 mod early_exits;
 mod failures;
-mod full_tiles;
+mod fold;
+mod grid;
 mod histograms;
 mod inline;
-mod jam;
+mod interiors;
 mod journals;
 mod lane_verdicts;
+mod lanes;
+mod narrow;
 mod points;
 mod polls;
+mod prefetch;
 mod reductions;
 mod register_tiles;
 mod rings;
 mod signature;
+mod steps;
 mod tile_variables;
 mod unroll;
 mod vectorise;
+mod vectors;
 mod volatile_bytes;
 mod workspace;
 
 use crate::decline::{Decline, Result};
 use crate::interrupt::Interrupt;
 use crate::kir::{self, Form, Function, Module};
-use crate::target::{Gpu, Processor, Switches, TargetInfo};
+use crate::target::{Gpu, Processor, TargetInfo};
 
 /// All functions together may be this many times as large as one.
 const MODULE_SIZE_FACTOR: usize = 8;
@@ -44,36 +50,58 @@ pub fn run(module: Module, target: &TargetInfo, interrupt: &Interrupt, observer:
     let mut passes = Runner { module, max_function_size: target.max_function_size, interrupt, observer };
     passes.done("build")?;
     match &target.processor {
-        Processor::Gpu(gpu) => for_a_gpu(&mut passes, gpu, &target.switches)?,
+        Processor::Gpu(gpu) => for_a_gpu(&mut passes, gpu, target)?,
         Processor::Cpu(_) => for_a_cpu(&mut passes)?,
     }
     passes.verify("the last pass", Form::Final)?;
     Ok(passes.module)
 }
 
-fn for_a_gpu(passes: &mut Runner<'_>, gpu: &Gpu, switches: &Switches) -> Result<()> {
+fn for_a_gpu(passes: &mut Runner<'_>, gpu: &Gpu, target: &TargetInfo) -> Result<()> {
+    let runs_in_step = target.switches.jam_points;
     // First, so that the reductions see no update whose subscripts are still to be tested.
     passes.each("checks", checks::run)?;
     passes.whole("reductions", |module| reductions::run(module, reductions::Team::Warps(gpu.warp)))?;
     passes.each("atomics", atomics::run)?;
+    // After all that puts statements around the loops over tiles.
+    passes.each("grid", grid::run)?;
     // After all that adds cooperative steps, and while a copy is still one statement.
     passes.each("barriers", barriers::run)?;
-    if switches.jam_points {
-        passes.each("jam", jam::run)?;
-        // A full tile's loop is one that `jam` has brought out.
-        passes.each("full_tiles", full_tiles::run)?;
+    if runs_in_step {
+        passes.each("steps", steps::run)?;
     }
     if gpu.quirks.loses_signs_of_bytes {
         // Before `points` makes an array of each point's scalar.
         passes.each("volatile_bytes", volatile_bytes::run)?;
     }
+    // A loop may get a second version, and the copies need room too.
+    let most_in_step = if runs_in_step { target.max_function_size / 3 } else { 0 };
+    passes.each("points", |function| points::run(function, most_in_step))?;
+    // Each `fold` gives the passes after it indices in a normal form, and the facts of their variables.
+    passes.each("fold", fold::run)?;
+    if runs_in_step {
+        passes.each("prefetch", prefetch::run)?;
+    }
     passes.each("copies", copies::run)?;
-    passes.each("points", points::run)?;
+    passes.each("fold", fold::run)?;
+    if runs_in_step {
+        passes.each("interiors", interiors::run)?;
+        passes.each("fold", fold::run)?;
+    }
+    passes.each("lanes", lanes::run)?;
+    passes.each("fold", fold::run)?;
+    if runs_in_step {
+        passes.each("vectors", vectors::run)?;
+    }
     if gpu.quirks.unrolls_without_limit {
         passes.each("unroll", unroll::run)?;
     }
     passes.each("failures", failures::run)?;
     passes.each("polls", polls::run)?;
+    // Negations of 32 bits can be hazards, for which the runtime refuses a program. A fitted one has the general behind it.
+    if target.fit.is_some() {
+        passes.each("narrow", narrow::run)?;
+    }
     for_any_processor(passes)
 }
 
@@ -116,7 +144,7 @@ struct Runner<'a> {
 }
 
 impl Runner<'_> {
-    fn each(&mut self, name: &str, pass: fn(&mut Function)) -> Result<()> {
+    fn each(&mut self, name: &str, pass: impl FnMut(&mut Function)) -> Result<()> {
         self.module.functions.iter_mut().for_each(pass);
         self.done(name)
     }

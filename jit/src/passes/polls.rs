@@ -67,7 +67,7 @@ fn may_have_many_trips(each: &For) -> bool {
     match each.kind {
         LoopKind::Serial => each.condition.at(each.counter, &far) != Index::Const(0),
         LoopKind::Fixed { trips } => trips > INNER_STRIP,
-        LoopKind::Tiles { .. } | LoopKind::Chunks { .. } | LoopKind::Points => false,
+        LoopKind::Tiles { .. } | LoopKind::Chunks { .. } | LoopKind::Steps | LoopKind::Points => false,
     }
 }
 
@@ -134,6 +134,7 @@ fn in_strips(function: &mut Function, each: &For, step: i128, poll: Vec<Stmt>) -
     }
 
     let strip = function.new_var("strip", Type::Index);
+    function.vars[strip].facts = function.vars[each.counter].facts;
     let (bound, end) = ((**bound).clone(), Index::from(strip) + (INNER_STRIP - 1) * step);
     let (condition, is_later) = if step > 0 {
         (

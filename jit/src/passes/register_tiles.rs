@@ -11,7 +11,6 @@
 //!                                   } }
 //! ```
 
-use super::jam::{has_instances, push_inwards};
 use crate::kir::{
     self, Buffer, BufferId, Direction, Element, Expr, For, Function, Hint, Index, Role, Stmt, Type, VarId, Which,
 };
@@ -187,4 +186,31 @@ impl Lanes {
         let over_elements = |inner, (counter, length)| For::below(counter, length).around(vec![inner]);
         counters.into_iter().zip(dims).rfold(self.for_each_point(transfer), over_elements)
     }
+}
+
+/// Whether `body` runs any of the region's statements, and does not only load or store registers.
+fn has_instances(body: &[Stmt]) -> bool {
+    kir::any(body, &|stmt| matches!(stmt, Stmt::Scope { role: Role::Instance(_), .. }))
+}
+
+/// Keeps the loops and conditions that do not depend on `varying`, and has `for_each_point` wrap all else.
+fn push_inwards(body: Vec<Stmt>, varying: &[VarId], for_each_point: &mut dyn FnMut(Stmt) -> Stmt) -> Vec<Stmt> {
+    let is_common = |index: &Index| !varying.iter().any(|&point| index.uses(point));
+    let mut jammed = Vec::new();
+    for mut stmt in body {
+        let has_common_control = match &stmt {
+            Stmt::For(each) => [&each.first, &each.condition, &each.step].into_iter().all(is_common),
+            Stmt::If { condition: Expr::Test(condition), .. } => is_common(condition),
+            _ => false,
+        };
+        if has_common_control {
+            for inside in stmt.bodies_mut() {
+                *inside = push_inwards(std::mem::take(inside), varying, for_each_point);
+            }
+            jammed.push(stmt);
+        } else {
+            jammed.push(for_each_point(stmt));
+        }
+    }
+    jammed
 }

@@ -64,7 +64,7 @@ pub enum Binary {
 }
 
 impl Binary {
-    fn apply(self, x: i128, y: i128) -> Option<i128> {
+    pub(crate) fn apply(self, x: i128, y: i128) -> Option<i128> {
         match self {
             Self::Add => x.checked_add(y),
             Self::Sub => x.checked_sub(y),

@@ -22,6 +22,7 @@ pub use step::{Action, Call, Figure, Pieces, Step, Variant};
 pub use summary::{Dependence, Instance, KernelSummary, Summary};
 pub use thread_load::ThreadLoad;
 
+use crate::fit::Reading;
 use crate::ir::ParamId;
 use offload_descriptor::{IndexVec, ids};
 use serde::{Deserialize, Serialize};
@@ -46,6 +47,10 @@ pub struct Program {
     pub may_fuse: bool,
     /// Whether some kernel takes [`Argument::Flag`].
     pub has_checks: bool,
+    /// What a [`crate::Fit`] takes from a call.
+    pub readings: Vec<Reading>,
+    /// False if the loops are in the order as written.
+    pub is_rescheduled: bool,
     /// Empty unless dumps were asked for: it takes time, and only people read it.
     pub summary: Summary,
 }

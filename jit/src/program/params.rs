@@ -29,6 +29,23 @@ pub enum Source {
     Expr(Expr),
 }
 
+impl Source {
+    /// The parameters that it is worked out from.
+    pub(crate) fn inputs(&self) -> Vec<ParamId> {
+        let mut inputs = Vec::new();
+        match self {
+            Self::Load { byte: expr, .. } | Self::Expr(expr) => expr.for_each_symbol(&mut |symbol| {
+                if let Symbol::Param(param) = symbol {
+                    inputs.push(param);
+                }
+            }),
+            Self::Op(_, args) | Self::Succeeds(_, args, _) => inputs.extend(args),
+            Self::Const(_) | Self::Length(_) => {}
+        }
+        inputs
+    }
+}
+
 /// The caller's data, as far as parameters need it.
 pub trait Captures {
     fn length(&self, capture: CaptureId) -> u64;
@@ -155,11 +172,8 @@ pub(crate) fn prune(params: &mut IndexVec<ParamId, Param>, roots: &mut [&mut Exp
     };
     roots.iter().for_each(|root| mark(root, &mut needed));
     for (id, param) in params.iter_enumerated().rev() {
-        match &param.source {
-            _ if !needed[id] => {}
-            Source::Load { byte: expr, .. } | Source::Expr(expr) => mark(expr, &mut needed),
-            Source::Op(_, args) | Source::Succeeds(_, args, _) => args.iter().for_each(|&arg| needed[arg] = true),
-            Source::Const(_) | Source::Length(_) => {}
+        if needed[id] {
+            param.source.inputs().into_iter().for_each(|input| needed[input] = true);
         }
     }
     let mut kept = IndexVec::new();

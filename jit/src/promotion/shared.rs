@@ -5,7 +5,7 @@ use super::{Footprints, Tile, TileDim, touched};
 use crate::decline::Result;
 use crate::ir::{AccessId, Poly, gcd};
 use crate::isl::{self, Set};
-use crate::mapping::{Block, Kernel, Movement, Part, Step, outer_loop};
+use crate::mapping::{Block, Kernel, Movement, Part, Step, Teamwork, outer_loop};
 use crate::program::{Expr, Symbol};
 use crate::schedule::Tree;
 use crate::scop::{Reference, Scop};
@@ -18,8 +18,6 @@ const MAX_POINTS_PER_THREAD: u64 = 64;
 const MAX_PIECES: i32 = 6;
 /// A smaller tile does not repay its barrier.
 const MIN_VOLUME: i128 = 8;
-/// References further apart than this do not share a tile.
-const MAX_OFFSET: i128 = 8;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Benefit {
@@ -78,7 +76,7 @@ fn in_phase(scop: &Scop<'_>, phase: &Tree, groups: &[Group]) -> Vec<Group> {
             group.accesses.iter().copied().filter(|at| statements.contains(&scop.references[at].statement)).collect();
         let Some(first) = accesses.first().map(|access| &scop.references[access]) else { continue };
         let joins = |other: &&mut Group| {
-            !other.is_written && !group.is_written && are_neighbours(first, &scop.references[&other.accesses[0]])
+            !other.is_written && !group.is_written && first.is_near(&scop.references[&other.accesses[0]])
         };
         match found.iter_mut().find(joins) {
             Some(other) => other.accesses.extend(accesses),
@@ -86,16 +84,6 @@ fn in_phase(scop: &Scop<'_>, phase: &Tree, groups: &[Group]) -> Vec<Group> {
         }
     }
     found
-}
-
-fn are_neighbours(first: &Reference, second: &Reference) -> bool {
-    let is_near = |(x, y): (&Option<Poly>, &Option<Poly>)| {
-        x.clone()
-            .zip(y.as_ref())
-            .and_then(|(x, y)| (x - y).as_constant())
-            .is_some_and(|offset| offset.abs() <= MAX_OFFSET)
-    };
-    first.view == second.view && first.subscripts.iter().zip(&second.subscripts).all(is_near)
 }
 
 fn benefit_for_threads(
@@ -107,14 +95,19 @@ fn benefit_for_threads(
     let along_axes: Vec<Step> = kernel.axes.iter().map(|axis| movement.step(reference, &axis.member)).collect();
     let along_loop = outer_loop(phase).map(|outer| movement.step(reference, outer));
     let is_wide = |axis: usize| kernel.axes[axis].tile > 1;
+    if matches!(kernel.teamwork, Teamwork::Helpers(_)) && along_loop.is_some() {
+        let is_direct = reference.is_write() && along_axes.first() == Some(&Step::Near);
+        return (along_loop != Some(Step::Stays) && !is_direct).then_some(Benefit::Coalescing);
+    }
+    let x = along_axes.first().copied()?;
     let is_contiguous_otherwise = along_loop == Some(Step::Near)
         || (1..along_axes.len()).any(|axis| is_wide(axis) && along_axes[axis] == Step::Near);
-    if along_axes[0] == Step::Far && is_contiguous_otherwise {
+    if x == Step::Far && is_contiguous_otherwise {
         return Some(Benefit::Coalescing);
     }
     let is_shared = (0..along_axes.len()).any(|axis| is_wide(axis) && along_axes[axis] == Step::Stays);
     // Neighbouring points that slide along one row, as in a convolution, read each element many times.
-    let slides = along_loop == Some(Step::Near) && along_axes[0] == Step::Near;
+    let slides = along_loop == Some(Step::Near) && x == Step::Near;
     (!reference.is_write() && along_loop.is_some_and(|step| step != Step::Stays) && (is_shared || slides))
         .then_some(Benefit::Reuse)
 }
@@ -167,6 +160,9 @@ fn tile(
     }
     let bytes = i128::from(scop.region.arrays[scop.array_of(references[0])].ty.bytes());
     let (contiguous, padding) = match kernel.block {
+        Block::Threads if matches!(kernel.teamwork, Teamwork::Vectors | Teamwork::WarpTiles) => {
+            rows_for_runs(kernel, &dims, bytes)
+        }
         Block::Threads if switches.pad_tiles => {
             (dims.len() - 1, padding_for_banks(kernel, phase, &dims, bytes, benefit))
         }
@@ -199,12 +195,26 @@ fn padding_for_banks(kernel: &Kernel, phase: &Tree, dims: &[TileDim], bytes: i12
     if outer.iter().all(|dim| dim.size == 1) {
         return 0;
     }
-    let is_jammed = kernel.points_per_thread() > 1 && outer_loop(phase).is_some();
-    if is_jammed && row.size == kernel.chunk.into() {
+    let is_unrolled = kernel.points_per_thread() > 1 || matches!(kernel.teamwork, Teamwork::Helpers(_));
+    let follows_chunks = outer_loop(phase).is_some() && row.first.mentions(|symbol| symbol == Symbol::Chunk);
+    if is_unrolled && follows_chunks && row.size == kernel.chunk.into() {
         // Rows stay aligned, so that an unrolled chunk reads them 16 bytes at a time.
         return 16 / bytes;
     }
-    if row.size % 2 == 0 && benefit == Benefit::Coalescing { 1 } else { 0 }
+    let follows_x = row.first.mentions(|symbol| symbol == Symbol::Origin(0));
+    if row.size % 2 == 0 && !follows_x && benefit == Benefit::Coalescing { 1 } else { 0 }
+}
+
+/// The dimension along which a thread's runs of points lie, and its padding. If the tile is the transpose of the array's
+/// part, the padding spreads the stores of a copy over the banks.
+fn rows_for_runs(kernel: &Kernel, dims: &[TileDim], bytes: i128) -> (usize, i128) {
+    let along =
+        |axis: usize| dims.iter().rposition(|dim| dim.first.mentions(|symbol| symbol == Symbol::Origin(axis as u32)));
+    let last = dims.len() - 1;
+    let contiguous = (0..kernel.axes.len()).filter(|&axis| kernel.axes[axis].tile > 1).find_map(along).unwrap_or(last);
+    let vector = 16 / bytes;
+    let to_align = (-dims[contiguous].size).rem_euclid(vector);
+    (contiguous, if contiguous == last { to_align } else { to_align + vector })
 }
 
 /// The dimension along which a CPU's tile has its rows, and their padding. Vectors are loaded along x.

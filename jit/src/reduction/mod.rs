@@ -113,7 +113,7 @@ pub fn place(
             let order_matters = accumulation.updates.iter().any(|&update| partials::depends_on_order(scop, update));
             let in_order = !order_matters || (holders == 1 && keep_order(scop, &kernel.host, &accumulation)?);
             match reductions(scop, kernel, &accumulation, order_matters)?.filter(|_| in_order) {
-                Some(reductions) => mapping::add_reductions(kernel, reductions, processor),
+                Some(reductions) => mapping::add_reductions(scop, kernel, reductions, processor),
                 None => is_placed = false,
             }
         }

@@ -12,6 +12,7 @@ mod views;
 pub use updates::Update;
 
 use crate::decline::Result;
+use crate::facts::Facts;
 use crate::ir::{self, AccessId, ArrayId, Condition, Independence, Inst, Poly, Region, VarId};
 use crate::isl::{self, Isl, Set, UnionMap, UnionSet};
 use crate::program::{Expr, Symbol};
@@ -139,6 +140,23 @@ impl<'isl> Scop<'isl> {
         condition_text(&self.tables.constraints(context))
     }
 
+    /// What is sure of an expression over parameters and counters.
+    pub fn facts(&self, expr: &Expr) -> Facts {
+        Facts::of(expr, &|symbol| {
+            if let Symbol::Param(param) = symbol { self.tables.params.facts(param) } else { Facts::UNKNOWN }
+        })
+    }
+
+    /// Whether a statement may panic or hang.
+    pub fn may_fail(&self, statement: StmtId) -> bool {
+        let is_checked = |inst: &Inst| {
+            inst.element().and_then(|element| element.access).is_some_and(|access| self.tables.accesses[access].checked)
+        };
+        ir::any(&self.statements[statement].body, &|inst| {
+            matches!(inst, Inst::Set { checked: true, .. } | Inst::Check { .. } | Inst::Loop { .. }) || is_checked(inst)
+        })
+    }
+
     /// `S3[i0, i5]`.
     pub fn tuple(&self, statement: StmtId) -> String {
         tuple(statement, &self.statements[statement].counters)
@@ -233,6 +251,16 @@ impl Node {
 impl Reference {
     pub fn is_write(&self) -> bool {
         self.kind == Kind::Write
+    }
+
+    /// Whether the two touch elements so close together that they may share a tile.
+    pub fn is_near(&self, other: &Self) -> bool {
+        const MAX_OFFSET: i128 = 8;
+        let is_near = |(x, y): (&Option<Poly>, &Option<Poly>)| {
+            let offset = x.clone().zip(y.as_ref()).and_then(|(x, y)| (x - y).as_constant());
+            offset.is_some_and(|offset| offset.abs() <= MAX_OFFSET)
+        };
+        self.view == other.view && self.subscripts.iter().zip(&other.subscripts).all(is_near)
     }
 
     pub fn affine_subscripts(&self) -> Option<Vec<&Poly>> {

@@ -1,6 +1,6 @@
 //! Branches and loops: the contexts they open, and what is still known after them.
 
-use super::{Context, Counter, Evaluator, Form, Interval, State, Subscript, Truth, Value, in_type};
+use super::{Context, Counter, Evaluator, Form, Interval, State, Subscript, Truth, Value, in_type, short_loops};
 use crate::ir::{self, CheckKind, Condition, ContextId, For, Inst, LabelId, Op, Operand, Poly, Scalar, VarId};
 use offload_descriptor::SpanId;
 use std::collections::BTreeMap;
@@ -120,6 +120,11 @@ impl Evaluator<'_> {
     pub(super) fn for_loop(&mut self, mut repeat: For) {
         let (start, end) = (self.value(&repeat.start), self.value(&repeat.end));
         let (counter, ty, span) = (repeat.counter, start.ty, repeat.span);
+        if let Some((start, end)) = start.as_constant().zip(end.as_constant())
+            && !self.context().counters.is_empty()
+        {
+            self.short_loops.extend(short_loops::counter_values(&repeat, start, end).map(|values| (counter, values)));
+        }
         let body = std::mem::take(&mut repeat.body);
         self.forget(&ir::collect::<_, Vec<_>, _>(&body, Inst::defines));
         let high = end.range.high - i128::from(!repeat.inclusive);

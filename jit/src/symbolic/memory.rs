@@ -1,7 +1,7 @@
 //! Loads and stores: their subscripts, and whether guards keep them in range.
 
 use super::{Access, Evaluator, Value};
-use crate::ir::{CheckKind, Element, Inst, Op, Operand, Scalar, Storage, VarId};
+use crate::ir::{CheckKind, Element, Inst, Op, Scalar, Storage, VarId};
 use crate::program::{Binary, Expr, Source, Symbol};
 
 /// Past this many parameters, invariant elements stay in their arrays: a kernel's arguments are limited.
@@ -21,14 +21,15 @@ impl Evaluator<'_> {
         if from.index.is_empty() {
             self.tables.params.names[param].clone_from(&self.region.arrays[from.array].name);
         }
+        let value = self.reading(param);
         self.code.push(Inst::Set {
             var,
             op: Op::Copy,
-            args: vec![Operand::Param(param)],
+            args: vec![value.operand.clone()],
             checked: false,
             span: from.span,
         });
-        self.define(var, self.invariant(param));
+        self.define(var, value);
     }
 
     /// How the host can read the element, if it is the same throughout the region.

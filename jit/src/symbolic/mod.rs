@@ -8,6 +8,7 @@ mod dead_code;
 mod interval;
 mod memory;
 mod operations;
+mod short_loops;
 mod tables;
 mod truth;
 
@@ -16,18 +17,30 @@ pub use interval::Interval;
 pub use tables::{Access, Context, Counter, PARAM_LIMIT, Requirement, Subscript, Tables};
 
 use crate::decline::Result;
+use crate::fit::Fit;
 use crate::interrupt::Interrupt;
 use crate::ir::{
     self, BufferId, CheckKind, Condition, Const, ContextId, Inst, Operand, ParamId, Poly, Region, Scalar, VarId,
 };
 use crate::program::Source;
 use offload_descriptor::SpanId;
+use short_loops::ShortLoops;
 use std::collections::{BTreeMap, BTreeSet};
 use truth::Truth;
 
-pub fn analyse(region: &mut Region, interrupt: &Interrupt) -> Result<Tables> {
+/// With a fit, its small values become constants, and the short loops that they bound are unrolled.
+pub fn analyse(region: &mut Region, fit: Option<&Fit>, interrupt: &Interrupt) -> Result<Tables> {
+    if fit.is_some() {
+        let (_, short_loops) = evaluate(&mut region.clone(), fit, interrupt)?;
+        short_loops::unroll(region, &short_loops);
+    }
+    Ok(evaluate(region, fit, interrupt)?.0)
+}
+
+fn evaluate(region: &mut Region, fit: Option<&Fit>, interrupt: &Interrupt) -> Result<(Tables, ShortLoops)> {
     let body = std::mem::take(&mut region.body);
     let mut tables = Tables::default();
+    tables.params.fit = fit.cloned();
     let context = tables.contexts.push(Context { counters: Vec::new(), condition: Condition::TRUE, exact: true });
     let mut evaluator = Evaluator {
         mutable: ir::reassigned(&body),
@@ -39,6 +52,7 @@ pub fn analyse(region: &mut Region, interrupt: &Interrupt) -> Result<Tables> {
         state: State { context, current: BTreeMap::new(), reachable: true },
         facts: vec![BTreeMap::new()],
         code: Vec::new(),
+        short_loops: ShortLoops::new(),
     };
     evaluator.instructions(body);
     interrupt.check()?;
@@ -47,10 +61,10 @@ pub fn analyse(region: &mut Region, interrupt: &Interrupt) -> Result<Tables> {
         evaluator.region.buffers[buffer].extents =
             extents.iter().map(|extent| evaluator.value(extent).operand).collect();
     }
-    let Evaluator { tables, code, .. } = evaluator;
+    let Evaluator { tables, code, short_loops, .. } = evaluator;
     region.body = code;
     remove_dead_code(region);
-    Ok(tables)
+    Ok((tables, short_loops))
 }
 
 struct Evaluator<'a> {
@@ -66,6 +80,7 @@ struct Evaluator<'a> {
     /// For each enclosing body: `poly + constant >= 0`, as the least constant for each poly without one.
     facts: Vec<BTreeMap<Poly, i128>>,
     code: Vec<Inst>,
+    short_loops: ShortLoops,
 }
 
 /// What differs between two branches.
@@ -155,7 +170,7 @@ impl Evaluator<'_> {
             Operand::Const(value) => self.constant(value),
             Operand::Length(capture) => {
                 let param = self.tables.params.intern(Scalar::U64, Source::Length(capture));
-                self.invariant(param)
+                self.reading(param)
             }
             Operand::Var(var) => {
                 let known = self.fixed.get(&var).or_else(|| self.state.current.get(&var)).cloned();
@@ -174,6 +189,14 @@ impl Evaluator<'_> {
         let truth = Truth::exactly(Condition::constant(value.bits() != 0));
         let form = value.ty.is_integer().then(|| Form::exactly(value.as_integer().into()));
         Value { operand: Operand::Const(value), form, truth, ..self.invariant(param) }
+    }
+
+    /// A parameter that the host reads from a capture.
+    fn reading(&mut self, param: ParamId) -> Value {
+        match self.tables.params.folded(param) {
+            Some(value) => self.constant(value),
+            None => self.invariant(param),
+        }
     }
 
     fn invariant(&self, param: ParamId) -> Value {

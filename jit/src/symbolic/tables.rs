@@ -1,6 +1,8 @@
 //! What the symbolic pass finds out about a region, beside rewriting it.
 
 use super::Interval;
+use crate::facts::Facts;
+use crate::fit::{Fit, Typical};
 use crate::ir::{AccessId, Atom, CheckKind, Condition, Const, ContextId, ParamId, Poly, Scalar, VarId};
 use crate::program::{Param, Source};
 use offload_descriptor::{IndexVec, SpanId};
@@ -25,6 +27,9 @@ pub struct Params {
     pub list: IndexVec<ParamId, Param>,
     /// The user's name for a parameter, or nothing.
     pub names: IndexVec<ParamId, String>,
+    /// In the call that the program is fitted to.
+    pub typical: IndexVec<ParamId, Option<Typical>>,
+    pub fit: Option<Fit>,
     ids: BTreeMap<Param, ParamId>,
     pub(super) ranges: IndexVec<ParamId, Interval>,
 }
@@ -84,8 +89,20 @@ impl Params {
         *self.ids.entry(Param { ty, source }).or_insert_with_key(|param| {
             self.names.push(String::new());
             self.ranges.push(range);
+            self.typical.push(self.fit.as_ref().and_then(|fit| fit.typical(param, &self.list, &self.typical)));
             self.list.push(param.clone())
         })
+    }
+
+    /// What holds in every call that passes the guards.
+    pub fn facts(&self, param: ParamId) -> Facts {
+        self.typical[param].and_then(Typical::facts).unwrap_or(Facts::within(self.ranges[param]))
+    }
+
+    /// The value of a parameter that a fit makes a constant.
+    pub(super) fn folded(&self, param: ParamId) -> Option<Const> {
+        let typical = self.typical[param].filter(|&typical| self.fit.as_ref().is_some_and(|fit| fit.folds(typical)))?;
+        Some(Const::integer(self.list[param].ty, typical.value))
     }
 
     pub(super) fn constant(&mut self, value: Const) -> ParamId {
@@ -123,14 +140,35 @@ impl Tables {
     }
 
     pub fn range(&self, poly: &Poly) -> Interval {
-        let of_atom = |atom: &Atom| match atom {
-            Atom::Counter(counter) => self.counters[counter].range,
-            Atom::Param(param) => self.params.ranges[*param],
-            Atom::Floor(dividend, divisor) => {
-                self.range(dividend).combine(Interval::exactly(*divisor), i128::div_euclid)
+        Self::range_by(poly, &|counter| self.counters[&counter].range, &|param| self.params.ranges[param])
+    }
+
+    /// The range in the call that the program is fitted to. It only steers choices.
+    pub fn typical_range(&self, poly: &Poly) -> Interval {
+        let of_counter = |counter| match self.counters.get(&counter) {
+            Some(ends) => {
+                Interval { low: self.typical_range(&ends.first).low, high: self.typical_range(&ends.last).high }
             }
-            Atom::Min(x, y) => self.range(x).combine(self.range(y), i128::min),
-            Atom::Max(x, y) => self.range(x).combine(self.range(y), i128::max),
+            None => Interval::ANY,
+        };
+        let of_param = |param: ParamId| {
+            self.params.typical[param].map_or(self.params.ranges[param], |typical| Interval::exactly(typical.value))
+        };
+        Self::range_by(poly, &of_counter, &of_param)
+    }
+
+    fn range_by(
+        poly: &Poly,
+        of_counter: &dyn Fn(VarId) -> Interval,
+        of_param: &dyn Fn(ParamId) -> Interval,
+    ) -> Interval {
+        let range = |part: &Poly| Self::range_by(part, of_counter, of_param);
+        let of_atom = |atom: &Atom| match atom {
+            Atom::Counter(counter) => of_counter(*counter),
+            Atom::Param(param) => of_param(*param),
+            Atom::Floor(dividend, divisor) => range(dividend).combine(Interval::exactly(*divisor), i128::div_euclid),
+            Atom::Min(x, y) => range(x).combine(range(y), i128::min),
+            Atom::Max(x, y) => range(x).combine(range(y), i128::max),
             Atom::Quotient(..) => Interval::ANY,
         };
         let of_term = |(monomial, coefficient): (&Vec<Atom>, i128)| {

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use offload_jit::{Program, TargetInfo};
+use offload_jit::{Fit, Program, TargetInfo};
 use serde::Serialize;
 
-use super::Executable;
+use super::load::{Executable, Tailoring};
 use crate::backend::{Backend, Build};
 use crate::cache::MemoryCache;
 use crate::driver::{DeviceInfo, DriverError};
@@ -54,6 +54,10 @@ impl Architecture {
         Some(Self { destination, limits: common_limits() })
     }
 
+    pub(super) fn fitted_to(self, fit: Fit) -> Self {
+        Self { limits: TargetInfo { fit: Some(fit), ..self.limits }, ..self }
+    }
+
     fn nvrtc(&self) -> Result<Arc<Nvrtc>, Reason> {
         static LOADED: MemoryCache<Result<Arc<Nvrtc>, NvrtcError>> = MemoryCache::new();
         let load = || {
@@ -98,7 +102,7 @@ impl Backend for Architecture {
     }
 
     fn executable(region: &Region, record: &mut Record) -> Result<Executable, Reason> {
-        Executable::new(region, None, record)
+        Executable::new(region, Tailoring::None, record)
     }
 
     fn identify(executable: &Executable, record: &mut Record) {

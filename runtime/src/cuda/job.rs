@@ -5,7 +5,7 @@ use std::ops::Range;
 use offload_jit::program::{Allocation, Memory, Rows};
 
 use super::load::Executable;
-use super::{tune, watchdog};
+use super::{Patience, tune, watchdog};
 use crate::bind::Bound;
 use crate::choice::{Demand, model};
 use crate::key::Key;
@@ -13,6 +13,7 @@ use crate::os::float_mode::FloatMode;
 use crate::prepared::{Prepared, hull};
 use crate::reason::Reason;
 use crate::region::Region;
+use crate::report::Record;
 
 pub(crate) struct Job<'call> {
     pub(super) executable: &'static Executable,
@@ -33,19 +34,36 @@ impl<'call> Job<'call> {
         Ok(Self { executable, call, fuel, has_residents: region.has_residents.get() != Some(false) })
     }
 
+    /// The quickest kernels for the call of a job that has the general ones.
+    #[inline(always)]
+    pub(crate) fn fitted(
+        &self,
+        region: &'static Region,
+        patience: Patience,
+        record: &mut Record,
+    ) -> &'static Executable {
+        self.executable.fitted(region, self.call.bound, &self.call.plan, patience, record)
+    }
+
     pub(crate) fn schedule_hash(&self) -> Key {
         self.executable.schedule_hash
     }
 }
 
 impl Executable {
-    /// The quickest kernels of the region for this call.
+    /// The quickest for this call of `untuned` and of these general kernels with other sizes.
     #[cold]
-    pub(crate) fn tuned(&'static self, region: &Region, bound: &Bound) -> Result<&'static Self, Reason> {
-        Ok(tune::winner(region, &Job::new(region, self, bound)?, bound))
+    pub(crate) fn tuned(
+        &'static self,
+        region: &Region,
+        untuned: &'static Self,
+        bound: &Bound,
+    ) -> Result<&'static Self, Reason> {
+        let general = Job::new(region, self, bound)?;
+        Ok(tune::winner(region, &general, &Job::new(region, untuned, bound)?, bound).unwrap_or(untuned))
     }
 
-    /// What a call would ask of the GPU. Fails if it could not run there. Nothing is packed or copied for this.
+    /// What a call would ask of the GPU. Fails if the GPU is lost or a guard does not hold. Nothing is packed or copied.
     pub(crate) fn demand(&self, bound: &Bound) -> Result<Demand, Reason> {
         self.gpu.check_alive()?;
         let (_, plan) = self.plans.get(&self.program, bound)?;

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use offload_descriptor::{IndexVec, Sizes};
-use offload_jit::Program;
 use offload_jit::program::KernelId;
+use offload_jit::{Fit, Program};
 
 use super::Architecture;
+use super::fitted::Fits;
 use super::tune::Tuning;
 use crate::backend::{Analysed, Build};
 use crate::cache::MemoryCache;
@@ -33,6 +34,15 @@ pub(crate) struct Executable {
     pub(super) schedule_hash: Key,
     pub(super) functions: IndexVec<KernelId, FunctionHandle>,
     pub(super) tuning: Tuning,
+    pub(super) fits: Fits,
+}
+
+/// What sets a program apart from the region's general one.
+pub(super) enum Tailoring<'a> {
+    None,
+    /// These take the place of the region's own.
+    Sizes(&'a Sizes),
+    Fit(Fit),
 }
 
 struct Module {
@@ -42,11 +52,15 @@ struct Module {
 }
 
 impl Executable {
-    pub(super) fn new(region: &Region, sizes: Option<&Sizes>, record: &mut Record) -> Result<Self, Reason> {
+    pub(super) fn new(region: &Region, tailoring: Tailoring<'_>, record: &mut Record) -> Result<Self, Reason> {
         static MODULES: MemoryCache<Arc<Module>> = MemoryCache::new();
         let gpu = Gpu::get()?;
         record.fetched_from(Origin::Memory);
-        let architecture = Architecture::of(gpu.info());
+        let (sizes, architecture) = match tailoring {
+            Tailoring::None => (None, Architecture::of(gpu.info())),
+            Tailoring::Sizes(sizes) => (Some(sizes), Architecture::of(gpu.info())),
+            Tailoring::Fit(fit) => (None, Architecture::of(gpu.info()).fitted_to(fit)),
+        };
         let build = Build::with_sizes(region, sizes, &architecture);
         let analysed = build.program_to_run(record)?;
         let module =
@@ -61,7 +75,15 @@ impl Executable {
         let driver = gpu.enter()?;
         let functions = program.kernels.iter().map(|kernel| driver.function(module.handle, &kernel.name));
         let functions = functions.collect::<Result<_, _>>()?;
-        Ok(Self { gpu, plans: Plans::default(), functions, program, schedule_hash, tuning: Tuning::default() })
+        Ok(Self {
+            gpu,
+            plans: Plans::default(),
+            functions,
+            program,
+            schedule_hash,
+            tuning: Tuning::default(),
+            fits: Fits::default(),
+        })
     }
 }
 

@@ -2,11 +2,13 @@
 
 mod architecture;
 mod execute;
+mod fitted;
 mod job;
 mod load;
 mod tune;
 mod watchdog;
 
 pub(crate) use architecture::{Architecture, common_limits};
+pub(crate) use fitted::Patience;
 pub(crate) use job::Job;
 pub(crate) use load::Executable;

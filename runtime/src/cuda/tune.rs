@@ -9,7 +9,7 @@ use once_cell::sync::OnceCell;
 
 use super::Architecture;
 use super::job::Job;
-use super::load::Executable;
+use super::load::{Executable, Tailoring};
 use crate::backend::Build;
 use crate::bind::Bound;
 use crate::cache;
@@ -38,16 +38,17 @@ const CLASS_BITS: u32 = 4;
 #[derive(Debug, Default)]
 pub(super) struct Tuning {
     candidates: [OnceCell<Option<Box<Executable>>>; FOR_LINES.len()],
-    winners: [OnceCell<&'static Executable>; (u64::BITS / CLASS_BITS) as usize],
+    winners: [OnceCell<Option<&'static Executable>>; (u64::BITS / CLASS_BITS) as usize],
 }
 
-/// The best kernels for calls of about this size. A region whose sizes the user has set is left alone.
-pub(super) fn winner(region: &Region, job: &Job, bound: &Bound) -> &'static Executable {
+/// The kernels that beat those of `rival` in calls of about this size, if any do. `job` has the region's general ones. A
+/// region whose sizes the user has set is left alone.
+pub(super) fn winner(region: &Region, job: &Job, rival: &Job, bound: &Bound) -> Option<&'static Executable> {
     let (untuned, options) = (job.executable, &region.typed.region.options);
     let axes = untuned.program.kernels.iter().map(|kernel| kernel.tile.len()).max().unwrap_or(0);
     let threads = job.call.plan.survey.threads as u64;
     if axes == 0 || threads == 0 || options.sizes != Sizes::default() || !options.kernels.is_empty() {
-        return untuned;
+        return None;
     }
     let sizes = if axes == 1 { FOR_LINES } else { FOR_PLANES }.map(|(tile, block)| Sizes {
         tile: tile.into(),
@@ -56,9 +57,7 @@ pub(super) fn winner(region: &Region, job: &Job, bound: &Bound) -> &'static Exec
     });
     let tuner = Tuner { region, untuned, sizes, class: threads.ilog2() / CLASS_BITS };
     // If even the untuned kernels fail, the call itself will find out why, and a later call is tuned.
-    untuned.tuning.winners[tuner.class as usize]
-        .get_or_try_init(|| tuner.recall_or_time(job, bound))
-        .unwrap_or(&untuned)
+    *untuned.tuning.winners[tuner.class as usize].get_or_try_init(|| tuner.recall_or_time(rival, bound)).ok()?
 }
 
 struct Tuner<'a> {
@@ -69,7 +68,7 @@ struct Tuner<'a> {
 }
 
 impl Tuner<'_> {
-    fn recall_or_time(&self, job: &Job, bound: &Bound) -> Result<&'static Executable, Reason> {
+    fn recall_or_time(&self, job: &Job, bound: &Bound) -> Result<Option<&'static Executable>, Reason> {
         let device = self.untuned.gpu.info();
         let region_key = Build::new(self.region, &Architecture::of(device)).region_key;
         let key = Key::of(&(RECORD_VERSION, region_key, &device.name, &self.sizes, self.class));
@@ -81,7 +80,7 @@ impl Tuner<'_> {
                 winner
             }
         };
-        Ok(winner.and_then(|number| self.candidate(number)).unwrap_or(self.untuned))
+        Ok(winner.and_then(|number| self.candidate(number)))
     }
 
     /// The number of a candidate, unless none beats the compiler's own sizes.
@@ -100,7 +99,7 @@ impl Tuner<'_> {
     }
 
     fn candidate(&self, number: usize) -> Option<&'static Executable> {
-        let make = || Executable::new(self.region, Some(&self.sizes[number]), &mut Record::default());
+        let make = || Executable::new(self.region, Tailoring::Sizes(&self.sizes[number]), &mut Record::default());
         self.untuned.tuning.candidates.get(number)?.get_or_init(|| make().ok().map(Box::new)).as_deref()
     }
 }

@@ -67,6 +67,16 @@ pub(crate) fn tuned(site: &Source, sizes: Option<&Sizes>, time: Duration) {
     }
 }
 
+/// The region's large calls keep its general kernels.
+pub(crate) fn no_fit(site: &Source, reason: &Reason) {
+    if Config::current().log {
+        line(format_args!("{site}: has no fitted kernels: {reason}"));
+    }
+    if reason.is_a_fault() {
+        fault(site, reason);
+    }
+}
+
 /// Host code has looked at a resident array.
 pub(crate) fn fetched(bytes: usize) {
     if Config::current().log {

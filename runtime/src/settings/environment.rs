@@ -4,7 +4,7 @@ use std::env;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use super::{Settings, SettingsError, Strategy, Target};
+use super::{Fitting, Settings, SettingsError, Strategy, Target};
 use crate::os::from_home;
 
 const SWITCH: &str = "one of 1, true, yes, on, 0, false, no, off";
@@ -25,6 +25,7 @@ pub(super) fn apply(settings: &mut Settings) -> Vec<SettingsError> {
         read("OFFLOAD_EXPLAIN_SOURCE", SWITCH, switch, &mut settings.explain_source),
         read("OFFLOAD_TUNE", SWITCH, switch, &mut settings.tune),
         read("OFFLOAD_STRATEGY", "one of full, ppcg", strategy, &mut settings.strategy),
+        read("OFFLOAD_FIT", "one of large, always, off", fitting, &mut settings.fitting),
         read_command("OFFLOAD_CC", &mut settings.c_compiler),
     ];
     read_path("OFFLOAD_CACHE_DIR", &mut settings.cache_dir);
@@ -98,6 +99,15 @@ fn strategy(word: &str) -> Option<Strategy> {
     [("full", Strategy::Full), ("ppcg", Strategy::Ppcg)]
         .into_iter()
         .find_map(|(name, each)| (name == word).then_some(each))
+}
+
+fn fitting(word: &str) -> Option<Fitting> {
+    match (word, switch(word)) {
+        ("always", _) => Some(Fitting::Always),
+        ("large" | "auto", _) | (_, Some(true)) => Some(Fitting::LargeCalls),
+        ("never", _) | (_, Some(false)) => Some(Fitting::Never),
+        _ => None,
+    }
 }
 
 fn switch(word: &str) -> Option<bool> {

@@ -55,6 +55,16 @@ enum Strategy {
     Ppcg,
 }
 
+/// Which calls on a GPU get kernels that are fitted to their sizes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Fitting {
+    #[default]
+    LargeCalls,
+    /// With each transformation on small data too, for tests.
+    Always,
+    Never,
+}
+
 /// The settings of the whole process. Each has an environment variable, which overrides it.
 ///
 /// ```
@@ -80,6 +90,7 @@ pub struct Settings {
     explain_source: bool,
     tune: bool,
     strategy: Strategy,
+    fitting: Fitting,
     /// The program, and any arguments.
     c_compiler: Option<Vec<OsString>>,
 }
@@ -212,6 +223,7 @@ pub(crate) struct Config {
     _for_explain: Option<Watch>,
     pub(crate) tune: bool,
     pub(crate) gpu_switches: Switches,
+    pub(crate) fitting: Fitting,
     /// The program, and any arguments.
     pub(crate) c_compiler: Vec<OsString>,
     pub(crate) c_flags: Vec<String>,
@@ -276,6 +288,7 @@ impl Config {
             explain_source,
             tune,
             strategy,
+            fitting,
             c_compiler,
         } = settings;
         // The application may change its working folder later.
@@ -304,6 +317,7 @@ impl Config {
             c_compiler: c_compiler.unwrap_or_else(|| vec!["cc".into()]),
             c_flags: environment::c_flags(),
             ranks,
+            fitting: if matches!(strategy, Strategy::Ppcg) { Fitting::Never } else { fitting },
             gpu_switches: match strategy {
                 Strategy::Full => Switches::GPU,
                 Strategy::Ppcg => Switches::PPCG,

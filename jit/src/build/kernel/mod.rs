@@ -20,8 +20,12 @@ pub struct Call {
 impl Builder<'_> {
     pub(super) fn call(&mut self, kernel: &Kernel) -> Call {
         let axes = kernel.axes.iter().enumerate();
-        let axes: Vec<_> =
-            axes.map(|(number, axis)| self.axis(number, axis.tile, axis.threads, axis.max_blocks)).collect();
+        let axes: Vec<_> = axes
+            .map(|(number, axis)| kir::Axis {
+                run: axis.run,
+                ..self.axis(number, axis.tile, axis.threads, axis.max_blocks)
+            })
+            .collect();
         let mut values: Vec<VarId> = axes.iter().flat_map(|axis| [axis.first, axis.last]).collect();
         values.extend((0..kernel.host.len() as u32).map(|depth| self.symbol(Symbol::Host(depth))));
         Call { axes, values }

@@ -31,6 +31,8 @@ pub enum Fault {
     Operation { op: Op, operands: Vec<Scalar>, result: Scalar },
     #[error("`{0}` gets the wrong number of subscripts")]
     Rank(String),
+    #[error("a vector of `{0}` has no usual size, or may not be aligned to it")]
+    Misaligned(String),
     #[error("a `break` lies outside its block")]
     StrayBreak,
     #[error("some threads may not reach {0}")]
@@ -126,6 +128,14 @@ impl Verifier<'_> {
                 self.mutable(*var)
             }
             Stmt::Store { to, value } => self.expect("a stored value", value, self.element(to)?).map(drop),
+            Stmt::LoadVector { vars, from } => {
+                self.vector(from, vars.iter().map(|&var| self.function.vars[var].ty).collect())?;
+                vars.iter().try_for_each(|&var| self.declare(var, Declared::Constant(Spread::Varying)))
+            }
+            Stmt::StoreVector { to, values } => {
+                values.iter().try_for_each(|value| self.expr(value).map(drop))?;
+                self.vector(to, values.iter().map(|value| value.ty(self.function)).collect())
+            }
             Stmt::Evaluate(value) => self.expr(value).map(drop),
             Stmt::Check(holds) | Stmt::Require(holds) => self.expect("a condition", holds, Type::BOOL).map(drop),
             Stmt::If { condition, then, otherwise } => {
@@ -230,6 +240,19 @@ impl Verifier<'_> {
         same("a tile", self.element(&copy.home)?, self.element(&copy.tile.element(&copy.tile.cells()))?)?;
         self.scopes.pop();
         Ok(())
+    }
+
+    fn vector(&self, element: &Element, words: Vec<Type>) -> Result {
+        let ty = self.element(element)?.scalar();
+        let word = if ty.bytes() < 4 { Scalar::U32 } else { ty };
+        words.iter().try_for_each(|&found| same("a part of a vector", word.into(), found))?;
+        let bytes = words.len() as u64 * word.bytes();
+        let is_aligned = |at: &Index| self.function.facts(at).is_multiple_of((bytes / ty.bytes()).into());
+        if matches!(bytes, 4 | 8 | 16) && element.subscripts.iter().all(is_aligned) {
+            Ok(())
+        } else {
+            Err(Fault::Misaligned(self.buffer_name(element.buffer)))
+        }
     }
 
     fn initial_value(&self, var: VarId, value: &Expr) -> Result<Spread> {
