@@ -16,7 +16,7 @@ use std::collections::{BTreeMap, BTreeSet};
 const SMALL: i128 = 16;
 /// The same in an eager fit, whose calls are all small.
 const SMALL_IF_EAGER: i128 = 3;
-/// A size that has changed is expected to stay within this factor, or below the next limit.
+/// A size that has changed is expected to grow by at most this factor or to the next limit, and to shrink by its square.
 const GROWTH: i128 = 4;
 const LEAST_LIMIT: i128 = 1024;
 /// Nothing is assumed of a value that has needed more new programs than this.
@@ -135,7 +135,7 @@ impl Typical {
             return None;
         }
         let limit = (GROWTH * self.value.abs()).max(LEAST_LIMIT);
-        let range = Interval { low: if self.value < 0 { -limit } else { 0 }, high: limit };
+        let range = Interval { low: if self.value < 0 { -limit } else { self.value / (GROWTH * GROWTH) }, high: limit };
         Some(Facts { range, zeros: self.zeros })
     }
 }

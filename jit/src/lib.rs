@@ -7,6 +7,7 @@
 mod arrangement;
 mod assemble;
 mod ast;
+mod blocking;
 mod bounds;
 mod build;
 mod capture;
@@ -18,6 +19,7 @@ mod estimate;
 mod explain;
 mod facts;
 mod fit;
+mod fused_rows;
 mod host;
 mod input;
 mod interrupt;

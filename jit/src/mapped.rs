@@ -1,10 +1,12 @@
 //! Completes a mapping with all that its code needs from isl: where data lives, the host's loops, and each point's.
 
 use crate::ast::{self, MappedKernel, Section};
+use crate::blocking::{self, Blocking};
 use crate::decline::Result;
+use crate::fused_rows::{self, FusedRows};
 use crate::host::early_ends;
 use crate::isl::UnionMap;
-use crate::mapping::Mapping;
+use crate::mapping::{Kernel, Mapping, Teamwork};
 use crate::model::Model;
 use crate::program::{KernelId, Strips};
 use crate::promotion::{self, Homes};
@@ -32,9 +34,24 @@ pub struct Mapped {
 /// A section of the host's code, with the other ways in which a GPU may run it.
 pub struct MappedSection {
     pub host: Section,
-    /// The most threads, if all its launches can run in one block.
-    pub threads_in_one_block: Option<u32>,
-    pub time_tiling: Option<TimeTiling>,
+    pub one_block: Option<OneBlock>,
+    pub rewrite: Option<Rewrite>,
+    /// Whether only the rewrite ever runs, so that the section's own kernels get no functions.
+    pub is_replaced: bool,
+}
+
+/// All launches of a section can run in one block.
+pub struct OneBlock {
+    /// The most, unless some kernels are `helped`. Those have one point, and need all threads to copy their tiles.
+    pub threads: u32,
+    pub helped: Vec<KernelId>,
+}
+
+pub enum Rewrite {
+    TimeTiles(TimeTiling),
+    Blocks(Blocking),
+    /// For this section and the next few, which have no rewrites of their own.
+    FusedRows(FusedRows),
 }
 
 /// `constraints`: `Stmt[i] -> Stmt[j]`, the pairs whose order the mapping keeps. The model gains parameters for the
@@ -46,11 +63,11 @@ pub fn complete(
     target: &TargetInfo,
 ) -> Result<Mapped> {
     let isl = model.scop.isl;
-    let (homes, groups, sections) = isl.limited(LIMIT, || {
+    let (homes, groups, mut sections) = isl.limited(LIMIT, || {
         let Model { scop, extremes, captured, dependences, .. } = &mut *model;
         let mut homes = promotion::homes(scop, extremes, &mapping, captured.clone(), &dependences.live_in)?;
         let groups = scratch::share(scop, extremes, &mut mapping, &mut homes, constraints, target.scratch)?;
-        let sections = sections(scop, &mapping, &groups, &mut homes, constraints, target)?;
+        let sections = sections(model, &mut mapping, &groups, &mut homes, constraints, target)?;
         Ok((homes, groups, sections))
     })?;
     let scop = &model.scop;
@@ -60,44 +77,72 @@ pub fn complete(
             all_strips.extend(strips::find(scop, &mapping, &section.host, &homes, constraints)?);
         }
     }
-    let kernels = isl.limited(LIMIT, || {
-        let mut kernels = IndexVec::new();
-        for mut kernel in mapping.kernels {
-            let promotion = promotion::promote(scop, &kernel, &homes, &target.switches)?;
-            if promotion.tiles.iter().all(Vec::is_empty) {
-                kernel.dismiss_helpers();
-            }
-            kernel.may_end_early = early_ends::are_possible(scop, &kernel);
-            kernels.push(MappedKernel::new(scop, kernel, promotion)?);
+    let kernels = isl.limited(LIMIT, || kernels(scop, mapping, &sections, &homes, target))?;
+    if let Processor::Gpu(gpu) = &target.processor {
+        for section in sections.iter_mut().filter(|section| !section.is_replaced) {
+            section.one_block = one_block(scop, &kernels, &section.host, gpu);
         }
-        Ok(kernels)
-    })?;
+    }
     Ok(Mapped { homes, kernels, sections, groups, strips: all_strips })
 }
 
-/// A time tile adds spare copies to the homes.
+/// The rewrites add the memories that they need to the homes.
 fn sections(
-    scop: &Scop<'_>,
-    mapping: &Mapping,
+    Model { scop, extremes, .. }: &mut Model<'_>,
+    mapping: &mut Mapping,
     groups: &BTreeMap<KernelId, Group>,
     homes: &mut Homes,
     constraints: &UnionMap,
     target: &TargetInfo,
 ) -> Result<Vec<MappedSection>> {
+    let mut fused = match (&target.processor, &target.fit) {
+        (Processor::Gpu(gpu), Some(fit)) => fused_rows::find(scop, mapping, constraints, fit, gpu)?,
+        _ => Vec::new(),
+    };
+    let passes: Vec<KernelId> = fused.iter().flat_map(|rows| &rows.passes).map(|(id, _)| *id).collect();
     let groups: Vec<Vec<KernelId>> =
         groups.values().map(|group| group.members.iter().map(|member| member.kernel).collect()).collect();
     let mut sections = Vec::new();
     for host in ast::sections(scop, mapping, &groups)? {
-        let mut section = MappedSection { host, threads_in_one_block: None, time_tiling: None };
+        let starts_here = fused.iter().position(|rows| host.kernels == [rows.passes[0].0]);
+        let mut rewrite = starts_here.map(|position| Rewrite::FusedRows(fused.remove(position)));
         if let Processor::Gpu(gpu) = &target.processor
-            && !runs_in_pieces(mapping, &section.host)
+            && host.is_loop
+            && !runs_in_pieces(mapping, &host)
         {
-            section.threads_in_one_block = threads_in_one_block(mapping, &section.host, gpu);
-            section.time_tiling = time_tiling::tile(scop, mapping, &section.host, homes, constraints, gpu)?;
+            rewrite = match time_tiling::tile(scop, mapping, &host, homes, constraints, gpu)? {
+                Some(tiling) => Some(Rewrite::TimeTiles(tiling)),
+                None => blocking::block(scop, extremes, (mapping, &host), homes, (target, gpu))?.map(Rewrite::Blocks),
+            };
         }
-        sections.push(section);
+        // A general program chooses at each call.
+        let is_replaced =
+            target.fit.is_some() && (rewrite.is_some() || host.kernels.iter().any(|id| passes.contains(id)));
+        sections.push(MappedSection { host, one_block: None, rewrite, is_replaced });
     }
     Ok(sections)
+}
+
+fn kernels(
+    scop: &Scop<'_>,
+    mapping: Mapping,
+    sections: &[MappedSection],
+    homes: &Homes,
+    target: &TargetInfo,
+) -> Result<IndexVec<KernelId, MappedKernel>> {
+    let mut kernels = IndexVec::new();
+    for (id, mut kernel) in mapping.kernels.into_iter_enumerated() {
+        // Fused rows are made of their kernels.
+        let is_unused =
+            |section: &MappedSection| section.is_replaced && section.host.is_loop && section.host.kernels.contains(&id);
+        kernel.may_end_early = early_ends::are_possible(scop, &kernel);
+        kernels.push(if sections.iter().any(is_unused) {
+            MappedKernel::replaced(kernel)
+        } else {
+            MappedKernel::promoted(scop, kernel, homes, &target.switches)?
+        });
+    }
+    Ok(kernels)
 }
 
 /// Such a section has no other way to run.
@@ -105,8 +150,26 @@ fn runs_in_pieces(mapping: &Mapping, section: &Section) -> bool {
     section.kernels.iter().any(|&id| mapping.kernels[id].piece_axis.is_some())
 }
 
-fn threads_in_one_block(mapping: &Mapping, section: &Section, gpu: &Gpu) -> Option<u32> {
+fn one_block(
+    scop: &Scop<'_>,
+    kernels: &IndexVec<KernelId, MappedKernel>,
+    section: &Section,
+    gpu: &Gpu,
+) -> Option<OneBlock> {
     let needs_own_launch =
-        |&id: &KernelId| mapping.kernels[id].has_set_sizes || !mapping.kernels[id].reductions.is_empty();
-    (section.is_loop && !section.kernels.iter().any(needs_own_launch)).then_some(gpu.max_threads)
+        |kernel: &Kernel| kernel.has_set_sizes || !kernel.reductions.is_empty() || kernel.piece_axis.is_some();
+    if !section.is_loop || section.kernels.iter().any(|&id| needs_own_launch(&kernels[id].kernel)) {
+        return None;
+    }
+    let (mut one_block, mut room) =
+        (OneBlock { threads: gpu.max_threads, helped: Vec::new() }, i128::from(gpu.shared_bytes));
+    for &id in &section.kernels {
+        let MappedKernel { kernel, promotion, .. } = &kernels[id];
+        let bytes: i128 = promotion.tiles.iter().flatten().map(|tile| tile.bytes(scop)).sum();
+        if let (Teamwork::Helpers(threads), true) = (kernel.teamwork, kernel.axes.is_empty() && bytes <= room) {
+            (one_block.threads, room) = (threads, room - bytes);
+            one_block.helped.push(id);
+        }
+    }
+    Some(one_block)
 }

@@ -11,9 +11,10 @@ use crate::decline::Result;
 use crate::isl::{self, Code, Set};
 use crate::mapping::{Block, Kernel, Method, Part, outer_loop};
 use crate::program::{Expr, Symbol};
-use crate::promotion::{Promotion, Tile};
+use crate::promotion::{self, Homes, Promotion, Tile};
 use crate::schedule::{Member, Tree};
-use crate::scop::Scop;
+use crate::scop::{Scop, StmtId};
+use crate::target::Switches;
 
 /// All that is decided about one kernel.
 pub struct MappedKernel {
@@ -26,6 +27,45 @@ impl MappedKernel {
     pub fn new(scop: &Scop<'_>, kernel: Kernel, promotion: Promotion) -> Result<Self> {
         Ok(Self { ast: generate(scop, &kernel, &promotion)?, kernel, promotion })
     }
+
+    /// With the registers and tiles that help it.
+    pub fn promoted(scop: &Scop<'_>, mut kernel: Kernel, homes: &Homes, switches: &Switches) -> Result<Self> {
+        let promotion = promotion::promote(scop, &kernel, homes, switches)?;
+        if promotion.tiles.iter().all(Vec::is_empty) {
+            kernel.dismiss_helpers();
+        }
+        Self::new(scop, kernel, promotion)
+    }
+
+    /// For a kernel whose work other functions do.
+    pub fn replaced(kernel: Kernel) -> Self {
+        let ast = KernelAst { has_work: 0.into(), registers: Vec::new(), phases: Vec::new(), totals: Vec::new() };
+        Self { kernel, promotion: Promotion::default(), ast }
+    }
+}
+
+/// A kernel that one block runs for some of its points, among others. It keeps nothing in registers or tiles.
+pub struct Sweep {
+    pub kernel: MappedKernel,
+    /// Whether it has any instance at `Symbol::Host`.
+    pub runs: Expr,
+}
+
+impl Sweep {
+    pub fn new(scop: &Scop<'_>, kernel: Kernel) -> Result<Self> {
+        let nothing_promoted =
+            Promotion { registers: Vec::new(), tiles: kernel.phases.iter().map(|_| Vec::new()).collect() };
+        Ok(Self { runs: is_launched(scop, &kernel)?, kernel: MappedKernel::new(scop, kernel, nothing_promoted)? })
+    }
+}
+
+/// The first and last value that a loop takes for these statements. The last comes before the first if there is none.
+pub fn range_of_loop(scop: &Scop<'_>, member: &Member, statements: &[StmtId]) -> Result<[Expr; 2]> {
+    let values = scop.domain(statements)?.apply(Member::values(&[member], statements, scop)?)?;
+    let Some(values) = isl::parts(&values)?.pop() else { return Ok([0.into(), (-1).into()]) };
+    let [first, last] = scop.isl.range(&values, 0)?;
+    let runs = scop.isl.test(values.params()?, &scop.isl.set(" : ")?)?;
+    Ok([first.clone(), Expr::select(runs, last, first - 1)])
 }
 
 pub struct KernelAst {
@@ -123,13 +163,7 @@ fn generate(scop: &Scop<'_>, kernel: &Kernel, promotion: &Promotion) -> Result<K
 }
 
 /// `[value]`: what one loop takes in a part of a launch.
-fn values_of(
-    scop: &Scop<'_>,
-    kernel: &Kernel,
-    statements: &[crate::scop::StmtId],
-    part: Part,
-    member: &Member,
-) -> Result<Set> {
+fn values_of(scop: &Scop<'_>, kernel: &Kernel, statements: &[StmtId], part: Part, member: &Member) -> Result<Set> {
     let values = kernel.instances(scop, statements, part, None)?.apply(Member::values(&[member], statements, scop)?)?;
     Ok(values.extract_set(scop.isl.set("[x]")?.get_space()?)?.remove_divs()?.coalesce()?)
 }

@@ -1,5 +1,6 @@
 //! What is sure of the values that the host passes to each kernel, over all its launches.
 
+use crate::blocking::Blocking;
 use crate::facts::Facts;
 use crate::isl::Code;
 use crate::mapped::Mapped;
@@ -91,6 +92,20 @@ pub fn facts(scop: &Scop<'_>, expr: &Expr, loops: &[Facts]) -> Facts {
     });
     // Guards keep it within 64 bits.
     Facts { range: found.range.meet(Facts::UNKNOWN.range), ..found }
+}
+
+/// Of the first step of each strip of a blocked loop.
+pub fn strips(scop: &Scop<'_>, blocking: &Blocking) -> Facts {
+    aligned(scop, blocking, &blocking.steps)
+}
+
+/// Of the first position of each tile of its panels. The range has the last position too.
+pub fn tiles_of_panels(scop: &Scop<'_>, blocking: &Blocking) -> Facts {
+    aligned(scop, blocking, &blocking.positions)
+}
+
+fn aligned(scop: &Scop<'_>, blocking: &Blocking, [first, last]: &[Expr; 2]) -> Facts {
+    from_to(facts(scop, &blocking.aligned(first), &[]), facts(scop, last, &[]), blocking.length.into())
 }
 
 /// Of a value that goes from `first` towards `last` in these steps.

@@ -5,20 +5,22 @@ mod builder;
 mod calls;
 mod code;
 mod dry_run;
+mod fused_rows;
 mod kernel;
 mod one_block;
+mod panels;
 mod reductions;
 mod statement;
 mod time_tiles;
 mod variables;
 
 use crate::ir::Scalar;
-use crate::kir::{self, Module, Purpose, Variant};
-use crate::mapped::Mapped;
+use crate::kir::{Function, Module, Purpose, Variant};
+use crate::mapped::{Mapped, Rewrite};
 use crate::program::MemoryId;
 use crate::promotion::Home;
 use crate::scop::Scop;
-use crate::target::{Processor, TargetInfo};
+use crate::target::{Gpu, Processor, TargetInfo};
 use builder::Builder;
 use calls::Calls;
 use std::collections::BTreeSet;
@@ -29,31 +31,64 @@ pub fn module(scop: &Scop<'_>, mapped: &Mapped, target: &TargetInfo) -> Module {
         // Vectorisers do not combine `bool`s.
         Processor::Cpu(_) => Scalar::U32,
     };
-    let builder = |purpose, threads| Builder::new(scop, &mapped.homes, kir::Function::new(purpose, threads, verdict));
+    let builder = |purpose, threads| Builder::new(scop, &mapped.homes, Function::new(purpose, threads, verdict));
     let calls = Calls::new(scop, mapped);
     let mut functions = Vec::new();
-    for (id, kernel) in mapped.kernels.iter_enumerated() {
+    let is_replaced =
+        |id| mapped.sections.iter().any(|section| section.is_replaced && section.host.kernels.contains(&id));
+    for (id, kernel) in mapped.kernels.iter_enumerated().filter(|(id, _)| !is_replaced(*id)) {
         let builder = builder(Purpose::Kernel(id), kernel.kernel.threads());
         functions.push(match target.processor {
-            Processor::Gpu(_) => builder.gpu_kernel(id, kernel, calls.of(id)),
+            Processor::Gpu(_) => builder.gpu_kernel(kernel, calls.of(id)),
             Processor::Cpu(_) => builder.cpu_kernel(id, kernel),
         });
     }
-    let checks_can_come_first = dry_run::is_possible(scop, mapped, &functions);
-    for (number, section) in mapped.sections.iter().enumerate() {
-        if let Some(threads) = section.threads_in_one_block {
-            functions.push(builder(Purpose::Section(number, Variant::OneBlock), threads).one_block(
-                &section.host.code,
-                mapped,
-                &calls,
-            ));
-        }
-        if let Some(tiling) = &section.time_tiling {
-            functions.push(builder(Purpose::Section(number, Variant::TimeTiled), tiling.threads()).time_tiled(tiling));
+    let mut checks_can_come_first = false;
+    match &target.processor {
+        Processor::Cpu(_) => checks_can_come_first = dry_run::is_possible(scop, mapped, &functions),
+        Processor::Gpu(gpu) => {
+            for (number, section) in mapped.sections.iter().enumerate() {
+                let builder = |variant, threads| builder(Purpose::Section(number, variant), threads);
+                if let Some(one_block) = &section.one_block {
+                    functions.push(builder(Variant::OneBlock, one_block.threads).one_block(
+                        &section.host.code,
+                        one_block,
+                        mapped,
+                        &calls,
+                    ));
+                }
+                functions.extend(section.rewrite.iter().flat_map(|rewrite| rewritten(rewrite, &builder, mapped, gpu)));
+            }
         }
     }
     let may_fuse = scop.region.options.reassociate;
     Module { functions, verdict, may_fuse, checks_can_come_first, scattered: scattered(scop, mapped) }
+}
+
+/// `builder` takes what a function is for, and the threads of its blocks.
+fn rewritten<'a>(
+    rewrite: &Rewrite,
+    builder: &dyn Fn(Variant, u32) -> Builder<'a>,
+    mapped: &Mapped,
+    gpu: &Gpu,
+) -> Vec<Function> {
+    match rewrite {
+        Rewrite::TimeTiles(tiling) => vec![builder(Variant::TimeTiled, tiling.threads()).time_tiled(tiling)],
+        Rewrite::FusedRows(fused) => {
+            vec![builder(Variant::FusedRows, fused.model(mapped).kernel.threads()).fused_rows(fused, mapped)]
+        }
+        Rewrite::Blocks(blocking) => {
+            let mut functions = vec![builder(Variant::Panels, blocking.threads()).panels(blocking, gpu.max_grid)];
+            for (number, product) in blocking.products.iter().enumerate() {
+                let builder = builder(Variant::Product(number), product.kernel.kernel.threads());
+                let start = [calls::strips(builder.scop, blocking)];
+                let call: Vec<_> =
+                    product.ranges.iter().map(|end| calls::facts(builder.scop, end, &start)).chain(start).collect();
+                functions.push(builder.gpu_kernel(&product.kernel, &call));
+            }
+            functions
+        }
+    }
 }
 
 fn scattered(scop: &Scop<'_>, mapped: &Mapped) -> BTreeSet<MemoryId> {

@@ -7,19 +7,36 @@ use super::calls::Calls;
 use super::code::Callees;
 use super::kernel::Call;
 use crate::isl::Code;
-use crate::kir::{Builtin, Expr, For, Function, Index, Role, Stmt, Type, VarId};
-use crate::mapped::Mapped;
+use crate::kir::{Builtin, Expr, For, Function, Index, Role, Stmt, Tile, Type, VarId};
+use crate::mapped::{Mapped, OneBlock};
 use crate::program::{self, Binary, KernelId};
+use std::collections::BTreeMap;
 
 impl Builder<'_> {
-    pub(super) fn one_block(mut self, code: &[Code], mapped: &Mapped, calls: &Calls<'_>) -> Function {
+    pub(super) fn one_block(
+        mut self,
+        code: &[Code],
+        one_block: &OneBlock,
+        mapped: &Mapped,
+        calls: &Calls<'_>,
+    ) -> Function {
         let mut window = None;
         if let Some((first, condition)) = only_loop(code) {
             let steps = *window.insert(["first_step", "last_step"].map(|name| self.new_index(name)));
             self.take_from_the_call(steps);
             self.expect_of_the_call(&[calls.of_counter(first, condition); 2]);
         }
-        let body = self.code(code, &Launches { mapped, window });
+        let (mut body, mut tiles) = (Vec::new(), BTreeMap::new());
+        for &id in &one_block.helped {
+            let (own, declarations) = self.tiles_of(&mapped.kernels[id]);
+            body.extend(declarations);
+            tiles.insert(id, own);
+        }
+        if !tiles.is_empty() {
+            body.push(self.number_of_thread());
+            self.function.signature.resident_blocks = Some(1);
+        }
+        body.extend(self.code(code, &Launches { mapped, window, tiles }));
         self.finish(body)
     }
 }
@@ -37,6 +54,8 @@ struct Launches<'a> {
     mapped: &'a Mapped,
     /// The first and last step.
     window: Option<[VarId; 2]>,
+    /// Of each phase of the kernels that keep their helpers.
+    tiles: BTreeMap<KernelId, Vec<Vec<Tile>>>,
 }
 
 impl Callees for Launches<'_> {
@@ -46,6 +65,10 @@ impl Callees for Launches<'_> {
         let Call { axes, values } = builder.call(&kernel.kernel);
         let mut stmts: Vec<Stmt> =
             values.into_iter().zip(args).map(|(var, arg)| Stmt::let_index(var, builder.index(arg))).collect();
+        if let Some(tiles) = self.tiles.get(&KernelId::new(callee)) {
+            stmts.extend(builder.in_phases(kernel, tiles));
+            return vec![Role::Plain.around(stmts), Stmt::Barrier];
+        }
 
         let number = builder.function.new_var("point", Type::U32);
         let (mut count, mut rest, mut of_point) = (Index::Const(1), Index::from(number), Vec::new());

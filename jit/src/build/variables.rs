@@ -85,7 +85,7 @@ impl Builder<'_> {
         let mut dims = Vec::new();
         for (number, dim) in (0..).zip(&planned.dims) {
             let cell = self.symbol(Symbol::Cell(number));
-            dims.push(TileDim { cell, first: self.index(&dim.first), step: dim.step, size: dim.size });
+            dims.push(TileDim { cell, first: self.index(&dim.first), step: dim.step, size: dim.size, margin: 0 });
         }
         let tile = Tile { buffer, dims, contiguous: planned.contiguous, padding: planned.padding };
         self.promoted.extend(planned.accesses.iter().map(|&access| (access, Promoted::Tile(tile.clone()))));

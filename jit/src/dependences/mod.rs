@@ -1,7 +1,9 @@
 //! Dataflow between statement instances, and the rewrites that remove needless dependences.
 
+mod copies;
 mod dead;
 mod privatise;
+mod snapshots;
 
 use crate::decline::Result;
 use crate::ir::{AccessId, ArrayId, Independence};
@@ -79,6 +81,10 @@ pub fn analyse(scop: &mut Scop<'_>, switches: &Switches) -> Result<Dependences> 
     dead::drop_empty_statements(scop)?;
     let mut flows = dataflows(scop)?;
     let live_in = live_in(scop, &flows)?;
+    // A copy costs memory and a launch, which only a large call repays.
+    if scop.tables.params.fit.is_some() && snapshots::reads_ahead(scop, &flows)? {
+        flows = dataflows(scop)?;
+    }
     if privatise::reused_arrays(scop, &flows, switches)? {
         flows = dataflows(scop)?;
     }

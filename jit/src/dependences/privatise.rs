@@ -2,13 +2,12 @@
 //!
 //! Reusing the storage then orders nothing. A new statement hands back the values that are needed after the loop.
 
+use super::copies::{self, iteration_of};
 use super::{Dataflow, Dataflows, spaces};
 use crate::decline::Result;
-use crate::ir::{self, AccessId, Element, Inst, Poly, Scalar, VarId};
-use crate::isl::{self, UnionMap};
-use crate::schedule::{Freedom, Member};
-use crate::scop::{Kind, Node, Reference, Scop, Statement, StmtId, View, ViewId, counter_list};
-use crate::symbolic::Access;
+use crate::ir::{AccessId, VarId};
+use crate::isl::UnionMap;
+use crate::scop::{Kind, Node, Reference, Scop, StmtId, ViewId};
 use crate::target::Switches;
 use std::collections::BTreeSet;
 
@@ -32,7 +31,13 @@ pub fn reused_arrays(scop: &mut Scop<'_>, flows: &Dataflows, switches: &Switches
     }
     let changed = !plans.is_empty();
     for (view, handed_back, nest) in plans {
-        let private = redirect(scop, view, &nest)?;
+        let accesses: Vec<AccessId> = scop
+            .references_in(&nest.users)
+            .into_iter()
+            .filter(|(_, at)| at.view == view)
+            .map(|(access, _)| access)
+            .collect();
+        let private = copies::redirect(scop, view, &nest.counters, &accesses)?;
         add_copy_back(scop, private, view, &nest, handed_back)?;
     }
     Ok(changed)
@@ -117,16 +122,6 @@ fn references<'a>(scop: &'a Scop<'_>, view: ViewId, statements: &[StmtId]) -> Ve
     scop.references_in(statements).into_iter().map(|(_, reference)| reference).filter(|at| at.view == view).collect()
 }
 
-/// `Stmt[i] -> [counters]`.
-fn iteration_of(scop: &Scop<'_>, counters: &[VarId], statements: &[StmtId]) -> Result<UnionMap> {
-    let member = |&counter| Member {
-        rows: statements.iter().map(|&at| (at, Poly::counter(counter))).collect(),
-        freedom: Freedom::Ordered,
-    };
-    let members: Vec<Member> = counters.iter().map(member).collect();
-    Member::values(&members.iter().collect::<Vec<_>>(), statements, scop)
-}
-
 /// `[counters] -> View[x]`: what an iteration writes that is read after the loop.
 fn handed_back(scop: &Scop<'_>, view: ViewId, dataflow: &Dataflow, nest: &Nest) -> Result<UnionMap> {
     let users = spaces(scop, &nest.users)?;
@@ -139,37 +134,6 @@ fn handed_back(scop: &Scop<'_>, view: ViewId, dataflow: &Dataflow, nest: &Nest) 
     Ok(needed.intersect_domain(users)?.apply_domain(iteration_of(scop, &nest.counters, &nest.users)?)?.coalesce()?)
 }
 
-/// Makes the loop's statements use a new local array.
-fn redirect(scop: &mut Scop<'_>, view: ViewId, nest: &Nest) -> Result<ViewId> {
-    let View { array: shared, expansion, dims } = scop.views[view].clone();
-    let ir::Array { name, ty, .. } = scop.region.arrays[shared].clone();
-    let array = scop.region.new_local_array(&name, ty, scop.region.extents_of(shared));
-    let cells = isl::list((0..dims.len()).map(|dim| format!("x{dim}")));
-    let private = scop.views.push(View { array, expansion: nest.counters.clone(), dims });
-    let subscripts =
-        |counters: &[VarId]| [counter_list(counters), cells.clone()].join(", ").trim_matches([',', ' ']).to_owned();
-    for &statement in &nest.users {
-        let (tuple, from, to) = (scop.tuple(statement), subscripts(&expansion), subscripts(&nest.counters));
-        let moved =
-            scop.isl.map(&format!("[{tuple} -> V{}[{from}]] -> [{tuple} -> V{}[{to}]]", view.raw(), private.raw()))?;
-        let Statement { body, accesses, .. } = &mut scop.statements[statement];
-        ir::walk_mut(body, &mut |inst| {
-            inst.element_mut().into_iter().filter(|at| at.array == shared).for_each(|at| at.array = array)
-        });
-        for (_, reference) in
-            scop.references.iter_mut().filter(|(access, at)| at.view == view && accesses.contains(access))
-        {
-            reference.view = private;
-            reference
-                .subscripts
-                .splice(..expansion.len(), nest.counters.iter().map(|&counter| Some(Poly::counter(counter))));
-            reference.elements = reference.elements.copy()?.wrap()?.apply(moved.copy()?)?.unwrap()?;
-            reference.effect = reference.effect.copy()?.wrap()?.apply(moved.copy()?)?.unwrap()?;
-        }
-    }
-    Ok(private)
-}
-
 /// Adds `shared[x] = private[counters][x]` at the end of the loop's body, for the pairs in `handed_back`.
 fn add_copy_back(
     scop: &mut Scop<'_>,
@@ -178,59 +142,9 @@ fn add_copy_back(
     nest: &Nest,
     handed_back: UnionMap,
 ) -> Result<()> {
-    let cells: Vec<VarId> = scop.views[shared].dims.iter().map(|_| scop.region.new_var("cell", Scalar::I64)).collect();
-    let (statement, counters) = (scop.statements.next_idx(), [&nest.counters[..], &cells].concat());
-    let element = counter_list(&[&scop.views[shared].expansion[..], &cells].concat());
-    let (iteration, instance) = (counter_list(&nest.counters), counter_list(&counters));
-    let as_instance = scop.isl.map(&format!(
-        "[[{iteration}] -> V{}[{element}]] -> S{}[{instance}]",
-        shared.raw(),
-        statement.raw()
-    ))?;
-    let Some(domain) = isl::parts(&handed_back.wrap()?.apply(as_instance)?)?.pop() else { return Ok(()) };
-    scop.statements.push(Statement {
-        counters,
-        domain: domain.coalesce()?,
-        body: Vec::new(),
-        accesses: Vec::new(),
-        updates: Vec::new(),
-        independence: None,
-        is_search: false,
-    });
-
-    let model: AccessId = scop.statements[nest.users[0]].accesses[0];
-    let mut element = |view: ViewId, kind: Kind| -> Result<Element> {
-        let View { array, expansion, .. } = scop.views[view].clone();
-        let access = scop.tables.accesses.push(Access { checked: false, ..scop.tables.accesses[model].clone() });
-        let subscripts = expansion.iter().chain(&cells).map(|&counter| Some(Poly::counter(counter))).collect();
-        let location = (view, subscripts);
-        let elements = scop.relation(statement, &location, &[], "true")?;
-        scop.references.insert(
-            access,
-            Reference { statement, view, subscripts: location.1, kind, effect: elements.copy()?, elements },
-        );
-        scop.statements[statement].accesses.push(access);
-        Ok(Element { array, index: Vec::new(), span: scop.tables.accesses[model].span, access: Some(access) })
+    let Some(node) = copies::statement(scop, [private, shared], &nest.counters, nest.users[0], handed_back)? else {
+        return Ok(());
     };
-    let (from, to) = (element(private, Kind::Read)?, element(shared, Kind::Write)?);
-    let var = scop.region.new_var("", scop.region.arrays[to.array].ty);
-    scop.statements[statement].body = vec![Inst::Load { var, from }, Inst::Store { to, value: ir::Operand::Var(var) }];
-    let node = cells.iter().rfold(Node::Statement(statement), |inner, &counter| Node::Loop {
-        counter,
-        reversed: false,
-        body: vec![inner],
-    });
-    append(&mut scop.order, &nest.counters, node);
+    copies::body_of(&mut scop.order, &nest.counters).push(node);
     Ok(())
-}
-
-fn append(nodes: &mut Vec<Node>, path: &[VarId], new: Node) {
-    let inner = nodes.iter_mut().find_map(|node| match node {
-        Node::Loop { counter, body, .. } if Some(&*counter) == path.first() => Some(body),
-        _ => None,
-    });
-    match inner {
-        Some(body) => append(body, &path[1..], new),
-        None => nodes.push(new),
-    }
 }

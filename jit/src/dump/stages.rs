@@ -4,7 +4,7 @@ use crate::ast::MappedKernel;
 use crate::decline::Result;
 use crate::dependences::Dependences;
 use crate::isl::{self, UnionMap};
-use crate::mapped::{Mapped, MappedSection};
+use crate::mapped::{Mapped, MappedSection, Rewrite};
 use crate::mapping::Method;
 use crate::program::{Expr, KernelId, Position, Source, Strips, Symbol};
 use crate::promotion::Home;
@@ -140,7 +140,7 @@ pub fn mapped(scop: &Scop<'_>, mapped: &Mapped) -> String {
             Home::Private { length, .. } => text += &format!("local {name} in each thread, {length} long\n"),
         }
     }
-    text.extend(mapped.sections.iter().filter_map(time_tiles));
+    text.extend(mapped.sections.iter().filter_map(|section| rewrite(scop, section)));
     text.extend(mapped.strips.iter().map(|(&kernel, each)| strips(kernel, each)));
     text
 }
@@ -153,12 +153,13 @@ fn kernel(scop: &Scop<'_>, MappedKernel { kernel, promotion, .. }: &MappedKernel
     }
     for (axis, letter) in kernel.axes.iter().zip(['x', 'y', 'z']) {
         let rows = member(scop, &axis.member, &kernel.statements);
-        text += &format!("  {letter} (tile {}, {} threads) {rows}\n", axis.tile, axis.threads);
+        let runs = if axis.run > 1 { format!(", runs of {}", axis.run) } else { String::new() };
+        text += &format!("  {letter} (tile {}, {} threads{runs}) {rows}\n", axis.tile, axis.threads);
     }
     for reduction in &kernel.reductions {
         let method = match reduction.method {
             Method::Whole(_) => "in two stages",
-            Method::Rows(_) => "by a warp for each row",
+            Method::Rows(_) => "by a warp or block for each row",
             Method::Atomic => "by atomics",
         };
         text += &format!("  reduces {} {method}\n", name(reduction.view(scop)));
@@ -176,11 +177,27 @@ fn kernel(scop: &Scop<'_>, MappedKernel { kernel, promotion, .. }: &MappedKernel
     text
 }
 
-fn time_tiles(section: &MappedSection) -> Option<String> {
-    let tiling = section.time_tiling.as_ref()?;
+fn rewrite(scop: &Scop<'_>, section: &MappedSection) -> Option<String> {
     let kernels = isl::list(section.host.kernels.iter().map(|id| id.raw()));
-    let sizes = isl::list(tiling.sizes.iter().map(|size| format!("{} with a halo of {}", size.tile, size.halo)));
-    Some(format!("time tiles for kernels {kernels}: {} steps, {sizes}\n", tiling.steps))
+    Some(match section.rewrite.as_ref()? {
+        Rewrite::TimeTiles(tiling) => {
+            let sizes =
+                isl::list(tiling.sizes.iter().map(|size| format!("{} with a halo of {}", size.tile, size.halo)));
+            format!("time tiles for kernels {kernels}: {} steps, {sizes}\n", tiling.steps)
+        }
+        Rewrite::Blocks(blocking) => {
+            let products: String =
+                blocking.products.iter().map(|product| format!("product\n{}", kernel(scop, &product.kernel))).collect();
+            format!(
+                "strips of {} steps for kernels {kernels}, each in {} rounds\n{products}",
+                blocking.length,
+                blocking.rounds.len()
+            )
+        }
+        Rewrite::FusedRows(fused) => {
+            format!("fused rows for kernels {}\n", isl::list(fused.passes.iter().map(|(id, _)| id.raw())))
+        }
+    })
 }
 
 fn strips(kernel: KernelId, Strips { position, is_reversed, reach, .. }: &Strips) -> String {

@@ -52,7 +52,7 @@ pub fn steps(
     let length = rows.next_multiple_of(kernel.axes[outermost].tile);
     let mut pays = Expr::binary(Binary::Lt, length.clone(), extent(outermost));
     if hits.is_empty() {
-        pays = pays.and(Expr::Const(LONG).at_most(kernels.list[id].operations.clone()));
+        pays = pays.and(Expr::Const(LONG).at_most(kernels.of_mapping(id).operations.clone()));
     }
 
     let mut body = launches(&[&args[..2 * outermost], &Pieces::ends(0)].concat());

@@ -3,11 +3,10 @@
 use crate::ast::MappedKernel;
 use crate::estimate;
 use crate::kir::{self, Function, Module, Purpose, Variant};
-use crate::mapped::Mapped;
+use crate::mapped::{Mapped, MappedSection, Rewrite};
 use crate::program::{Argument, Expr, Kernel, KernelId};
 use crate::scop::Scop;
 use crate::target::{Processor, TargetInfo};
-use crate::time_tiling::TimeTiling;
 use offload_descriptor::IndexVec;
 use std::collections::BTreeMap;
 
@@ -17,7 +16,7 @@ pub struct Kernels {
 }
 
 impl Kernels {
-    /// The mapping's kernels come first in a module, so they keep their numbers.
+    /// The mapping's kernels come first in a module, so they keep their numbers unless some are replaced.
     pub fn new(scop: &Scop<'_>, mapped: &Mapped, module: &Module, target: &TargetInfo) -> Self {
         let mut kernels = Self { list: IndexVec::new(), by_purpose: BTreeMap::new() };
         for function in &module.functions {
@@ -30,9 +29,8 @@ impl Kernels {
                     Kernel { name: function.name(), is_dry_run: true, operations: 0.into(), ..kernels.list[id].clone() }
                 }
                 Purpose::SecondStage(_) | Purpose::Section(_, Variant::OneBlock) => single_block(function),
-                Purpose::Section(number, Variant::TimeTiled) => {
-                    let tiling = mapped.sections[number].time_tiling.as_ref();
-                    time_tiled(scop, function, tiling.expect("a time-tiled function is built from a tiling"))
+                Purpose::Section(number, variant) => {
+                    of_rewrite(scop, function, (mapped, &mapped.sections[number]), variant, target)
                 }
             };
             kernels.by_purpose.insert(function.purpose, kernels.list.push(kernel));
@@ -46,6 +44,11 @@ impl Kernels {
 
     pub fn have_checks(&self) -> bool {
         self.any_takes(Argument::Flag)
+    }
+
+    /// Of a kernel of the mapping that is not replaced.
+    pub fn of_mapping(&self, id: KernelId) -> &Kernel {
+        &self.list[self.by_purpose[&Purpose::Kernel(id)]]
     }
 
     pub fn find(&self, purpose: Purpose) -> Option<KernelId> {
@@ -87,7 +90,29 @@ fn of_mapping(scop: &Scop<'_>, function: &Function, mapped: &MappedKernel, targe
     Kernel { shared_bytes, has_loops: mapped.kernel.has_loops(), operations, ..with_grid(function) }
 }
 
-fn time_tiled(scop: &Scop<'_>, function: &Function, tiling: &TimeTiling) -> Kernel {
-    let shared_bytes = tiling.arrays.iter().map(|array| array.tile.bytes(scop) as u32).sum();
-    Kernel { shared_bytes, max_grid: tiling.max_grid, ..with_grid(function) }
+fn of_rewrite(
+    scop: &Scop<'_>,
+    function: &Function,
+    (mapped, section): (&Mapped, &MappedSection),
+    variant: Variant,
+    target: &TargetInfo,
+) -> Kernel {
+    let operations = |kernels: &[KernelId]| {
+        let statements: Vec<_> = kernels.iter().flat_map(|&id| mapped.kernels[id].kernel.statements.clone()).collect();
+        estimate::of_statements(scop, &statements, &|_| section.is_replaced)
+    };
+    match (&section.rewrite, variant) {
+        (Some(Rewrite::TimeTiles(tiling)), _) => {
+            let shared_bytes = tiling.arrays.iter().map(|array| array.tile.bytes(scop) as u32).sum();
+            Kernel { shared_bytes, operations: operations(&section.host.kernels), ..with_grid(function) }
+        }
+        (Some(Rewrite::FusedRows(fused)), _) => {
+            let passes: Vec<KernelId> = fused.passes.iter().map(|(id, _)| *id).collect();
+            Kernel { operations: operations(&passes), ..with_grid(function) }
+        }
+        (Some(Rewrite::Blocks(blocking)), Variant::Product(number)) => {
+            of_mapping(scop, function, &blocking.products[number].kernel, target)
+        }
+        _ => with_grid(function),
+    }
 }

@@ -1,5 +1,6 @@
 //! Makes the host IR: the copies in, the launches of each section with their variants, and the copies out.
 
+mod blocks;
 pub mod early_ends;
 mod kernels;
 mod loops;
@@ -10,7 +11,7 @@ mod undo;
 
 use crate::decline::Result;
 use crate::kir::{self, Module, Purpose};
-use crate::mapped::{Mapped, MappedSection};
+use crate::mapped::{Mapped, MappedSection, Rewrite};
 use crate::program::{Action, Expr, Kernel, KernelId, Memory, MemoryId, Pieces, Step, Symbol, Variant};
 use crate::scop::Scop;
 use crate::scratch::Group;
@@ -82,24 +83,48 @@ impl Writer<'_> {
     }
 
     fn section(&self, number: usize, section: &MappedSection) -> Result<Vec<Step>> {
+        let rewritten = section.rewrite.as_ref().map(|rewrite| self.rewritten(number, rewrite));
+        if section.is_replaced {
+            return Ok(rewritten.unwrap_or_default());
+        }
         let general = self.general_code(section, Run::Real)?;
         if section.host.kernels.iter().any(|kernel| self.mapped.strips.contains_key(kernel)) {
             return Ok(vec![Step::InStrips(general)]);
         }
         let mut variants = Vec::new();
-        let kernel_for = |variant| self.kernels.find(Purpose::Section(number, variant));
-        if let (Some(kernel), Processor::Gpu(gpu)) = (kernel_for(kir::Variant::OneBlock), &self.target.processor) {
-            variants.push(one_block::variant(&general, kernel, &self.kernels, gpu.warp));
+        if let (Some(one_block), Processor::Gpu(gpu)) = (&section.one_block, &self.target.processor) {
+            let least_threads = if one_block.helped.is_empty() { gpu.warp } else { one_block.threads };
+            let kernel = self.function_for(number, kir::Variant::OneBlock);
+            variants.push(one_block::variant(&general, kernel, &self.kernels, least_threads));
         }
-        if let (Some(kernel), Some(tiling)) = (kernel_for(kir::Variant::TimeTiled), &section.time_tiling) {
-            variants.push(Variant { condition: Expr::TRUE, body: time_tiles::launches(tiling, kernel, &self.polls) });
-        }
+        variants.extend(rewritten.map(|body| Variant { condition: Expr::TRUE, body }));
         Ok(if variants.is_empty() { general } else { vec![Step::Choose { variants, general }] })
+    }
+
+    fn rewritten(&self, section: usize, rewrite: &Rewrite) -> Vec<Step> {
+        match rewrite {
+            Rewrite::TimeTiles(tiling) => {
+                time_tiles::launches(tiling, self.function_for(section, kir::Variant::TimeTiled), &self.polls)
+            }
+            Rewrite::Blocks(blocking) => {
+                blocks::launches(blocking, &|variant| self.function_for(section, variant), &self.polls)
+            }
+            Rewrite::FusedRows(fused) => {
+                let args = [[0.into(), 0.into()], fused.rows.clone()].concat();
+                vec![Step::launch(self.function_for(section, kir::Variant::FusedRows), args)]
+            }
+        }
+    }
+
+    fn function_for(&self, section: usize, variant: kir::Variant) -> KernelId {
+        self.kernels.find(Purpose::Section(section, variant)).expect("each way to run a section has its functions")
     }
 
     fn general_code(&self, section: &MappedSection, run: Run) -> Result<Vec<Step>> {
         let call = |kernel: KernelId, args: &[Expr]| match self.mapped.groups.get(&kernel) {
-            Some(group) => Ok(vec![self.in_pieces(group, &args[2 * self.kernels.list[kernel].tile.len()..], run)]),
+            Some(group) => {
+                Ok(vec![self.in_pieces(group, &args[2 * self.kernels.of_mapping(kernel).tile.len()..], run)])
+            }
             None => {
                 let launches = |args: &[Expr]| self.launches(kernel, args, run);
                 early_ends::steps(self.scop, self.mapped, &self.kernels, (kernel, args), &launches)

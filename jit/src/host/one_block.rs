@@ -12,10 +12,10 @@ const MOST_FOLDED_LAUNCHES: i128 = 1 << 14;
 const FIRST_WINDOW_SHARE: i128 = 64;
 
 /// `general`: the loop of launches. The call of `kernel` passes the first and last value of the outermost loop that
-/// it is to run.
-pub fn variant(general: &[Step], kernel: KernelId, kernels: &Kernels, warp: u32) -> Variant {
+/// it is to run, and its threads are a multiple of `least_threads`.
+pub fn variant(general: &[Step], kernel: KernelId, kernels: &Kernels, least_threads: u32) -> Variant {
     let most_threads = i128::from(kernels.list[kernel].block[0]);
-    let threads = Expr::binary(Binary::Min, Figure::MostPoints, most_threads).next_multiple_of(warp);
+    let threads = Expr::binary(Binary::Min, Figure::MostPoints, most_threads).next_multiple_of(least_threads);
     let launch = |args: Vec<Expr>| Step::Launch(Call { kernel, args, threads: Some(threads.clone()) });
 
     let launches = Expr::from(Figure::Launches);

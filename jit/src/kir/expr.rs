@@ -212,6 +212,11 @@ impl Expr {
             || self.element().is_some_and(|element| element.in_range.is_some())
     }
 
+    /// Whether this node itself needs an operand that is not zero.
+    pub fn divides_integers(&self) -> bool {
+        matches!(self, Self::Op { op: Op::Div | Op::Rem, ty, .. } if !ty.is_float())
+    }
+
     /// Whether it may be left out or repeated. It may load, so it may not be moved past a store.
     pub fn is_pure(&self) -> bool {
         let has_effect = |part: &Self| matches!(part, Self::Atomic { .. } | Self::Claim { .. } | Self::Shuffle { .. });

@@ -111,6 +111,11 @@ pub enum Purpose {
 pub enum Variant {
     OneBlock,
     TimeTiled,
+    /// The first two stages of a blocked loop.
+    Panels,
+    /// This kernel of its third stage.
+    Product(usize),
+    FusedRows,
 }
 
 #[derive(Clone, Debug)]
@@ -331,6 +336,9 @@ impl Function {
             Purpose::SecondStage(kernel) => format!("kernel{}_finish", kernel.raw()),
             Purpose::Section(section, Variant::OneBlock) => format!("section{section}_in_one_block"),
             Purpose::Section(section, Variant::TimeTiled) => format!("section{section}_time_tiled"),
+            Purpose::Section(section, Variant::Panels) => format!("section{section}_panels"),
+            Purpose::Section(section, Variant::Product(number)) => format!("section{section}_product{number}"),
+            Purpose::Section(section, Variant::FusedRows) => format!("section{section}_fused_rows"),
         }
     }
 

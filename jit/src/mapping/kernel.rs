@@ -14,6 +14,8 @@ pub struct Kernel {
     pub statements: Vec<StmtId>,
     /// The sequential loops around the launch.
     pub host: Vec<Member>,
+    /// In the place of those, for the part of a blocked loop that lies away from the pivots.
+    pub strip: Option<Strip>,
     /// The parallel loops that threads share out, x first. A value for each is a point.
     pub axes: Vec<Axis>,
     /// What each point runs, in order.
@@ -23,6 +25,8 @@ pub struct Kernel {
     /// How many iterations of a phase's outer loop go with one filling of shared memory.
     pub chunk: u32,
     pub shared_budget: u32,
+    /// How many blocks should fit on a multiprocessor, if that matters more or less than the assembler thinks.
+    pub resident_blocks: Option<u32>,
     /// The user chose some size, so the kernel must be launched as it is.
     pub has_set_sizes: bool,
     /// The user chose its tile, block or grid.
@@ -32,6 +36,13 @@ pub struct Kernel {
     pub piece_axis: Option<usize>,
     /// Whether the host may cut a launch along the outermost axis, to look for a failure or a hit between the pieces.
     pub may_end_early: bool,
+}
+
+/// A launch runs `length` iterations of a loop, from `Symbol::Host(0)` on, for the points that lie among those on no axis.
+#[derive(Clone)]
+pub struct Strip {
+    pub member: Member,
+    pub length: u32,
 }
 
 /// The threads of a warp along x and y, under [`Teamwork::WarpTiles`].
@@ -136,6 +147,33 @@ impl Reduction {
 }
 
 impl Kernel {
+    /// Its sizes are still to be chosen.
+    pub fn new(host: &[Member], axes: Vec<Member>, body: Tree) -> Self {
+        Self {
+            statements: body.statements(),
+            host: host.to_vec(),
+            strip: None,
+            axes: axes.into_iter().map(Axis::new).collect(),
+            phases: body.into_parts(),
+            block: Block::Threads,
+            teamwork: Teamwork::Even,
+            chunk: 0,
+            shared_budget: 0,
+            resident_blocks: None,
+            has_set_sizes: false,
+            has_set_shape: false,
+            reductions: Vec::new(),
+            piece_axis: None,
+            may_end_early: false,
+        }
+    }
+
+    /// Whether a statement runs more than once for a point.
+    pub fn repeats(&self, scop: &Scop<'_>, phase: &Tree, statement: StmtId) -> bool {
+        let around: Vec<Member> = self.host.iter().chain(self.axes.iter().map(|axis| &axis.member)).cloned().collect();
+        outer_loop(phase).is_some_and(|outer| super::movement::is_free(scop, statement, &around, outer))
+    }
+
     /// A phase with the axes around it.
     pub fn tree_of(&self, phase: &Tree) -> Tree {
         Tree::band(self.axes.iter().map(|axis| axis.member.clone()).collect(), phase.clone())
@@ -224,8 +262,19 @@ impl Kernel {
                 Part::Row if at == 0 => String::new(),
                 Part::Point | Part::Row => within(&axis.member, Symbol::Point(at), 1),
             });
+            let strip = self.strip.iter().flat_map(|Strip { member, length }| {
+                let start = Symbol::Host(0);
+                let outside = move |axis: &Axis| {
+                    format!(" and ({0} < {start} or {0} >= {start} + {length})", value(&axis.member))
+                };
+                self.axes.iter().map(outside).chain([within(member, start, *length)])
+            });
             let chunk = chunked.map(|member| within(member, Symbol::Chunk, self.chunk));
-            format!("{} : true{}", scop.tuple(*statement), host.chain(axes).chain(chunk).collect::<String>())
+            format!(
+                "{} : true{}",
+                scop.tuple(*statement),
+                host.chain(axes).chain(strip).chain(chunk).collect::<String>()
+            )
         };
         let chosen = scop.isl.union_set(&statements.iter().map(of_statement).collect::<Vec<_>>().join("; "))?;
         Ok(chosen.intersect(scop.domain(statements)?)?)

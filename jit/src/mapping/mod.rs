@@ -2,12 +2,13 @@
 
 mod cpu_sizes;
 mod fitted;
-mod gpu_sizes;
+pub mod gpu_sizes;
 mod kernel;
 mod movement;
 mod patterns;
 
-pub use kernel::{Axis, Block, Kernel, MAX_PARTIALS, Method, Part, Reduction, Teamwork, Total, WARP_TILE, outer_loop};
+pub use fitted::{choose_for_fused_rows, extent};
+pub use kernel::{Block, Kernel, MAX_PARTIALS, Method, Part, Reduction, Strip, Teamwork, Total, WARP_TILE, outer_loop};
 pub use movement::{Movement, Step};
 
 use crate::decline::{Cause, Result};
@@ -58,7 +59,8 @@ impl Mapper<'_> {
     fn host_tree(&mut self, tree: Tree, host: &[Member]) -> Tree<KernelId> {
         let (mut parts, mut sequential) = (Vec::new(), Vec::new());
         for part in tree.into_parts() {
-            let (true, Tree::Band(members, child)) = (self.has_parallel_loop(&part, host), part.clone()) else {
+            let needs_kernels = self.has_parallel_loop(&part, host) || fitted::has_long_inner_chain(self.scop, &part);
+            let (true, Tree::Band(members, child)) = (needs_kernels, part.clone()) else {
                 sequential.push(part);
                 continue;
             };
@@ -113,25 +115,10 @@ impl Mapper<'_> {
     }
 
     fn kernel(&mut self, host: &[Member], axes: Vec<Member>, body: Tree) -> Option<Tree<KernelId>> {
-        let statements = body.statements();
-        if statements.is_empty() {
+        if body.statements().is_empty() {
             return None;
         }
-        let mut kernel = Kernel {
-            statements,
-            host: host.to_vec(),
-            axes: axes.into_iter().map(Axis::new).collect(),
-            phases: body.into_parts(),
-            block: Block::Threads,
-            teamwork: Teamwork::Even,
-            chunk: 0,
-            shared_budget: 0,
-            has_set_sizes: false,
-            has_set_shape: false,
-            reductions: Vec::new(),
-            piece_axis: None,
-            may_end_early: false,
-        };
+        let mut kernel = Kernel::new(host, axes, body);
         match &self.target.processor {
             Processor::Gpu(gpu) => {
                 let wanted = self.scop.region.options.sizes_of(self.kernels.len() as u32);

@@ -88,6 +88,11 @@ fn conflicts(earlier: &Touches, later: &Touches) -> Vec<BufferId> {
 fn place(function: &Function, body: &mut Vec<Stmt>) -> Summary {
     let mut so_far = Summary::default();
     for mut stmt in std::mem::take(body) {
+        if stmt == Stmt::Barrier {
+            body.push(stmt);
+            so_far.append_barrier();
+            continue;
+        }
         let is_launch = matches!(stmt, Stmt::Scope { role: Role::Launch, .. });
         let next = place_inside(function, &mut stmt);
         if !conflicts(&so_far.at_end, &next.at_start).is_empty() {

@@ -8,7 +8,7 @@
 //! ```
 
 use crate::ir::{Const, Op, Scalar};
-use crate::kir::{Direction, Element, Expr, For, Function, Hint, Index, Linear, Stmt, TileCopy, Type, VarId};
+use crate::kir::{Direction, Element, Expr, For, Function, Hint, Index, Linear, Stmt, TileCopy, TileDim, Type, VarId};
 use crate::program::Binary;
 
 const VECTOR_BYTES: i128 = 16;
@@ -44,7 +44,7 @@ pub(super) struct Rounds {
 
 impl Rounds {
     pub fn new(function: &Function, copy: &TileCopy) -> Self {
-        let volume: i128 = copy.tile.dims.iter().map(|dim| dim.size).product();
+        let volume: i128 = copy.tile.dims.iter().map(TileDim::copied).product();
         let threads = i128::from(function.threads);
         let mut run = VECTOR_BYTES / i128::from(function.buffers[copy.tile.buffer].ty.bytes());
         while run > 1 && !(threads * run <= volume && is_aligned(function, copy, run)) {
@@ -66,15 +66,15 @@ impl Rounds {
     ) -> Stmt {
         let [round, lane] = ["round", "lane"].map(|name| function.new_var(name, Type::Index));
         let (dims, threads) = (&copy.tile.dims, i128::from(function.threads));
-        let runs = dims.iter().map(|dim| dim.size).product::<i128>() / self.run;
+        let runs = dims.iter().map(TileDim::copied).product::<i128>() / self.run;
         let (mut stmts, mut positions, mut stride) = (Vec::new(), Vec::new(), runs);
         for (number, dim) in dims.iter().enumerate() {
             let is_innermost = number + 1 == dims.len();
-            let size = if is_innermost { dim.size / self.run } else { dim.size };
+            let size = if is_innermost { dim.copied() / self.run } else { dim.copied() };
             let is_outermost = stride == runs;
             stride /= size;
             let along = position(function, round, Side { size, stride, is_outermost }, &mut stmts);
-            let position = if is_innermost { along * self.run + lane } else { along };
+            let position = if is_innermost { along * self.run + lane } else { along } + dim.margin;
             stmts.push(Stmt::let_index(dim.cell, dim.first.clone() + position.clone() * dim.step));
             positions.push(position);
         }
@@ -100,6 +100,7 @@ fn is_aligned(function: &Function, copy: &TileCopy, run: i128) -> bool {
         outer.iter().fold(at_run, |at, dim| at.at(dim.cell, &(dim.first.clone() + Index::from(dim.cell) * dim.step)));
     row.step == 1
         && row.size % run == 0
+        && row.margin % run == 0
         && Linear::of(offset).coefficient(row.cell) == 1
         && function.facts(&at_run).is_multiple_of(run)
 }

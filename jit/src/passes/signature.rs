@@ -47,5 +47,6 @@ pub fn run(function: &mut Function) {
         }
     }
     parameters.sort_by_key(|parameter| parameter.argument);
-    function.signature = Signature { parameters, resident_blocks: (function.threads >= LARGE_BLOCK).then_some(1) };
+    let resident_blocks = function.signature.resident_blocks.or((function.threads >= LARGE_BLOCK).then_some(1));
+    function.signature = Signature { parameters, resident_blocks };
 }

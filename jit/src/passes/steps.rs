@@ -14,7 +14,6 @@
 //! edge of a launch needs slower code.
 
 use crate::facts::Facts;
-use crate::ir::Op;
 use crate::kir::{
     self, Element, Expr, For, Function, Hint, Index, Linear, LoopKind, Role, Space, Stmt, Type, VarId, Which,
 };
@@ -61,8 +60,10 @@ impl Chunk<'_> {
         for stmt in &mut body {
             match stmt {
                 Stmt::For(each) if self.runs_within(each) => {
-                    let inside = Stmt::when(bounds(each), std::mem::take(&mut each.body));
-                    *stmt = self.over_steps(each.counter, inside, MOST_UNROLLED_IN_A_CHAIN);
+                    let in_step = |step: i128| bounds(each).at(each.counter, &(Index::from(self.start) + step));
+                    let condition = Expr::Test(in_step(0).and(in_step(self.size - 1)));
+                    let then = vec![self.over_steps(each.counter, each.body.clone(), MOST_UNROLLED_IN_A_CHAIN)];
+                    *stmt = Stmt::If { condition, then, otherwise: vec![stmt.clone()] };
                 }
                 Stmt::If { then, .. } => *then = self.for_one_point(std::mem::take(then)),
                 _ => {}
@@ -104,7 +105,7 @@ impl Chunk<'_> {
 
     /// Whether it is an innermost loop over some of the chunk's iterations.
     fn runs_within(&self, each: &For) -> bool {
-        let (sums, _) = Linear::inequalities(&bounds(each));
+        let (sums, is_convex) = Linear::inequalities(&bounds(each));
         let position = Index::from(each.counter) - self.start;
         let is_bound = |limit: Index| {
             let limit = Linear::of(&limit);
@@ -115,6 +116,7 @@ impl Chunk<'_> {
             _ => matches!(stmt, Stmt::While { .. }),
         };
         each.step == Index::Const(1)
+            && is_convex
             && is_bound(position.clone())
             && is_bound(Index::Const(self.size - 1) - position)
             && !kir::any(&each.body, &is_long)
@@ -182,10 +184,8 @@ impl Chunk<'_> {
                 });
                 in_dims && (buffer.is_per_point || matches!(buffer.space, Space::Shared { .. }))
             };
-            let is_unsafe = |expr: &Expr| {
-                matches!(expr, Expr::Op { op: Op::Div | Op::Rem, ty, .. } if !ty.is_float())
-                    || expr.element().is_some_and(|element| !is_inside(element))
-            };
+            let is_unsafe =
+                |expr: &Expr| expr.divides_integers() || expr.element().is_some_and(|element| !is_inside(element));
             is_harmless &= stmt.exprs().into_iter().all(|expr| expr.is_pure() && !expr.any(&is_unsafe));
             is_harmless &= match stmt {
                 Stmt::Store { to, .. } => self.function.buffers[to.buffer].is_per_point && is_inside(to),

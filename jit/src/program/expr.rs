@@ -40,7 +40,7 @@ pub enum Symbol {
     Figure(Figure),
     /// What the host has last read back from the device.
     ReadBack,
-    /// The first iteration of the piece that has the use of the scratch arrays.
+    /// The first iteration of the piece or strip that has the use of the scratch arrays.
     PieceStart,
 }
 

@@ -94,10 +94,13 @@ pub fn homes(
         let zeroed = accesses.iter().any(|access| live_in.contains(access))
             || !writes.is_subset(&scop.effects(references.iter().copied(), Kind::Write)?)?;
         // The CUDA compiler may load such an element ahead of the loop that first stores it.
+        let touches = |kernel: &Kernel, writes: bool| {
+            references.iter().any(|at| at.is_write() == writes && kernel.statements.contains(&at.statement))
+        };
         let is_updated_in_place = mapping.kernels.iter().any(|kernel| {
-            [true, false].iter().all(|&writes| {
-                references.iter().any(|at| at.is_write() == writes && kernel.statements.contains(&at.statement))
-            })
+            let is_only_reduced =
+                kernel.reductions.iter().any(|reduction| scop.views[reduction.view(scop)].array == array);
+            touches(kernel, true) && touches(kernel, false) && !is_only_reduced
         });
         let lifetime = Lifetime::new(scop, &references)?;
         let bytes = i128::from(scop.region.arrays[array].ty.bytes());
@@ -190,4 +193,16 @@ fn iterations(scop: &mut Scop<'_>, extremes: &mut Extremes, nest: &[VarId], coun
     let count = Expr::binary(Binary::Max, last - first.clone() + 1, 0);
     let count = Expr::select(extremes.runs(scop, &context)?, count, 0.into());
     Ok([bounds::shared(scop, first), bounds::shared(scop, count)])
+}
+
+/// Gives a local array in global memory a copy for each iteration again, for a mapping that runs those in another order.
+pub fn keep_all_copies(scop: &mut Scop<'_>, extremes: &mut Extremes, homes: &mut Homes, view: ViewId) -> Result<()> {
+    let (array, copies) = (scop.views[view].array, vec![true; scop.views[view].expansion.len()]);
+    if let Some(Home::Global(memory, own)) = homes.of.get_mut(&array)
+        && let Memory::Scratch { bytes, .. } = &mut homes.memories[*memory]
+    {
+        *own = layout(scop, extremes, view, &Kept { copies, whole: true })?;
+        *bytes = own.length(scop, array) * i128::from(scop.region.arrays[array].ty.bytes());
+    }
+    Ok(())
 }

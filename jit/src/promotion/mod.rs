@@ -6,7 +6,7 @@ mod lifetime;
 mod registers;
 mod shared;
 
-pub use homes::{Home, Homes, Layout, homes};
+pub use homes::{Home, Homes, Layout, homes, keep_all_copies};
 
 use crate::decline::Result;
 use crate::dependences;
@@ -18,6 +18,7 @@ use crate::scop::{Kind, Reference, Scop, ViewId};
 use crate::target::Switches;
 use isl_rs::UnionAccessInfo;
 
+#[derive(Default)]
 pub struct Promotion {
     pub registers: Vec<Register>,
     /// For each phase.
@@ -102,7 +103,7 @@ struct Footprints {
 }
 
 /// `View[x]`: what the references touch in these instances, if anything.
-fn touched(scop: &Scop<'_>, references: &[&Reference], instances: &UnionSet) -> Result<Option<Set>> {
+pub fn touched(scop: &Scop<'_>, references: &[&Reference], instances: &UnionSet) -> Result<Option<Set>> {
     let elements = scop.elements(references.iter().copied())?.intersect_domain(instances.copy()?)?.range()?;
     Ok(isl::parts(&elements.coalesce()?)?.pop())
 }

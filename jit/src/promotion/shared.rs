@@ -49,10 +49,14 @@ fn wanted(scop: &Scop<'_>, kernel: &Kernel, phase: &Tree, groups: &[Group]) -> V
     let movement = Movement::new(scop, &kernel.host, &tree);
     let has_team = kernel.threads() > 1 && kernel.points_per_thread() <= MAX_POINTS_PER_THREAD;
     let mut wanted = Vec::new();
-    for group in in_phase(scop, phase, groups) {
+    for group in in_phase(scop, &tree, groups) {
         let references = group.references(scop);
         let is_read_only = references.iter().all(|reference| !reference.is_write());
+        let is_read_once = is_read_only
+            && outer_loop(phase).is_some()
+            && !references.iter().any(|at| kernel.repeats(scop, phase, at.statement));
         let benefit = match kernel.block {
+            Block::Threads if is_read_once => continue,
             Block::Threads if has_team => benefit_for_threads,
             Block::Loops | Block::RegisterTiles(_) if is_read_only && kernel.axes.len() > 1 => benefit_of_packing,
             _ => continue,
@@ -67,7 +71,7 @@ fn wanted(scop: &Scop<'_>, kernel: &Kernel, phase: &Tree, groups: &[Group]) -> V
     wanted
 }
 
-/// The groups as far as they lie in the phase, with reads of neighbouring elements joined.
+/// The groups as far as they lie in the phase, with reads of neighbouring elements joined. `phase` has the axes around it.
 fn in_phase(scop: &Scop<'_>, phase: &Tree, groups: &[Group]) -> Vec<Group> {
     let statements = phase.statements();
     let mut found: Vec<Group> = Vec::new();
@@ -76,7 +80,9 @@ fn in_phase(scop: &Scop<'_>, phase: &Tree, groups: &[Group]) -> Vec<Group> {
             group.accesses.iter().copied().filter(|at| statements.contains(&scop.references[at].statement)).collect();
         let Some(first) = accesses.first().map(|access| &scop.references[access]) else { continue };
         let joins = |other: &&mut Group| {
-            !other.is_written && !group.is_written && first.is_near(&scop.references[&other.accesses[0]])
+            let second = &scop.references[&other.accesses[0]];
+            let moves_alike = phase.rows_of(first.statement) == phase.rows_of(second.statement);
+            !other.is_written && !group.is_written && first.is_near(second) && moves_alike
         };
         match found.iter_mut().find(joins) {
             Some(other) => other.accesses.extend(accesses),

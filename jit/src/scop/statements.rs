@@ -124,7 +124,11 @@ impl Former<'_> {
     }
 
     fn straight_line(&mut self, mut run: Vec<Inst>, context: &Context) -> Vec<Node> {
-        let cuts = if self.fine && !context.counters.is_empty() { cuts(&run) } else { Vec::new() };
+        let cuts = if self.fine && !context.counters.is_empty() {
+            cuts(&run, self.tables.params.fit.is_none())
+        } else {
+            Vec::new()
+        };
         let mut bodies: Vec<Vec<Inst>> = cuts.into_iter().rev().map(|at| run.split_off(at)).collect();
         bodies.push(run);
         let drafts = bodies.into_iter().rev().filter(|body| !body.is_empty());
@@ -134,8 +138,9 @@ impl Former<'_> {
 }
 
 /// Where to cut straight-line code: between two effects if no value passes, and always around an accumulation, which
-/// would hold back the rest of its loop.
-fn cuts(run: &[Inst]) -> Vec<usize> {
+/// would hold back the rest of its loop. Unless `parts_accumulations`, those in a row stay together, as the unrolled
+/// iterations of one should.
+fn cuts(run: &[Inst], parts_accumulations: bool) -> Vec<usize> {
     let mut spans = BTreeMap::<VarId, (usize, usize)>::new();
     let mut carried = Vec::new();
     for (at, inst) in run.iter().enumerate() {
@@ -162,6 +167,12 @@ fn cuts(run: &[Inst]) -> Vec<usize> {
         }
     }
     let is_free = |cut: usize| spans.values().all(|&(first, last)| cut <= first || last < cut);
-    let cut_after = |pair: &[(usize, bool)]| Some(pair[0].0 + 1).filter(|&cut| is_free(cut) || pair[0].1 != pair[1].1);
+    let cut_after = |pair: &[(usize, bool)]| {
+        Some(pair[0].0 + 1).filter(|&cut| match [pair[0].1, pair[1].1] {
+            [true, true] => parts_accumulations && is_free(cut),
+            [false, false] => is_free(cut),
+            _ => true,
+        })
+    };
     effects.windows(2).filter_map(cut_after).collect()
 }

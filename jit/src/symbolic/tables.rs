@@ -87,9 +87,10 @@ impl Params {
             _ => Interval::of(ty),
         };
         *self.ids.entry(Param { ty, source }).or_insert_with_key(|param| {
+            let typical = self.fit.as_ref().and_then(|fit| fit.typical(param, &self.list, &self.typical));
             self.names.push(String::new());
-            self.ranges.push(range);
-            self.typical.push(self.fit.as_ref().and_then(|fit| fit.typical(param, &self.list, &self.typical)));
+            self.ranges.push(typical.and_then(Typical::facts).map_or(range, |facts| facts.range.meet(range)));
+            self.typical.push(typical);
             self.list.push(param.clone())
         })
     }

@@ -16,7 +16,6 @@ pub struct Usage {
     pub view: ViewId,
     pub accesses: Vec<AccessId>,
     touched: Set,
-    written: Set,
     /// For each dimension, its constant range if it is kept whole.
     pub slots: Vec<Option<[i128; 2]>>,
 }
@@ -54,7 +53,7 @@ pub fn usages(scop: &Scop<'_>, statements: &[StmtId], homes: &Homes) -> Result<O
             slots.push(range.filter(|[first, last]| last - first < MAX_SLOTS));
         }
         let accesses = references.iter().map(|(access, _)| *access).collect();
-        usages.push(Usage { view, accesses, touched, written: written.coalesce()?, slots });
+        usages.push(Usage { view, accesses, touched, slots });
     }
     Ok(Some(usages).filter(|usages| !usages.is_empty()))
 }
@@ -84,11 +83,9 @@ pub fn tiled_array(scop: &Scop<'_>, usage: &Usage, sizes: &[Size], homes: &mut H
     let Home::Captured(home) = homes.of[&scop.views[usage.view].array] else {
         return Err(Decline::bug("a tiled array is not captured"));
     };
-    let ranges = |set: &Set| (0..axes.len()).map(|dim| scop.isl.range(set, dim)).collect::<Result<Vec<_>>>();
-    let has_any = |set: &Set| scop.isl.test(set.copy()?.params()?, &scop.isl.set(" : ")?);
-    let (is_touched, is_written) = (has_any(&usage.touched)?, has_any(&usage.written)?);
-    let (touched, written) = (ranges(&usage.touched)?, ranges(&usage.written)?);
-    Ok(TiledArray { tile, touched, written, is_touched, is_written, spare: spare_of(home, homes), axes })
+    let touched = (0..axes.len()).map(|dim| scop.isl.range(&usage.touched, dim)).collect::<Result<_>>()?;
+    let is_touched = scop.isl.test(usage.touched.copy()?.params()?, &scop.isl.set(" : ")?)?;
+    Ok(TiledArray { tile, touched, is_touched, spare: spare_of(home, homes), axes })
 }
 
 /// Whole boxes are loaded, so all that the region touches of the array must be on the device.

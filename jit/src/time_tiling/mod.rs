@@ -1,20 +1,21 @@
 //! Runs several steps of a stencil's time loop in one launch.
 //!
-//! A block loads its tile of each array with a halo, runs the steps in shared memory on a box that shrinks by the
-//! stencil's reach at each sweep, and stores the tile. Neighbours compute the halo twice, and in return need no
+//! A block loads its tile of each array with a halo, runs the steps in shared memory, and stores the tile. The box in
+//! which the values are right shrinks by the stencil's reach at each sweep. Neighbours compute the halo twice, and in return need no
 //! order: every tile of the grid runs at once. Launches alternate between the array and a spare copy.
 
 mod arrays;
+mod sizes;
 mod sweeps;
 
-use crate::ast::{self, MappedKernel, Section};
+use crate::ast::{self, Section, Sweep};
 use crate::decline::Result;
 use crate::ir::{self, Inst, Op};
 use crate::isl;
 use crate::mapping::{Kernel, Mapping};
 use crate::program::{Binary, Expr, MemoryId};
-use crate::promotion::{Homes, Promotion, Tile};
-use crate::schedule::{self, Member, Tree};
+use crate::promotion::{Homes, Tile};
+use crate::schedule::{self, Tree};
 use crate::scop::{Scop, StmtId};
 use crate::target::Gpu;
 use arrays::{Usage, tiled_array, usages};
@@ -22,11 +23,12 @@ use sweeps::{Draft, sweep};
 
 /// A longer step is not limited by memory, so computing halos twice would be a loss.
 const MAX_INSTRUCTIONS: usize = 160;
-const MIN_SWEEPS: i128 = 3;
 
 pub struct TimeTiling {
     /// The kernels of one step, with the coordinates of what they write as their axes.
     pub sweeps: Vec<Sweep>,
+    /// For each sweep and axis, how far from its point it reads what some sweep writes.
+    pub reaches: Vec<Vec<i128>>,
     pub arrays: Vec<TiledArray>,
     /// For each axis.
     pub sizes: Vec<Size>,
@@ -34,17 +36,9 @@ pub struct TimeTiling {
     pub steps: i128,
     /// The first and last value of the time loop.
     pub time: [Expr; 2],
-    /// The first and last coordinate that is written, for each axis.
+    /// The first and last coordinate that is touched, for each axis.
     pub space: Vec<[Expr; 2]>,
     pub max_grid: [u32; 3],
-}
-
-pub struct Sweep {
-    pub kernel: MappedKernel,
-    /// Whether it runs in the step at `Symbol::Host(0)`.
-    pub runs: Expr,
-    /// For each axis, how far from its point it reads what some sweep writes.
-    pub reach: Vec<i128>,
 }
 
 #[derive(Clone, Copy)]
@@ -52,17 +46,18 @@ pub struct Size {
     pub tile: i128,
     pub halo: i128,
     pub threads: u32,
+    /// How many points each thread works out. Together they cover the tile and its halo, but for `rim` cells at each end.
+    pub points: i128,
+    pub rim: i128,
 }
 
 pub struct TiledArray {
     pub tile: Tile,
     /// For each dimension of the view, its axis unless it is kept whole.
     pub axes: Vec<Option<usize>>,
-    /// For each dimension, the range of what the loop touches, and of what it writes.
+    /// For each dimension, the range of what the loop touches.
     pub touched: Vec<[Expr; 2]>,
-    pub written: Vec<[Expr; 2]>,
     pub is_touched: Expr,
-    pub is_written: Expr,
     pub spare: MemoryId,
 }
 
@@ -83,16 +78,17 @@ pub fn tile(
     }
     let Some(usages) = usages(scop, &statements, homes)? else { return Ok(None) };
     let count = usages[0].spatial().len();
-    if !(1..=2).contains(&count) || usages.iter().any(|usage| usage.spatial().len() != count) {
+    if !(1..=3).contains(&count) || usages.iter().any(|usage| usage.spatial().len() != count) {
         return Ok(None);
     }
     let Some(drafts) = valid_sweeps(scop, &kernels, &usages, dependences)? else { return Ok(None) };
-    let Some((sizes, steps)) = sizes(scop, &drafts, &usages, kernels[0].shared_budget) else { return Ok(None) };
-    let Some(time) = range_of_time(scop, &kernels[0].host[0], &statements)? else { return Ok(None) };
+    let Some((sizes, steps)) = sizes::choose(scop, &drafts, &usages, kernels[0].shared_budget) else { return Ok(None) };
+    let time = ast::range_of_loop(scop, &kernels[0].host[0], &statements)?;
     let arrays = usages.iter().map(|usage| tiled_array(scop, usage, &sizes, homes)).collect::<Result<Vec<_>>>()?;
-    let space = (0..count).map(|axis| written_along(axis, &arrays, &usages)).collect();
-    let sweeps = drafts.into_iter().map(|draft| Sweep::new(scop, draft)).collect::<Result<_>>()?;
-    Ok(Some(TimeTiling { sweeps, arrays, sizes, steps, time, space, max_grid: gpu.max_grid }))
+    let space = (0..count).map(|axis| touched_along(axis, &arrays, &usages)).collect();
+    let reaches = drafts.iter().map(|draft| draft.reach.clone()).collect();
+    let sweeps = drafts.into_iter().map(|draft| Sweep::new(scop, draft.kernel)).collect::<Result<_>>()?;
+    Ok(Some(TimeTiling { sweeps, reaches, arrays, sizes, steps, time, space, max_grid: gpu.max_grid }))
 }
 
 /// A kernel is one sweep if no point of it reads what another writes; otherwise each of its phases may be.
@@ -114,21 +110,12 @@ fn valid_sweeps(
     Ok(None)
 }
 
-/// The first and last value of the time loop. The last comes before the first if the loop does not run.
-fn range_of_time(scop: &Scop<'_>, time: &Member, statements: &[StmtId]) -> Result<Option<[Expr; 2]>> {
-    let times = scop.domain(statements)?.apply(Member::values(&[time], statements, scop)?)?;
-    let Some(times) = isl::parts(&times)?.pop() else { return Ok(None) };
-    let [first, last] = scop.isl.range(&times, 0)?;
-    let runs = scop.isl.test(times.params()?, &scop.isl.set(" : ")?)?;
-    Ok(Some([first.clone(), Expr::select(runs, last, first - 1)]))
-}
-
-/// The first and last coordinate that is written in any array.
-fn written_along(axis: usize, arrays: &[TiledArray], usages: &[Usage]) -> [Expr; 2] {
+/// The first and last coordinate that is touched in any array.
+fn touched_along(axis: usize, arrays: &[TiledArray], usages: &[Usage]) -> [Expr; 2] {
     const FAR: i128 = 1 << 60;
     let end = |side: usize, pick: Binary, neutral: i128| {
         let ends = arrays.iter().zip(usages).map(|(array, usage)| {
-            Expr::select(array.is_written.clone(), array.written[usage.spatial()[axis]][side].clone(), neutral.into())
+            Expr::select(array.is_touched.clone(), array.touched[usage.spatial()[axis]][side].clone(), neutral.into())
         });
         ends.reduce(|all, end| Expr::binary(pick, all, end)).unwrap_or(0.into())
     };
@@ -150,38 +137,6 @@ fn is_light(scop: &Scop<'_>, statements: &[StmtId]) -> bool {
         }
     });
     costs.fold(0, usize::saturating_add) <= MAX_INSTRUCTIONS
-}
-
-/// The largest box that fits, and the most steps that leave half of it to be stored.
-fn sizes(scop: &Scop<'_>, sweeps: &[Draft], usages: &[Usage], budget: u32) -> Option<(Vec<Size>, i128)> {
-    let bytes = |usage: &Usage| {
-        let slots: i128 = usage.slots.iter().flatten().map(|[first, last]| last - first + 1).product();
-        slots * i128::from(scop.region.arrays[scop.views[usage.view].array].ty.bytes())
-    };
-    let cells = (i128::from(budget) / usages.iter().map(bytes).sum::<i128>()).min(4096) / 16 * 16;
-    let width = [64, 32].into_iter().find(|width| 2 * cells >= width * width).unwrap_or(16);
-    let (sides, threads, most_steps) = match sweeps[0].reach.len() {
-        1 => (vec![cells.min(1024)], vec![256], 32),
-        _ => (vec![width, cells / width], vec![32, 16], 8),
-    };
-    let sized = |steps: i128| {
-        let size = |(axis, (&side, &threads)): (usize, (&i128, &u32))| {
-            let halo = steps * sweeps.iter().map(|sweep| sweep.reach[axis]).sum::<i128>();
-            Size { tile: (side - 2 * halo).max(0), halo, threads }
-        };
-        let sizes: Vec<Size> = sides.iter().zip(&threads).enumerate().map(size).collect();
-        let stored: i128 = sizes.iter().map(|size| size.tile).product();
-        (stored > 0 && 2 * stored >= sides.iter().product()).then_some((sizes, steps))
-    };
-    (2..=most_steps).rev().find_map(sized).filter(|(_, steps)| steps * sweeps.len() as i128 >= MIN_SWEEPS)
-}
-
-impl Sweep {
-    fn new(scop: &Scop<'_>, Draft { kernel, reach }: Draft) -> Result<Self> {
-        let nothing_promoted = Promotion { registers: Vec::new(), tiles: vec![Vec::new()] };
-        let kernel = MappedKernel::new(scop, kernel, nothing_promoted)?;
-        Ok(Self { runs: ast::is_launched(scop, &kernel.kernel)?, kernel, reach })
-    }
 }
 
 impl TimeTiling {

@@ -2,7 +2,7 @@
 
 use super::arrays::Usage;
 use crate::ir::{self, AccessId, Poly};
-use crate::mapping::{Axis, Kernel};
+use crate::mapping::Kernel;
 use crate::schedule::{Freedom, Member, Tree};
 use crate::scop::Scop;
 use std::collections::BTreeMap;
@@ -11,7 +11,7 @@ const MAX_REACH: i128 = 4;
 
 pub struct Draft {
     pub kernel: Kernel,
-    /// See [`super::Sweep::reach`].
+    /// See [`super::TimeTiling::reaches`].
     pub reach: Vec<i128>,
 }
 
@@ -61,8 +61,7 @@ pub fn sweep(scop: &Scop<'_>, kernel: &Kernel, part: Tree, usages: &[Usage]) -> 
     }
     // The old axes become loops of each point, in which they take one value.
     let old_axes = kernel.axes.iter().map(|axis| axis.member.only(&statements, Freedom::Ordered));
-    let phases = vec![Tree::band(old_axes.collect(), part)];
-    let axes = rows.into_iter().map(|rows| Axis::new(Member { rows, freedom: Freedom::Parallel })).collect();
-    let kernel = Kernel { statements, host: kernel.host.clone(), axes, phases, reductions: Vec::new(), ..*kernel };
-    Some(Draft { kernel, reach })
+    let body = Tree::band(old_axes.collect(), part);
+    let axes = rows.into_iter().map(|rows| Member { rows, freedom: Freedom::Parallel }).collect();
+    Some(Draft { kernel: Kernel::new(&kernel.host, axes, body), reach })
 }

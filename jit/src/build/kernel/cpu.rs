@@ -52,7 +52,7 @@ impl Builder<'_> {
             in_tile.extend(self.phase(mapped, number, &tiles[number], work));
         }
         in_tile.extend(for_each_point(self.transfers(mapped, &variables, Direction::Out)));
-        body.extend(self.over_tiles(in_tile, |_, _| None));
+        body.extend(self.over_tiles(in_tile));
         self.finish(body)
     }
 

@@ -4,17 +4,20 @@ use crate::ast::MappedKernel;
 use crate::build::builder::Builder;
 use crate::build::code::Statements;
 use crate::facts::Facts;
-use crate::kir::{Builtin, Direction, Expr, Function, Index, Role, Stmt, Term, Tile, Type, Which};
+use crate::kir::{Builtin, Direction, Expr, Function, Index, Purpose, Role, Stmt, Term, Tile, Type, Which};
 use crate::mapping::{Teamwork, WARP_TILE};
-use crate::program::{Binary, KernelId};
+use crate::program::Binary;
 
 impl Builder<'_> {
     /// `call`: what is sure of each value that a launch passes.
-    pub(in crate::build) fn gpu_kernel(mut self, id: KernelId, kernel: &MappedKernel, call: &[Facts]) -> Function {
+    pub(in crate::build) fn gpu_kernel(mut self, kernel: &MappedKernel, call: &[Facts]) -> Function {
         let (tiles, mut body) = self.start_kernel(kernel);
         self.expect_of_the_call(call);
         self.function.shared_budget = kernel.kernel.shared_budget;
-        self.add_reductions(id, kernel);
+        self.function.signature.resident_blocks = kernel.kernel.resident_blocks;
+        if let Purpose::Kernel(id) = self.function.purpose {
+            self.add_reductions(id, kernel);
+        }
         let has_tiles = tiles.iter().any(|of_phase| !of_phase.is_empty());
         if has_tiles || !self.function.reductions.is_empty() {
             body.push(self.number_of_thread());
@@ -27,16 +30,18 @@ impl Builder<'_> {
         } else {
             vec![Role::Points(Which::InLaunch(Index::TRUE)).around(self.whole_point(kernel))]
         };
-        body.extend(self.over_tiles_with_points(in_tile));
+        let around = |inside, number| vec![self.over_tiles_along(number, self.with_point(number, inside))];
+        body.extend((0..self.function.axes.len()).fold(in_tile, around));
         self.finish(body)
     }
 
-    /// Along an axis on which a thread has one point, that is known at once.
-    pub(in crate::build) fn over_tiles_with_points(&self, body: Vec<Stmt>) -> Vec<Stmt> {
-        self.over_tiles(body, |_, axis| {
-            (axis.repeats() == 1)
-                .then(|| Stmt::let_index(axis.point, Index::from(axis.origin) + Index::Symbol(axis.thread)))
-        })
+    /// Along an axis on which a thread has one point, that is known as soon as the tile is.
+    pub(in crate::build) fn with_point(&self, number: usize, mut body: Vec<Stmt>) -> Vec<Stmt> {
+        let axis = &self.function.axes[number];
+        if axis.repeats() == 1 {
+            body.insert(0, Stmt::let_index(axis.point, Index::from(axis.origin) + Index::Symbol(axis.thread)));
+        }
+        body
     }
 
     pub(in crate::build) fn number_of_thread(&self) -> Stmt {
@@ -68,7 +73,7 @@ impl Builder<'_> {
     }
 
     /// One tile of a kernel that uses shared memory. Every thread takes part in the copies, whether or not it has points.
-    fn in_phases(&mut self, kernel: &MappedKernel, tiles: &[Vec<Tile>]) -> Vec<Stmt> {
+    pub(in crate::build) fn in_phases(&mut self, kernel: &MappedKernel, tiles: &[Vec<Tile>]) -> Vec<Stmt> {
         let points = Role::Points(Which::InLaunch(self.index(&kernel.ast.has_work)));
         let for_each_point = |body: Vec<Stmt>| (!body.is_empty()).then(|| points.clone().around(body));
         let variables = self.point_variables(kernel);

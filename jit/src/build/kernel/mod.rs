@@ -27,7 +27,8 @@ impl Builder<'_> {
             })
             .collect();
         let mut values: Vec<VarId> = axes.iter().flat_map(|axis| [axis.first, axis.last]).collect();
-        values.extend((0..kernel.host.len() as u32).map(|depth| self.symbol(Symbol::Host(depth))));
+        let loops = kernel.host.len() + usize::from(kernel.strip.is_some());
+        values.extend((0..loops as u32).map(|depth| self.symbol(Symbol::Host(depth))));
         Call { axes, values }
     }
 
@@ -37,32 +38,35 @@ impl Builder<'_> {
         if let Some(axis) = kernel.kernel.piece_axis {
             self.symbols.insert(Symbol::PieceStart, axes[axis].first);
         }
+        if kernel.kernel.strip.is_some() {
+            let start = self.symbol(Symbol::Host(0));
+            self.symbols.insert(Symbol::PieceStart, start);
+        }
         self.function.axes = axes;
         self.take_from_the_call(values);
+        self.tiles_of(kernel)
+    }
+
+    /// The tiles of each phase, and their declarations.
+    pub(super) fn tiles_of(&mut self, kernel: &MappedKernel) -> (Vec<Vec<Tile>>, Vec<Stmt>) {
         let of_phases = kernel.promotion.tiles.iter();
         let tiles: Vec<Vec<Tile>> = of_phases.map(|tiles| tiles.iter().map(|tile| self.tile(tile)).collect()).collect();
         let declarations = tiles.iter().flatten().map(|tile| Stmt::declare(tile.buffer)).collect();
         (tiles, declarations)
     }
 
-    /// Runs `body` for each tile that the block takes. `at_start` gives what comes first in the loop along an axis.
-    pub(super) fn over_tiles(
-        &self,
-        body: Vec<Stmt>,
-        at_start: impl Fn(usize, &kir::Axis) -> Option<Stmt>,
-    ) -> Vec<Stmt> {
-        self.function.axes.iter().enumerate().fold(body, |inside, (number, axis)| {
-            let tiles = |builtin: Builtin| Index::from(builtin) * i128::from(axis.tile);
-            let first = Index::from(axis.first) + tiles(Builtin::Block(number));
-            let each = For::new(
-                axis.origin,
-                first,
-                Index::from(axis.origin).at_most(axis.last),
-                tiles(Builtin::Blocks(number)),
-            );
-            let body = at_start(number, axis).into_iter().chain(inside).collect();
-            vec![each.of_kind(LoopKind::Tiles { axis: number }).around(body)]
-        })
+    /// Runs `body` for each tile that the block takes.
+    pub(super) fn over_tiles(&self, body: Vec<Stmt>) -> Vec<Stmt> {
+        (0..self.function.axes.len()).fold(body, |inside, number| vec![self.over_tiles_along(number, inside)])
+    }
+
+    pub(super) fn over_tiles_along(&self, number: usize, body: Vec<Stmt>) -> Stmt {
+        let axis = &self.function.axes[number];
+        let tiles = |builtin: Builtin| Index::from(builtin) * i128::from(axis.tile);
+        let first = Index::from(axis.first) + tiles(Builtin::Block(number));
+        let each =
+            For::new(axis.origin, first, Index::from(axis.origin).at_most(axis.last), tiles(Builtin::Blocks(number)));
+        each.of_kind(LoopKind::Tiles { axis: number }).around(body)
     }
 
     /// Phase `number` of the kernel: for each of its chunks, the copies into its `tiles`, `work`, and the copies out.

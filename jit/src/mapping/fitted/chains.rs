@@ -4,9 +4,10 @@
 //! One thread for each point could not keep enough loads in flight. So a block takes only a few points, and all its
 //! threads load the next chunk for those.
 
-use super::{extent, operands};
+use super::{extent, length_of, operands};
 use crate::fit::Fit;
-use crate::mapping::{Kernel, Step, Teamwork, outer_loop};
+use crate::mapping::{Kernel, Step, Teamwork};
+use crate::schedule::Tree;
 use crate::scop::Scop;
 
 const THREADS: u32 = 256;
@@ -23,9 +24,19 @@ const LEAST_ROW_BYTES: u32 = 64;
 /// The threads, points and chunk of an eager fit.
 const EAGER: [u32; 3] = [32, 4, 8];
 
+/// Whether a nest with no parallel loop is two loops, of which the inner is long. If the outer is the host's, then helpers
+/// can load for the inner.
+pub fn has_long_inner_chain(scop: &Scop<'_>, tree: &Tree) -> bool {
+    let (Some(fit), Tree::Band(members, child)) = (&scop.tables.params.fit, tree) else { return false };
+    let inside = Tree::band(members[1..].to_vec(), (**child).clone());
+    let is_long = |part: &Tree| matches!(part, Tree::Band(inner, _) if fit.is_eager || extent(scop, &inner[0]) >= 8 * SHORTEST_LOOP);
+    let is_flat = inside.statements().into_iter().all(|statement| inside.rows_of(statement).len() <= 1);
+    is_flat && !members[0].is_parallel() && inside.into_parts().iter().any(is_long)
+}
+
 pub fn choose(scop: &Scop<'_>, kernel: &mut Kernel, fit: &Fit) {
     let points = kernel.axes.first().map_or(1, |axis| extent(scop, &axis.member));
-    let length = kernel.phases.iter().filter_map(outer_loop).map(|outer| extent(scop, outer)).max().unwrap_or(0);
+    let length = kernel.phases.iter().map(|phase| length_of(scop, kernel, phase)).max().unwrap_or(0);
     let multiprocessors = u64::from(fit.multiprocessors);
     if !fit.is_eager && (points > MOST_POINTS * multiprocessors || length < SHORTEST_LOOP) {
         return;
@@ -41,11 +52,14 @@ pub fn choose(scop: &Scop<'_>, kernel: &mut Kernel, fit: &Fit) {
     let tile = (points.div_ceil(blocks).next_power_of_two() as u32).clamp(least, THREADS);
     let width = |step: Option<&Step>| if step.is_some_and(|&step| step != Step::Stays) { tile } else { 1 };
     let bytes: u32 = operands.iter().map(|operand| operand.bytes * operand.depth * width(operand.steps.first())).sum();
-    let longest = LONGEST_CHUNK.min((length / 4).max(1).next_power_of_two().min(u32::MAX.into()) as u32);
+    // A long loop should have a few chunks, so that most of their loads are hidden.
+    let longest = (length / 4).clamp(128, LONGEST_CHUNK.into()).min(length.next_power_of_two()) as u32;
     let chunk = 1 << (CHUNK_BYTES / bytes.max(1)).min(longest).max(SHORTEST_CHUNK).ilog2();
 
     let [threads, tile, chunk] = if fit.is_eager { EAGER } else { [THREADS, tile, chunk] };
     (kernel.teamwork, kernel.chunk) = (Teamwork::Helpers(threads), chunk);
+    // Left to itself, the assembler would save registers by loading each operand just before it is needed.
+    kernel.resident_blocks = Some(if points.div_ceil(tile.into()) > multiprocessors { 2 } else { 1 });
     if let Some(axis) = kernel.axes.first_mut() {
         (axis.tile, axis.threads) = (tile, threads);
     }

@@ -4,7 +4,8 @@ mod chains;
 mod products;
 mod streams;
 
-pub use streams::choose_for_reductions;
+pub use chains::has_long_inner_chain;
+pub use streams::{choose_for_fused_rows, choose_for_reductions};
 
 use super::{Kernel, Movement, Step, outer_loop};
 use crate::fit::Fit;
@@ -28,10 +29,16 @@ pub fn choose(scop: &Scop<'_>, kernel: &mut Kernel, fit: &Fit, gpu: &Gpu) {
 }
 
 /// How many values a loop takes over all launches.
-fn extent(scop: &Scop<'_>, member: &Member) -> u64 {
+pub fn extent(scop: &Scop<'_>, member: &Member) -> u64 {
     let ranges = member.rows.values().map(|row| scop.tables.typical_range(row));
     let known = ranges.map(|range| range.high - range.low + 1).filter(|&extent| extent < 1 << 40);
     known.max().map_or(LONG, |extent| extent.max(1) as u64)
+}
+
+/// How many iterations a phase's loop has in one launch.
+fn length_of(scop: &Scop<'_>, kernel: &Kernel, phase: &Tree) -> u64 {
+    let whole = outer_loop(phase).map_or(0, |outer| extent(scop, outer));
+    kernel.strip.as_ref().map_or(whole, |strip| whole.min(strip.length.into()))
 }
 
 /// The instructions of these statements that pass `counts`.
@@ -63,12 +70,17 @@ fn operands(scop: &Scop<'_>, kernel: &Kernel, phase: &Tree) -> Vec<Operand> {
     let tree = kernel.tree_of(phase);
     let movement = Movement::new(scop, &kernel.host, &tree);
     let mut found: Vec<(&Reference, Operand)> = Vec::new();
-    for (access, reference) in scop.references_in(&phase.statements()) {
+    let mut statements = phase.statements();
+    statements.retain(|&statement| kernel.repeats(scop, phase, statement));
+    let is_alike = |first: &Reference, second: &Reference| {
+        first.is_near(second) && tree.rows_of(first.statement) == tree.rows_of(second.statement)
+    };
+    for (access, reference) in scop.references_in(&statements) {
         let is_plain = reference.affine_subscripts().is_some() && !scop.tables.accesses[access].checked;
         if !is_plain || movement.step(reference, outer) == Step::Stays {
             continue;
         }
-        let position = found.iter().position(|(first, _)| first.is_near(reference)).unwrap_or_else(|| {
+        let position = found.iter().position(|(first, _)| is_alike(first, reference)).unwrap_or_else(|| {
             let steps = kernel.axes.iter().map(|axis| movement.step(reference, &axis.member)).collect();
             let depth = movement.distance(reference, outer).map(f64::abs).filter(|&distance| distance <= 32.0);
             let depth = depth.map_or(1, |distance| distance.ceil() as u32);

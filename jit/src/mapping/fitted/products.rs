@@ -3,7 +3,7 @@
 //! A thread with more points loads less for each operation, but needs more registers and leaves fewer blocks to share
 //! out. A small model of a multiprocessor weighs that for each shape.
 
-use super::{Operand, VECTOR_BYTES, extent, instructions, operands};
+use super::{Operand, VECTOR_BYTES, extent, instructions, length_of, operands};
 use crate::fit::Fit;
 use crate::ir::{Inst, Op};
 use crate::mapping::{Kernel, Step, Teamwork, WARP_TILE, outer_loop};
@@ -114,9 +114,10 @@ impl Problem {
         if !operands.iter().any(is_shared) || looping.iter().any(is_deep) || is_irregular {
             return None;
         }
-        let depth = |at: &StmtId| scop.statements[*at].counters.len();
-        let deepest = kernel.statements.iter().map(depth).max()?;
-        let hot: Vec<StmtId> = kernel.statements.iter().copied().filter(|at| depth(at) == deepest).collect();
+        let repeating = |phase: &Tree| {
+            phase.statements().into_iter().filter(|&at| kernel.repeats(scop, phase, at)).collect::<Vec<_>>()
+        };
+        let hot: Vec<StmtId> = kernel.phases.iter().flat_map(repeating).collect();
         let count =
             |test: fn(Op) -> bool| instructions(scop, &hot, |inst| matches!(inst, Inst::Set { op, .. } if test(*op)));
         let fused =
@@ -130,10 +131,10 @@ impl Problem {
             .all(|(_, at)| scop.region.arrays[scop.array_of(at)].ty == crate::ir::Scalar::F32);
         Some(Self {
             extents: [0, 1, 2].map(|axis| kernel.axes.get(axis).map_or(1, |axis| extent(scop, &axis.member))),
-            steps: looping.iter().filter_map(|phase| outer_loop(phase)).map(|outer| extent(scop, outer)).sum(),
+            steps: looping.iter().map(|phase| length_of(scop, kernel, phase)).sum::<u64>().max(1),
             operations: (count(|op| op != Op::Copy) - fused).max(1),
             cycles_of_each: if is_single { 1.0 } else { 2.0 },
-            length: instructions(scop, &kernel.statements, |_| true),
+            length: instructions(scop, &kernel.statements, |_| true).max(1),
             is_uneven: counters.into_iter().any(|ends| !ends.first.is_invariant() || !ends.last.is_invariant()),
             operands,
             bytes,

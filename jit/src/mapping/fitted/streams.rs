@@ -5,10 +5,11 @@ use crate::bounds;
 use crate::fit::Fit;
 use crate::ir::{Inst, Op};
 use crate::mapping::patterns::transposes;
-use crate::mapping::{Kernel, Method, Movement, Step};
+use crate::mapping::{Kernel, Method, Movement, Step, Teamwork};
 use crate::program::Expr;
 use crate::schedule::Tree;
 use crate::scop::{Reference, Scop};
+use crate::target::Gpu;
 
 /// For all points of a thread. Longer code takes long to compile, and is not limited by memory anyway.
 const MOST_INSTRUCTIONS: u32 = 1000;
@@ -69,6 +70,32 @@ pub fn choose_for_reductions(scop: &Scop<'_>, kernel: &mut Kernel, fit: &Fit) {
     let room = most_by_length(scop, kernel).min(if fit.is_eager { 8 } else { 1 << per_thread.ilog2() });
     let run = run_of_points(scop, kernel).min(room);
     set_points(kernel, 0, run, (2 * BYTES_IN_FLIGHT / (run * widest(scop, kernel))).clamp(1, (room / run).min(4)));
+}
+
+/// Gives kernels that one block is to run in turn the same sizes. `rows` and `length`: the extents along y and x.
+pub fn choose_for_fused_rows(
+    scop: &Scop<'_>,
+    kernels: &mut [&mut Kernel],
+    [length, rows]: [u64; 2],
+    fit: &Fit,
+    gpu: &Gpu,
+) {
+    const THREADS: u32 = 256;
+    let by_blocks = if fit.is_eager { rows < length } else { length >= 4 * u64::from(THREADS) };
+    let threads = if by_blocks { THREADS } else { gpu.warp };
+    let per_thread = 1 << (length / u64::from(threads)).clamp(if fit.is_eager { 8 } else { 1 }, 16).ilog2();
+    let planes = || kernels.iter().filter(|kernel| kernel.axes.len() == 2);
+    let points = planes().map(|kernel| most_by_length(scop, kernel)).fold(per_thread, u32::min);
+    let run = planes().map(|kernel| run_of_points(scop, kernel)).fold(points, u32::min);
+    for kernel in kernels {
+        (kernel.shared_budget, kernel.teamwork) = (0, Teamwork::Even);
+        if let [x, _] = &mut kernel.axes[..] {
+            (x.threads, x.run, x.tile, x.max_blocks) = (threads, run, threads * points, 1);
+        }
+        if let Some(y) = kernel.axes.last_mut() {
+            (y.threads, y.run, y.tile, y.max_blocks) = (THREADS / threads, 1, THREADS / threads, gpu.max_grid[1]);
+        }
+    }
 }
 
 fn set_points(kernel: &mut Kernel, axis: usize, run: u32, groups: u32) {

@@ -25,7 +25,8 @@ const LONGEST_DEFINITION: usize = 24;
 
 pub fn run(function: &mut Function) {
     function.change_body(|function, body| {
-        let (declared, names, mutable, definitions, assumed) = Default::default();
+        let declared = function.vars.indices().filter(|&var| function.vars[var].argument.is_some()).collect();
+        let (names, mutable, definitions, assumed) = Default::default();
         Folder { function, declared, names, mutable, definitions, assumed }.nested(body, Vec::new())
     });
     unused::remove(function);

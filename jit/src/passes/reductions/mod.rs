@@ -8,7 +8,7 @@
 //! ```
 //!
 //! A new function, the second stage, combines what the blocks have left and updates `sum[0]`. A row's total needs no
-//! second stage: one warp runs along the row, and its first thread updates the element.
+//! second stage: one warp or one block runs along the row, and its first thread updates the element.
 
 mod accumulators;
 
@@ -87,15 +87,34 @@ fn first_stage(function: &mut Function, team: Team) {
     let start = function.position_of_tiles().unwrap_or(0);
     function.body.splice(start..start, wholes.iter().flat_map(|whole| whole.accumulators.declare()));
     let stores = wholes.iter().flat_map(|whole| store_for_second_stage(function, whole)).collect();
-    let end = combine_in_block(function, &wholes, team, stores);
+    let end = combine_in_block(function, &accumulators_of(&wholes), team, stores);
     function.body.extend(end);
 }
 
-/// The loop along x, between the start and the end of each row's totals.
-fn along_rows(function: &Function, rows: &BTreeMap<ReductionId, Accumulators>, tiles: Stmt, team: Team) -> Vec<Stmt> {
-    let mut stmts: Vec<Stmt> = rows.values().flat_map(Accumulators::declare).collect();
+/// The loop along x, between the start and the end of the totals of its rows.
+fn along_rows(
+    function: &mut Function,
+    rows: &BTreeMap<ReductionId, Accumulators>,
+    tiles: Stmt,
+    team: Team,
+) -> Vec<Stmt> {
+    let is_updated = |row: &&Accumulators| {
+        kir::any(
+            std::slice::from_ref(&tiles),
+            &|stmt| matches!(stmt, Stmt::Assign { var, .. } if row.vars().any(|own| own == *var)),
+        )
+    };
+    let rows: Vec<&Accumulators> = rows.values().filter(is_updated).collect();
+    let mut stmts: Vec<Stmt> = rows.iter().flat_map(|row| row.declare()).collect();
     stmts.push(tiles);
-    for row in rows.values() {
+    if matches!(team, Team::Warps(warp) if function.axes[0].threads > warp) && !rows.is_empty() {
+        let updates = rows.iter().flat_map(|row| row.update_the_element()).collect();
+        stmts.extend(combine_in_block(function, &rows, team, updates));
+        // The block may go on to another row.
+        stmts.push(Stmt::Barrier);
+        return stmts;
+    }
+    for row in rows {
         if let Team::Warps(warp) = team {
             stmts.extend(row.combine_in_warp(warp));
         }
@@ -118,14 +137,18 @@ fn store_for_second_stage(function: &mut Function, whole: &Whole) -> Vec<Stmt> {
     stmts
 }
 
+fn accumulators_of(wholes: &[Whole]) -> Vec<&Accumulators> {
+    wholes.iter().map(|whole| &whole.accumulators).collect()
+}
+
 /// Runs `then` in the block's first thread, with the whole block's results in that thread's accumulators.
-fn combine_in_block(function: &mut Function, wholes: &[Whole], team: Team, then: Vec<Stmt>) -> Vec<Stmt> {
+fn combine_in_block(function: &mut Function, totals: &[&Accumulators], team: Team, then: Vec<Stmt>) -> Vec<Stmt> {
     let Team::Warps(warp) = team else { return then };
     let (thread, warps) = (function.thread, i128::from(function.threads / warp));
     let is_zero = |number: Index| Expr::compare(Op::Eq, Expr::Count(number), Expr::integer(crate::ir::Scalar::U32, 0));
     let (own_warp, other_warp) = (function.new_var("warp", Type::U32), function.new_var("other", Type::U32));
     let (mut stmts, mut from_other_warp) = (Vec::new(), Vec::new());
-    for Whole { accumulators, .. } in wholes {
+    for accumulators in totals {
         stmts.extend(accumulators.combine_in_warp(warp));
         let mut of_other_warp = Vec::new();
         for var in accumulators.vars() {
@@ -174,7 +197,7 @@ fn second_stage(first: &Function, team: Team) -> Option<Function> {
     body.push(own_blocks.around(wholes.iter().flat_map(|whole| take_from_block(whole, block)).collect()));
 
     let updates = wholes.iter().flat_map(|whole| whole.accumulators.update_the_element()).collect();
-    body.extend(combine_in_block(&mut function, &wholes, team, updates));
+    body.extend(combine_in_block(&mut function, &accumulators_of(&wholes), team, updates));
     Some(Function { body, axes: Vec::new(), reductions: Default::default(), ..function })
 }
 

@@ -1,0 +1,149 @@
+//! The arrays that hold the pivot's row or column for each step of a strip.
+
+use super::positions::Positions;
+use crate::decline::Result;
+use crate::ir::{AccessId, Scalar};
+use crate::isl::{self, Set};
+use crate::mapping::{Kernel, Part};
+use crate::program::{Binary, Expr, Memory, Symbol};
+use crate::promotion::{self, Home, Homes, Layout};
+use crate::scop::{Reference, Scop, StmtId, View, ViewId};
+use std::collections::BTreeMap;
+
+/// A row of a history starts at a multiple of this position, and is a multiple of it long, so that vectors are aligned.
+const ALIGNMENT: u32 = 16;
+
+/// Its expressions are about the thread at `Symbol::Point` in the step at `Symbol::Host(0)`.
+pub struct History {
+    pub is_needed: Expr,
+    /// The thread's own element, and where that goes.
+    pub from: (ViewId, Vec<Expr>),
+    pub to: (ViewId, Vec<Expr>),
+}
+
+/// The reads that share a history.
+#[derive(Default)]
+struct Readers {
+    accesses: Vec<AccessId>,
+    /// `View[x]`: what they read in one step.
+    elements: Vec<Set>,
+}
+
+/// Statements whose histories can be written together, with the readers of each view and axis.
+#[derive(Default)]
+struct Draft {
+    statements: Vec<StmtId>,
+    readers: BTreeMap<(ViewId, usize), Readers>,
+    /// `View[x]`: what the statements write in one step.
+    written: Vec<(ViewId, Set)>,
+}
+
+/// Cuts a step into rounds, and has the reads of pivots go to histories. `range` is that of all positions.
+pub fn redirect(
+    scop: &mut Scop<'_>,
+    homes: &mut Homes,
+    positions: &Positions,
+    statements: &[StmtId],
+    sweep_of: &dyn Fn(StmtId) -> Kernel,
+    (range, length): (&[Expr; 2], u32),
+) -> Result<Vec<(Vec<History>, Vec<StmtId>)>> {
+    let first = Expr::binary(Binary::Floor, range[0].clone(), i128::from(ALIGNMENT)) * i128::from(ALIGNMENT);
+    let count = Expr::binary(Binary::Max, range[1].clone() - first.clone() + 1, 0).next_multiple_of(ALIGNMENT);
+    let copies = [[Symbol::PieceStart.into(), i128::from(length).into()], [first, count]];
+
+    let mut rounds = Vec::new();
+    for draft in drafts(scop, positions, statements, sweep_of)? {
+        let mut histories = Vec::new();
+        for ((source, axis), readers) in draft.readers {
+            let view = new_history(scop, homes, source, &copies);
+            for access in &readers.accesses {
+                let statement = scop.references[access].statement;
+                let step = sweep_of(statement).host[0].rows[&statement].clone();
+                let location = (view, vec![Some(step), Some(positions.pivot_reads[access].across.clone())]);
+                let elements = scop.relation(statement, &location, &[], "true")?;
+                let kind = scop.references[access].kind;
+                let reference =
+                    Reference { statement, view, subscripts: location.1, kind, effect: elements.copy()?, elements };
+                scop.references.insert(*access, reference);
+            }
+            histories.push(history(scop, positions, [source, view], axis, readers.elements)?);
+        }
+        rounds.push((histories, draft.statements));
+    }
+    Ok(rounds)
+}
+
+/// A new round starts where a statement reads a pivot that the round so far has written.
+fn drafts(
+    scop: &Scop<'_>,
+    positions: &Positions,
+    statements: &[StmtId],
+    sweep_of: &dyn Fn(StmtId) -> Kernel,
+) -> Result<Vec<Draft>> {
+    let (mut done, mut draft) = (Vec::new(), Draft::default());
+    for &statement in statements {
+        let instances = sweep_of(statement).instances(scop, &[statement], Part::Launch, None)?;
+        let mut touched = Vec::new();
+        for (access, reference) in scop.references_in(&[statement]) {
+            let elements = promotion::touched(scop, &[reference], &instances)?;
+            touched.push((access, reference, elements));
+        }
+        let mut is_stale = false;
+        for (_, read, elements) in touched.iter().filter(|(access, ..)| positions.pivot_reads.contains_key(access)) {
+            for (_, written) in draft.written.iter().filter(|(view, _)| *view == read.view) {
+                is_stale |= !elements.as_ref().map_or(Ok(true), |elements| written.is_disjoint(elements))?;
+            }
+        }
+        if is_stale {
+            done.push(std::mem::take(&mut draft));
+        }
+        draft.statements.push(statement);
+        for (access, reference, elements) in touched {
+            if let Some(read) = positions.pivot_reads.get(&access) {
+                let readers = draft.readers.entry((reference.view, read.axis)).or_default();
+                readers.accesses.push(access);
+                readers.elements.extend(elements);
+            } else if reference.is_write() {
+                draft.written.extend(elements.map(|elements| (reference.view, elements)));
+            }
+        }
+    }
+    done.push(draft);
+    Ok(done)
+}
+
+/// A scalar with a copy for each step of a strip and each position.
+fn new_history(scop: &mut Scop<'_>, homes: &mut Homes, source: ViewId, copies: &[[Expr; 2]; 2]) -> ViewId {
+    let source = scop.region.arrays[scop.views[source].array].clone();
+    let array = scop.region.new_local_array(&source.name, source.ty, Vec::new());
+    let layout = Layout { copies: copies.clone().map(Some).into(), whole: true, is_transient: false };
+    // A tile of it may be copied whole, with elements that no step has needed.
+    let memory = Memory::Scratch { bytes: layout.length(scop, array) * i128::from(source.ty.bytes()), zeroed: true };
+    homes.of.insert(array, Home::Global(homes.memories.push(memory), layout));
+    let expansion = ["step", "position"].map(|name| scop.region.new_var(name, Scalar::I64)).into();
+    scop.views.push(View { array, expansion, dims: Vec::new() })
+}
+
+fn history(
+    scop: &Scop<'_>,
+    positions: &Positions,
+    [source, view]: [ViewId; 2],
+    axis: usize,
+    read: Vec<Set>,
+) -> Result<History> {
+    let (placement, point) = (&positions.placements[&source], |axis: usize| Expr::from(Symbol::Point(axis as u32)));
+    let subscript = |axis: usize| (point(axis) - &positions.offset) * positions.sign;
+    let dims = placement.iter().max().map_or(0, |last| last + 1);
+    let subscripts: Vec<Expr> =
+        (0..dims).filter_map(|dim| placement.iter().position(|&own| own == dim)).map(subscript).collect();
+    let cells = isl::list((0..dims).map(|dim| format!("x{dim}")));
+    let at_point: String =
+        placement.iter().enumerate().map(|(axis, dim)| format!(" and x{dim} = {}", subscript(axis))).collect();
+    let own = scop.isl.set(&format!("V{}[{cells}] : true{at_point}", source.raw()))?;
+    let mut needed = scop.isl.set(": false")?;
+    for elements in read {
+        needed = needed.union(elements.intersect(own.copy()?)?.params()?)?;
+    }
+    let to = (view, vec![Symbol::Host(0).into(), point(placement.len() - 1 - axis)]);
+    Ok(History { is_needed: scop.isl.test(needed, &scop.isl.set(" : ")?)?, from: (source, subscripts), to })
+}

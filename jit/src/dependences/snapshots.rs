@@ -1,0 +1,103 @@
+//! Copies what a loop reads ahead of its own writes, so that it need not wait to overwrite that.
+//!
+//! In `for i { for k in i + 1..n { b[i] += a[k] * b[k] } }` each `b[k]` is read before the loop changes it. That alone keeps
+//! the iterations in order. With the reads going to a snapshot of `b`, they are parallel.
+
+use super::copies::{self, iteration_of};
+use super::{Dataflows, spaces};
+use crate::decline::Result;
+use crate::ir::{AccessId, VarId};
+use crate::isl::UnionMap;
+use crate::scop::{Node, Reference, Scop, StmtId, ViewId};
+
+/// The reads of one view in one loop.
+struct Plan {
+    view: ViewId,
+    /// From the outermost loop to that one.
+    counters: Vec<VarId>,
+    reads: Vec<AccessId>,
+}
+
+/// Returns whether any snapshot was made.
+pub fn reads_ahead(scop: &mut Scop<'_>, flows: &Dataflows) -> Result<bool> {
+    let plans = plans(scop, flows, &scop.order, &[])?;
+    for Plan { view, counters, reads } in &plans {
+        let (outer, model) = (&counters[..counters.len() - 1], scop.references[&reads[0]].statement);
+        let readers: Vec<StmtId> = reads.iter().map(|access| scop.references[access].statement).collect();
+        let read = scop.elements(reads.iter().map(|access| &scop.references[access]))?;
+        let elements = read.apply_domain(iteration_of(scop, outer, &readers)?)?.coalesce()?;
+        let snapshot = copies::redirect(scop, *view, outer, reads)?;
+        let copy = copies::statement(scop, [*view, snapshot], outer, model, elements)?;
+        let body = copies::body_of(&mut scop.order, outer);
+        let position =
+            body.iter().position(|node| matches!(node, Node::Loop { counter, .. } if Some(counter) == counters.last()));
+        body.splice(position.unwrap_or(0)..position.unwrap_or(0), copy);
+    }
+    Ok(!plans.is_empty())
+}
+
+/// For the outermost loops that snapshots would make parallel.
+fn plans(scop: &Scop<'_>, flows: &Dataflows, nodes: &[Node], outer: &[VarId]) -> Result<Vec<Plan>> {
+    let mut found = Vec::new();
+    for node in nodes {
+        let Node::Loop { counter, body, .. } = node else { continue };
+        let counters = [outer, &[*counter]].concat();
+        match of_loop(scop, flows, &counters, &Node::statements(body))? {
+            Some(plans) => found.extend(plans),
+            None => found.extend(plans(scop, flows, body, &counters)?),
+        }
+    }
+    Ok(found)
+}
+
+/// `None` if the loop would be sequential anyway.
+fn of_loop(scop: &Scop<'_>, flows: &Dataflows, counters: &[VarId], inside: &[StmtId]) -> Result<Option<Vec<Plan>>> {
+    let together = |counters: &[VarId]| -> Result<UnionMap> {
+        let iteration = iteration_of(scop, counters, inside)?;
+        Ok(iteration.copy()?.apply_range(iteration.reverse()?)?)
+    };
+    let in_one_run = together(&counters[..counters.len() - 1])?;
+    let carried = in_one_run.copy()?.subtract(together(counters)?)?;
+    for dataflow in flows.values() {
+        if !dataflow.flow.copy()?.union(dataflow.output.copy()?)?.range_factor_domain()?.is_disjoint(&carried)? {
+            return Ok(None);
+        }
+    }
+    let (references, mut plans) = (scop.references_in(inside), Vec::new());
+    for (&view, dataflow) in flows {
+        let of_view = || references.iter().filter(|(_, at)| at.view == view);
+        let written_by = scop.elements(of_view().map(|(_, at)| *at).filter(|at| at.is_write()))?.reverse()?;
+        // `Stmt[j] -> View[x]`: the reads of what the same run of the loop may have written.
+        let sources = dataflow.flow.copy()?.intersect_domain(spaces(scop, inside)?)?.uncurry()?;
+        let fresh = sources.intersect_domain(in_one_run.copy()?.wrap()?)?.domain_factor_range()?;
+        let mut reads = Vec::new();
+        for &(access, read) in of_view().filter(|(_, at)| !at.is_write()) {
+            if read.elements.copy()?.apply_range(written_by.copy()?)?.is_disjoint(&carried)? {
+                continue;
+            }
+            if !may_be_redirected(scop, access, read) || !read.elements.is_disjoint(&fresh)? {
+                return Ok(None);
+            }
+            reads.push(access);
+        }
+        plans.extend((!reads.is_empty()).then(|| Plan { view, counters: counters.to_vec(), reads }));
+    }
+    Ok(Some(plans))
+}
+
+fn may_be_redirected(scop: &Scop<'_>, access: AccessId, read: &Reference) -> bool {
+    let (array, statement) = (scop.array_of(read), &scop.statements[read.statement]);
+    let context = &scop.tables.contexts[scop.tables.accesses[access].context];
+    let has_one_view = scop.views.iter().filter(|view| view.array == array).count() == 1;
+    // The snapshot copies all that the read may touch, so that must exist whatever the data.
+    let is_sure = context.exact && read.affine_subscripts().is_some() && !scop.tables.accesses[access].checked;
+    let is_plain =
+        !scop.region.is_local(array) && scop.region.arrays[array].tags.is_empty() && !statement.is_independent();
+    // The instance's own stores come after it, or miss it.
+    let is_first = scop
+        .references_in(&[read.statement])
+        .iter()
+        .take_while(|(other, _)| *other != access)
+        .all(|(_, at)| !at.is_write() || at.view != read.view);
+    has_one_view && is_sure && is_plain && is_first && context.counters.len() == statement.counters.len()
+}
