@@ -39,6 +39,13 @@ impl Facts {
         self.zeros >= unit.trailing_zeros()
     }
 
+    /// With a range that starts and ends at values that have the zeros, if it has any.
+    pub fn tightened(self) -> Self {
+        let unit = 1 << self.zeros;
+        let (low, high) = (-(-self.range.low).div_euclid(unit) * unit, self.range.high.div_euclid(unit) * unit);
+        if low <= high { Self { range: Interval { low, high }, ..self } } else { self }
+    }
+
     /// Of a value that is one or the other.
     pub fn or(self, other: Self) -> Self {
         Self { range: self.range.hull(other.range), zeros: self.zeros.min(other.zeros) }

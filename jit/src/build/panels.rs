@@ -22,32 +22,44 @@ impl Builder<'_> {
         let along_y = [Facts::exactly(0), Facts::between(0, length.into())];
         self.expect_of_the_call(&[&[tiles, Facts::within(tiles.range)], &along_y[..2 * axes - 2], &[strips]].concat());
 
-        let step = self.symbol(Symbol::Host(0));
-        let mut of_step = Vec::new();
+        let tile = Index::from(self.function.axes[0].first) + Index::from(Builtin::Block(0)) * i128::from(length);
+        let is_diagonal = Index::binary(Binary::Eq, Builtin::Blocks(1), 1);
+        let on_the_diagonal = self.strip_in_tile(blocking, None);
+        // Each side of each panel has code of its own, since few of the statements have instances there.
+        let mut in_the_panels = Vec::new();
+        for along in 0..axes {
+            let runs_along = Index::binary(Binary::Eq, Builtin::Block(1), along as i128);
+            let is_before = (tile.clone() + i128::from(length)).at_most(start);
+            let is_after = (Index::from(start) + i128::from(length)).at_most(tile.clone());
+            for side in [is_before, is_after] {
+                let strip = self.strip_in_tile(blocking, Some((along, &tile)));
+                in_the_panels.extend(Stmt::when(runs_along.clone().and(side), strip));
+            }
+        }
+        let body = Stmt::If { condition: Expr::Test(is_diagonal), then: on_the_diagonal, otherwise: in_the_panels };
+        self.finish(vec![body])
+    }
+
+    /// `tile`: the axis along which the tile lies apart from the diagonal, and where it starts.
+    fn strip_in_tile(&mut self, blocking: &Blocking, tile: Option<(usize, &Index)>) -> Vec<Stmt> {
+        let (start, step) = (self.symbol(Symbol::PieceStart), self.symbol(Symbol::Host(0)));
+        let mut body = Vec::new();
+        for (number, axis) in self.function.axes.iter().enumerate() {
+            let origin = tile.filter(|(along, _)| *along == number).map_or(start.into(), |(_, origin)| origin.clone());
+            body.push(Stmt::let_index(axis.point, origin + Builtin::Thread(number)));
+        }
+        let in_strip = self.new_index("step");
+        let mut of_step = vec![Stmt::let_index(step, Index::from(start) + in_strip)];
         for round in &blocking.rounds {
             of_step.extend(round.histories.iter().flat_map(|history| self.write_history(history)));
             of_step.extend((!round.histories.is_empty()).then_some(Stmt::Barrier));
             for sweep in &round.sweeps {
-                let body = self.whole_point(&sweep.kernel);
-                of_step.extend(Stmt::when(self.index(&sweep.runs), body));
+                let work = self.whole_point(&sweep.kernel);
+                of_step.extend(Stmt::when(self.index(&sweep.runs), work));
             }
         }
-        let in_strip = Index::from(step).at_most(Index::from(start) + i128::from(length - 1));
-        let over_steps = For::new(step, start, in_strip, 1).hinted(Hint::Unroll(1)).around(of_step);
-
-        let tile = Index::from(self.function.axes[0].first) + Index::from(Builtin::Block(0)) * i128::from(length);
-        let mut body = Vec::new();
-        for (number, axis) in self.function.axes.iter().enumerate() {
-            let runs_along = Index::binary(Binary::Eq, Builtin::Block(1), number as i128);
-            body.push(Stmt::let_index(
-                axis.point,
-                Index::select(runs_along, tile.clone(), start.into()) + Builtin::Thread(number),
-            ));
-        }
-        let is_diagonal_launch = Index::binary(Binary::Eq, Builtin::Blocks(1), 1);
-        let is_apart = Index::binary(Binary::Eq, Index::binary(Binary::Eq, tile, start), 0);
-        body.extend(Stmt::when(Index::binary(Binary::Or, is_diagonal_launch, is_apart), vec![over_steps]));
-        self.finish(body)
+        body.push(For::below(in_strip, i128::from(blocking.length)).hinted(Hint::Unroll(1)).around(of_step));
+        body
     }
 
     fn write_history(&mut self, history: &History) -> Vec<Stmt> {

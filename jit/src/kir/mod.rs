@@ -348,7 +348,7 @@ impl Function {
 
     /// A new variable with the name and type of another.
     pub fn new_var_like(&mut self, var: VarId) -> VarId {
-        self.vars.push(self.vars[var].clone())
+        self.vars.push(Var { argument: None, ..self.vars[var].clone() })
     }
 
     /// The memory on the device that a buffer is a view of.

@@ -22,8 +22,8 @@ use std::collections::BTreeMap;
 /// Of statements and expressions after unrolling. The GPU's compiler takes long over more, and gains nothing.
 const MOST_UNROLLED: usize = 24_000;
 /// The same for a thread with one point, whose steps wait for one another.
-const MOST_UNROLLED_IN_A_CHAIN: usize = 600;
-const MOST_STEPS_UNROLLED: usize = 32;
+const MOST_UNROLLED_IN_A_CHAIN: usize = 2400;
+const MOST_STEPS_UNROLLED: usize = 64;
 
 pub fn run(function: &mut Function) {
     function.rewrite(|function, mut stmt| {
@@ -63,6 +63,7 @@ impl Chunk<'_> {
                     let in_step = |step: i128| bounds(each).at(each.counter, &(Index::from(self.start) + step));
                     let condition = Expr::Test(in_step(0).and(in_step(self.size - 1)));
                     let then = vec![self.over_steps(each.counter, each.body.clone(), MOST_UNROLLED_IN_A_CHAIN)];
+                    each.hint = Hint::Unroll(times_unrolled(&each.body, MOST_UNROLLED_IN_A_CHAIN / 8));
                     *stmt = Stmt::If { condition, then, otherwise: vec![stmt.clone()] };
                 }
                 Stmt::If { then, .. } => *then = self.for_one_point(std::mem::take(then)),
@@ -98,8 +99,8 @@ impl Chunk<'_> {
 
     fn over_steps(&mut self, counter: VarId, body: Vec<Stmt>, most_unrolled: usize) -> Stmt {
         let step = self.function.new_var("step", Type::Index);
-        let times = (most_unrolled / kir::size(&body).max(1)).clamp(1, MOST_STEPS_UNROLLED);
-        let each = For::below(step, self.size).of_kind(LoopKind::Steps).hinted(Hint::Unroll(1 << times.ilog2()));
+        let hint = Hint::Unroll(times_unrolled(&body, most_unrolled));
+        let each = For::below(step, self.size).of_kind(LoopKind::Steps).hinted(hint);
         each.around([vec![Stmt::let_index(counter, Index::from(self.start) + step)], body].concat())
     }
 
@@ -199,6 +200,10 @@ impl Chunk<'_> {
         });
         is_harmless
     }
+}
+
+fn times_unrolled(body: &[Stmt], most_unrolled: usize) -> u32 {
+    1 << (most_unrolled / kir::size(body).max(1)).clamp(1, MOST_STEPS_UNROLLED).ilog2()
 }
 
 /// The condition under which a loop with steps of one reaches a value of its counter.

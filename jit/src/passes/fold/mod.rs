@@ -164,7 +164,7 @@ impl Folder<'_> {
         }
         assumed.retain(|sum| self.is_stable(&sum.index()));
         let zeros = self.facts(&first).zeros.min(self.facts(&step).zeros);
-        self.function.vars[counter].facts = Facts { range: self.range_under(counter, &assumed), zeros };
+        self.function.vars[counter].facts = Facts { range: self.range_under(counter, &assumed), zeros }.tightened();
         self.definitions.insert(counter, counter.into());
         let body = self.nested(each.body, assumed);
         self.names.truncate(outer_names);
