@@ -16,9 +16,11 @@ const ALIGNMENT: u32 = 16;
 /// Its expressions are about the thread at `Symbol::Point` in the step at `Symbol::Host(0)`.
 pub struct History {
     pub is_needed: Expr,
-    /// The thread's own element, and where that goes.
-    pub from: (ViewId, Vec<Expr>),
-    pub to: (ViewId, Vec<Expr>),
+    /// The view of the thread's own element.
+    pub source: ViewId,
+    /// Its subscripts are the step, and the position along `axis`.
+    pub view: ViewId,
+    pub axis: usize,
 }
 
 /// The reads that share a history.
@@ -131,19 +133,15 @@ fn history(
     axis: usize,
     read: Vec<Set>,
 ) -> Result<History> {
-    let (placement, point) = (&positions.placements[&source], |axis: usize| Expr::from(Symbol::Point(axis as u32)));
-    let subscript = |axis: usize| (point(axis) - &positions.offset) * positions.sign;
-    let dims = placement.iter().max().map_or(0, |last| last + 1);
-    let subscripts: Vec<Expr> =
-        (0..dims).filter_map(|dim| placement.iter().position(|&own| own == dim)).map(subscript).collect();
-    let cells = isl::list((0..dims).map(|dim| format!("x{dim}")));
-    let at_point: String =
-        placement.iter().enumerate().map(|(axis, dim)| format!(" and x{dim} = {}", subscript(axis))).collect();
+    let (placement, subscripts) = (&positions.placements[&source], positions.subscripts_at_point(source));
+    let cells = isl::list((0..subscripts.len()).map(|dim| format!("x{dim}")));
+    let is_at_point = |(axis, dim)| format!(" and x{dim} = {}", positions.subscript_along(axis));
+    let at_point: String = placement.iter().enumerate().map(is_at_point).collect();
     let own = scop.isl.set(&format!("V{}[{cells}] : true{at_point}", source.raw()))?;
     let mut needed = scop.isl.set(": false")?;
     for elements in read {
         needed = needed.union(elements.intersect(own.copy()?)?.params()?)?;
     }
-    let to = (view, vec![Symbol::Host(0).into(), point(placement.len() - 1 - axis)]);
-    Ok(History { is_needed: scop.isl.test(needed, &scop.isl.set(" : ")?)?, from: (source, subscripts), to })
+    let is_needed = scop.isl.test(needed, &scop.isl.set(" : ")?)?;
+    Ok(History { is_needed, source, view, axis: placement.len() - 1 - axis })
 }

@@ -22,11 +22,12 @@ use crate::mapping::{self, Kernel, Mapping, Part, Strip, gpu_sizes};
 use crate::program::{Binary, Expr};
 use crate::promotion::{self, Home, Homes};
 use crate::schedule::{Freedom, Member, Tree};
-use crate::scop::{Scop, StmtId};
+use crate::scop::{Scop, StmtId, ViewId};
 use crate::target::{Gpu, TargetInfo};
 pub use histories::History;
 use offload_descriptor::Sizes;
 use positions::Positions;
+use std::collections::BTreeMap;
 
 /// The steps of a strip, for one axis and for two. A block has a thread for each position of a tile.
 const LENGTHS: [u32; 2] = [128, 32];
@@ -41,6 +42,8 @@ pub struct Blocking {
     pub steps: [Expr; 2],
     /// The first and last position along any axis.
     pub positions: [Expr; 2],
+    /// For each view that is written, the element at `Symbol::Point`. No other thread touches it.
+    pub own_elements: BTreeMap<ViewId, Vec<Expr>>,
     /// What a block of the first two stages does in one step.
     pub rounds: Vec<Round>,
     pub products: Vec<Product>,
@@ -62,6 +65,10 @@ pub struct Product {
 impl Blocking {
     pub fn axes(&self) -> usize {
         self.rounds[0].sweeps[0].kernel.kernel.axes.len()
+    }
+
+    pub fn histories(&self) -> impl Iterator<Item = &History> {
+        self.rounds.iter().flat_map(|round| &round.histories)
     }
 
     pub fn threads(&self) -> u32 {
@@ -137,6 +144,7 @@ pub fn block(
         length,
         steps: ast::range_of_loop(scop, &steps, &statements)?,
         positions: range,
+        own_elements: positions.placements.keys().map(|&view| (view, positions.subscripts_at_point(view))).collect(),
         rounds,
         products,
     }))

@@ -73,6 +73,18 @@ impl Positions {
         self.axes.iter().map(|axis| axis.only(statements, Freedom::Parallel)).collect()
     }
 
+    /// The subscripts of the element that lies at `Symbol::Point`, in a view that is written.
+    pub fn subscripts_at_point(&self, view: ViewId) -> Vec<Expr> {
+        let placement = &self.placements[&view];
+        let dims = placement.iter().max().map_or(0, |last| last + 1);
+        let axes = (0..dims).filter_map(|dim| placement.iter().position(|&own| own == dim));
+        axes.map(|axis| self.subscript_along(axis)).collect()
+    }
+
+    pub fn subscript_along(&self, axis: usize) -> Expr {
+        (Expr::from(Symbol::Point(axis as u32)) - &self.offset) * self.sign
+    }
+
     /// Whether each block of the panels needs only its own histories and those of the diagonal.
     pub fn have_owners_in_reach(&self, scop: &Scop<'_>, steps: &Member, length: u32) -> Result<bool> {
         let in_strip = |position: &Poly| format!("{0} <= {1} < {0} + {length}", Symbol::Host(0), Expr::from(position));
