@@ -19,6 +19,8 @@ pub struct Agreement {
     pub reason: Option<String>,
     /// On the first target.
     pub parallelism: f64,
+    /// Whether any of its cases ran on fitted kernels.
+    pub is_fitted: bool,
     /// Whether any of its cases panicked.
     pub panicked: bool,
     /// The longest that a call waited for the analysis, and for that and the compiler together.
@@ -114,7 +116,8 @@ fn judge(program: &Program, Finished { failure, activity, stdout, stderr }: Fini
     }
     let is_our_fault =
         |reason: &&str| ["bug in offload", "rejected the kernel"].iter().any(|words| reason.contains(words));
-    if let Some(reason) = activity.calls.iter().map(|call| call.reason()).find(is_our_fault) {
+    let reasons = activity.calls.iter().flat_map(|call| [call.reason(), call.no_fit.as_deref().unwrap_or_default()]);
+    if let Some(reason) = reasons.into_iter().find(is_our_fault) {
         return Err(Failure { cause: reason.lines().next().unwrap_or_default().into(), details: reason.into() });
     }
     // Programs about semantics work at the ends of their types whatever their inputs.
@@ -130,6 +133,7 @@ fn judge(program: &Program, Finished { failure, activity, stdout, stderr }: Fini
         waiting_ms: calls.iter().map(|call| call.analysis_ms + call.compile_ms).fold(0.0, f64::max),
         reason: (!on_device).then(|| first.reason().into()),
         parallelism: if on_device { Activity { launches, ..Activity::default() }.parallelism() } else { 0.0 },
+        is_fitted: calls.iter().any(|call| call.fitted),
         panicked: stdout.contains("panicked"),
     })
 }

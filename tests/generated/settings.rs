@@ -18,6 +18,11 @@ pub fn targets() -> Vec<String> {
     env::var("OFFLOAD_GENERATED_TARGETS").unwrap_or("cuda,cpu".into()).split(',').map(String::from).collect()
 }
 
+/// Whether even the smallest call is to get fitted kernels.
+pub fn fits_always() -> bool {
+    env::var("OFFLOAD_FIT").is_ok_and(|when| when == "always") && targets()[0] == "cuda"
+}
+
 /// Only the simulator counts parallelism.
 pub fn has_counters() -> bool {
     !support::on_real_gpu() && targets()[0] == "cuda"

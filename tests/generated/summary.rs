@@ -54,6 +54,10 @@ impl<'a> Summary<'a> {
         self.count(|agreement| agreement.parallelism >= MIN_PARALLELISM)
     }
 
+    fn fitted(&self) -> usize {
+        self.count(|agreement| agreement.is_fitted)
+    }
+
     fn panicked(&self) -> usize {
         self.count(|agreement| agreement.panicked)
     }
@@ -92,6 +96,7 @@ impl<'a> Summary<'a> {
             let percent = if self.is_about_semantics() { 50 } else { 20 };
             assert!(self.plain() * 100 < total * percent, "{percent}% or more stayed plain");
             assert!(!self.counts_parallelism() || self.parallel() * 4 > total, "under a quarter ran in parallel");
+            assert!(!settings::fits_always() || self.fitted() * 2 > total - self.plain(), "under half were fitted");
             let may_panic = self.verdicts.iter().any(|(program, _)| program.kind == Kind::Loops);
             assert!(!may_panic || self.panicked() > 0, "no input made any program panic");
         }
@@ -114,6 +119,7 @@ impl fmt::Display for Summary<'_> {
         let about = if self.is_about_semantics() { " about semantics" } else { "" };
         writeln!(out, "{} of {} programs{about} agree with the plain loop", self.count(|_| true), self.verdicts.len())?;
         writeln!(out, "{:6} panic on some input", self.panicked())?;
+        writeln!(out, "{:6} ran on fitted kernels", self.fitted())?;
         if self.counts_parallelism() {
             writeln!(out, "{:6} ran with a parallelism of {MIN_PARALLELISM} or more", self.parallel())?;
         }

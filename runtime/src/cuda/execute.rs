@@ -71,6 +71,7 @@ impl Job<'_> {
     /// Does all of the call's work, or leaves it to the loop as written.
     pub(crate) fn run(&self, record: &mut Record) -> Result<(), Reason> {
         record.schedule_hash = Some(self.executable.schedule_hash);
+        record.is_fitted = self.executable.is_fitted;
         let gpu = self.executable.gpu;
         let driver = gpu.enter().inspect_err(|error| gpu.note(error))?;
         execute::run(&self.executable.program, &self.call, &mut OnGpu::new(self, &driver, record))

@@ -104,6 +104,7 @@ impl Executable {
         let make = move |record: &mut Record| {
             let made =
                 Self::new(region, Tailoring::Fit(fit), record).inspect_err(|reason| log::no_fit(region.site, reason));
+            record.no_fit = made.as_ref().err().cloned().map(Box::new);
             let _ = slot.set(made.ok().map(Box::new));
         };
         if patience == Patience::Waits {
@@ -111,6 +112,7 @@ impl Executable {
             make(&mut making);
             log::compiled(region.site, &making);
             record.add_making(&making);
+            record.no_fit = making.no_fit;
             return self.find_fit(bound);
         }
         fits.is_in_background.store(true, Ordering::Relaxed);

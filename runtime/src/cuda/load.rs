@@ -35,6 +35,7 @@ pub(crate) struct Executable {
     pub(super) functions: IndexVec<KernelId, FunctionHandle>,
     pub(super) tuning: Tuning,
     pub(super) fits: Fits,
+    pub(super) is_fitted: bool,
 }
 
 /// What sets a program apart from the region's general one.
@@ -56,6 +57,7 @@ impl Executable {
         static MODULES: MemoryCache<Arc<Module>> = MemoryCache::new();
         let gpu = Gpu::get()?;
         record.fetched_from(Origin::Memory);
+        let is_fitted = matches!(tailoring, Tailoring::Fit(_));
         let (sizes, architecture) = match tailoring {
             Tailoring::None => (None, Architecture::of(gpu.info())),
             Tailoring::Sizes(sizes) => (Some(sizes), Architecture::of(gpu.info())),
@@ -83,6 +85,7 @@ impl Executable {
             schedule_hash,
             tuning: Tuning::default(),
             fits: Fits::default(),
+            is_fitted,
         })
     }
 }

@@ -8,6 +8,7 @@ mod verdict;
 use std::time::Duration;
 
 use crate::key::{Key, Origin};
+use crate::reason::Reason;
 pub(crate) use verdict::Verdict;
 
 /// What one call did on its way, whatever came of it.
@@ -16,6 +17,9 @@ pub(crate) struct Record {
     pub(crate) device: Option<&'static str>,
     pub(crate) cache: Option<Origin>,
     pub(crate) schedule_hash: Option<Key>,
+    /// Whether the kernels were fitted to the call's sizes, and why a fit that the call waited for could not be made.
+    pub(crate) is_fitted: bool,
+    pub(crate) no_fit: Option<Box<Reason>>,
     pub(crate) launches: u64,
     pub(crate) bytes_to_device: u64,
     pub(crate) bytes_to_host: u64,

@@ -32,6 +32,10 @@ struct Line<'a> {
     difference: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     largest_error: Option<f64>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    fitted: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    no_fit: Option<String>,
     launches: u64,
     bytes_to_device: u64,
     bytes_to_host: u64,
@@ -60,6 +64,8 @@ pub(crate) fn append(path: &Path, site: &Source, record: &Record, outcome: Resul
         verified: record.verdict.as_ref().map(Verdict::name),
         difference,
         largest_error,
+        fitted: record.is_fitted,
+        no_fit: record.no_fit.as_ref().map(|reason| site.explain(reason)),
         launches: record.launches,
         bytes_to_device: record.bytes_to_device,
         bytes_to_host: record.bytes_to_host,

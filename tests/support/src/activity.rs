@@ -34,6 +34,8 @@ pub struct Call {
     pub verified: Option<String>,
     pub difference: Option<String>,
     pub largest_error: Option<f64>,
+    pub fitted: bool,
+    pub no_fit: Option<String>,
     pub launches: u64,
     pub bytes_to_device: u64,
     pub bytes_to_host: u64,
