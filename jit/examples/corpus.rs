@@ -50,7 +50,7 @@ fn compile(file: &Path, outputs: &Path) -> Result<()> {
     let region: RegionIr = fs::read_to_string(file)?.parse()?;
     let stem = file.file_stem().unwrap_or_default().display();
     for target in TARGETS {
-        for (name, text) in support::outputs(&region, &support::target(target)) {
+        for (name, text) in support::outputs(&region, &support::target(target, &region)) {
             fs::write(outputs.join(format!("{stem}.{target}.{name}")), text)?;
         }
     }

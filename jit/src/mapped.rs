@@ -79,7 +79,7 @@ pub fn complete(
     }
     let kernels = isl.limited(LIMIT, || kernels(scop, mapping, &sections, &homes, target))?;
     if let Processor::Gpu(gpu) = &target.processor {
-        for section in sections.iter_mut().filter(|section| !section.is_replaced) {
+        for section in sections.iter_mut().filter(|section| !section.is_replaced && !target.has_windows) {
             section.one_block = one_block(scop, &kernels, &section.host, gpu);
         }
     }

@@ -13,6 +13,8 @@ pub struct TargetInfo {
     pub switches: Switches,
     /// `None` for the general program, which serves any call.
     pub fit: Option<Fit>,
+    /// Whether each kernel is to say what a piece of its launch touches: see [`crate::program::Windows`].
+    pub has_windows: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -89,7 +91,7 @@ pub struct Switches {
     /// Pad the rows of a GPU's shared tiles.
     pub pad_tiles: bool,
     /// Run the points of a GPU's thread in step.
-    pub jam_points: bool,
+    pub runs_in_step: bool,
 }
 
 impl Switches {
@@ -102,7 +104,7 @@ impl Switches {
         choose_sizes: true,
         echo_stores: true,
         pad_tiles: true,
-        jam_points: true,
+        runs_in_step: true,
     };
 
     /// A thread of a CPU has a large stack.
@@ -117,7 +119,7 @@ impl Switches {
         choose_sizes: false,
         echo_stores: false,
         pad_tiles: false,
-        jam_points: false,
+        runs_in_step: false,
     };
 }
 
@@ -142,7 +144,16 @@ impl TargetInfo {
             dialect: Dialect::Cuda,
             switches,
             fit: None,
+            has_windows: false,
         }
+    }
+
+    /// Its kernels get no shared tiles, since a tile may reach beyond what its block needs.
+    pub fn with_windows(mut self) -> Self {
+        if let Processor::Gpu(gpu) = &mut self.processor {
+            (gpu.shared_bytes, self.has_windows) = (0, true);
+        }
+        self
     }
 
     pub fn cpu(cpu: Cpu, switches: Switches) -> Self {
@@ -154,6 +165,7 @@ impl TargetInfo {
             dialect: Dialect::GnuC,
             switches,
             fit: None,
+            has_windows: false,
         }
     }
 }

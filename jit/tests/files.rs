@@ -35,7 +35,7 @@ fn section(text: &str, heading: &str) -> String {
         return region.verify().map_or_else(|fault| format!("{fault}\n"), |()| "ok\n".into());
     }
     let (target, name) = heading.split_once(' ').expect("a heading names a target and an output");
-    let outputs = support::outputs(&region, &support::target(target));
+    let outputs = support::outputs(&region, &support::target(target, &region));
     let Some(position) = outputs.iter().rposition(|(output, _)| short_name(output) == name) else {
         panic!("there is no output named {name}; the last is {:?}", outputs.last());
     };
@@ -98,7 +98,7 @@ fn the_corpus_prints_as_it_was_parsed() {
 fn assert_the_corpus_compiles(target: &str) {
     for file in files_in("corpus") {
         let region = fs::read_to_string(&file).unwrap().parse().unwrap();
-        let outputs = support::outputs(&region, &support::target(target));
+        let outputs = support::outputs(&region, &support::target(target, &region));
         let (name, text) = outputs.last().unwrap();
         assert_eq!(name, "program", "{}: {text}", file.display());
     }
@@ -107,6 +107,11 @@ fn assert_the_corpus_compiles(target: &str) {
 #[test]
 fn the_corpus_compiles_for_a_gpu() {
     assert_the_corpus_compiles("gpu");
+}
+
+#[test]
+fn the_corpus_compiles_for_a_large_call() {
+    assert_the_corpus_compiles("fitted:1000");
 }
 
 #[test]

@@ -269,19 +269,30 @@ impl Call {
         let stopwatch = Stopwatch::start(weighed.is_some());
         // A job is large, so it stays where it was made.
         let mut job = Job::new(self.region(), executable, bound);
+        let patience = if weighed.is_some() { Patience::GoesOn } else { Patience::Waits };
         if let Ok(general) = &job {
-            let patience = if weighed.is_some() { Patience::GoesOn } else { Patience::Waits };
-            let mut best = general.fitted(self.region(), patience, record);
-            if self.config.tune {
-                best = executable.tuned(self.region(), best, bound)?;
-            }
-            if !std::ptr::eq(best, executable) {
-                job = Job::new(self.region(), best, bound);
+            if let Some(overlapped) = general.overlapped(self.region(), patience, record) {
+                job = Ok(overlapped);
+            } else {
+                let mut best = general.fitted(self.region(), patience, record);
+                if self.config.tune {
+                    best = executable.tuned(self.region(), best, bound)?;
+                }
+                if !std::ptr::eq(best, executable) {
+                    job = Job::new(self.region(), best, bound);
+                }
             }
         }
         let (job, packing) = (job.as_ref().map_err(Reason::clone)?, stopwatch.elapsed());
         let kernels = Kernels { target: Target::Cuda, schedule_hash: job.schedule_hash() };
-        let done = self.attempt(bound, kernels, weighed.map(|(work, _)| work), record, |record| job.run(record))?;
+        let run = |record: &mut Record| match job.run(record) {
+            Err(Reason::Driver(error)) if error.is_out_of_memory() && record.launches == 0 && !job.has_windows() => {
+                let streamed = Job::new(self.region(), executable, bound)?.streamed(self.region(), patience, record);
+                streamed.map_or(Err(error.into()), |job| job.run(record))
+            }
+            outcome => outcome,
+        };
+        let done = self.attempt(bound, kernels, weighed.map(|(work, _)| work), record, run)?;
         if let Some((work, demand)) = weighed {
             chooser.observe_cuda(work, &demand, packing + record.run);
         }

@@ -3,7 +3,7 @@
 //! After an error, the loop as written must give what it would have given anyway.
 
 use offload_jit::Program;
-use offload_jit::program::{Argument, Launch, MemoryId};
+use offload_jit::program::{Argument, Launch, MemoryId, Values};
 use smallvec::SmallVec;
 
 use crate::plan::Device;
@@ -60,11 +60,11 @@ pub(crate) struct JournalArgs {
 impl Supplied<'_> {
     /// Adds the bits of each argument to `args`.
     #[inline(always)]
-    pub(crate) fn fill(&self, args: &mut Args, program: &Program, call: &Prepared<'_>, launch: &Launch) {
+    pub(crate) fn fill(&self, args: &mut Args, program: &Program, values: &Values, launch: &Launch) {
         let journal = |memory| self.journals.iter().find(|journal| journal.memory == memory);
         let bits = program.kernels[launch.kernel].arguments.iter().map(|argument| match *argument {
             Argument::OfCall(place) => launch.call[place] as u64,
-            Argument::Param(param) => call.values.get(param) as u64,
+            Argument::Param(param) => values.get(param) as u64,
             Argument::Memory(memory) => self.bases[memory.index()],
             Argument::Flag => self.flag,
             Argument::Fuel => self.fuel.into(),

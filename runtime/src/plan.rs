@@ -28,6 +28,8 @@ pub(crate) struct Plan {
     pub(crate) survey: Survey,
     /// Estimated, of all kernels together.
     pub(crate) operations: u64,
+    /// To the device and back, if none of it is there yet.
+    pub(crate) copied_bytes: u64,
     kept: Option<Kept>,
     thread_load: OnceCell<ThreadLoad>,
 }
@@ -102,6 +104,8 @@ impl Plan {
             values.evaluate(&kernel.operations).and_then(|count| u64::try_from(count).ok()).unwrap_or(u64::MAX)
         });
         let operations = operations.fold(0, u64::saturating_add);
+        let copies = allocations.iter().flat_map(|allocation| allocation.copy_in.iter().chain(&allocation.copy_out));
+        let copied_bytes = copies.map(|rows| rows.width * rows.count).sum();
         Ok(Self {
             values,
             first_values,
@@ -109,6 +113,7 @@ impl Plan {
             saved_bytes,
             survey,
             operations,
+            copied_bytes,
             kept,
             thread_load: OnceCell::new(),
         })
@@ -116,10 +121,6 @@ impl Plan {
 
     fn interpreter<'a>(&'a self, program: &'a Program) -> Interpreter<'a> {
         Interpreter { program, values: &self.values, saved_bytes: &self.saved_bytes }
-    }
-
-    pub(crate) fn is_one_launch(&self) -> bool {
-        self.kept.as_ref().is_some_and(|kept| kept.launches == 1)
     }
 
     /// See [`Interpreter::thread_load`]. A plan belongs to one device, so the answer is kept.

@@ -8,9 +8,11 @@
     reason = "these are the forms under test"
 )]
 
+mod blocking;
 mod cpu;
 mod dependences;
 mod early_ends;
+mod fitted;
 mod independence;
 mod large;
 mod limits;
@@ -42,6 +44,14 @@ fn dumped(work: impl FnOnce()) -> Dumped {
 fn dumped_by(child: Child, work: impl FnOnce()) -> Dumped {
     let child = child.clone().env("OFFLOAD_DUMP", child.path("dump"));
     Dumped { run: child.run(work), child }
+}
+
+/// Runs `work` with every call treated as a large one.
+#[track_caller]
+fn fitted(work: impl FnOnce()) -> Run<()> {
+    let run = Child::on("cuda").env("OFFLOAD_FIT", "always").run(work);
+    run.assert_fitted();
+    run
 }
 
 /// Runs `work` on the CPU and on the GPU.

@@ -116,7 +116,8 @@ fn judge(program: &Program, Finished { failure, activity, stdout, stderr }: Fini
     }
     let is_our_fault =
         |reason: &&str| ["bug in offload", "rejected the kernel"].iter().any(|words| reason.contains(words));
-    let reasons = activity.calls.iter().flat_map(|call| [call.reason(), call.no_fit.as_deref().unwrap_or_default()]);
+    let reasons =
+        activity.calls.iter().flat_map(|call| [call.reason(), call.no_variant.as_deref().unwrap_or_default()]);
     if let Some(reason) = reasons.into_iter().find(is_our_fault) {
         return Err(Failure { cause: reason.lines().next().unwrap_or_default().into(), details: reason.into() });
     }

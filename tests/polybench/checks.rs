@@ -24,11 +24,21 @@ pub fn check(kernel: &str) {
 
     check_target(kernel, "cpu", &trials, &plain.value);
     assert_well_mapped(kernel, &check_target(kernel, "cuda", &trials, &plain.value));
+    check_fitted(kernel);
+}
+
+/// The first fit is to exact sizes, and the second to sizes like those.
+fn check_fitted(kernel: &str) {
+    let run = Child::on("cuda").env("OFFLOAD_FIT", "always").run(|| {
+        run_dataset(kernel, "MINI");
+        run_dataset(kernel, "SMALL");
+    });
+    run.assert_fitted();
 }
 
 /// Returns what the call at SMALL did.
 fn check_target(kernel: &str, target: &str, trials: &[Trial], plain: &[Outcome]) -> Activity {
-    let device = Child::on(target);
+    let device = Child::on(target).env("OFFLOAD_FIT", "off");
     let dump = device.path("dump");
     let cold = device.clone().env("OFFLOAD_DUMP", &dump).run(|| {
         let datasets = ["MINI", "SMALL"].map(|name| observe(|| run_dataset(kernel, name)).1);

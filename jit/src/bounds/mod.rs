@@ -18,9 +18,10 @@ pub struct Bounds {
 }
 
 /// The subscripts of one reference, without those of an expansion.
-struct Reach {
-    runs: Expr,
-    ranges: Vec<Option<[Expr; 2]>>,
+pub struct Reach {
+    pub runs: Expr,
+    /// `None` for one that is not affine.
+    pub ranges: Vec<Option<[Expr; 2]>>,
 }
 
 impl Bounds {
@@ -115,7 +116,7 @@ fn reach(scop: &mut Scop<'_>, extremes: &mut Extremes, access: AccessId) -> Resu
     })
 }
 
-fn touch(scop: &Scop<'_>, access: AccessId, reach: &Reach) -> Result<Touch> {
+pub fn touch(scop: &Scop<'_>, access: AccessId, reach: &Reach) -> Result<Touch> {
     let reference = &scop.references[&access];
     let view = &scop.views[reference.view];
     let array = &scop.region.arrays[view.array];

@@ -1,12 +1,13 @@
 //! Describes each function of a module to the host.
 
 use crate::ast::MappedKernel;
-use crate::estimate;
+use crate::decline::Result;
 use crate::kir::{self, Function, Module, Purpose, Variant};
 use crate::mapped::{Mapped, MappedSection, Rewrite};
-use crate::program::{Argument, Expr, Kernel, KernelId};
+use crate::program::{Argument, Expr, Kernel, KernelId, Windows};
 use crate::scop::Scop;
 use crate::target::{Processor, TargetInfo};
+use crate::{estimate, windows};
 use offload_descriptor::IndexVec;
 use std::collections::BTreeMap;
 
@@ -36,6 +37,15 @@ impl Kernels {
             kernels.by_purpose.insert(function.purpose, kernels.list.push(kernel));
         }
         kernels
+    }
+
+    pub fn add_windows(&mut self, scop: &Scop<'_>, mapped: &Mapped) -> Result<()> {
+        for (id, kernel) in mapped.kernels.iter_enumerated() {
+            let second_stage = self.find(Purpose::SecondStage(id));
+            let windows = Windows { second_stage, ..windows::of_kernel(scop, &kernel.kernel, &mapped.homes)? };
+            self.list[self.by_purpose[&Purpose::Kernel(id)]].windows = Some(windows);
+        }
+        Ok(())
     }
 
     pub fn any_takes(&self, argument: Argument) -> bool {
@@ -68,6 +78,7 @@ fn single_block(function: &Function) -> Kernel {
         is_dry_run: false,
         operations: Expr::Const(0),
         strips: None,
+        windows: None,
     }
 }
 

@@ -25,13 +25,16 @@ pub struct Host {
 }
 
 pub fn code(scop: &Scop<'_>, mapped: &Mapped, module: &Module, target: &TargetInfo) -> Result<Host> {
-    let kernels = Kernels::new(scop, mapped, module, target);
+    let mut kernels = Kernels::new(scop, mapped, module, target);
+    if target.has_windows {
+        kernels.add_windows(scop, mapped)?;
+    }
     let polls = Vec::from_iter(kernels.have_checks().then_some(Step::Do(Action::PollFlag)));
     let writer = Writer { scop, mapped, target, kernels, polls };
-    let mut steps = Vec::new();
+    // A call that does not fit the device finds that out before it copies anything.
+    let mut steps: Vec<Step> = mapped.homes.memories.indices().map(|id| Step::Do(Action::Allocate(id))).collect();
     let mut written = Vec::new();
     for (id, memory) in mapped.homes.memories.iter_enumerated() {
-        steps.push(Step::Do(Action::Allocate(id)));
         if let Memory::Capture { touches, .. } = memory {
             steps.push(Step::Do(Action::CopyIn(id)));
             if touches.iter().any(|touch| touch.writes) {
@@ -154,6 +157,7 @@ impl Writer<'_> {
     /// The second stage of a kernel's reductions follows it, and takes the same call.
     fn launches(&self, kernel: KernelId, args: &[Expr], run: Run) -> Vec<Step> {
         let purposes = match run {
+            Run::Real if self.target.has_windows => vec![Purpose::Kernel(kernel)],
             Run::Real => vec![Purpose::Kernel(kernel), Purpose::SecondStage(kernel)],
             Run::Dry => vec![Purpose::DryRun(kernel)],
         };

@@ -109,6 +109,8 @@ pub struct Total {
 #[derive(Clone, Copy)]
 pub enum Part {
     Launch,
+    /// Those from `Symbol::Origin` to `Symbol::Last` along the last axis.
+    Piece,
     /// Those of the tile at `Symbol::Origin`.
     Block,
     /// Those of `Symbol::Point`.
@@ -253,7 +255,10 @@ impl Kernel {
             };
             let host = (0..).zip(&self.host).map(|(depth, member)| within(member, Symbol::Host(depth), 1));
             let axes = (0..).zip(&self.axes).map(|(at, axis)| match part {
-                Part::Launch => String::new(),
+                Part::Piece if at as usize + 1 == self.axes.len() => {
+                    format!(" and {} <= {} <= {}", Symbol::Origin(at), value(&axis.member), Symbol::Last(at))
+                }
+                Part::Launch | Part::Piece => String::new(),
                 Part::Block if may_be_cut => {
                     let in_tile = within(&axis.member, Symbol::Origin(at), axis.tile);
                     format!("{in_tile} and {} <= {}", value(&axis.member), Symbol::Last(at))

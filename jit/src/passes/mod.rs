@@ -58,7 +58,7 @@ pub fn run(module: Module, target: &TargetInfo, interrupt: &Interrupt, observer:
 }
 
 fn for_a_gpu(passes: &mut Runner<'_>, gpu: &Gpu, target: &TargetInfo) -> Result<()> {
-    let runs_in_step = target.switches.jam_points;
+    let runs_in_step = target.switches.runs_in_step;
     // First, so that the reductions see no update whose subscripts are still to be tested.
     passes.each("checks", checks::run)?;
     passes.whole("reductions", |module| reductions::run(module, reductions::Team::Warps(gpu.warp)))?;

@@ -1,6 +1,6 @@
 //! What the host knows of a kernel, and of one launch of it.
 
-use super::{Expr, KernelId, MemoryId};
+use super::{Expr, KernelId, MemoryId, Touch};
 use crate::ir::ParamId;
 use serde::{Deserialize, Serialize};
 
@@ -30,6 +30,29 @@ pub struct Kernel {
     /// About how many scalar operations all its launches do together. Zero if it only serves other kernels.
     pub operations: Expr,
     pub strips: Option<Strips>,
+    /// Only in a program that was compiled for them.
+    pub windows: Option<Windows>,
+}
+
+/// What a launch touches of the captures, for any range of its last axis. In its expressions, `Symbol::Loop(n)` is value
+/// `n` of [`Launch::call`].
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Windows {
+    /// Whether pieces of the range may be launched one after another.
+    pub is_divisible: bool,
+    /// Whether several pieces may write the same element, or the same scratch memory. Then they must not overlap in time.
+    pub shares_stores: bool,
+    pub of_memories: Vec<Window>,
+    /// It follows each piece, with the same call. The host's code does not launch it.
+    pub second_stage: Option<KernelId>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Window {
+    pub memory: MemoryId,
+    pub touches: Vec<Touch>,
+    /// Whether a shorter piece has a smaller window.
+    pub moves: bool,
 }
 
 /// How a CPU may cut the launches inside a [`super::Step::InStrips`]: no dependence among them leads back by more than
@@ -84,7 +107,7 @@ pub struct Launch {
 }
 
 impl Kernel {
-    pub(super) fn launch(&self, id: KernelId, call: Vec<i64>) -> Launch {
+    pub fn launch(&self, id: KernelId, call: Vec<i64>) -> Launch {
         let (mut grid, mut points) = ([1; 3], 1_u64);
         for (axis, &tile) in self.tile.iter().enumerate() {
             let (first, last) = (call[2 * axis], call[2 * axis + 1]);

@@ -3,7 +3,7 @@
 //! The device's copy of a capture has the host's layout. Out goes a strided box around the writes; in goes a box
 //! around what is live, and around the part of the first box that is not surely written.
 
-use super::{Expr, Values};
+use super::{Expr, Values, Window};
 use offload_descriptor::CaptureId;
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
@@ -70,19 +70,29 @@ pub struct Rows {
 impl Memory {
     /// `None` if a size is beyond 64 bits. The guards must hold.
     pub fn allocation(&self, values: &Values) -> Option<Allocation> {
+        self.allocation_for(None, values, &[])
+    }
+
+    /// The same for one launch with this call.
+    pub fn window(&self, window: &Window, values: &Values, call: &[i64]) -> Option<Allocation> {
+        let call: Vec<i128> = call.iter().map(|&value| value.into()).collect();
+        self.allocation_for(Some(&window.touches), values, &call)
+    }
+
+    fn allocation_for(&self, only: Option<&[Touch]>, values: &Values, loops: &[i128]) -> Option<Allocation> {
         let (element_bytes, elements, touches, checked) = match self {
             Self::Scratch { bytes, zeroed } => {
                 let bytes = u64::try_from(values.evaluate(bytes)?.max(0)).ok()?;
                 return Some(Allocation { bytes: 0..bytes, zeroed: *zeroed, ..Allocation::default() });
             }
             Self::Capture { element_bytes, elements, touches, checked, .. } => {
-                (*element_bytes, values.evaluate(elements)?, touches, *checked)
+                (*element_bytes, values.evaluate(elements)?, only.unwrap_or(touches), *checked)
             }
         };
         let mut areas = Vec::new();
         for touch in touches {
-            if values.evaluate(&touch.runs)? != 0 {
-                areas.push((touch, Area::of(&touch.spans, values)?));
+            if values.evaluate_in(&touch.runs, loops)? != 0 {
+                areas.push((touch, Area::of(&touch.spans, values, loops)?));
             }
         }
         let around = |test: &dyn Fn(&Touch) -> bool| {
@@ -110,10 +120,11 @@ impl Memory {
 struct Area(Vec<Span<i128>>);
 
 impl Area {
-    fn of(spans: &[Span<Expr>], values: &Values) -> Option<Self> {
+    fn of(spans: &[Span<Expr>], values: &Values, loops: &[i128]) -> Option<Self> {
         let mut area = Vec::new();
         for span in spans {
-            let [first, last, stride] = [&span.first, &span.last, &span.stride].map(|expr| values.evaluate(expr));
+            let [first, last, stride] =
+                [&span.first, &span.last, &span.stride].map(|expr| values.evaluate_in(expr, loops));
             // With this much room, sums of products cannot overflow.
             let [first, last, stride] =
                 [first, last, stride].map(|value| value.filter(|value| value.unsigned_abs() < 1 << 60));

@@ -14,7 +14,7 @@ mod thread_load;
 pub use expr::{Binary, Expr, Formula, Symbol};
 pub use guards::{Guard, Objection, Test};
 pub use interpreter::{Command, Executor, Interpreter, Survey};
-pub use kernel::{Argument, BYTES_PER_JOURNAL_ENTRY, Kernel, Launch, MOST_FUEL, Position, Strips};
+pub use kernel::{Argument, BYTES_PER_JOURNAL_ENTRY, Kernel, Launch, MOST_FUEL, Position, Strips, Window, Windows};
 pub use memory::{Allocation, Memory, Rows, Span, Touch};
 pub(crate) use params::prune;
 pub use params::{Captures, Param, Source, Values};

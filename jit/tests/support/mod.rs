@@ -1,14 +1,38 @@
 //! What the file tests and the `corpus` example share: named targets, and all that a compile puts out.
 
-use offload_jit::RegionIr;
+use offload_descriptor::CaptureId;
+use offload_jit::program::Captures;
 use offload_jit::target::{Cpu, Processor, Switches, TargetInfo};
+use offload_jit::{Const, Fit, RegionIr, Scalar};
 use std::path::{Path, PathBuf};
 use std::{fs, io, thread};
 
 /// The compiler's recursion follows the nesting of the region.
 const STACK_BYTES: usize = 256 << 20;
+const MULTIPROCESSORS: u32 = 132;
 
-pub fn target(name: &str) -> TargetInfo {
+/// A call in which each length and each integer is this.
+struct AllOf(u64);
+
+impl Captures for AllOf {
+    fn length(&self, _: CaptureId) -> u64 {
+        self.0
+    }
+
+    fn read(&self, _: CaptureId, _: u64, ty: Scalar) -> Option<Const> {
+        Some(Const::integer(ty, self.0.into()))
+    }
+}
+
+/// `fitted:4096` is the GPU with a fit to a call whose sizes are all 4096.
+pub fn target(name: &str, region: &RegionIr) -> TargetInfo {
+    if let Some(size) = name.strip_prefix("fitted:") {
+        let mut target = target("gpu", region);
+        let general = offload_jit::compile_ir(region.clone(), &target, &Default::default(), None);
+        let call = AllOf(size.parse().expect("a size"));
+        target.fit = general.ok().map(|general| Fit::new(&general, &call, None, MULTIPROCESSORS));
+        return target;
+    }
     let gpu = |switches| TargetInfo::cuda(48 << 10, [i32::MAX as u32, 65535, 65535], switches);
     match name {
         "gpu" => gpu(Switches::GPU),

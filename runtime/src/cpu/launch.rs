@@ -91,7 +91,7 @@ impl<'a, 'call> Launcher<'a, 'call> {
         };
         let (kernel, planned) = (&program.kernels[launch.kernel], launch);
         let mut launch = Launch { kernel: planned.kernel, args: Args::new(), work: planned.work, grid: planned.grid };
-        supplied.fill(&mut launch.args, program, self.call, planned);
+        supplied.fill(&mut launch.args, program, &self.call.values, planned);
         if let Some(held) = &mut self.held
             && let Some(positions) = strips::positions(kernel, &launch, &self.call.values)
         {

@@ -58,6 +58,10 @@ impl Architecture {
         Self { limits: TargetInfo { fit: Some(fit), ..self.limits }, ..self }
     }
 
+    pub(super) fn with_windows(self) -> Self {
+        Self { limits: self.limits.with_windows(), ..self }
+    }
+
     fn nvrtc(&self) -> Result<Arc<Nvrtc>, Reason> {
         static LOADED: MemoryCache<Result<Arc<Nvrtc>, NvrtcError>> = MemoryCache::new();
         let load = || {

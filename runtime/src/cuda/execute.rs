@@ -22,20 +22,21 @@ use crate::settings::Config;
 use crate::validity::Validity;
 
 /// Kernels may count on this alignment for byte 0 of each memory.
-const ALIGNMENT: u64 = 256;
-const FLAG_BYTES: usize = size_of::<u32>();
+pub(super) const ALIGNMENT: u64 = 256;
+pub(super) const FLAG_BYTES: usize = size_of::<u32>();
 /// The work of a launch that takes no longer than an empty one.
 const LEAST_WORK: u64 = 1 << 20;
 /// A poll leaves the GPU idle for a while. So the first comes after this much work, and each next after twice as much.
 const FIRST_POLL: u64 = 64 * LEAST_WORK;
+const HALF_DONE: DriverError = DriverError::Misuse("a call without checks stopped half way");
 const OUTSIDE: DriverError = DriverError::Misuse("a copy reaches outside its capture");
 
-struct OnGpu<'a, 'call> {
+pub(super) struct OnGpu<'a, 'call> {
     job: &'a Job<'call>,
     driver: &'a Current,
-    record: &'a mut Record,
+    pub(super) record: &'a mut Record,
     /// For each memory, the address that byte 0 has or would have.
-    bases: PerMemory<u64>,
+    pub(super) bases: PerMemory<u64>,
     /// Of the memories that are not resident arrays.
     buffers: PerMemory<Buffer>,
     in_place: SmallVec<[InPlace<'call>; 4]>,
@@ -45,6 +46,7 @@ struct OnGpu<'a, 'call> {
     /// Of all launches so far, and of those before the flag was last read.
     work: u64,
     checked_work: u64,
+    has_launched: bool,
     /// Whether a launch may still be running.
     is_busy: bool,
     /// Where the launches that are still running began, if the trace wants their time.
@@ -57,6 +59,8 @@ struct InPlace<'call> {
     base: DevicePtr,
     written: Range<usize>,
     saved: Option<Buffer>,
+    /// Whether a replay would need what has not been saved.
+    is_exposed: bool,
     validity: Option<&'call Arc<Validity>>,
 }
 
@@ -67,13 +71,16 @@ struct Staged<'call> {
     packed: Vec<u8>,
 }
 
-impl Job<'_> {
+impl<'call> Job<'call> {
     /// Does all of the call's work, or leaves it to the loop as written.
     pub(crate) fn run(&self, record: &mut Record) -> Result<(), Reason> {
         record.schedule_hash = Some(self.executable.schedule_hash);
         record.is_fitted = self.executable.is_fitted;
         let gpu = self.executable.gpu;
         let driver = gpu.enter().inspect_err(|error| gpu.note(error))?;
+        if self.executable.has_windows {
+            return self.run_in_windows(&driver, record);
+        }
         execute::run(&self.executable.program, &self.call, &mut OnGpu::new(self, &driver, record))
     }
 
@@ -85,12 +92,19 @@ impl Job<'_> {
         Ok(timed.started.map(|started| started.elapsed()).unwrap_or_default())
     }
 
-    /// Whether the call is one launch after which nothing can fail but the device itself.
-    fn is_all_or_nothing(&self) -> bool {
+    pub(super) fn validity(&self, memory: MemoryId) -> Option<&'call Arc<Validity>> {
+        match self.executable.program.memories[memory] {
+            Memory::Capture { capture, .. } => self.call.bound.validity(capture),
+            Memory::Scratch { .. } => None,
+        }
+    }
+
+    /// Whether nothing can fail after the first launch but the device itself.
+    fn only_the_device_can_fail(&self) -> bool {
         let stays = |(allocation, host): (&Allocation, Option<&HostMemory>)| {
             allocation.copy_out.is_empty() || host.is_some_and(|host| host.mirror.is_some())
         };
-        self.call.plan.is_one_launch() && !self.executable.program.has_checks && self.call.memories().all(stays)
+        !self.executable.program.has_checks && self.call.memories().all(stays)
     }
 }
 
@@ -147,6 +161,8 @@ impl Device for OnGpu<'_, '_> {
 
 impl Transaction for OnGpu<'_, '_> {
     unsafe fn keep(&mut self) {
+        let saved = self.in_place.iter().flat_map(|resident| &resident.saved);
+        self.driver.gpu.make_room_in_pool(self.buffers.iter().chain(saved).chain(&self.flag));
         for InPlace { mirror, written, validity, .. } in &self.in_place {
             mirror.commit(written.clone(), *validity);
         }
@@ -165,6 +181,9 @@ impl Transaction for OnGpu<'_, '_> {
         if self.is_busy {
             let _ = self.wait_for_kernels();
         }
+        if self.is_past_return() {
+            driver.gpu.give_up(if let Reason::Driver(error) = reason { error } else { &HALF_DONE });
+        }
         if self.work > 0 {
             self.in_place.iter().for_each(|resident| resident.restore(driver));
         }
@@ -175,7 +194,7 @@ impl Transaction for OnGpu<'_, '_> {
 
 impl<'a, 'call> OnGpu<'a, 'call> {
     #[inline(always)]
-    fn new(job: &'a Job<'call>, driver: &'a Current, record: &'a mut Record) -> Self {
+    pub(super) fn new(job: &'a Job<'call>, driver: &'a Current, record: &'a mut Record) -> Self {
         Self {
             job,
             driver,
@@ -187,9 +206,15 @@ impl<'a, 'call> OnGpu<'a, 'call> {
             flag: None,
             work: 0,
             checked_work: 0,
+            has_launched: false,
             is_busy: false,
             started: None,
         }
+    }
+
+    /// Whether kernels have changed what a replay would need. If the call fails now, the device counts as lost.
+    fn is_past_return(&self) -> bool {
+        self.has_launched && self.in_place.iter().any(|resident| resident.is_exposed)
     }
 
     fn base(&self, memory: MemoryId) -> DevicePtr {
@@ -271,20 +296,14 @@ impl<'a, 'call> OnGpu<'a, 'call> {
         };
         let written = hull(&allocation.copy_out);
         let replay_mends = replay_overwrites(allocation) && !job.executable.program.has_checks;
-        let mut saved = None;
-        if !replay_mends && !job.is_all_or_nothing() && mirror.has_sole_copy_in(&written) {
+        let is_needed = !replay_mends && mirror.has_sole_copy_in(&written);
+        let (is_exposed, mut saved) = (is_needed && job.only_the_device_can_fail(), None);
+        if is_needed && !is_exposed {
             let room = saved.insert(self.driver.buffer(written.len())?);
             self.driver.copy_within(room.ptr(), base.offset(written.start), written.len())?;
         }
-        self.in_place.push(InPlace { mirror, base, written, saved, validity: self.validity(memory) });
+        self.in_place.push(InPlace { mirror, base, written, saved, is_exposed, validity: job.validity(memory) });
         Ok(())
-    }
-
-    fn validity(&self, memory: MemoryId) -> Option<&'call Arc<Validity>> {
-        match self.job.executable.program.memories[memory] {
-            Memory::Capture { capture, .. } => self.job.call.bound.validity(capture),
-            Memory::Scratch { .. } => None,
-        }
     }
 
     #[inline(always)]
@@ -304,11 +323,14 @@ impl<'a, 'call> OnGpu<'a, 'call> {
         Supplied { bases: &self.bases, flag, fuel: *fuel, journals: &[] }.fill(
             &mut args,
             &executable.program,
-            call,
+            &call.values,
             launch,
         );
         self.record.launches += 1;
-        self.driver.launch(executable.functions[launch.kernel], launch.grid, launch.block, &args)
+        let start = || self.driver.launch(executable.functions[launch.kernel], launch.grid, launch.block, &args);
+        if self.is_past_return() { self.driver.gpu.insist(start) } else { start() }?;
+        self.has_launched = true;
+        Ok(())
     }
 
     /// Only the trace asks for the kernels' time, and a call can do without.
@@ -336,12 +358,7 @@ impl<'a, 'call> OnGpu<'a, 'call> {
     fn read_flag(&mut self) -> Result<(), Reason> {
         self.wait_for_kernels()?;
         self.checked_work = self.work;
-        let mut raised = [0; FLAG_BYTES];
-        if let Some(flag) = &self.flag {
-            // SAFETY: the pointer and the length are one array's.
-            unsafe { self.driver.copy_out(raised.as_mut_ptr(), flag.ptr(), FLAG_BYTES) }?;
-        }
-        if raised == [0; FLAG_BYTES] { Ok(()) } else { Err(Reason::CheckFailed) }
+        self.flag.as_ref().map_or(Ok(()), |flag| check_flag(self.driver, flag))
     }
 
     #[inline(always)]
@@ -351,7 +368,7 @@ impl<'a, 'call> OnGpu<'a, 'call> {
         let Some(&host) = host.filter(|host| host.mirror.is_none()) else { return Ok(()) };
         let Memory::Capture { capture, .. } = job.executable.program.memories[memory] else { return Ok(()) };
         // What goes to the runtime's own bytes is checked later, when it is known how much of it counts.
-        let validity = self.validity(memory).filter(|_| host.writes == Writes::InPlace);
+        let validity = job.validity(memory).filter(|_| host.writes == Writes::InPlace);
         for &rows in &allocation.copy_out {
             let (source, bytes) = (self.base(memory).offset(rows.offset as usize), (rows.width * rows.count) as usize);
             // No check has failed, so only a resident array that is lost could stop a replay half way.
@@ -388,8 +405,16 @@ impl InPlace<'_> {
     }
 }
 
+#[inline(always)]
+pub(super) fn check_flag(driver: &Current, flag: &Buffer) -> Result<(), Reason> {
+    let mut raised = [0; FLAG_BYTES];
+    // SAFETY: the pointer and the length are one array's.
+    unsafe { driver.copy_out(raised.as_mut_ptr(), flag.ptr(), FLAG_BYTES) }?;
+    if raised == [0; FLAG_BYTES] { Ok(()) } else { Err(Reason::CheckFailed) }
+}
+
 /// Whether a replay that runs to its end writes all that is copied out before it reads any. Strict mode has none.
-fn replay_overwrites(allocation: &Allocation) -> bool {
+pub(super) fn replay_overwrites(allocation: &Allocation) -> bool {
     allocation.copy_in.is_empty() && !Config::current().strict
 }
 

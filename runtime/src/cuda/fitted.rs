@@ -14,7 +14,7 @@ use crate::bind::Bound;
 use crate::plan::Plan;
 use crate::region::Region;
 use crate::report::{Record, log};
-use crate::settings::{Config, Fitting};
+use crate::settings::{Config, Occasions};
 use crate::task;
 
 /// For one region.
@@ -55,9 +55,9 @@ impl Executable {
         record: &mut Record,
     ) -> &'static Self {
         match Config::current().fitting {
-            Fitting::Never => self,
-            Fitting::LargeCalls if plan.operations < LEAST_OPERATIONS => self,
-            Fitting::LargeCalls | Fitting::Always => {
+            Occasions::Never => self,
+            Occasions::LargeCalls if plan.operations < LEAST_OPERATIONS => self,
+            Occasions::LargeCalls | Occasions::Always => {
                 self.find_fit(bound).or_else(|| self.add_fit(region, bound, plan, patience, record)).unwrap_or(self)
             }
         }
@@ -78,7 +78,7 @@ impl Executable {
         record: &mut Record,
     ) -> Option<&'static Self> {
         let (fits, options) = (&self.fits, &region.typed.region.options);
-        let is_eager = Config::current().fitting == Fitting::Always;
+        let is_eager = Config::current().fitting == Occasions::Always;
         let has_set_sizes = options.sizes != Sizes::default() || !options.kernels.is_empty();
         let unserved = fits
             .unserved_operations
@@ -102,9 +102,9 @@ impl Executable {
         fits.unserved_operations.store(0, Ordering::Relaxed);
 
         let make = move |record: &mut Record| {
-            let made =
-                Self::new(region, Tailoring::Fit(fit), record).inspect_err(|reason| log::no_fit(region.site, reason));
-            record.no_fit = made.as_ref().err().cloned().map(Box::new);
+            let made = Self::new(region, Tailoring::Fit(fit), record)
+                .inspect_err(|reason| log::no_variant(region.site, "fitted kernels", reason));
+            record.no_variant = made.as_ref().err().cloned().map(Box::new);
             let _ = slot.set(made.ok().map(Box::new));
         };
         if patience == Patience::Waits {
@@ -112,7 +112,7 @@ impl Executable {
             make(&mut making);
             log::compiled(region.site, &making);
             record.add_making(&making);
-            record.no_fit = making.no_fit;
+            record.no_variant = making.no_variant;
             return self.find_fit(bound);
         }
         fits.is_in_background.store(true, Ordering::Relaxed);

@@ -45,6 +45,10 @@ impl<'call> Job<'call> {
         self.executable.fitted(region, self.call.bound, &self.call.plan, patience, record)
     }
 
+    pub(crate) fn has_windows(&self) -> bool {
+        self.executable.has_windows
+    }
+
     pub(crate) fn schedule_hash(&self) -> Key {
         self.executable.schedule_hash
     }

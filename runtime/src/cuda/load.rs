@@ -9,6 +9,7 @@ use offload_jit::{Fit, Program};
 use super::Architecture;
 use super::fitted::Fits;
 use super::tune::Tuning;
+use super::windows::InWindows;
 use crate::backend::{Analysed, Build};
 use crate::cache::MemoryCache;
 use crate::driver::{DriverError, FunctionHandle, ModuleHandle};
@@ -36,6 +37,8 @@ pub(crate) struct Executable {
     pub(super) tuning: Tuning,
     pub(super) fits: Fits,
     pub(super) is_fitted: bool,
+    pub(super) has_windows: bool,
+    pub(super) in_windows: InWindows,
 }
 
 /// What sets a program apart from the region's general one.
@@ -44,6 +47,7 @@ pub(super) enum Tailoring<'a> {
     /// These take the place of the region's own.
     Sizes(&'a Sizes),
     Fit(Fit),
+    Windows,
 }
 
 struct Module {
@@ -58,10 +62,12 @@ impl Executable {
         let gpu = Gpu::get()?;
         record.fetched_from(Origin::Memory);
         let is_fitted = matches!(tailoring, Tailoring::Fit(_));
+        let has_windows = matches!(tailoring, Tailoring::Windows);
         let (sizes, architecture) = match tailoring {
             Tailoring::None => (None, Architecture::of(gpu.info())),
             Tailoring::Sizes(sizes) => (Some(sizes), Architecture::of(gpu.info())),
             Tailoring::Fit(fit) => (None, Architecture::of(gpu.info()).fitted_to(fit)),
+            Tailoring::Windows => (None, Architecture::of(gpu.info()).with_windows()),
         };
         let build = Build::with_sizes(region, sizes, &architecture);
         let analysed = build.program_to_run(record)?;
@@ -86,6 +92,8 @@ impl Executable {
             tuning: Tuning::default(),
             fits: Fits::default(),
             is_fitted,
+            has_windows,
+            in_windows: InWindows::default(),
         })
     }
 }

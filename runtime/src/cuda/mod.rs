@@ -7,6 +7,7 @@ mod job;
 mod load;
 mod tune;
 mod watchdog;
+mod windows;
 
 pub(crate) use architecture::{Architecture, common_limits};
 pub(crate) use fitted::Patience;

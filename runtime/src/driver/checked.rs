@@ -24,6 +24,10 @@ impl<D: Driver> Driver for Checked<D> {
         self.0.info()
     }
 
+    fn with_another_stream(&self) -> Result<Box<dyn Driver>, DriverError> {
+        self.backend()?.with_another_stream()
+    }
+
     fn push_context(&self) -> Result<(), DriverError> {
         self.backend()?.push_context()
     }

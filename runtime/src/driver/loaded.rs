@@ -1,6 +1,6 @@
 //! The driver loaded at run time, so that one binary starts with or without it.
 //!
-//! Everything goes on one stream of offload's own, which neither waits for the application's streams nor holds them
+//! Everything goes on streams of offload's own, which neither wait for the application's streams nor hold them
 //! up. Statuses are kept as numbers, since each new driver adds some.
 
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
@@ -11,6 +11,7 @@ use std::time::Duration;
 use libloading::Library;
 
 use super::abi::{PitchedCopy, with_argument_addresses};
+use super::checked::Checked;
 use super::error::{check, insist};
 use super::{
     DeviceChoice, DeviceInfo, DevicePtr, Driver, DriverError, EventHandle, FunctionHandle, ModuleHandle, Rows,
@@ -29,6 +30,7 @@ const NON_BLOCKING: c_uint = 1;
 /// Declares `Api`, with one method for each entry point that turns its status into a `Result`.
 macro_rules! entry_points {
     ($($method:ident = $symbol:ident($($argument:ident: $type:ty),*);)*) => {
+        #[derive(Clone, Copy)]
         struct Api {
             $($method: unsafe extern "C" fn($($type),*) -> u32,)*
         }
@@ -203,6 +205,11 @@ fn describe(api: &Api, number: u32, device: c_int) -> Result<DeviceInfo, DriverE
 impl Driver for LoadedDriver {
     fn info(&self) -> &DeviceInfo {
         &self.info
+    }
+
+    fn with_another_stream(&self) -> Result<Box<dyn Driver>, DriverError> {
+        let own_stream = new_stream(&self.api, self.context)?;
+        Ok(Box::new(Checked(Self { own_stream, info: self.info.clone(), ..*self })))
     }
 
     fn push_context(&self) -> Result<(), DriverError> {

@@ -54,6 +54,9 @@ pub(crate) fn devices() -> Result<Vec<DeviceInfo>, DriverError> {
 pub(crate) trait Driver: Send + Sync {
     fn info(&self) -> &DeviceInfo;
 
+    /// The same device, with a new stream that is never destroyed.
+    fn with_another_stream(&self) -> Result<Box<dyn Driver>, DriverError>;
+
     /// Makes the device's primary context current on this thread, above whatever the application had.
     fn push_context(&self) -> Result<(), DriverError>;
 

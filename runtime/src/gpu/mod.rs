@@ -6,6 +6,7 @@ mod transfer;
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::Deref;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
@@ -16,14 +17,33 @@ use crate::settings::Config;
 use pool::{Block, Pool, size_class};
 use transfer::Pinned;
 
+/// How many pieces of a call may be on their way at once.
+pub(crate) const LANES: usize = 4;
+const USUAL_POOL_LIMIT: usize = 1 << 30;
+
 pub(crate) struct Gpu {
-    driver: Box<dyn Driver>,
+    /// All work goes here in order, but for the pieces of a call that runs in windows.
+    main: Lane,
+    for_pieces: [OnceCell<Lane>; LANES],
     /// For reports.
     pub(crate) label: String,
     /// The error after which no call can succeed.
     lost: OnceCell<DriverError>,
     pool: Mutex<Pool>,
+    /// The most bytes that the buffers of one call have had.
+    largest_call: AtomicUsize,
+}
+
+/// A stream, and the buffers through which its copies go.
+struct Lane {
+    driver: Box<dyn Driver>,
     pinned: Mutex<Option<Pinned>>,
+}
+
+impl Lane {
+    fn new(driver: Box<dyn Driver>) -> Self {
+        Self { driver, pinned: Mutex::default() }
+    }
 }
 
 impl Gpu {
@@ -41,11 +61,12 @@ impl Gpu {
     fn open() -> Result<Self, DriverError> {
         let driver = process::before_exit(|| driver::open(Config::current().device))??;
         let label = format!("GPU {}, {}", driver.info().number, driver.info().name);
-        Ok(Self { driver, label, lost: OnceCell::new(), pool: Mutex::default(), pinned: Mutex::default() })
+        let (for_pieces, lost, pool, largest_call) = Default::default();
+        Ok(Self { main: Lane::new(driver), for_pieces, label, lost, pool, largest_call })
     }
 
     pub(crate) fn info(&self) -> &DeviceInfo {
-        self.driver.info()
+        self.main.driver.info()
     }
 
     pub(crate) fn check_alive(&self) -> Result<(), DriverError> {
@@ -54,9 +75,35 @@ impl Gpu {
 
     /// Makes the GPU's context current until the result is dropped.
     pub(crate) fn enter(&'static self) -> Result<Current, DriverError> {
+        self.enter_on(&self.main)
+    }
+
+    /// The same for one of the [`LANES`], whose work keeps no order with that of the others.
+    pub(crate) fn enter_lane(&'static self, number: usize) -> Result<Current, DriverError> {
+        self.enter_on(
+            self.for_pieces[number].get_or_try_init(|| self.main.driver.with_another_stream().map(Lane::new))?,
+        )
+    }
+
+    fn enter_on(&'static self, lane: &'static Lane) -> Result<Current, DriverError> {
         self.check_alive()?;
-        self.driver.push_context()?;
-        Ok(Current { gpu: self, on_this_thread: PhantomData })
+        lane.driver.push_context()?;
+        Ok(Current { gpu: self, lane, on_this_thread: PhantomData })
+    }
+
+    /// Unless the user has set a limit, the pool keeps what one call needs, however much that is.
+    pub(crate) fn make_room_in_pool<'a>(&self, buffers: impl Iterator<Item = &'a Buffer>) {
+        let bytes = buffers.map(|buffer| buffer.block.bytes).sum();
+        if bytes > USUAL_POOL_LIMIT {
+            self.largest_call.fetch_max(bytes, Ordering::Relaxed);
+        }
+    }
+
+    fn pool_limit(&self) -> usize {
+        match Config::current().pool_limit {
+            Some(limit) => usize::try_from(limit).unwrap_or(usize::MAX),
+            None => USUAL_POOL_LIMIT.max(self.largest_call.load(Ordering::Relaxed)),
+        }
     }
 
     /// Keeps later calls from a device that this error shows to be lost.
@@ -92,6 +139,7 @@ impl fmt::Debug for Gpu {
 /// The driver, with its context current.
 pub(crate) struct Current {
     pub(crate) gpu: &'static Gpu,
+    lane: &'static Lane,
     on_this_thread: PhantomData<*const ()>,
 }
 
@@ -117,7 +165,7 @@ impl Deref for Current {
     type Target = dyn Driver;
 
     fn deref(&self) -> &Self::Target {
-        &*self.gpu.driver
+        &*self.lane.driver
     }
 }
 
@@ -150,7 +198,7 @@ impl Buffer {
 impl Drop for Buffer {
     fn drop(&mut self) {
         if self.block.bytes > 0 && !process::is_forked() {
-            let limit = usize::try_from(Config::current().pool_limit).unwrap_or(usize::MAX);
+            let limit = self.gpu.pool_limit();
             let surplus = self.gpu.pool.lock().give(self.block, limit);
             self.gpu.free(surplus);
         }

@@ -47,7 +47,7 @@ impl Current {
                 self.copy_in(dst.offset(start), pinned.half(start), length)?;
             }
         }
-        self.wait().inspect(|()| rates::BUS.observe(bytes as u64, started.elapsed()))
+        self.wait().inspect(|()| self.observe(bytes, started))
     }
 
     /// # Safety
@@ -66,13 +66,20 @@ impl Current {
             // SAFETY: the chunk has arrived, and lies in the destination.
             unsafe { ptr::copy_nonoverlapping(pinned.half(start), dst.add(start), length) };
         }
-        rates::BUS.observe(bytes as u64, started.elapsed());
+        self.observe(bytes, started);
         Ok(())
+    }
+
+    /// The other lanes share the bus, so their copies say little about it.
+    fn observe(&self, bytes: usize, started: Instant) {
+        if ptr::eq(self.lane, &self.gpu.main) {
+            rates::BUS.observe(bytes as u64, started.elapsed());
+        }
     }
 
     /// The idle buffers, unless the copy is small, another thread has them, or no memory can be pinned.
     fn pinned(&self, bytes: usize) -> Result<Option<MappedMutexGuard<'static, Pinned>>, DriverError> {
-        let Some(mut slot) = (bytes >= PINNED_FROM).then(|| self.gpu.pinned.try_lock()).flatten() else {
+        let Some(mut slot) = (bytes >= PINNED_FROM).then(|| self.lane.pinned.try_lock()).flatten() else {
             return Ok(None);
         };
         if slot.is_none() {

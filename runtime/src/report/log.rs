@@ -68,9 +68,9 @@ pub(crate) fn tuned(site: &Source, sizes: Option<&Sizes>, time: Duration) {
 }
 
 /// The region's large calls keep its general kernels.
-pub(crate) fn no_fit(site: &Source, reason: &Reason) {
+pub(crate) fn no_variant(site: &Source, variant: &str, reason: &Reason) {
     if Config::current().log {
-        line(format_args!("{site}: has no fitted kernels: {reason}"));
+        line(format_args!("{site}: has no {variant}: {reason}"));
     }
     if reason.is_a_fault() {
         fault(site, reason);

@@ -17,9 +17,9 @@ pub(crate) struct Record {
     pub(crate) device: Option<&'static str>,
     pub(crate) cache: Option<Origin>,
     pub(crate) schedule_hash: Option<Key>,
-    /// Whether the kernels were fitted to the call's sizes, and why a fit that the call waited for could not be made.
+    /// Why kernels other than the general ones, for which the call has waited, could not be made.
+    pub(crate) no_variant: Option<Box<Reason>>,
     pub(crate) is_fitted: bool,
-    pub(crate) no_fit: Option<Box<Reason>>,
     pub(crate) launches: u64,
     pub(crate) bytes_to_device: u64,
     pub(crate) bytes_to_host: u64,
@@ -37,6 +37,12 @@ impl Record {
         self.cache = self.cache.max(making.cache);
         self.analysis += making.analysis;
         self.compile += making.compile;
+    }
+
+    pub(crate) fn add_traffic(&mut self, other: &Self) {
+        self.launches += other.launches;
+        self.bytes_to_device += other.bytes_to_device;
+        self.bytes_to_host += other.bytes_to_host;
     }
 
     /// A call that needs several things counts as the farthest that it went for one.

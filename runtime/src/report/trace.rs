@@ -35,7 +35,7 @@ struct Line<'a> {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     fitted: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
-    no_fit: Option<String>,
+    no_variant: Option<String>,
     launches: u64,
     bytes_to_device: u64,
     bytes_to_host: u64,
@@ -65,7 +65,7 @@ pub(crate) fn append(path: &Path, site: &Source, record: &Record, outcome: Resul
         difference,
         largest_error,
         fitted: record.is_fitted,
-        no_fit: record.no_fit.as_ref().map(|reason| site.explain(reason)),
+        no_variant: record.no_variant.as_ref().map(|reason| site.explain(reason)),
         launches: record.launches,
         bytes_to_device: record.bytes_to_device,
         bytes_to_host: record.bytes_to_host,

@@ -4,7 +4,7 @@ use std::env;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use super::{Fitting, Settings, SettingsError, Strategy, Target};
+use super::{Occasions, Settings, SettingsError, Strategy, Target};
 use crate::os::from_home;
 
 const SWITCH: &str = "one of 1, true, yes, on, 0, false, no, off";
@@ -25,7 +25,8 @@ pub(super) fn apply(settings: &mut Settings) -> Vec<SettingsError> {
         read("OFFLOAD_EXPLAIN_SOURCE", SWITCH, switch, &mut settings.explain_source),
         read("OFFLOAD_TUNE", SWITCH, switch, &mut settings.tune),
         read("OFFLOAD_STRATEGY", "one of full, ppcg", strategy, &mut settings.strategy),
-        read("OFFLOAD_FIT", "one of large, always, off", fitting, &mut settings.fitting),
+        read("OFFLOAD_FIT", "one of large, always, off", occasions, &mut settings.fitting),
+        read("OFFLOAD_OVERLAP", "one of large, always, off", occasions, &mut settings.overlap),
         read_command("OFFLOAD_CC", &mut settings.c_compiler),
     ];
     read_path("OFFLOAD_CACHE_DIR", &mut settings.cache_dir);
@@ -101,11 +102,11 @@ fn strategy(word: &str) -> Option<Strategy> {
         .find_map(|(name, each)| (name == word).then_some(each))
 }
 
-fn fitting(word: &str) -> Option<Fitting> {
+fn occasions(word: &str) -> Option<Occasions> {
     match (word, switch(word)) {
-        ("always", _) => Some(Fitting::Always),
-        ("large" | "auto", _) | (_, Some(true)) => Some(Fitting::LargeCalls),
-        ("never", _) | (_, Some(false)) => Some(Fitting::Never),
+        ("always", _) => Some(Occasions::Always),
+        ("large" | "auto", _) | (_, Some(true)) => Some(Occasions::LargeCalls),
+        ("never", _) | (_, Some(false)) => Some(Occasions::Never),
         _ => None,
     }
 }

@@ -16,7 +16,6 @@ use crate::watch::Watch;
 pub(crate) use ranks::Ranks;
 
 const DEFAULT_CACHE_LIMIT: u64 = 256 << 20;
-const DEFAULT_POOL_LIMIT: u64 = 1 << 30;
 
 static CURRENT: OnceBox<Config> = OnceBox::new();
 
@@ -55,9 +54,9 @@ enum Strategy {
     Ppcg,
 }
 
-/// Which calls on a GPU get kernels that are fitted to their sizes.
+/// Which calls on a GPU get a treatment that only large ones repay.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Fitting {
+pub(crate) enum Occasions {
     #[default]
     LargeCalls,
     /// With each transformation on small data too, for tests.
@@ -90,7 +89,8 @@ pub struct Settings {
     explain_source: bool,
     tune: bool,
     strategy: Strategy,
-    fitting: Fitting,
+    fitting: Occasions,
+    overlap: Occasions,
     /// The program, and any arguments.
     c_compiler: Option<Vec<OsString>>,
 }
@@ -160,7 +160,8 @@ impl Settings {
         Self { cache_limit: Some(bytes), ..self }
     }
 
-    /// The most idle device memory to keep for later calls (`OFFLOAD_POOL_LIMIT`). The default is 1 GiB.
+    /// The most idle device memory to keep for later calls (`OFFLOAD_POOL_LIMIT`). The default is 1 GiB, or what
+    /// the largest call has needed if that is more.
     pub fn pool_limit(self, bytes: u64) -> Self {
         Self { pool_limit: Some(bytes), ..self }
     }
@@ -213,7 +214,7 @@ pub(crate) struct Config {
     /// `None` for a cache in memory only.
     pub(crate) cache_dir: Option<PathBuf>,
     pub(crate) cache_limit: u64,
-    pub(crate) pool_limit: u64,
+    pub(crate) pool_limit: Option<u64>,
     scratch_limit: Option<u64>,
     pub(crate) log: bool,
     pub(crate) trace: Option<PathBuf>,
@@ -223,7 +224,8 @@ pub(crate) struct Config {
     _for_explain: Option<Watch>,
     pub(crate) tune: bool,
     pub(crate) gpu_switches: Switches,
-    pub(crate) fitting: Fitting,
+    pub(crate) fitting: Occasions,
+    pub(crate) overlap: Occasions,
     /// The program, and any arguments.
     pub(crate) c_compiler: Vec<OsString>,
     pub(crate) c_flags: Vec<String>,
@@ -289,6 +291,7 @@ impl Config {
             tune,
             strategy,
             fitting,
+            overlap,
             c_compiler,
         } = settings;
         // The application may change its working folder later.
@@ -305,7 +308,7 @@ impl Config {
                 fixed(cache_dir).or_else(|| Some(dirs::cache_dir()?.join("offload")))
             },
             cache_limit: cache_limit.unwrap_or(DEFAULT_CACHE_LIMIT),
-            pool_limit: pool_limit.unwrap_or(DEFAULT_POOL_LIMIT),
+            pool_limit,
             scratch_limit,
             log,
             trace: fixed(trace),
@@ -317,7 +320,8 @@ impl Config {
             c_compiler: c_compiler.unwrap_or_else(|| vec!["cc".into()]),
             c_flags: environment::c_flags(),
             ranks,
-            fitting: if matches!(strategy, Strategy::Ppcg) { Fitting::Never } else { fitting },
+            fitting: if matches!(strategy, Strategy::Ppcg) { Occasions::Never } else { fitting },
+            overlap: if matches!(strategy, Strategy::Ppcg) { Occasions::Never } else { overlap },
             gpu_switches: match strategy {
                 Strategy::Full => Switches::GPU,
                 Strategy::Ppcg => Switches::PPCG,

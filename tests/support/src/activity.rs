@@ -2,6 +2,7 @@
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 use std::env;
 use std::fs::{self, File};
 use std::io::{self, Seek, SeekFrom};
@@ -35,7 +36,7 @@ pub struct Call {
     pub difference: Option<String>,
     pub largest_error: Option<f64>,
     pub fitted: bool,
-    pub no_fit: Option<String>,
+    pub no_variant: Option<String>,
     pub launches: u64,
     pub bytes_to_device: u64,
     pub bytes_to_host: u64,
@@ -153,6 +154,22 @@ impl Activity {
         self.assert_ran_on("cuda");
         let parallelism = self.parallelism();
         assert!(on_real_gpu() || parallelism >= MIN_PARALLELISM, "the parallelism is only {parallelism:.1}");
+    }
+
+    /// Every call ran on kernels that were fitted to its sizes.
+    #[track_caller]
+    pub fn assert_fitted(&self) {
+        self.assert_ran_on("cuda");
+        for call in &self.calls {
+            assert!(call.fitted, "{} ran on its general kernels: {:?}", call.site, call.no_variant);
+        }
+    }
+
+    /// Some launch was of a kernel with `words` in its name, where that can be seen.
+    #[track_caller]
+    pub fn assert_launched(&self, words: &str) {
+        let names: BTreeSet<&str> = self.launches.iter().map(|launch| launch.kernel.as_str()).collect();
+        assert!(on_real_gpu() || names.iter().any(|name| name.contains(words)), "no {words:?} among {names:?}");
     }
 
     /// Every call stayed plain, for a reason that contains `words`.
