@@ -13,6 +13,8 @@ pub struct Convergence {
     /// The newest path runs first, so an inner divergence ends before the other side of an outer one starts.
     ready: Vec<Path>,
     waiting: Vec<Waiting>,
+    /// The lanes of the path that was picked last.
+    running: Mask,
 }
 
 /// Lanes at one meeting that all name the same members.
@@ -40,6 +42,7 @@ impl Convergence {
 
     /// Takes the paths that the last branch made, releases the meetings that are complete, and picks a path.
     pub(super) fn next(&mut self, new: &mut Paths, step: &mut Step) -> Option<Path> {
+        let older = self.ready.len();
         self.ready.extend(new.drain());
         while let Some((meeting, company)) = self.complete_meeting(step) {
             if !matches!(meeting.kind, MeetingKind::Convergence(_)) {
@@ -48,12 +51,15 @@ impl Convergence {
             for released in self.waiting.extract_if(.., |waiting| waiting.lanes & company != 0) {
                 new.add(released.meeting.next, released.lanes);
             }
-            if meeting.kind == MeetingKind::ExclusiveWarpSync {
+            if company & self.running == 0 && matches!(meeting.kind, MeetingKind::Convergence(_)) {
+                // The running lanes have left this meeting by `BREAK`. They go first, since both may use the same barriers.
+                self.ready.splice(older..older, new.drain());
+            } else if meeting.kind == MeetingKind::ExclusiveWarpSync {
                 self.ready.extend(new.drain());
             }
         }
         self.ready.extend(new.drain());
-        self.ready.pop()
+        self.ready.pop().inspect(|path| self.running = path.lanes)
     }
 
     /// A meeting at which all members have arrived or exited, and the lanes that wait for it.
