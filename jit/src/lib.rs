@@ -46,6 +46,7 @@ mod symbolic;
 pub mod target;
 mod text;
 mod time_tiling;
+mod wavefronts;
 mod windows;
 
 use offload_descriptor::{CaptureId, IndexVec};

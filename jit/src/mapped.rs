@@ -15,6 +15,7 @@ use crate::scratch::{self, Group};
 use crate::strips;
 use crate::target::{Gpu, Processor, TargetInfo};
 use crate::time_tiling::{self, TimeTiling};
+use crate::wavefronts::{self, Wavefronts};
 use offload_descriptor::IndexVec;
 use std::collections::BTreeMap;
 
@@ -50,6 +51,7 @@ pub struct OneBlock {
 pub enum Rewrite {
     TimeTiles(TimeTiling),
     Blocks(Blocking),
+    Wavefronts(Wavefronts),
     /// For this section and the next few, which have no rewrites of their own.
     FusedRows(FusedRows),
 }
@@ -110,9 +112,12 @@ fn sections(
             && host.is_loop
             && !runs_in_pieces(mapping, &host)
         {
-            rewrite = match time_tiling::tile(scop, mapping, &host, homes, constraints, gpu)? {
-                Some(tiling) => Some(Rewrite::TimeTiles(tiling)),
-                None => blocking::block(scop, extremes, (mapping, &host), homes, (target, gpu))?.map(Rewrite::Blocks),
+            rewrite = if let Some(tiling) = time_tiling::tile(scop, mapping, &host, homes, constraints, gpu)? {
+                Some(Rewrite::TimeTiles(tiling))
+            } else if let Some(fronts) = wavefronts::tile(scop, (mapping, &host), homes, constraints, gpu)? {
+                Some(Rewrite::Wavefronts(fronts))
+            } else {
+                blocking::block(scop, extremes, (mapping, &host), homes, (target, gpu))?.map(Rewrite::Blocks)
             };
         }
         // A general program chooses at each call.

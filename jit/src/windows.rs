@@ -2,14 +2,14 @@
 
 use crate::bounds::{self, Reach};
 use crate::decline::Result;
-use crate::ir::{AccessId, Atom, Poly};
+use crate::ir::AccessId;
 use crate::isl::Set;
 use crate::mapping::{Kernel, Part};
 use crate::program::{Expr, MemoryId, Symbol, Touch, Window, Windows};
 use crate::promotion::{self, Home, Homes};
 use crate::reduction;
 use crate::scop::{Reference, Scop};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 pub fn of_kernel(scop: &Scop<'_>, kernel: &Kernel, homes: &Homes) -> Result<Windows> {
     let is_divisible = match kernel.axes.len().checked_sub(1) {
@@ -71,18 +71,9 @@ fn in_terms_of_the_call(kernel: &Kernel, expr: &Expr) -> Expr {
 
 /// Whether the outermost subscript depends on the axis that is cut.
 fn moves_with_the_piece(scop: &Scop<'_>, kernel: &Kernel, reference: &Reference) -> bool {
-    let counters = |poly: &Poly| {
-        let mut counters = BTreeSet::new();
-        poly.for_each_atom(&mut |atom| {
-            if let Atom::Counter(counter) = atom {
-                counters.insert(*counter);
-            }
-        });
-        counters
-    };
     match (reference.subscripts.get(scop.views[reference.view].expansion.len()), kernel.axes.last()) {
         (Some(Some(subscript)), Some(axis)) => {
-            !counters(subscript).is_disjoint(&counters(&axis.member.rows[&reference.statement]))
+            !subscript.counters().is_disjoint(&axis.member.rows[&reference.statement].counters())
         }
         _ => false,
     }

@@ -4,8 +4,8 @@
 
 use offload_jit::Program;
 use offload_jit::program::{Argument, Launch, MemoryId, Values};
-use smallvec::SmallVec;
 
+pub(crate) use crate::driver::Args;
 use crate::plan::Device;
 use crate::prepared::Prepared;
 use crate::reason::Reason;
@@ -37,8 +37,6 @@ pub(crate) fn run(program: &Program, call: &Prepared<'_>, transaction: &mut impl
     }
     Ok(())
 }
-
-pub(crate) type Args = SmallVec<[u64; 24]>;
 
 /// The arguments of kernels that each target supplies in its own way.
 pub(crate) struct Supplied<'a> {

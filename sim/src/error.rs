@@ -235,6 +235,12 @@ pub enum HandleKind {
     Stream,
     /// An event.
     Event,
+    /// A graph that nodes can be added to.
+    Graph,
+    /// One launch in a graph.
+    Node,
+    /// A graph that is ready to be launched.
+    ReadyGraph,
 }
 
 /// Why a module's text was rejected, and where.

@@ -102,7 +102,7 @@ pub struct Chunks {
 }
 
 /// A convex set around `set`: in a context, more pieces cost more than they tell.
-fn hull(set: Set) -> Result<Set> {
+pub fn hull(set: Set) -> Result<Set> {
     Ok(Set::from_basic_set(set.coalesce()?.remove_divs()?.simple_hull()?)?.remove_redundancies()?)
 }
 
@@ -168,7 +168,7 @@ fn values_of(scop: &Scop<'_>, kernel: &Kernel, statements: &[StmtId], part: Part
     Ok(values.extract_set(scop.isl.set("[x]")?.get_space()?)?.remove_divs()?.coalesce()?)
 }
 
-fn copies(scop: &Scop<'_>, tile: &Tile, launches: &Set) -> Result<Copies> {
+pub fn copies(scop: &Scop<'_>, tile: &Tile, launches: &Set) -> Result<Copies> {
     let unstrided = (0..).zip(&tile.dims).filter(|(_, dim)| dim.step == 1);
     let inside = unstrided.map(|(at, dim)| format!(" and 0 <= {} - {} < {}", Symbol::Cell(at), dim.first, dim.size));
     let context = scop.isl.set(&format!(": true{}", inside.collect::<String>()))?.intersect(launches.copy()?)?;

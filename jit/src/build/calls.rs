@@ -109,7 +109,7 @@ fn aligned(scop: &Scop<'_>, blocking: &Blocking, [first, last]: &[Expr; 2]) -> F
 }
 
 /// Of a value that goes from `first` towards `last` in these steps.
-fn from_to(first: Facts, last: Facts, step: i128) -> Facts {
+pub fn from_to(first: Facts, last: Facts, step: i128) -> Facts {
     Facts {
         zeros: first.or(Facts::exactly(step)).zeros,
         ..Facts::between(first.range.low, last.range.high.max(first.range.low))

@@ -13,6 +13,7 @@ mod reductions;
 mod statement;
 mod time_tiles;
 mod variables;
+mod wavefronts;
 
 use crate::ir::Scalar;
 use crate::kir::{Function, Module, Purpose, Variant};
@@ -74,6 +75,9 @@ fn rewritten<'a>(
 ) -> Vec<Function> {
     match rewrite {
         Rewrite::TimeTiles(tiling) => vec![builder(Variant::TimeTiled, tiling.threads()).time_tiled(tiling)],
+        Rewrite::Wavefronts(fronts) => {
+            vec![builder(Variant::Wavefronts, crate::wavefronts::THREADS).wavefronts(fronts, gpu.max_grid)]
+        }
         Rewrite::FusedRows(fused) => {
             vec![builder(Variant::FusedRows, fused.model(mapped).kernel.threads()).fused_rows(fused, mapped)]
         }

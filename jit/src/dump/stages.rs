@@ -194,6 +194,9 @@ fn rewrite(scop: &Scop<'_>, section: &MappedSection) -> Option<String> {
                 blocking.rounds.len()
             )
         }
+        Rewrite::Wavefronts(fronts) => {
+            format!("boxes of {} steps and {:?} points for kernels {kernels}\n", fronts.steps, fronts.points)
+        }
         Rewrite::FusedRows(fused) => {
             format!("fused rows for kernels {}\n", isl::list(fused.passes.iter().map(|(id, _)| id.raw())))
         }

@@ -117,6 +117,10 @@ fn of_rewrite(
             let shared_bytes = tiling.arrays.iter().map(|array| array.tile.bytes(scop) as u32).sum();
             Kernel { shared_bytes, operations: operations(&section.host.kernels), ..with_grid(function) }
         }
+        (Some(Rewrite::Wavefronts(fronts)), _) => {
+            let shared_bytes = fronts.tiles.iter().map(|(tile, _)| tile.bytes(scop) as u32).sum();
+            Kernel { shared_bytes, operations: operations(&section.host.kernels), ..with_grid(function) }
+        }
         (Some(Rewrite::FusedRows(fused)), _) => {
             let passes: Vec<KernelId> = fused.passes.iter().map(|(id, _)| *id).collect();
             Kernel { operations: operations(&passes), ..with_grid(function) }

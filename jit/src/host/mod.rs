@@ -8,6 +8,7 @@ mod one_block;
 pub mod skipped_stores;
 mod time_tiles;
 mod undo;
+mod wavefronts;
 
 use crate::decline::Result;
 use crate::kir::{self, Module, Purpose};
@@ -111,6 +112,9 @@ impl Writer<'_> {
             }
             Rewrite::Blocks(blocking) => {
                 blocks::launches(blocking, &|variant| self.function_for(section, variant), &self.polls)
+            }
+            Rewrite::Wavefronts(fronts) => {
+                wavefronts::launches(fronts, self.function_for(section, kir::Variant::Wavefronts), &self.polls)
             }
             Rewrite::FusedRows(fused) => {
                 let args = [[0.into(), 0.into()], fused.rows.clone()].concat();

@@ -2,7 +2,7 @@
 
 use super::{ParamId, VarId};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Add, Mul, Neg, Sub};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -95,6 +95,16 @@ impl Poly {
             visit(atom);
             atom.parts().for_each(|part| part.for_each_atom(visit));
         }
+    }
+
+    pub fn counters(&self) -> BTreeSet<VarId> {
+        let mut counters = BTreeSet::new();
+        self.for_each_atom(&mut |atom| {
+            if let Atom::Counter(counter) = atom {
+                counters.insert(*counter);
+            }
+        });
+        counters
     }
 
     pub fn any_atom(&self, test: impl Fn(&Atom) -> bool) -> bool {

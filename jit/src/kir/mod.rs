@@ -116,6 +116,7 @@ pub enum Variant {
     /// This kernel of its third stage.
     Product(usize),
     FusedRows,
+    Wavefronts,
 }
 
 #[derive(Clone, Debug)]
@@ -338,6 +339,7 @@ impl Function {
             Purpose::Section(section, Variant::TimeTiled) => format!("section{section}_time_tiled"),
             Purpose::Section(section, Variant::Panels) => format!("section{section}_panels"),
             Purpose::Section(section, Variant::Product(number)) => format!("section{section}_product{number}"),
+            Purpose::Section(section, Variant::Wavefronts) => format!("section{section}_wavefronts"),
             Purpose::Section(section, Variant::FusedRows) => format!("section{section}_fused_rows"),
         }
     }

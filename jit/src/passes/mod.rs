@@ -102,7 +102,7 @@ fn for_a_gpu(passes: &mut Runner<'_>, gpu: &Gpu, target: &TargetInfo) -> Result<
     if target.fit.is_some() {
         passes.each("narrow", narrow::run)?;
     }
-    for_any_processor(passes)
+    for_any_processor(passes, false)
 }
 
 fn for_a_cpu(passes: &mut Runner<'_>) -> Result<()> {
@@ -125,15 +125,15 @@ fn for_a_cpu(passes: &mut Runner<'_>) -> Result<()> {
     passes.each("failures", failures::run)?;
     passes.each("polls", polls::run)?;
     passes.each("lane_verdicts", lane_verdicts::run)?;
-    for_any_processor(passes)?;
+    for_any_processor(passes, true)?;
     // Last, since a dry run takes the same arguments as its kernel.
     passes.whole("dry_runs", dry_runs::run)
 }
 
-fn for_any_processor(passes: &mut Runner<'_>) -> Result<()> {
+fn for_any_processor(passes: &mut Runner<'_>, keeps_the_call: bool) -> Result<()> {
     // Late, since the other passes expect each load and each operation in a statement of its own.
     passes.each("inline", inline::run)?;
-    passes.each("signature", signature::run)
+    passes.each("signature", |function| signature::run(function, keeps_the_call))
 }
 
 struct Runner<'a> {

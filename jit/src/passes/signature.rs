@@ -13,7 +13,8 @@ use std::collections::BTreeSet;
 /// Unless told that one block will do, the assembler spills so that more blocks of this size fit on a multiprocessor.
 const LARGE_BLOCK: u32 = 512;
 
-pub fn run(function: &mut Function) {
+/// `keeps_the_call`: the runtime finds a launch's range by the places of the call's values, so none may be left out.
+pub fn run(function: &mut Function, keeps_the_call: bool) {
     let mut used = kir::vars_in_indices(&function.body);
     kir::walk_exprs(&function.body, &mut |expr| {
         if let Expr::Var(var) = expr {
@@ -41,8 +42,7 @@ pub fn run(function: &mut Function) {
             Argument::Memory(_) if !has_barrier => Promise::Exclusive,
             _ => Promise::Nothing,
         };
-        // The runtime finds a launch's range by the places of the call's values, so those are all kept.
-        if used.contains(&var) || matches!(argument, Argument::OfCall(_)) {
+        if used.contains(&var) || (keeps_the_call && matches!(argument, Argument::OfCall(_))) {
             parameters.push(Parameter { var, argument, promise });
         }
     }

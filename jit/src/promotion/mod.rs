@@ -95,6 +95,11 @@ pub fn promote(scop: &Scop<'_>, kernel: &Kernel, homes: &Homes, switches: &Switc
     Ok(Promotion { registers, tiles: shared::tiles(scop, kernel, &groups, switches)? })
 }
 
+/// See [`shared::of_a_box`].
+pub fn tiles_of_a_box(scop: &Scop<'_>, kernel: &Kernel, homes: &Homes) -> Result<Option<Vec<Tile>>> {
+    shared::of_a_box(scop, kernel, &groups::of_kernel(scop, kernel, homes)?)
+}
+
 /// `View[x]`, for some instances: all that the references touch, what must be loaded for them, and what they may write.
 struct Footprints {
     touched: Set,

@@ -23,6 +23,8 @@ const MIN_VOLUME: i128 = 8;
 enum Benefit {
     Coalescing,
     Reuse,
+    /// The threads hand values to one another from step to step.
+    Exchange,
 }
 
 /// The tiles of each phase. Those that help most get the budget first.
@@ -41,6 +43,24 @@ pub fn tiles(scop: &Scop<'_>, kernel: &Kernel, groups: &[Group], switches: &Swit
         all.push(tiles);
     }
     Ok(all)
+}
+
+/// For a kernel whose block runs a chunk step by step, with a barrier after each. `None` unless all that is written fits.
+pub fn of_a_box(scop: &Scop<'_>, kernel: &Kernel, groups: &[Group]) -> Result<Option<Vec<Tile>>> {
+    let (phase, mut budget, mut tiles) = (&kernel.phases[0], i128::from(kernel.shared_budget), Vec::new());
+    let mut groups = in_phase(scop, &kernel.tree_of(phase), groups);
+    groups.sort_by_key(|group| !group.is_written);
+    for group in groups {
+        match tile(scop, kernel, phase, &group, Benefit::Exchange, budget, &Switches::GPU)? {
+            Some(tile) => {
+                budget -= tile.bytes(scop);
+                tiles.push(tile);
+            }
+            None if group.is_written => return Ok(None),
+            None => {}
+        }
+    }
+    Ok(Some(tiles))
 }
 
 /// The groups that a tile would help in this phase, best first.
@@ -148,7 +168,7 @@ fn tile(
     let instances = kernel.instances(scop, &phase.statements(), Part::Block, outer_loop(phase))?;
     let Some(elements) = touched(scop, &references, &instances)? else { return Ok(None) };
     let hull = elements.copy()?.remove_divs()?.get_simple_fixed_box_hull()?;
-    if elements.n_basic_set()? > MAX_PIECES || !hull.is_valid()? {
+    if (elements.n_basic_set()? > MAX_PIECES && benefit != Benefit::Exchange) || !hull.is_valid()? {
         return Ok(None);
     }
     let mut dims = Vec::new();
@@ -166,6 +186,7 @@ fn tile(
     }
     let bytes = i128::from(scop.region.arrays[scop.array_of(references[0])].ty.bytes());
     let (contiguous, padding) = match kernel.block {
+        Block::Threads if benefit == Benefit::Exchange => (dims.len() - 1, padding_for_a_diagonal(&dims)),
         Block::Threads if matches!(kernel.teamwork, Teamwork::Vectors | Teamwork::WarpTiles) => {
             rows_for_runs(kernel, &dims, bytes)
         }
@@ -209,6 +230,16 @@ fn padding_for_banks(kernel: &Kernel, phase: &Tree, dims: &[TileDim], bytes: i12
     }
     let follows_x = row.first.mentions(|symbol| symbol == Symbol::Origin(0));
     if row.size % 2 == 0 && !follows_x && benefit == Benefit::Coalescing { 1 } else { 0 }
+}
+
+/// Makes the distance between the elements of neighbouring threads odd, so that a warp's lie in different banks.
+fn padding_for_a_diagonal(dims: &[TileDim]) -> i128 {
+    let [.., rows, columns] = dims else { return 0 };
+    let shift = |dim: &TileDim| {
+        let at = |origin: i128| dim.first.evaluate(&|symbol| Some(if symbol == Symbol::Origin(0) { origin } else { 0 }));
+        at(1).zip(at(0)).map_or(0, |(next, own)| next - own)
+    };
+    (shift(rows) % 2 != 0 && (columns.size + shift(columns)) % 2 == 0).into()
 }
 
 /// The dimension along which a thread's runs of points lie, and its padding. If the tile is the transpose of the array's

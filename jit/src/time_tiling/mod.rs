@@ -122,7 +122,7 @@ fn touched_along(axis: usize, arrays: &[TiledArray], usages: &[Usage]) -> [Expr;
     [end(0, Binary::Min, FAR), end(1, Binary::Max, -FAR)]
 }
 
-fn is_light(scop: &Scop<'_>, statements: &[StmtId]) -> bool {
+pub fn is_light(scop: &Scop<'_>, statements: &[StmtId]) -> bool {
     let cost = |inst: &Inst| match inst {
         Inst::Loop { .. } | Inst::Claim { .. } => MAX_INSTRUCTIONS + 1,
         Inst::Set { op: Op::Math(_), .. } | Inst::For(_) => 20,

@@ -8,9 +8,10 @@ use offload_jit::Scalar;
 use offload_jit::program::{Action, Allocation, Command, Launch, Memory, MemoryId, Rows};
 use smallvec::{SmallVec, smallvec};
 
+use super::graphs;
 use super::job::{Job, needed};
 use crate::bind::{HostMemory, Writes};
-use crate::driver::{self, DevicePtr, DriverError, EventHandle};
+use crate::driver::{self, DevicePtr, DriverError, EventHandle, Node};
 use crate::execute::{self, Args, Supplied, Transaction};
 use crate::gpu::{Buffer, Current};
 use crate::mirror::Mirror;
@@ -46,6 +47,8 @@ pub(super) struct OnGpu<'a, 'call> {
     /// Of all launches so far, and of those before the flag was last read.
     work: u64,
     checked_work: u64,
+    /// Launches that are held back, since they may make a graph.
+    run: Vec<Node>,
     has_launched: bool,
     /// Whether a launch may still be running.
     is_busy: bool,
@@ -206,6 +209,7 @@ impl<'a, 'call> OnGpu<'a, 'call> {
             flag: None,
             work: 0,
             checked_work: 0,
+            run: Vec::new(),
             has_launched: false,
             is_busy: false,
             started: None,
@@ -327,9 +331,35 @@ impl<'a, 'call> OnGpu<'a, 'call> {
             launch,
         );
         self.record.launches += 1;
-        let start = || self.driver.launch(executable.functions[launch.kernel], launch.grid, launch.block, &args);
-        if self.is_past_return() { self.driver.gpu.insist(start) } else { start() }?;
+        let function = executable.functions[launch.kernel];
+        if call.plan.survey.launches < graphs::LEAST_LAUNCHES as f64 {
+            return self.start(|driver| driver.launch(function, launch.grid, launch.block, &args));
+        }
+        self.run.push(Node { function, grid: launch.grid, block: launch.block, args });
+        if self.run.len() < graphs::MOST_LAUNCHES { Ok(()) } else { self.launch_the_run() }
+    }
+
+    #[inline(always)]
+    fn start(&mut self, launch: impl Fn(&Current) -> Result<(), DriverError>) -> Result<(), DriverError> {
+        if self.is_past_return() { self.driver.gpu.insist(|| launch(self.driver)) } else { launch(self.driver) }?;
         self.has_launched = true;
+        Ok(())
+    }
+
+    fn launch_the_run(&mut self) -> Result<(), DriverError> {
+        let mut run = std::mem::take(&mut self.run);
+        match self.job.executable.graphs.try_launch(self.driver, &run) {
+            Some(Ok(())) => self.has_launched = true,
+            Some(Err(error)) if error.is_sticky() => return Err(error),
+            // A graph that was refused has not begun.
+            Some(Err(_)) | None => {
+                for Node { function, grid, block, args } in &run {
+                    self.start(|driver| driver.launch(*function, *grid, *block, args))?;
+                }
+            }
+        }
+        run.clear();
+        self.run = run;
         Ok(())
     }
 
@@ -356,6 +386,9 @@ impl<'a, 'call> OnGpu<'a, 'call> {
 
     #[inline(always)]
     fn read_flag(&mut self) -> Result<(), Reason> {
+        if !self.run.is_empty() {
+            self.launch_the_run()?;
+        }
         self.wait_for_kernels()?;
         self.checked_work = self.work;
         self.flag.as_ref().map_or(Ok(()), |flag| check_flag(self.driver, flag))

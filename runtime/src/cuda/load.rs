@@ -8,6 +8,7 @@ use offload_jit::{Fit, Program};
 
 use super::Architecture;
 use super::fitted::Fits;
+use super::graphs::Graphs;
 use super::tune::Tuning;
 use super::windows::InWindows;
 use crate::backend::{Analysed, Build};
@@ -36,6 +37,7 @@ pub(crate) struct Executable {
     pub(super) functions: IndexVec<KernelId, FunctionHandle>,
     pub(super) tuning: Tuning,
     pub(super) fits: Fits,
+    pub(super) graphs: Graphs,
     pub(super) is_fitted: bool,
     pub(super) has_windows: bool,
     pub(super) in_windows: InWindows,
@@ -91,6 +93,7 @@ impl Executable {
             schedule_hash,
             tuning: Tuning::default(),
             fits: Fits::default(),
+            graphs: Graphs::default(),
             is_fitted,
             has_windows,
             in_windows: InWindows::default(),

@@ -3,6 +3,7 @@
 mod architecture;
 mod execute;
 mod fitted;
+mod graphs;
 mod job;
 mod load;
 mod tune;

@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::ptr;
 
-use super::{DevicePtr, DriverError, Rows};
+use super::{DevicePtr, DriverError, Node, Rows};
 
 /// Every GPU takes 4 KiB of kernel parameters.
 const MAX_ARGUMENTS: usize = 4096 / size_of::<u64>();
@@ -18,6 +18,23 @@ pub(super) fn with_argument_addresses(
         ..=USUAL_ARGUMENTS => launch(&addresses::<USUAL_ARGUMENTS>(args)),
         count if count <= MAX_ARGUMENTS => launch(&addresses::<MAX_ARGUMENTS>(args)),
         _ => Err(DriverError::Misuse("a kernel has more than 4 KiB of parameters")),
+    }
+}
+
+/// `CUDA_KERNEL_NODE_PARAMS_v1`.
+#[repr(C)]
+pub(super) struct KernelNode {
+    function: usize,
+    grid: [u32; 3],
+    block: [u32; 3],
+    shared_bytes: u32,
+    args: *const *mut c_void,
+    extra: *const *mut c_void,
+}
+
+impl KernelNode {
+    pub(super) fn new(&Node { function, grid, block, .. }: &Node, args: &[*mut c_void]) -> Self {
+        Self { function: function.0, grid, block, shared_bytes: 0, args: args.as_ptr(), extra: ptr::null() }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::error::status;
-use super::{DeviceInfo, DevicePtr, Driver, DriverError, EventHandle, FunctionHandle, ModuleHandle, Rows};
+use super::{DeviceInfo, DevicePtr, Driver, DriverError, EventHandle, FunctionHandle, GraphHandle, ModuleHandle, Node, Rows};
 use crate::os::process;
 
 pub(super) struct Checked<D>(pub(super) D);
@@ -133,6 +133,18 @@ impl<D: Driver> Driver for Checked<D> {
         args: &[u64],
     ) -> Result<(), DriverError> {
         if grid.contains(&0) { Ok(()) } else { self.backend()?.launch(function, grid, block, args) }
+    }
+
+    fn graph(&self, nodes: &[Node]) -> Result<GraphHandle, DriverError> {
+        self.backend()?.graph(nodes)
+    }
+
+    fn launch_graph(&self, graph: GraphHandle) -> Result<(), DriverError> {
+        self.backend()?.launch_graph(graph)
+    }
+
+    fn forget_graph(&self, graph: GraphHandle) -> Result<(), DriverError> {
+        self.backend()?.forget_graph(graph)
     }
 
     fn wait(&self) -> Result<(), DriverError> {

@@ -10,11 +10,11 @@ use std::time::Duration;
 
 use libloading::Library;
 
-use super::abi::{PitchedCopy, with_argument_addresses};
+use super::abi::{KernelNode, PitchedCopy, with_argument_addresses};
 use super::checked::Checked;
 use super::error::{check, insist};
 use super::{
-    DeviceChoice, DeviceInfo, DevicePtr, Driver, DriverError, EventHandle, FunctionHandle, ModuleHandle, Rows,
+    DeviceChoice, DeviceInfo, DevicePtr, Driver, DriverError, EventHandle, FunctionHandle, GraphHandle, ModuleHandle, Node, Rows,
 };
 
 pub(super) fn library() -> String {
@@ -79,6 +79,12 @@ entry_points! {
         function: Handle, grid_x: c_uint, grid_y: c_uint, grid_z: c_uint, block_x: c_uint, block_y: c_uint,
         block_z: c_uint, shared_bytes: c_uint, stream: Handle, args: *const *mut c_void, extra: *const *mut c_void
     );
+    create_graph = cuGraphCreate(graph: &mut Handle, flags: c_uint);
+    add_node = cuGraphAddKernelNode(node: &mut Handle, graph: Handle, after: *const Handle, count: usize, launch: &KernelNode);
+    instantiate = cuGraphInstantiateWithFlags(ready: &mut Handle, graph: Handle, flags: u64);
+    destroy_graph = cuGraphDestroy(graph: Handle);
+    launch_graph = cuGraphLaunch(ready: Handle, stream: Handle);
+    destroy_ready_graph = cuGraphExecDestroy(ready: Handle);
     create_stream = cuStreamCreate(stream: &mut Handle, flags: c_uint);
     wait = cuStreamSynchronize(stream: Handle);
     create_event = cuEventCreate(event: &mut Handle, flags: c_uint);
@@ -304,6 +310,35 @@ impl Driver for LoadedDriver {
             // SAFETY: the function's module is never unloaded, and the arguments are copied before the call returns.
             unsafe { self.api.launch(function.0, grid_x, grid_y, grid_z, x, y, z, 0, self.stream(), args, extra) }
         })
+    }
+
+    fn graph(&self, nodes: &[Node]) -> Result<GraphHandle, DriverError> {
+        let (mut graph, mut ready, mut latest) = (0, 0, 0);
+        // SAFETY: the call writes only to `graph`.
+        unsafe { self.api.create_graph(&mut graph, 0) }?;
+        let added = nodes.iter().enumerate().try_for_each(|(number, node)| {
+            with_argument_addresses(&node.args, |args| {
+                let (launch, earlier) = (KernelNode::new(node, args), [latest]);
+                // SAFETY: the function's module is never unloaded, and the arguments are copied before the call returns.
+                unsafe { self.api.add_node(&mut latest, graph, earlier.as_ptr(), number.min(1), &launch) }
+            })
+        });
+        // SAFETY: the graph is live, and what is made of it does not depend on it.
+        unsafe {
+            let made = added.and_then(|()| self.api.instantiate(&mut ready, graph, 0));
+            let _ = insist(|| self.api.destroy_graph(graph));
+            made.map(|()| GraphHandle(ready))
+        }
+    }
+
+    fn launch_graph(&self, graph: GraphHandle) -> Result<(), DriverError> {
+        // SAFETY: a handle is not used once it is forgotten.
+        unsafe { self.api.launch_graph(graph.0, self.stream()) }
+    }
+
+    fn forget_graph(&self, graph: GraphHandle) -> Result<(), DriverError> {
+        // SAFETY: as above.
+        unsafe { self.api.destroy_ready_graph(graph.0) }
     }
 
     fn wait(&self) -> Result<(), DriverError> {

@@ -14,6 +14,8 @@ mod tests;
 
 use std::time::Duration;
 
+use smallvec::SmallVec;
+
 pub(crate) use error::{DriverError, insist};
 #[cfg(feature = "cust")]
 pub use lent::with_stream;
@@ -111,6 +113,13 @@ pub(crate) trait Driver: Send + Sync {
         args: &[u64],
     ) -> Result<(), DriverError>;
 
+    fn graph(&self, nodes: &[Node]) -> Result<GraphHandle, DriverError>;
+
+    fn launch_graph(&self, graph: GraphHandle) -> Result<(), DriverError>;
+
+    /// Launches of it that are queued still run.
+    fn forget_graph(&self, graph: GraphHandle) -> Result<(), DriverError>;
+
     /// Waits for everything queued, and reports what went wrong in it.
     fn wait(&self) -> Result<(), DriverError>;
 
@@ -167,6 +176,21 @@ pub(crate) struct FunctionHandle(usize);
 /// Meaningful only to the driver that made it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct EventHandle(usize);
+
+/// Launches that are ready to run in order. Meaningful only to the driver that made it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct GraphHandle(usize);
+
+/// One launch of a graph. Its grid is not empty.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Node {
+    pub(crate) function: FunctionHandle,
+    pub(crate) grid: [u32; 3],
+    pub(crate) block: [u32; 3],
+    pub(crate) args: Args,
+}
+
+pub(crate) type Args = SmallVec<[u64; 24]>;
 
 /// Rows of equal width. A pitch is the number of bytes from the start of one row to the start of the next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

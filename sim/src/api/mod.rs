@@ -6,6 +6,7 @@
 mod contexts;
 mod copies;
 mod devices;
+mod graphs;
 mod in_flight;
 mod memory;
 mod modules;

@@ -58,16 +58,21 @@ entry_points! { driver;
             return Err(Error::BadArgument("the simulator takes arguments only through kernelParams"));
         }
         let shape = Shape { grid: [grid_x, grid_y, grid_z], block: [block_x, block_y, block_z], shared_bytes };
-        let argument = |index: usize, parameter: &mut [u8]| {
-            // SAFETY: the array has a pointer for each of the kernel's parameters.
-            let value = (!arguments.is_null()).then(|| unsafe { arguments.add(index).read() });
-            let value = value.filter(|value| !value.is_null()).ok_or(Error::BadArgument("a kernel argument is null"))?;
-            // SAFETY: it points at a value of the parameter's size.
-            unsafe { value.copy_to_nonoverlapping(parameter.as_mut_ptr(), parameter.len()) };
-            Ok(())
-        };
+        // SAFETY: the caller's promise is passed on.
+        let argument = |index: usize, parameter: &mut [u8]| unsafe { read_argument(arguments, index, parameter) };
         driver.on_stream(stream, |driver| driver.launch(function, shape, argument).map(drop))
     }
+}
+
+/// # Safety
+/// `arguments` is null, or has a pointer at `index`. That is null, or points at a value of the parameter's size.
+pub(super) unsafe fn read_argument(arguments: *const *const u8, index: usize, parameter: &mut [u8]) -> Result<(), Error> {
+    // SAFETY: the caller's promise.
+    let value = (!arguments.is_null()).then(|| unsafe { arguments.add(index).read() });
+    let value = value.filter(|value| !value.is_null()).ok_or(Error::BadArgument("a kernel argument is null"))?;
+    // SAFETY: as above.
+    unsafe { value.copy_to_nonoverlapping(parameter.as_mut_ptr(), parameter.len()) };
+    Ok(())
 }
 
 /// # Safety

@@ -15,6 +15,16 @@ impl Driver {
         &mut self,
         function: Handle,
         shape: Shape,
+        argument: impl FnMut(usize, &mut [u8]) -> Result<(), Error>,
+    ) -> Result<Counters, Error> {
+        self.launch_as(false, function, shape, argument)
+    }
+
+    pub(super) fn launch_as(
+        &mut self,
+        is_in_graph: bool,
+        function: Handle,
+        shape: Shape,
         mut argument: impl FnMut(usize, &mut [u8]) -> Result<(), Error>,
     ) -> Result<Counters, Error> {
         let device = self.current_device()?;
@@ -43,7 +53,7 @@ impl Driver {
             return Err(error);
         }
         if let Some(path) = &self.settings.report {
-            report::launch(path, kernel, &shape, &counters);
+            report::launch(path, kernel, &shape, is_in_graph, &counters);
         }
         Ok(counters)
     }

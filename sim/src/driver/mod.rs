@@ -3,6 +3,7 @@
 mod attributes;
 mod contexts;
 mod cubins;
+mod graphs;
 mod launch;
 mod memory;
 mod modules;

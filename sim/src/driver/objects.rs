@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 use std::time::Instant;
 
+use super::graphs::Node;
 use super::order::Progress;
 use crate::error::{Error, HandleKind};
 use crate::ir::Kernel;
 
-/// A context, module, function, stream or event. It has the size of a pointer, but points at nothing.
+/// A context, module, function, stream, event or graph. It has the size of a pointer, but points at nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct Handle(pub(super) usize);
@@ -47,6 +48,8 @@ pub struct Objects {
     pub functions: Table<Function>,
     pub streams: Table<Stream>,
     pub events: Table<Event>,
+    pub graphs: Table<Vec<Node>>,
+    pub ready_graphs: Table<Vec<Node>>,
 }
 
 impl Default for Objects {
@@ -56,6 +59,8 @@ impl Default for Objects {
             functions: Table::new(HandleKind::Function),
             streams: Table::new(HandleKind::Stream),
             events: Table::new(HandleKind::Event),
+            graphs: Table::new(HandleKind::Graph),
+            ready_graphs: Table::new(HandleKind::ReadyGraph),
         }
     }
 }
@@ -66,6 +71,8 @@ impl Objects {
         self.functions.destroy_all(device);
         self.streams.destroy_all(device);
         self.events.destroy_all(device);
+        self.graphs.destroy_all(device);
+        self.ready_graphs.destroy_all(device);
     }
 }
 

@@ -66,6 +66,7 @@ pub struct Launch {
     pub grid: [u32; 3],
     pub block: [u32; 3],
     pub code: String,
+    pub in_graph: bool,
     pub instructions: u64,
     pub float_instructions: u64,
     pub thread_instructions: u64,

@@ -93,7 +93,7 @@ impl Builder<'_> {
         Stmt::when(self.index(&chunks.any), stmts)
     }
 
-    fn copy(&mut self, direction: Direction, planned: &promotion::Tile, tile: &Tile, wanted: &Expr) -> Stmt {
+    pub(super) fn copy(&mut self, direction: Direction, planned: &promotion::Tile, tile: &Tile, wanted: &Expr) -> Stmt {
         let (home, wanted) = (self.in_view(planned.view, &tile.cells()), self.index(wanted));
         Stmt::Copy(TileCopy { direction, tile: tile.clone(), home, wanted, is_written: planned.is_written }.into())
     }

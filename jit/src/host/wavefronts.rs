@@ -1,0 +1,13 @@
+//! The host's loop over the fronts of a tiled wavefront.
+
+use crate::program::{Expr, KernelId, Step, Symbol};
+use crate::wavefronts::Wavefronts;
+
+pub fn launches(fronts: &Wavefronts, function: KernelId, polls: &[Step]) -> Vec<Step> {
+    let front = Expr::from(Symbol::Loop(0));
+    let in_front = |expr: &Expr| expr.substituted(&|symbol| (symbol == Symbol::Host(0)).then(|| front.clone()));
+    let launch = Step::launch(function, fronts.ranges().iter().map(in_front).chain([front.clone()]).collect());
+    let body = [&[Step::when(in_front(&fronts.is_launched), vec![launch])], polls].concat();
+    let [first, last] = fronts.fronts.clone();
+    vec![Step::For { depth: 0, first, last, step: 1.into(), body }]
+}
