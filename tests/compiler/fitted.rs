@@ -63,12 +63,13 @@ fn a_table_that_changes_is_not_taken_from_the_fit() {
 
 #[test]
 fn a_map_of_bytes_moves_sixteen_in_each_request() {
-    let run = fitted(|| {
-        let x: Vec<u8> = integers(1 << 16, 256).into_iter().map(|value| value as u8).collect();
+    let run = on_cuda(|| {
+        let x: Vec<u8> = integers(1 << 22, 256).into_iter().map(|value| value as u8).collect();
         let mut y = vec![0_u8; x.len()];
         compare!([y] { for i in 0..x.len() { y[i] = x[i].saturating_add(40); } }).unwrap();
     });
-    with_counters(|| assert_eq!(run.total(|launch| launch.global_requests), 2 * (1 << 16) / (32 * 16)));
+    run.assert_fitted();
+    with_counters(|| assert_eq!(run.total(|launch| launch.global_requests), 2 * (1 << 22) / (32 * 16)));
 }
 
 #[test]

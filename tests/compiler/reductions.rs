@@ -120,7 +120,7 @@ fn a_warp_sums_each_row() {
         })
         .unwrap();
     });
-    run.assert_has("mapped.txt", "by a warp for each row");
+    run.assert_has("mapped.txt", "by a warp or block for each row");
     run.assert_parallel();
 }
 

@@ -119,7 +119,7 @@ simulated! {
     }
 
     fn a_long_loop_of_small_steps_is_cut_into_launches_that_the_watchdog_allows() {
-        let run = Child::on("cuda").env("OFFLOAD_SIM_WATCHDOG_MS", "15").run(|| {
+        let run = Child::on("cuda").env("OFFLOAD_SIM_WATCHDOG_MS", "15").env("OFFLOAD_FIT", "off").run(|| {
             let (mut from, mut to) = (ramp(20), ramp(20));
             let outcome = compare!([from, to] {
                 for step in 3..50_000 {

@@ -47,7 +47,7 @@ impl MappedKernel {
 /// A kernel that one block runs for some of its points, among others. It keeps nothing in registers or tiles.
 pub struct Sweep {
     pub kernel: MappedKernel,
-    /// Whether it has any instance at `Symbol::Host`.
+    /// Whether it may have any instance at `Symbol::Host`. Its code counts on that.
     pub runs: Expr,
 }
 
@@ -55,7 +55,8 @@ impl Sweep {
     pub fn new(scop: &Scop<'_>, kernel: Kernel) -> Result<Self> {
         let nothing_promoted =
             Promotion { registers: Vec::new(), tiles: kernel.phases.iter().map(|_| Vec::new()).collect() };
-        Ok(Self { runs: is_launched(scop, &kernel)?, kernel: MappedKernel::new(scop, kernel, nothing_promoted)? })
+        let runs = scop.isl.test(contexts(scop, &kernel)?[0].copy()?, &scop.isl.set(" : ")?)?;
+        Ok(Self { runs, kernel: MappedKernel::new(scop, kernel, nothing_promoted)? })
     }
 }
 
@@ -111,12 +112,16 @@ pub fn is_launched(scop: &Scop<'_>, kernel: &Kernel) -> Result<Expr> {
     scop.isl.test(kernel.instances(scop, &kernel.statements, Part::Launch, None)?.params()?, &scop.isl.set(" : ")?)
 }
 
-fn generate(scop: &Scop<'_>, kernel: &Kernel, promotion: &Promotion) -> Result<KernelAst> {
-    let isl = scop.isl;
+/// Convex sets around the launches and the points that have any instance.
+fn contexts(scop: &Scop<'_>, kernel: &Kernel) -> Result<[Set; 2]> {
     let all_points = kernel.instances(scop, &kernel.statements, Part::Point, None)?.params()?;
     let points = hull(all_points.copy()?)?;
     let launches = hull(isl::without_params(all_points, |symbol| matches!(symbol, Symbol::Point(_)))?)?;
-    let points = points.intersect(launches.copy()?)?;
+    Ok([launches.copy()?, points.intersect(launches)?])
+}
+
+fn generate(scop: &Scop<'_>, kernel: &Kernel, promotion: &Promotion) -> Result<KernelAst> {
+    let (isl, [launches, points]) = (scop.isl, contexts(scop, kernel)?);
     let code = |phase: &Tree, chunked: Option<&Member>| {
         if kernel.block == Block::Loops {
             let instances = kernel.instances(scop, &phase.statements(), Part::Block, chunked)?;

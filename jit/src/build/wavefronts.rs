@@ -17,7 +17,7 @@ impl Builder<'_> {
         let front = self.new_index("front");
         let ranges: Vec<_> = self.function.axes.iter().flat_map(|axis| [axis.first, axis.last]).collect();
         self.take_from_the_call(ranges.into_iter().chain([front]));
-        let [first, last] = fronts.fronts.each_ref().map(|end| calls::facts(self.scop, end, &[]));
+        let [first, last] = fronts.fronts().each_ref().map(|end| calls::facts(self.scop, end, &[]));
         let of_front = [calls::from_to(first, last, 1)];
         let call: Vec<Facts> = fronts.ranges().iter().map(|end| calls::facts(self.scop, end, &of_front)).collect();
         self.expect_of_the_call(&[&call[..], &of_front].concat());
@@ -25,8 +25,11 @@ impl Builder<'_> {
         let tiles: Vec<Tile> = fronts.tiles.iter().map(|(tile, _)| self.tile(tile)).collect();
         let (mut loads, mut stores) = (Vec::new(), Vec::new());
         for ((planned, copies), tile) in fronts.tiles.iter().zip(&tiles) {
-            loads.extend((copies.load != Expr::Const(0)).then(|| self.copy(Direction::In, planned, tile, &copies.load)));
-            stores.extend((copies.store != Expr::Const(0)).then(|| self.copy(Direction::Out, planned, tile, &copies.store)));
+            loads
+                .extend((copies.load != Expr::Const(0)).then(|| self.copy(Direction::In, planned, tile, &copies.load)));
+            stores.extend(
+                (copies.store != Expr::Const(0)).then(|| self.copy(Direction::Out, planned, tile, &copies.store)),
+            );
         }
         let work = [loads, vec![self.steps_of_a_box(fronts)], stores].concat();
         let numbers = self.function.axes.iter().take(fronts.points.len());

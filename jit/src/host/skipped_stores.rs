@@ -21,11 +21,7 @@ pub fn define(memories: &mut IndexVec<MemoryId, Memory>, module: &Module) {
         });
     }
     for &id in skipped.intersection(&read) {
-        match &mut memories[id] {
-            Memory::Scratch { zeroed, .. } => *zeroed = true,
-            // What is not surely filled is copied in.
-            Memory::Capture { touches, .. } => touches.iter_mut().for_each(|touch| touch.fills = None),
-        }
+        memories[id].define();
     }
 }
 

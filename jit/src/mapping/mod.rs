@@ -8,7 +8,7 @@ mod movement;
 mod patterns;
 
 pub use fitted::{choose_for_fused_rows, extent};
-pub use kernel::{Axis, Block, Kernel, MAX_PARTIALS, Method, Part, Reduction, Strip, Teamwork, Total, WARP_TILE, outer_loop};
+pub use kernel::{Block, Kernel, MAX_PARTIALS, Method, Part, Reduction, Strip, Teamwork, Total, WARP_TILE, outer_loop};
 pub use movement::{Movement, Step};
 
 use crate::decline::{Cause, Result};

@@ -68,6 +68,15 @@ pub struct Rows {
 }
 
 impl Memory {
+    /// Gives all that the kernels touch of it a value before they start.
+    pub(crate) fn define(&mut self) {
+        match self {
+            Self::Scratch { zeroed, .. } => *zeroed = true,
+            // What is not surely filled is copied in.
+            Self::Capture { touches, .. } => touches.iter_mut().for_each(|touch| touch.fills = None),
+        }
+    }
+
     /// `None` if a size is beyond 64 bits. The guards must hold.
     pub fn allocation(&self, values: &Values) -> Option<Allocation> {
         self.allocation_for(None, values, &[])

@@ -13,10 +13,10 @@ use crate::dependences;
 use crate::ir::{AccessId, Scalar};
 use crate::isl::{self, Set, UnionMap, UnionSet};
 use crate::mapping::{Block, Kernel};
-use crate::program::Expr;
+use crate::program::{Expr, Symbol};
 use crate::scop::{Kind, Reference, Scop, ViewId};
 use crate::target::Switches;
-use isl_rs::UnionAccessInfo;
+use isl_rs::{DimType, UnionAccessInfo};
 
 #[derive(Default)]
 pub struct Promotion {
@@ -111,6 +111,12 @@ struct Footprints {
 pub fn touched(scop: &Scop<'_>, references: &[&Reference], instances: &UnionSet) -> Result<Option<Set>> {
     let elements = scop.elements(references.iter().copied())?.intersect_domain(instances.copy()?)?.range()?;
     Ok(isl::parts(&elements.coalesce()?)?.pop())
+}
+
+/// Whether `Symbol::Cell` is one of these elements.
+pub fn at_cell(scop: &Scop<'_>, view: ViewId, elements: Set) -> Result<Set> {
+    let cells = (0..elements.dim(DimType::Set)? as u32).map(|dim| format!("({})", Symbol::Cell(dim)));
+    Ok(elements.intersect(scop.isl.set(&format!("V{}[{}]", view.raw(), isl::list(cells)))?)?.params()?)
 }
 
 impl Footprints {

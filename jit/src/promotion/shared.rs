@@ -4,7 +4,7 @@ use super::groups::Group;
 use super::{Footprints, Tile, TileDim, touched};
 use crate::decline::Result;
 use crate::ir::{AccessId, Poly, gcd};
-use crate::isl::{self, Set};
+use crate::isl;
 use crate::mapping::{Block, Kernel, Movement, Part, Step, Teamwork, outer_loop};
 use crate::program::{Expr, Symbol};
 use crate::schedule::Tree;
@@ -198,12 +198,7 @@ fn tile(
     };
     let Footprints { loaded, stored, .. } = Footprints::new(scop, &references, &instances, elements)?;
     let view = references[0].view;
-    let cell = scop.isl.set(&format!(
-        "V{}[{}]",
-        view.raw(),
-        isl::list((0..dims.len() as u32).map(|dim| format!("({})", Symbol::Cell(dim))))
-    ))?;
-    let at_cell = |elements: Set| elements.intersect(cell.copy()?)?.params();
+    let at_cell = |elements| super::at_cell(scop, view, elements);
     let tile = Tile {
         view,
         accesses: group.accesses.clone(),
@@ -236,7 +231,8 @@ fn padding_for_banks(kernel: &Kernel, phase: &Tree, dims: &[TileDim], bytes: i12
 fn padding_for_a_diagonal(dims: &[TileDim]) -> i128 {
     let [.., rows, columns] = dims else { return 0 };
     let shift = |dim: &TileDim| {
-        let at = |origin: i128| dim.first.evaluate(&|symbol| Some(if symbol == Symbol::Origin(0) { origin } else { 0 }));
+        let at =
+            |origin: i128| dim.first.evaluate(&|symbol| Some(if symbol == Symbol::Origin(0) { origin } else { 0 }));
         at(1).zip(at(0)).map_or(0, |(next, own)| next - own)
     };
     (shift(rows) % 2 != 0 && (columns.size + shift(columns)) % 2 == 0).into()

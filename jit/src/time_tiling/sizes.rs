@@ -18,8 +18,9 @@ const MOST_STEPS: i128 = 64;
 /// For all points of a thread in one step.
 const MOST_INSTRUCTIONS: i128 = 800;
 
-/// What a general program is made for: a call too small for a fit. Its extents for one, two and three axes.
-const USUAL_EXTENTS: [u64; 3] = [4096, 128, 32];
+/// What a general program is made for: a call too small for a fit. Its extents for one and two axes. With three, the code
+/// would take longer to compile than it could save.
+const USUAL_EXTENTS: [u64; 2] = [4096, 128];
 const USUAL_STEPS: u64 = 64;
 const USUAL_MULTIPROCESSORS: u32 = 64;
 
@@ -43,6 +44,9 @@ struct Problem {
 
 /// The sizes along each axis, and the most steps of a launch.
 pub fn choose(scop: &Scop<'_>, sweeps: &[Draft], usages: &[Usage], budget: u32) -> Option<(Vec<Size>, i128)> {
+    if scop.tables.params.fit.is_none() && sweeps[0].reach.len() > USUAL_EXTENTS.len() {
+        return None;
+    }
     let problem = Problem::new(scop, sweeps, usages);
     let most_steps = MOST_STEPS.min(problem.steps.div_ceil(2).into());
     let mut candidates = Vec::new();

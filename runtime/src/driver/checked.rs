@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use super::error::status;
-use super::{DeviceInfo, DevicePtr, Driver, DriverError, EventHandle, FunctionHandle, GraphHandle, ModuleHandle, Node, Rows};
+use super::{
+    DeviceInfo, DevicePtr, Driver, DriverError, EventHandle, FunctionHandle, GraphHandle, ModuleHandle, Node, Rows,
+};
 use crate::os::process;
 
 pub(super) struct Checked<D>(pub(super) D);

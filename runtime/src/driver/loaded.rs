@@ -14,7 +14,8 @@ use super::abi::{KernelNode, PitchedCopy, with_argument_addresses};
 use super::checked::Checked;
 use super::error::{check, insist};
 use super::{
-    DeviceChoice, DeviceInfo, DevicePtr, Driver, DriverError, EventHandle, FunctionHandle, GraphHandle, ModuleHandle, Node, Rows,
+    DeviceChoice, DeviceInfo, DevicePtr, Driver, DriverError, EventHandle, FunctionHandle, GraphHandle, ModuleHandle,
+    Node, Rows,
 };
 
 pub(super) fn library() -> String {

@@ -66,7 +66,11 @@ entry_points! { driver;
 
 /// # Safety
 /// `arguments` is null, or has a pointer at `index`. That is null, or points at a value of the parameter's size.
-pub(super) unsafe fn read_argument(arguments: *const *const u8, index: usize, parameter: &mut [u8]) -> Result<(), Error> {
+pub(super) unsafe fn read_argument(
+    arguments: *const *const u8,
+    index: usize,
+    parameter: &mut [u8],
+) -> Result<(), Error> {
     // SAFETY: the caller's promise.
     let value = (!arguments.is_null()).then(|| unsafe { arguments.add(index).read() });
     let value = value.filter(|value| !value.is_null()).ok_or(Error::BadArgument("a kernel argument is null"))?;

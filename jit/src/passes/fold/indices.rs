@@ -111,10 +111,21 @@ impl Folder<'_> {
         Facts { range: Interval { low, high: high.max(low) }, ..self.function.facts(index) }
     }
 
+    fn facts_of_part(&self, part: &Index) -> Facts {
+        if let Index::Symbol(term) = part {
+            return self.function.facts_of_term(*term);
+        }
+        let known = self.known_parts.borrow().get(part).copied();
+        known.unwrap_or_else(|| {
+            let facts = self.function.facts_of_part(part, &|operand| self.facts(operand));
+            self.known_parts.borrow_mut().insert(part.clone(), facts);
+            facts
+        })
+    }
+
     /// A bound on a sum from below. A part of it that is a multiple of what is assumed counts as zero.
     fn least(&self, sum: &Linear, most_assumptions: usize) -> i128 {
-        let of_part = |part: &Index| self.function.facts_of_part(part, &|operand| self.facts(operand));
-        let mut least = sum.facts(&of_part).range.low;
+        let mut least = sum.facts(&|part| self.facts_of_part(part)).range.low;
         for assumed in self.assumed.iter().filter(|_| most_assumptions > 0) {
             let Some((part, coefficient)) = assumed.terms.first_key_value() else { continue };
             let factor = sum.terms.get(part).map_or(0, |own| own / coefficient);

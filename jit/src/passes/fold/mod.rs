@@ -18,6 +18,7 @@ mod values;
 use crate::facts::Facts;
 use crate::kir::{Expr, For, Function, Index, Linear, Role, Stmt, Type, VarId};
 use crate::symbolic::Interval;
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// A longer definition stays behind its variable, since a chain of such could double at each link.
@@ -26,8 +27,8 @@ const LONGEST_DEFINITION: usize = 24;
 pub fn run(function: &mut Function) {
     function.change_body(|function, body| {
         let declared = function.vars.indices().filter(|&var| function.vars[var].argument.is_some()).collect();
-        let (names, mutable, definitions, assumed) = Default::default();
-        Folder { function, declared, names, mutable, definitions, assumed }.nested(body, Vec::new())
+        let (names, mutable, definitions, assumed, known_parts) = Default::default();
+        Folder { function, declared, names, mutable, definitions, assumed, known_parts }.nested(body, Vec::new())
     });
     unused::remove(function);
 }
@@ -42,6 +43,8 @@ struct Folder<'a> {
     definitions: BTreeMap<VarId, Index>,
     /// None of these is negative here.
     assumed: Vec<Linear>,
+    /// Under just these assumptions. Without it, the time for an index would be exponential in its depth.
+    known_parts: RefCell<BTreeMap<Index, Facts>>,
 }
 
 impl Folder<'_> {
@@ -54,8 +57,10 @@ impl Folder<'_> {
 
     fn assuming<T>(&mut self, assumed: Vec<Linear>, work: impl FnOnce(&mut Self) -> T) -> T {
         let outer = self.assumed.len();
+        let known_outside = self.known_parts.take();
         self.assumed.extend(assumed);
         let result = work(self);
+        self.known_parts.replace(known_outside);
         self.assumed.truncate(outer);
         result
     }
@@ -165,6 +170,7 @@ impl Folder<'_> {
         assumed.retain(|sum| self.is_stable(&sum.index()));
         let zeros = self.facts(&first).zeros.min(self.facts(&step).zeros);
         self.function.vars[counter].facts = Facts { range: self.range_under(counter, &assumed), zeros }.tightened();
+        self.known_parts.take();
         self.definitions.insert(counter, counter.into());
         let body = self.nested(each.body, assumed);
         self.names.truncate(outer_names);

@@ -15,14 +15,20 @@ use crate::settings::{Config, Occasions};
 
 /// Of the windows of one piece. That is long enough to hide the cost of its calls to the driver.
 const PIECE_BYTES: usize = 32 << 20;
-/// Of one launch.
-const MOST_PIECES: u64 = 1 << 16;
+/// A device that has no room for this much is taken to be full.
+const LEAST_PIECE_BYTES: usize = 128 << 10;
 /// Of each launch, if all calls are to run in pieces.
 const PIECES_IF_ALWAYS: u64 = 3;
 
 pub(super) struct Piece {
     pub(super) call: Vec<i64>,
     pub(super) views: Vec<View>,
+}
+
+impl Piece {
+    fn bytes(&self) -> usize {
+        self.views.iter().map(|view| view.touched.len()).sum()
+    }
 }
 
 /// What one piece has of one memory. All are bytes from the start of the capture.
@@ -73,7 +79,7 @@ pub(super) fn cut(
         match (0..lanes).map(|_| buffers(driver, &pieces)).collect() {
             Ok(buffers) => return Ok((pieces, buffers)),
             Err(Reason::Driver(error)) if error.is_out_of_memory() => {
-                if length > 1 && pieces.len() as u64 <= MOST_PIECES / 2 {
+                if length > 1 && pieces[0].bytes() >= LEAST_PIECE_BYTES {
                     length = length.div_ceil(2);
                 } else if lanes > 1 {
                     most_lanes = 1;
@@ -105,10 +111,9 @@ impl Cutter<'_, '_> {
         if is_always() {
             return Ok(self.extent().div_ceil(PIECES_IF_ALWAYS));
         }
-        let bytes =
-            |length| Ok::<usize, Reason>(self.piece(0, length)?.views.iter().map(|view| view.touched.len()).sum());
+        let bytes = |length| self.piece(0, length).map(|piece| piece.bytes());
         let (most_bytes, mut length) = (PIECE_BYTES.max(2 * bytes(1)?), tile);
-        while length < self.extent() && (bytes(2 * length)? <= most_bytes || self.extent() / length > MOST_PIECES) {
+        while length < self.extent() && bytes(2 * length)? <= most_bytes {
             length *= 2;
         }
         Ok(length.min(self.extent()))
