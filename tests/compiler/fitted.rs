@@ -212,3 +212,83 @@ fn a_halo_fails_no_check_that_the_plain_loop_passes() {
     });
     run.assert_launched("time_tiled");
 }
+
+#[test]
+fn long_sums_into_a_few_totals_are_split() {
+    let run = fitted(|| {
+        let (table, rows, columns) = (integers(300 * 5, 1000), 300, 5);
+        let (mut sums, mut least) = (integers(columns, 50), vec![u32::MAX; columns]);
+        compare!([sums, least] {
+            for i in 2..rows {
+                for j in 1..columns {
+                    sums[j] += table[i * columns + j];
+                    least[j] = least[j].min(table[i * columns + j] + i as u32);
+                }
+            }
+        })
+        .unwrap();
+        compare!([sums] {
+            for i in 0..columns {
+                let mut left = 7_u32;
+                for j in 0..rows {
+                    left = left.wrapping_sub(table[i * rows + j]);
+                }
+                sums[i] = left;
+            }
+        })
+        .unwrap();
+    });
+    // Without slices, the longest thread would have a whole column.
+    with_counters(|| assert!(run.launches[0].longest_thread * 15 < run.launches[0].thread_instructions));
+}
+
+#[test]
+fn a_split_sum_that_overflows_only_as_a_whole_panics() {
+    Child::on("cuda").env("OFFLOAD_FIT", "always").run(|| {
+        let (table, mut sums, columns) = (vec![u32::MAX / 150; 200 * 5], vec![0_u32; 5], 5);
+        compare!([sums] { for i in 0..200 { for j in 0..columns { sums[j] += table[i * columns + j]; } } })
+            .unwrap_err();
+    });
+}
+
+#[test]
+fn an_exact_sum_of_columns_keeps_its_order() {
+    fitted(|| {
+        let (table, mut sums, columns) = (floats(300 * 5), floats(5), 5);
+        compare!([sums] { for i in 0..300 { for j in 0..columns { sums[j] += table[i * columns + j]; } } }).unwrap();
+    });
+}
+
+#[test]
+fn a_total_for_each_channel_needs_no_atomics() {
+    let run = fitted(|| {
+        let (pixels, mut totals) = (integers(3 * 5000, 256), [5_u64; 3]);
+        compare!([totals] { for pixel in pixels.chunks_exact(3) { for c in 0..3 { totals[c] += u64::from(pixel[c]); } } })
+            .unwrap();
+    });
+    assert_eq!(run.call().launches, 2, "there is no second stage");
+}
+
+#[test]
+fn a_long_filter_and_many_small_products_keep_their_bits() {
+    let run = on_cuda(|| {
+        let (x, taps, mut y) = (floats(541_000 + 19), floats(19), vec![0.0_f32; 541_000]);
+        compare!([y] { for i in 0..y.len() { for k in 0..taps.len() { y[i] += x[i + k] * taps[k]; } } }).unwrap();
+        let (a, mut c, n) = (floats(9000 * 49), floats(9000 * 49), 7);
+        compare!([c] {
+            for m in 0..9000 {
+                for i in 0..n {
+                    for j in 0..n {
+                        let mut sum = 0.0;
+                        for k in 0..n {
+                            sum += a[(m * n + i) * n + k] * a[(m * n + k) * n + j];
+                        }
+                        c[(m * n + i) * n + j] = sum;
+                    }
+                }
+            }
+        })
+        .unwrap();
+    });
+    run.assert_fitted();
+}

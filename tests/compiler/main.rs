@@ -25,6 +25,7 @@ mod scratch;
 mod snapshots;
 mod speed;
 mod transfers;
+mod wavefronts;
 
 use std::fs;
 use support::{Child, Run};

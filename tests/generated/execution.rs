@@ -21,6 +21,8 @@ pub struct Agreement {
     pub parallelism: f64,
     /// Whether any of its cases ran on fitted kernels.
     pub is_fitted: bool,
+    /// Why some case did not get the kernels of a large call.
+    pub no_variant: Option<String>,
     /// Whether any of its cases panicked.
     pub panicked: bool,
     /// The longest that a call waited for the analysis, and for that and the compiler together.
@@ -135,6 +137,7 @@ fn judge(program: &Program, Finished { failure, activity, stdout, stderr }: Fini
         reason: (!on_device).then(|| first.reason().into()),
         parallelism: if on_device { Activity { launches, ..Activity::default() }.parallelism() } else { 0.0 },
         is_fitted: calls.iter().any(|call| call.fitted),
+        no_variant: calls.iter().find_map(|call| call.no_variant.clone()),
         panicked: stdout.contains("panicked"),
     })
 }

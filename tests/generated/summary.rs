@@ -72,11 +72,11 @@ impl<'a> Summary<'a> {
         format!("{time:6.0} ms (seed {seed})")
     }
 
-    /// The seeds that stayed plain for each reason, the commonest first.
-    fn reasons(&self) -> Vec<(String, Vec<u64>)> {
+    /// The seeds that had each reason, the commonest first.
+    fn reasons(&self, of: fn(&Agreement) -> &Option<String>) -> Vec<(String, Vec<u64>)> {
         let mut seeds = BTreeMap::<String, Vec<u64>>::new();
         for (program, verdict) in &self.verdicts {
-            if let Ok(Agreement { reason: Some(reason), .. }) = verdict {
+            if let Ok(Some(reason)) = verdict.as_ref().map(of) {
                 // Reasons that differ only in their place or in a variable's number are one.
                 let reason = reason.split_once(": ").map_or(reason.as_str(), |(_, cause)| cause);
                 seeds.entry(reason.replace(|c: char| c.is_ascii_digit(), "")).or_default().push(program.seed);
@@ -125,10 +125,14 @@ impl fmt::Display for Summary<'_> {
         }
         writeln!(out, "{} was the longest analysis", self.slowest(|agreement| agreement.analysis_ms))?;
         writeln!(out, "{} was the longest with its compile", self.slowest(|agreement| agreement.waiting_ms))?;
-        writeln!(out, "{:6} stayed plain", self.plain())?;
-        for (reason, seeds) in self.reasons() {
-            writeln!(out, "{:12} {reason} (seeds {:?})", seeds.len(), &seeds[..seeds.len().min(SEEDS_SHOWN)])?;
-        }
+        let mut with_reasons = |what: &str, of: fn(&Agreement) -> &Option<String>| {
+            writeln!(out, "{:6} {what}", self.count(|agreement| of(agreement).is_some()))?;
+            self.reasons(of).into_iter().try_for_each(|(reason, seeds)| {
+                writeln!(out, "{:12} {reason} (seeds {:?})", seeds.len(), &seeds[..seeds.len().min(SEEDS_SHOWN)])
+            })
+        };
+        with_reasons("stayed plain", |agreement| &agreement.reason)?;
+        with_reasons("kept their general kernels for a reason", |agreement| &agreement.no_variant)?;
         Ok(())
     }
 }

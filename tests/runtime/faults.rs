@@ -8,11 +8,15 @@ use crate::regions::{bump, bumped, double, gather, ramp, scale};
 
 /// Runs `work` once for each of its driver calls, with that call failing. It must check its own results.
 fn fail_each_call(work: impl Fn()) {
+    fail_each_call_of(Child::on("cuda"), work);
+}
+
+fn fail_each_call_of(child: Child, work: impl Fn()) {
     if on_real_gpu() {
         return;
     }
     // Without a pool, every leak shows.
-    let child = Child::on("cuda").with_ptx().env("OFFLOAD_POOL_LIMIT", "0");
+    let child = child.with_ptx().env("OFFLOAD_POOL_LIMIT", "0");
     assert!(child.run(&work).calls.iter().any(|call| call.target == "cuda"));
     let mut replays = 0;
     for failing in 1.. {
@@ -41,6 +45,29 @@ fn any_call_may_fail_for_slices() {
         double(40);
         gather(None);
         gather(Some(7));
+    });
+}
+
+#[test]
+fn any_call_may_fail_in_pieces() {
+    fail_each_call_of(Child::on("cuda").env("OFFLOAD_OVERLAP", "always"), || {
+        scale(40);
+        double(40);
+    });
+}
+
+#[test]
+fn any_call_may_fail_for_resident_arrays_that_have_no_undo_copy() {
+    fail_each_call(|| {
+        let (mut level, mut other) = (Resident::from(ramp(40)), Resident::from(ramp(40)));
+        bump(&mut level);
+        offload! {
+            for i in 0..40 { level[i] += 1.0; }
+            for i in 0..40 { other[i] = level[39 - i]; }
+        }
+        let expected: Vec<f64> = bumped(&ramp(40)).iter().map(|value| value + 1.0).collect();
+        assert!(other.into_vec().iter().eq(expected.iter().rev()));
+        assert_eq!(level.into_vec(), expected);
     });
 }
 

@@ -98,3 +98,20 @@ fn call_on_100_mb_needs_only_room_for_its_output() {
 fn call_on_1_gb_needs_only_room_for_its_output() {
     extra_memory_is_the_output(1_000_000_000);
 }
+
+#[test]
+fn a_resident_update_without_checks_needs_no_room_for_an_undo_copy() {
+    const LENGTH: usize = 20_000;
+    let room_for_two_arrays = (2 * LENGTH + LENGTH / 2) * size_of::<f64>();
+    let run = Child::on("cuda").env("OFFLOAD_SIM_MEMORY", room_for_two_arrays.to_string()).run(|| {
+        let (mut level, mut other) = (Resident::from(vec![1.0; LENGTH]), Resident::from(vec![2.0; LENGTH]));
+        for _ in 0..2 {
+            offload! {
+                for i in 0..LENGTH { level[i] += other[i]; }
+                for i in 0..LENGTH { other[i] += level[LENGTH - 1 - i]; }
+            }
+        }
+        assert_eq!((level[7], other[7]), (8.0, 13.0));
+    });
+    run.assert_ran_on("cuda");
+}

@@ -16,7 +16,12 @@ impl Builder<'_> {
         for (&counter, value) in statement.counters.iter().zip(counters) {
             stmts.push(Stmt::let_index(self.local(counter, Type::Index), self.index(value)));
         }
-        let mutable = mutable_variables(&statement.body, &statement.counters);
+        for (counter, value) in &statement.derived {
+            stmts.push(Stmt::let_index(self.local(*counter, Type::Index), self.index(&value.into())));
+        }
+        let derived = statement.derived.iter().map(|(counter, _)| counter);
+        let counters: Vec<_> = statement.counters.iter().chain(derived).copied().collect();
+        let mutable = mutable_variables(&statement.body, &counters);
         for &var in &mutable {
             let zero = Expr::integer(self.scop.region.vars[var].ty, 0);
             stmts.push(Stmt::Mutable { var: self.variable(var), value: zero });

@@ -3,6 +3,7 @@
 mod copies;
 mod dead;
 mod privatise;
+mod slices;
 mod snapshots;
 
 use crate::decline::Result;
@@ -86,6 +87,11 @@ pub fn analyse(scop: &mut Scop<'_>, switches: &Switches) -> Result<Dependences> 
         flows = dataflows(scop)?;
     }
     if privatise::reused_arrays(scop, &flows, switches)? {
+        flows = dataflows(scop)?;
+    }
+    if let Some(fit) = scop.tables.params.fit.clone()
+        && slices::long_sums(scop, &flows, &fit)?
+    {
         flows = dataflows(scop)?;
     }
     // Each round can leave the sources of what it removed without a reader.

@@ -102,10 +102,7 @@ impl Finder<'_> {
     /// Copies of a whole array cost memory, which buys nothing in a loop that passes values between its iterations.
     fn is_sequential_anyway(&self, nest: &Nest, inside: &[StmtId]) -> Result<bool> {
         let (scop, depth) = (self.scop, nest.counters.len());
-        let together = |counters: &[VarId]| -> Result<UnionMap> {
-            let iteration = iteration_of(scop, counters, inside)?;
-            Ok(iteration.copy()?.apply_range(iteration.reverse()?)?)
-        };
+        let together = |counters| copies::together(scop, counters, inside);
         let flows =
             scop.isl.union(self.flows.values().map(|dataflow| Ok(dataflow.flow.copy()?.range_factor_domain()?)))?;
         let carried = flows.intersect(together(&nest.counters[..depth - 1])?)?.subtract(together(&nest.counters)?)?;

@@ -7,7 +7,6 @@ use super::copies::{self, iteration_of};
 use super::{Dataflows, spaces};
 use crate::decline::Result;
 use crate::ir::{AccessId, VarId};
-use crate::isl::UnionMap;
 use crate::scop::{Node, Reference, Scop, StmtId, ViewId};
 
 /// The reads of one view in one loop.
@@ -52,10 +51,7 @@ fn plans(scop: &Scop<'_>, flows: &Dataflows, nodes: &[Node], outer: &[VarId]) ->
 
 /// `None` if the loop would be sequential anyway.
 fn of_loop(scop: &Scop<'_>, flows: &Dataflows, counters: &[VarId], inside: &[StmtId]) -> Result<Option<Vec<Plan>>> {
-    let together = |counters: &[VarId]| -> Result<UnionMap> {
-        let iteration = iteration_of(scop, counters, inside)?;
-        Ok(iteration.copy()?.apply_range(iteration.reverse()?)?)
-    };
+    let together = |counters| copies::together(scop, counters, inside);
     let in_one_run = together(&counters[..counters.len() - 1])?;
     let carried = in_one_run.copy()?.subtract(together(counters)?)?;
     for dataflow in flows.values() {

@@ -47,6 +47,8 @@ pub struct Scop<'isl> {
 
 pub struct Statement {
     pub counters: Vec<VarId>,
+    /// Counters of loops as written that have made way for others, with their values in terms of those.
+    pub derived: Vec<(VarId, Poly)>,
     /// `Stmt[counters]`: the instances that run.
     pub domain: Set,
     pub body: Vec<Inst>,
@@ -101,6 +103,7 @@ pub enum Kind {
 
 impl<'isl> Scop<'isl> {
     pub fn new(isl: &'isl Isl, mut region: Region, mut tables: Tables, switches: &Switches) -> Result<Self> {
+        tables.wide_loops = statements::wide_loops(&region, &tables);
         searches::add_exits(&mut region, &tables, switches);
         rematerialise::sink_into_loops(&mut region, &mut tables);
         let mut reads = updates::Reads::new();
@@ -117,6 +120,7 @@ impl<'isl> Scop<'isl> {
             let domain = isl.set(&format!("{tuple} : {}", scop.constraints(&context)))?.coalesce()?;
             scop.statements.push(Statement {
                 counters: context.counters,
+                derived: Vec::new(),
                 domain,
                 updates: updates::of_elements(&mut body, &reads),
                 body,

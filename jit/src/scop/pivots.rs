@@ -83,6 +83,7 @@ fn duplicate(
     let updates =
         updates.iter().map(|update| Update { load: renamed[&update.load], store: renamed[&update.store], ..*update });
     Statement {
+        derived: Vec::new(),
         counters: counters.clone(),
         domain,
         body,

@@ -5,12 +5,14 @@ use crate::decline::{Decline, Result};
 use crate::ir::{self, Condition, For, Independence, Inst, Operand, Region, VarId};
 use crate::symbolic::{Context, Tables};
 use offload_descriptor::IndexVec;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// An inner loop with at most this many trips stays inside a statement, as a stencil's loops over neighbours do.
 const SMALL_TRIPS: i128 = 9;
 /// The most iterations of a nest of such loops.
 const SMALL_NEST: i128 = 128;
+/// The most elements of one array that such a nest stores in a fitted program.
+const MOST_STORED: i128 = 16;
 /// Straight-line code is not cut if that would give the region more statements than this.
 const FINE_STATEMENTS: usize = 24;
 const MAX_STATEMENTS: usize = 1000;
@@ -50,6 +52,7 @@ pub fn is_scheduled(inst: &Inst, tables: &Tables) -> bool {
             context.exact
                 && (context.counters.len() == 1
                     || repeat.independence.is_some()
+                    || tables.wide_loops.contains(&repeat.counter)
                     || small_iterations(inst, tables).is_none())
         }),
         Inst::If { condition: Operand::Test(_), then, otherwise } => {
@@ -57,6 +60,26 @@ pub fn is_scheduled(inst: &Inst, tables: &Tables) -> bool {
         }
         _ => false,
     }
+}
+
+/// The short loops that fill a large block of a capture, as the rows of a small matrix do. Their threads would lie far apart
+/// in memory, which only matters in a large call.
+pub fn wide_loops(region: &Region, tables: &Tables) -> BTreeSet<VarId> {
+    ir::collect(&region.body, |inst| {
+        let Inst::For(repeat) = inst else { return None };
+        let stored = |inst: &Inst| {
+            let to = inst.written().filter(|to| !region.is_local(to.array))?;
+            let subscripts = tables.accesses[to.access?].subscripts.iter().flatten();
+            let moving: BTreeSet<VarId> = subscripts.flat_map(|subscript| subscript.poly.counters()).collect();
+            let counters = &tables.contexts[tables.accesses[to.access?].context].counters;
+            let from_here = counters.iter().skip_while(|&&at| at != repeat.counter).filter(|at| moving.contains(at));
+            let trips =
+                |at: &VarId| tables.range(&(tables.counters[at].last.clone() - &tables.counters[at].first)).high + 1;
+            moving.contains(&repeat.counter).then(|| from_here.map(trips).fold(1, i128::saturating_mul))
+        };
+        let is_wide = ir::any(&repeat.body, &|inst| stored(inst).is_some_and(|count| count > MOST_STORED));
+        (is_wide && tables.params.fit.is_some()).then_some(repeat.counter)
+    })
 }
 
 /// The iterations of the deepest nest in `inst`, unless an affine loop in it may be long.

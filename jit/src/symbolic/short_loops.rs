@@ -1,14 +1,15 @@
-//! Unrolls short inner loops that only read, such as those over a window or over the directions of a lattice.
+//! Unrolls short inner loops that mostly read, such as those over a window or over the directions of a lattice.
 //!
 //! Their subscripts into tables then become constants, and the ranges of their sums show which checks cannot fail.
 
-use crate::ir::{self, Const, For, Inst, LabelId, Op, Operand, Region, VarId};
+use crate::ir::{self, Const, Element, For, Inst, LabelId, Op, Operand, Region, VarId};
 use std::collections::{BTreeMap, BTreeSet};
 
 const MOST_TRIPS: i128 = 9;
 /// Of one loop with those inside it, after unrolling.
 const MOST_INSTRUCTIONS: usize = 1200;
 const MOST_LOADS: usize = 100;
+const MOST_TOTALS: usize = 4;
 
 /// For the counter of each inner loop with few trips, its values in order.
 pub(super) type ShortLoops = BTreeMap<VarId, Vec<Const>>;
@@ -51,7 +52,7 @@ impl Unroller<'_> {
                 *inside = self.instructions(std::mem::take(inside));
             }
             match (&inst, values) {
-                (Inst::For(repeat), Some(values)) if self.pays(&repeat.body, values.len()) => {
+                (Inst::For(repeat), Some(values)) if self.pays(repeat, values.len()) => {
                     done.extend(values.iter().flat_map(|&value| self.iteration(repeat, value, &used_outside)));
                 }
                 _ => done.push(inst),
@@ -67,17 +68,19 @@ impl Unroller<'_> {
         inside.into_iter().filter(|(var, count)| *count < self.uses[var]).map(|(var, _)| var).collect()
     }
 
-    /// Each store to a capture would be one more reference for the dependences, which take far longer than reads.
-    fn pays(&self, body: &[Inst], trips: usize) -> bool {
+    /// Each store to a capture would be one more reference for the dependences, which take far longer than reads. That
+    /// is worth it only for a few totals, such as one for each channel, which can then be kept in registers.
+    fn pays(&self, repeat: &For, trips: usize) -> bool {
+        let is_total = |to: &Element| trips <= MOST_TOTALS && to.index == [Operand::Var(repeat.counter)];
         let (mut instructions, mut loads, mut is_simple) = (0, 0, true);
-        ir::walk(body, &mut |inst| {
+        ir::walk(&repeat.body, &mut |inst| {
             instructions += trips;
             match (inst, inst.element()) {
                 (Inst::For(_) | Inst::Loop { .. } | Inst::Claim { .. }, _) => is_simple = false,
                 (Inst::Load { .. }, Some(from)) if !self.region.is_local(from.array) && !from.index.is_empty() => {
                     loads += trips
                 }
-                (Inst::Store { .. }, Some(to)) => is_simple &= self.region.is_local(to.array),
+                (Inst::Store { .. }, Some(to)) => is_simple &= self.region.is_local(to.array) || is_total(to),
                 _ => {}
             }
         });

@@ -20,6 +20,8 @@ pub struct Tables {
     pub accesses: IndexVec<AccessId, Access>,
     pub requirements: Vec<Requirement>,
     pub counters: BTreeMap<VarId, Counter>,
+    /// Short loops that are scheduled all the same, since one thread should not store so much side by side.
+    pub wide_loops: BTreeSet<VarId>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -176,6 +178,13 @@ impl Tables {
             monomial.iter().map(of_atom).fold(Interval::exactly(coefficient), |x, y| x.combine(y, i128::saturating_mul))
         };
         poly.terms().map(of_term).fold(Interval::exactly(0), |x, y| x.combine(y, i128::saturating_add))
+    }
+
+    /// For a loop that a transformation makes.
+    pub fn add_counter(&mut self, counter: VarId, first: Poly, last: Poly) {
+        let range = Interval { low: self.range(&first).low, high: self.range(&last).high };
+        let magnitude = self.magnitude(&first).max(self.magnitude(&last));
+        self.counters.insert(counter, Counter { first, last, range, magnitude });
     }
 
     /// All that is known of the counters in a context.

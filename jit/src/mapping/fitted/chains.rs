@@ -4,7 +4,7 @@
 //! One thread for each point could not keep enough loads in flight. So a block takes only a few points, and all its
 //! threads load the next chunk for those.
 
-use super::{extent, length_of, operands};
+use super::{Operand, extent, instructions, length_of, operands};
 use crate::fit::Fit;
 use crate::mapping::{Kernel, Step, Teamwork};
 use crate::schedule::Tree;
@@ -13,6 +13,10 @@ use crate::scop::Scop;
 const THREADS: u32 = 256;
 /// With more points than this for each multiprocessor, their own threads are enough.
 const MOST_POINTS: u64 = 256;
+/// With this many threads for each multiprocessor, each may take a run of points.
+const POINTS_FOR_RUNS: u64 = 1024;
+const RUN: u32 = 4;
+const MOST_INSTRUCTIONS_IN_RUNS: u32 = 60;
 /// A shorter loop does not repay the barriers.
 const SHORTEST_LOOP: u64 = 64;
 /// What the tiles of one chunk should take.
@@ -38,6 +42,9 @@ pub fn choose(scop: &Scop<'_>, kernel: &mut Kernel, fit: &Fit) {
     let points = kernel.axes.first().map_or(1, |axis| extent(scop, &axis.member));
     let length = kernel.phases.iter().map(|phase| length_of(scop, kernel, phase)).max().unwrap_or(0);
     let multiprocessors = u64::from(fit.multiprocessors);
+    if !fit.is_eager && points >= u64::from(RUN) * POINTS_FOR_RUNS * multiprocessors {
+        return with_runs(scop, kernel, length);
+    }
     if !fit.is_eager && (points > MOST_POINTS * multiprocessors || length < SHORTEST_LOOP) {
         return;
     }
@@ -62,5 +69,20 @@ pub fn choose(scop: &Scop<'_>, kernel: &mut Kernel, fit: &Fit) {
     kernel.resident_blocks = Some(if points.div_ceil(tile.into()) > multiprocessors { 2 } else { 1 });
     if let Some(axis) = kernel.axes.first_mut() {
         (axis.tile, axis.threads) = (tile, threads);
+    }
+}
+
+/// With points to spare, a thread takes several neighbours if those share what they read, as in a filter.
+fn with_runs(scop: &Scop<'_>, kernel: &mut Kernel, length: u64) {
+    let operands: Vec<_> = kernel.phases.iter().flat_map(|phase| operands(scop, kernel, phase)).collect();
+    let is_close = |operand: &Operand| !operand.is_written && operand.steps[0] != Step::Far;
+    let is_flat = |phase: &Tree| phase.statements().into_iter().all(|statement| phase.rows_of(statement).len() <= 1);
+    let is_short = instructions(scop, &kernel.statements, |_| true) <= MOST_INSTRUCTIONS_IN_RUNS
+        && instructions(scop, &kernel.statements, |inst| inst.is_uncounted_loop()) == 0;
+    let is_shared = operands.iter().any(|operand| operand.steps[0] == Step::Stays);
+    if is_shared && operands.iter().all(is_close) && is_short && kernel.phases.iter().all(is_flat) {
+        let axis = &mut kernel.axes[0];
+        (axis.threads, axis.run, axis.tile) = (THREADS / 2, RUN, THREADS / 2 * RUN);
+        (kernel.teamwork, kernel.chunk) = (Teamwork::Vectors, length.next_power_of_two().min(32) as u32);
     }
 }
