@@ -29,7 +29,8 @@ fn fail_each_call_of(child: Child, work: impl Fn()) {
         });
         let (was_spared, warnings) = run.value;
         let replayed = run.calls.iter().any(|call| call.reason().contains("CUDA error"));
-        assert_eq!(warnings, usize::from(replayed), "call {failing}: {:#?}", run.calls);
+        let lacks_a_variant = run.calls.iter().any(|call| call.no_variant.is_some());
+        assert_eq!(warnings, usize::from(replayed || lacks_a_variant), "call {failing}: {:#?}", run.calls);
         replays += usize::from(replayed);
         if was_spared {
             break;

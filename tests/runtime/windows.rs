@@ -93,7 +93,7 @@ fn calls_that_mostly_copy_are_overlapped_once_they_have_repaid_a_compile() {
     let calls = || {
         let mut rows = vec![[1_u64; 4096]; 2200];
         for call in 2..4 {
-            offload! { for row in rows.iter_mut() { row[0] = row[0].wrapping_add(row[4095]); } }
+            offload! { for row in rows.iter_mut() { row[0] = row[0].wrapping_add(row[4095]); row[4095] = 1; } }
             assert!(rows.iter().all(|row| (row[0], row[1]) == (call, 1)));
         }
     };

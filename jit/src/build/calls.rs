@@ -11,12 +11,14 @@ use std::collections::BTreeMap;
 pub struct Calls<'a> {
     scop: &'a Scop<'a>,
     mapped: &'a Mapped,
+    /// Whether the runtime may cut any launch along its last axis, at any point.
+    has_windows: bool,
     of_kernels: BTreeMap<KernelId, Vec<Facts>>,
 }
 
 impl<'a> Calls<'a> {
-    pub fn new(scop: &'a Scop<'a>, mapped: &'a Mapped) -> Self {
-        let mut calls = Self { scop, mapped, of_kernels: BTreeMap::new() };
+    pub fn new(scop: &'a Scop<'a>, mapped: &'a Mapped, has_windows: bool) -> Self {
+        let mut calls = Self { scop, mapped, has_windows, of_kernels: BTreeMap::new() };
         for section in &mapped.sections {
             calls.follow(&section.host.code, &mut Vec::new());
         }
@@ -77,7 +79,11 @@ impl<'a> Calls<'a> {
         }
     }
 
-    fn add(&mut self, id: KernelId, args: Vec<Facts>) {
+    fn add(&mut self, id: KernelId, mut args: Vec<Facts>) {
+        if let Some(axis) = self.mapped.kernels[id].kernel.axes.len().checked_sub(1).filter(|_| self.has_windows) {
+            let ends = piece([args[2 * axis], args[2 * axis + 1]], 1);
+            args[2 * axis..][..2].copy_from_slice(&ends);
+        }
         let known = self.of_kernels.entry(id).or_insert_with(|| args.clone());
         known.iter_mut().zip(args).for_each(|(known, arg)| *known = known.or(arg));
     }

@@ -33,7 +33,7 @@ pub fn module(scop: &Scop<'_>, mapped: &Mapped, target: &TargetInfo) -> Module {
         Processor::Cpu(_) => Scalar::U32,
     };
     let builder = |purpose, threads| Builder::new(scop, &mapped.homes, Function::new(purpose, threads, verdict));
-    let calls = Calls::new(scop, mapped);
+    let calls = Calls::new(scop, mapped, target.has_windows);
     let mut functions = Vec::new();
     let is_replaced =
         |id| mapped.sections.iter().any(|section| section.is_replaced && section.host.kernels.contains(&id));

@@ -27,6 +27,7 @@ const LEAST_SLICES: i128 = 8;
 const SHORTEST_SLICE: i128 = 64;
 /// Of all parts of one array.
 const MOST_ELEMENTS: i128 = 1 << 23;
+const MULTIPROCESSORS_IF_EAGER: i128 = 4;
 const SLICES_IF_EAGER: i128 = 4;
 
 struct Plan {
@@ -124,7 +125,7 @@ fn slices(scop: &Scop<'_>, flows: &Dataflows, fit: &Fit, plan: &Plan) -> Result<
         .references_in(&plan.statements)
         .iter()
         .all(|(_, at)| at.subscripts.iter().rev().skip(1).flatten().all(|subscript| !subscript.uses(plan.counter)));
-    let multiprocessors = i128::from(fit.multiprocessors);
+    let multiprocessors = if fit.is_eager { MULTIPROCESSORS_IF_EAGER } else { fit.multiprocessors.into() };
     let enough = multiprocessors * if runs_along_rows { ENOUGH_ROWS } else { ENOUGH_COLUMNS };
     if !(2..enough).contains(&totals) || length >= 1 << 40 {
         return Ok(None);

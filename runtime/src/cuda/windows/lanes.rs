@@ -4,19 +4,18 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
 use offload_descriptor::IndexVec;
-use offload_jit::program::{KernelId, MemoryId};
+use offload_jit::Program;
+use offload_jit::program::{KernelId, MemoryId, Values};
 use parking_lot::Mutex;
 
 use super::images::Image;
-use super::pieces::Piece;
+use super::pieces::{Kit, Piece};
 use crate::cuda::execute::{FLAG_BYTES, check_flag};
 use crate::driver::{DevicePtr, FunctionHandle};
 use crate::execute::{Args, Supplied};
-use crate::gpu::{Buffer, Current, Gpu};
+use crate::gpu::{Current, Gpu};
 use crate::reason::Reason;
 use crate::report::Record;
-use offload_jit::Program;
-use offload_jit::program::Values;
 
 /// All that the lanes share.
 pub(super) struct Course<'a> {
@@ -30,12 +29,6 @@ pub(super) struct Course<'a> {
     /// Of the memories that are on the device as a whole.
     pub(super) bases: &'a [u64],
     pub(super) images: &'a IndexVec<MemoryId, Option<Image<'a>>>,
-}
-
-/// What a lane has on the device.
-pub(super) struct Kit {
-    pub(super) windows: Vec<Buffer>,
-    pub(super) flag: Buffer,
 }
 
 impl Course<'_> {

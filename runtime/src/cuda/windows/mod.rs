@@ -14,6 +14,7 @@ use once_cell::sync::OnceCell;
 
 use super::load::{Executable, Tailoring};
 use super::{Job, Patience};
+use crate::prepared::hull;
 use crate::reason::Reason;
 use crate::region::Region;
 use crate::report::{Record, log};
@@ -57,7 +58,11 @@ impl<'call> Job<'call> {
         let (plan, general) = (&self.call.plan, self.executable);
         // Further launches would copy the same data again.
         let is_one_pass = plan.survey.launches <= 1.0;
-        if !is_one_pass || plan.operations / MOST_OPERATIONS_PER_BYTE > plan.copied_bytes || self.has_resident_data() {
+        let mostly_copies = plan.operations / MOST_OPERATIONS_PER_BYTE <= plan.copied_bytes;
+        // A window is copied with the gaps between its rows.
+        let copies = plan.allocations.iter().flat_map(|allocation| [&allocation.copy_in, &allocation.copy_out]);
+        let is_dense = copies.map(|rows| hull(rows).len() as u64).sum::<u64>() <= plan.copied_bytes / 8 * 9;
+        if !(is_one_pass && mostly_copies && is_dense) || self.has_resident_data() {
             return None;
         }
         let InWindows { made, is_in_background, copied_bytes } = &general.in_windows;

@@ -6,7 +6,7 @@ use offload_jit::program::{Launch, Memory, MemoryId, Window, Windows};
 use rangemap::RangeSet;
 
 use super::LEAST_WINDOWED_BYTES;
-use crate::cuda::execute::ALIGNMENT;
+use crate::cuda::execute::{ALIGNMENT, FLAG_BYTES};
 use crate::cuda::job::{Job, needed};
 use crate::gpu::{Buffer, Current, LANES};
 use crate::prepared::hull;
@@ -60,13 +60,13 @@ pub(super) fn may_overlap(job: &Job<'_>, windows: &Windows) -> bool {
     windows.is_divisible && !windows.shares_stores && windows.of_memories.iter().all(is_own)
 }
 
-/// The pieces of a launch, and for each lane that is to run some, a buffer for each view.
+/// The pieces of a launch, and a kit for each lane that is to run some.
 pub(super) fn cut(
     job: &Job<'_>,
     driver: &Current,
     launch: &Launch,
     windows: &Windows,
-) -> Result<(Vec<Piece>, Vec<Vec<Buffer>>), Reason> {
+) -> Result<(Vec<Piece>, Vec<Kit>), Reason> {
     let of_memories = windows.of_memories.iter().filter(|window| is_windowed(job, window.memory)).collect();
     let tiles = &job.executable.program.kernels[launch.kernel].tile;
     let axis = windows.is_divisible.then(|| tiles.len() - 1);
@@ -76,8 +76,8 @@ pub(super) fn cut(
     loop {
         let pieces = cutter.pieces(length)?;
         let lanes = if are_apart(&pieces) { most_lanes.min(pieces.len()) } else { 1 };
-        match (0..lanes).map(|_| buffers(driver, &pieces)).collect() {
-            Ok(buffers) => return Ok((pieces, buffers)),
+        match (0..lanes).map(|_| Kit::new(driver, &pieces)).collect() {
+            Ok(kits) => return Ok((pieces, kits)),
             Err(Reason::Driver(error)) if error.is_out_of_memory() => {
                 if length > 1 && pieces[0].bytes() >= LEAST_PIECE_BYTES {
                     length = length.div_ceil(2);
@@ -157,7 +157,18 @@ fn are_apart(pieces: &[Piece]) -> bool {
     })
 }
 
-fn buffers(driver: &Current, pieces: &[Piece]) -> Result<Vec<Buffer>, Reason> {
-    let most_bytes = |number: usize| pieces.iter().map(|piece| piece.views[number].on_device.len()).fold(0, usize::max);
-    (0..pieces[0].views.len()).map(|number| Ok(driver.buffer(most_bytes(number))?)).collect()
+/// What a lane has on the device.
+pub(super) struct Kit {
+    /// One for each view, with room for that of any piece.
+    pub(super) windows: Vec<Buffer>,
+    pub(super) flag: Buffer,
+}
+
+impl Kit {
+    fn new(driver: &Current, pieces: &[Piece]) -> Result<Self, Reason> {
+        let most_bytes =
+            |number: usize| pieces.iter().map(|piece| piece.views[number].on_device.len()).fold(0, usize::max);
+        let windows = (0..pieces[0].views.len()).map(|number| driver.buffer(most_bytes(number)));
+        Ok(Self { windows: windows.collect::<Result<_, _>>()?, flag: driver.buffer(FLAG_BYTES)? })
+    }
 }

@@ -5,11 +5,11 @@ use offload_jit::Scalar;
 use offload_jit::program::{Action, Command, Launch, Memory, MemoryId, Rows};
 
 use super::images::Image;
-use super::lanes::{self, Course, Kit};
+use super::lanes::{self, Course};
 use super::pieces;
 use crate::bind::Writes;
 use crate::cuda::Job;
-use crate::cuda::execute::{FLAG_BYTES, OnGpu, replay_overwrites};
+use crate::cuda::execute::{OnGpu, replay_overwrites};
 use crate::execute::{self, Transaction};
 use crate::gpu::{Current, LANES};
 use crate::plan::Device;
@@ -51,9 +51,7 @@ impl Windowed<'_, '_> {
         let executable = job.executable;
         let windows = executable.program.kernels[launch.kernel].windows.as_ref();
         let windows = windows.ok_or_else(|| Reason::bug("a kernel does not say what it touches"))?;
-        let (pieces, buffers) = pieces::cut(job, driver, launch, windows)?;
-        let kit = |windows| Ok(Kit { windows, flag: driver.buffer(FLAG_BYTES)? });
-        let kits = buffers.into_iter().map(kit).collect::<Result<Vec<_>, Reason>>()?;
+        let (pieces, kits) = pieces::cut(job, driver, launch, windows)?;
         // The lanes come after the copies of the whole arrays, and after the last users of their buffers.
         driver.wait()?;
         let OnGpu { bases, record, .. } = &mut self.on_gpu;
