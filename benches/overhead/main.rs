@@ -2,13 +2,13 @@
 //!
 //! The driver is one that does nothing, built here with `cc`. Only NVRTC is real. Each figure is a median.
 
+#[path = "../common/idle_driver.rs"]
+mod idle_driver;
+
 use std::hint::black_box;
-use std::process::Command;
 use std::time::Instant;
-use std::{env, fs};
 
 use offload::{Resident, Settings, Target, offload};
-use support::{Child, outside_children};
 
 const ROUNDS: usize = 199;
 const STARTS: usize = 9;
@@ -87,7 +87,7 @@ fn nanoseconds(mut call: impl FnMut(u32)) -> f64 {
 /// Strict, so that no figure can come from a call that stayed plain by accident.
 fn install(target: Target) {
     // SAFETY: the process has one thread.
-    unsafe { env::remove_var("OFFLOAD_TRACE") };
+    unsafe { std::env::remove_var("OFFLOAD_TRACE") };
     Settings::new().target(target).strict(true).install().expect("no region has run");
 }
 
@@ -133,21 +133,8 @@ fn first_call() -> f64 {
     started.elapsed().as_secs_f64() * 1e3
 }
 
-fn with_idle_driver() -> Child {
-    let child = Child::on("");
-    let (source, library) = (child.path("idle_driver.c"), child.path("libcuda.so.1"));
-    outside_children(|| {
-        fs::write(&source, include_str!("idle_driver.c")).expect("writing the driver's source");
-        let built = Command::new("cc").args(["-O2", "-shared", "-fPIC", "-o"]).arg(&library).arg(&source).status();
-        assert!(built.expect("starting cc").success());
-    });
-    let others = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
-    let folders = [library.with_file_name("")].into_iter().chain(env::split_paths(&others));
-    child.env("LD_LIBRARY_PATH", env::join_paths(folders).expect("joining folders"))
-}
-
 fn main() {
-    let child = with_idle_driver();
+    let child = idle_driver::child("");
     let [plain_vector, plain_matrix] = child.run(staying_plain).value;
     let [vector, matrix, slices, changing] = child.run(launching).value;
     child.run(first_call);

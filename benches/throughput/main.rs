@@ -6,6 +6,7 @@ mod case;
 #[allow(dead_code, reason = "the other benchmarks use the rest")]
 #[path = "../common/mod.rs"]
 mod common;
+#[path = "../common/flops.rs"]
 mod flops;
 mod measure;
 mod micro;

@@ -10,7 +10,8 @@ use crate::ir::Kernel;
 
 pub fn launch(path: &Path, kernel: &Kernel, shape: &Shape, is_in_graph: bool, counters: &Counters) {
     let figures: String = counters.named().into_iter().map(|(name, value)| format!(", \"{name}\": {value}")).collect();
-    let figures = format!(", \"in_graph\": {is_in_graph}{figures}");
+    let registers = kernel.hardware_registers.unwrap_or(0);
+    let figures = format!(", \"in_graph\": {is_in_graph}, \"registers\": {registers}{figures}");
     let Shape { grid, block, .. } = shape;
     let (name, code) = (quote(&kernel.name), quote(kernel.code.name()));
     append(

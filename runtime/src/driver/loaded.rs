@@ -28,15 +28,15 @@ type Handle = usize;
 /// `CU_STREAM_NON_BLOCKING`
 const NON_BLOCKING: c_uint = 1;
 
-/// Declares `Api`, with one method for each entry point that turns its status into a `Result`.
+/// Declares a struct with one method for each entry point that turns its status into a `Result`.
 macro_rules! entry_points {
-    ($($method:ident = $symbol:ident($($argument:ident: $type:ty),*);)*) => {
+    ($api:ident; $($method:ident = $symbol:ident($($argument:ident: $type:ty),*);)*) => {
         #[derive(Clone, Copy)]
-        struct Api {
+        struct $api {
             $($method: unsafe extern "C" fn($($type),*) -> u32,)*
         }
 
-        impl Api {
+        impl $api {
             fn resolve(library: &ManuallyDrop<Library>) -> Result<Self, DriverError> {
                 Ok(Self {$(
                     // SAFETY: the signature is the one in cuda.h, and the library is never unloaded.
@@ -56,7 +56,7 @@ macro_rules! entry_points {
     };
 }
 
-entry_points! {
+entry_points! { Api;
     init = cuInit(flags: c_uint);
     version = cuDriverGetVersion(version: &mut c_int);
     device_count = cuDeviceGetCount(count: &mut c_int);
@@ -80,18 +80,22 @@ entry_points! {
         function: Handle, grid_x: c_uint, grid_y: c_uint, grid_z: c_uint, block_x: c_uint, block_y: c_uint,
         block_z: c_uint, shared_bytes: c_uint, stream: Handle, args: *const *mut c_void, extra: *const *mut c_void
     );
-    create_graph = cuGraphCreate(graph: &mut Handle, flags: c_uint);
-    add_node = cuGraphAddKernelNode(node: &mut Handle, graph: Handle, after: *const Handle, count: usize, launch: &KernelNode);
-    instantiate = cuGraphInstantiateWithFlags(ready: &mut Handle, graph: Handle, flags: u64);
-    destroy_graph = cuGraphDestroy(graph: Handle);
-    launch_graph = cuGraphLaunch(ready: Handle, stream: Handle);
-    destroy_ready_graph = cuGraphExecDestroy(ready: Handle);
     create_stream = cuStreamCreate(stream: &mut Handle, flags: c_uint);
     wait = cuStreamSynchronize(stream: Handle);
     create_event = cuEventCreate(event: &mut Handle, flags: c_uint);
     record_event = cuEventRecord(event: Handle, stream: Handle);
     elapsed = cuEventElapsedTime(milliseconds: &mut f32, first: Handle, second: Handle);
     destroy_event = cuEventDestroy_v2(event: Handle);
+}
+
+// A driver may lack these, since offload can do without.
+entry_points! { GraphApi;
+    create_graph = cuGraphCreate(graph: &mut Handle, flags: c_uint);
+    add_node = cuGraphAddKernelNode(node: &mut Handle, graph: Handle, after: *const Handle, count: usize, launch: &KernelNode);
+    instantiate = cuGraphInstantiateWithFlags(ready: &mut Handle, graph: Handle, flags: u64);
+    destroy_graph = cuGraphDestroy(graph: Handle);
+    launch_graph = cuGraphLaunch(ready: Handle, stream: Handle);
+    destroy_ready_graph = cuGraphExecDestroy(ready: Handle);
 }
 
 /// `CUdevice_attribute`.
@@ -110,30 +114,32 @@ enum Attribute {
 
 pub(super) struct LoadedDriver {
     api: Api,
+    graph_api: Option<GraphApi>,
     context: Handle,
     own_stream: Handle,
     info: DeviceInfo,
 }
 
 /// Starts the driver, and counts its GPUs.
-fn start(library: &str) -> Result<(Api, u32), DriverError> {
+fn start(library: &str) -> Result<(Api, Option<GraphApi>, u32), DriverError> {
     // SAFETY: the driver's initialisers ask nothing of the process that loads it.
     let library = unsafe { Library::new(library) }.map_err(|error| DriverError::NotInstalled(error.to_string()))?;
-    let (api, mut count) = (Api::resolve(&ManuallyDrop::new(library))?, 0);
+    let library = ManuallyDrop::new(library);
+    let (api, mut count) = (Api::resolve(&library)?, 0);
     // SAFETY: these calls write only to `count`.
     unsafe { api.init(0).and_then(|()| api.device_count(&mut count)) }?;
-    Ok((api, count.unsigned_abs()))
+    Ok((api, GraphApi::resolve(&library).ok(), count.unsigned_abs()))
 }
 
 pub(super) fn devices() -> Result<Vec<DeviceInfo>, DriverError> {
-    let (api, count) = start(&library())?;
+    let (api, _, count) = start(&library())?;
     let numbers = DeviceChoice::LocalRank(0).among(count)?;
     numbers.into_iter().map(|number| describe(&api, number, device(&api, number)?)).collect()
 }
 
 impl LoadedDriver {
     pub(super) fn open(library: &str, choice: DeviceChoice) -> Result<Self, DriverError> {
-        let (api, count) = start(library)?;
+        let (api, graph_api, count) = start(library)?;
         let mut refusal = DriverError::NoDevice;
         for number in choice.among(count)? {
             let (device, mut context) = (device(&api, number)?, 0);
@@ -141,13 +147,17 @@ impl LoadedDriver {
             match unsafe { api.retain_context(&mut context, device) } {
                 Ok(()) => {
                     let (info, own_stream) = (describe(&api, number, device)?, new_stream(&api, context)?);
-                    return Ok(Self { api, context, own_stream, info });
+                    return Ok(Self { api, graph_api, context, own_stream, info });
                 }
                 Err(error) if error.is_busy() => refusal = error,
                 Err(error) => return Err(error),
             }
         }
         Err(refusal)
+    }
+
+    fn graphs(&self) -> Result<&GraphApi, DriverError> {
+        self.graph_api.as_ref().ok_or(DriverError::MissingSymbol("cuGraphCreate"))
     }
 
     fn stream(&self) -> Handle {
@@ -314,32 +324,32 @@ impl Driver for LoadedDriver {
     }
 
     fn graph(&self, nodes: &[Node]) -> Result<GraphHandle, DriverError> {
-        let (mut graph, mut ready, mut latest) = (0, 0, 0);
+        let (api, mut graph, mut ready, mut latest) = (self.graphs()?, 0, 0, 0);
         // SAFETY: the call writes only to `graph`.
-        unsafe { self.api.create_graph(&mut graph, 0) }?;
+        unsafe { api.create_graph(&mut graph, 0) }?;
         let added = nodes.iter().enumerate().try_for_each(|(number, node)| {
             with_argument_addresses(&node.args, |args| {
                 let (launch, earlier) = (KernelNode::new(node, args), [latest]);
                 // SAFETY: the function's module is never unloaded, and the arguments are copied before the call returns.
-                unsafe { self.api.add_node(&mut latest, graph, earlier.as_ptr(), number.min(1), &launch) }
+                unsafe { api.add_node(&mut latest, graph, earlier.as_ptr(), number.min(1), &launch) }
             })
         });
         // SAFETY: the graph is live, and what is made of it does not depend on it.
         unsafe {
-            let made = added.and_then(|()| self.api.instantiate(&mut ready, graph, 0));
-            let _ = insist(|| self.api.destroy_graph(graph));
+            let made = added.and_then(|()| api.instantiate(&mut ready, graph, 0));
+            let _ = insist(|| api.destroy_graph(graph));
             made.map(|()| GraphHandle(ready))
         }
     }
 
     fn launch_graph(&self, graph: GraphHandle) -> Result<(), DriverError> {
         // SAFETY: a handle is not used once it is forgotten.
-        unsafe { self.api.launch_graph(graph.0, self.stream()) }
+        unsafe { self.graphs()?.launch_graph(graph.0, self.stream()) }
     }
 
     fn forget_graph(&self, graph: GraphHandle) -> Result<(), DriverError> {
         // SAFETY: as above.
-        unsafe { self.api.destroy_ready_graph(graph.0) }
+        unsafe { self.graphs()?.destroy_ready_graph(graph.0) }
     }
 
     fn wait(&self) -> Result<(), DriverError> {

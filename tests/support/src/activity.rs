@@ -67,6 +67,7 @@ pub struct Launch {
     pub block: [u32; 3],
     pub code: String,
     pub in_graph: bool,
+    pub registers: u64,
     pub instructions: u64,
     pub float_instructions: u64,
     pub thread_instructions: u64,

@@ -14,6 +14,7 @@ use crate::cuda::execute::{FLAG_BYTES, check_flag};
 use crate::driver::{DevicePtr, FunctionHandle};
 use crate::execute::{Args, Supplied};
 use crate::gpu::{Current, Gpu};
+use crate::os::threads;
 use crate::reason::Reason;
 use crate::report::Record;
 
@@ -100,8 +101,8 @@ pub(super) fn share_out<T: Sync>(items: &[T], threads: usize, work: &(dyn Fn(usi
     thread::scope(|scope| {
         for number in 1..threads.min(items.len()) {
             // If a thread cannot be started, the others do its share.
-            let _ =
-                thread::Builder::new().name("offload-copier".into()).spawn_scoped(scope, move || take_items(number));
+            let builder = thread::Builder::new().name("offload-copier".into());
+            let _ = threads::with_signals_blocked(|| builder.spawn_scoped(scope, move || take_items(number)));
         }
         take_items(0);
     });
