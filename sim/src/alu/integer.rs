@@ -66,6 +66,11 @@ pub enum IntOp {
     DotBytes {
         b_signed: bool,
     },
+    /// The dot product of the halves of `a` and two bytes of `b`, plus `c`.
+    DotHalves {
+        b_signed: bool,
+        takes_high_bytes: bool,
+    },
     /// `a` if `c` holds, else `b`.
     Select,
     Compare(Comparison),
@@ -167,6 +172,12 @@ pub(super) fn evaluate<const N: usize>(op: IntOp, int: Int, lanes: Lanes<N>) {
         IntOp::DotBytes { b_signed } => lanes.map(|[a, b, c, _]| {
             let byte = |word: u64, index: u32, signed| Int { bits: 8, signed }.extend(word >> (8 * index));
             (0..4).map(|i| byte(a, i, int.signed).wrapping_mul(byte(b, i, b_signed))).fold(c, u64::wrapping_add)
+        }),
+        IntOp::DotHalves { b_signed, takes_high_bytes } => lanes.map(|[a, b, c, _]| {
+            let half = |index: u32| Int { bits: 16, signed: int.signed }.extend(a >> (16 * index));
+            let byte = |index: u32| Int { bits: 8, signed: b_signed }.extend(b >> (8 * index));
+            let skipped = if takes_high_bytes { 2 } else { 0 };
+            (0..2).map(|i| half(i).wrapping_mul(byte(skipped + i))).fold(c, u64::wrapping_add)
         }),
         IntOp::Select => lanes.map(|[a, b, c, _]| if c & 1 == 1 { a } else { b }),
         IntOp::Compare(comparison) => lanes.map(|[a, b, ..]| comparison.holds(key(a), key(b))),

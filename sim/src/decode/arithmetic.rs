@@ -97,6 +97,10 @@ impl Decoder<'_, '_> {
             "bfe" => (IntOp::ExtractField, 3),
             "bfi" => (IntOp::InsertField, 4),
             "prmt" => (IntOp::PermuteBytes, 3),
+            "dp2a" => {
+                let takes_high_bytes = !self.opcode.take("lo") && self.opcode.take("hi");
+                (IntOp::DotHalves { b_signed: self.operand_type()?.as_int().signed, takes_high_bytes }, 3)
+            }
             "dp4a" => (IntOp::DotBytes { b_signed: self.operand_type()?.as_int().signed }, 3),
             _ => return Err(self.unknown_instruction()),
         })

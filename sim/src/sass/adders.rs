@@ -185,6 +185,12 @@ impl Decoder<'_> {
         let operation = match (self.current.opcode.name, sources.len()) {
             ("IABS", 1) => Operation::Int(IntOp::Absolute, Int::I32),
             ("VABSDIFF", 3) => Operation::Int(IntOp::AbsoluteDifference, self.word_type()),
+            ("IDP", 3) if self.take("2A") => {
+                let takes_high_bytes = self.choice(&[("HI", true), ("LO", false)]).ok_or(Unknown)?;
+                let a_signed = self.choice(&[("S16", true), ("U16", false)]).ok_or(Unknown)?;
+                let b_signed = self.choice(&[("S8", true), ("U8", false)]).ok_or(Unknown)?;
+                Operation::Int(IntOp::DotHalves { b_signed, takes_high_bytes }, Int { bits: 32, signed: a_signed })
+            }
             ("IDP", 3) if self.take("4A") => {
                 let mut is_signed = || self.choice(&[("S8", true), ("U8", false)]).ok_or(Unknown);
                 let (a_signed, b_signed) = (is_signed()?, is_signed()?);

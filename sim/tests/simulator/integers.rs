@@ -120,6 +120,10 @@ fn forms_that_only_assembly_is_sure_to_give() {
         (r#"PTX("add.sat.s32 %0, %1, %2;")"#, |a, b, _| (a as i32).saturating_add(b as i32) as _),
         (r#"PTX("cvt.sat.u8.s32 %0, %1;")"#, |a, _, _| (a as i32).clamp(0, 255) as _),
         (r#"PTX("set.lo.u32.u32 %0, %1, %2;")"#, |a, b, _| if a < b { !0 } else { 0 }),
+        (r#"PTX("dp2a.hi.s32.u32 %0, %1, %2, %3;")"#, |a, b, c| {
+            let [_, _, low, high] = b.to_le_bytes().map(i32::from);
+            c.wrapping_add_signed(a as i16 as i32 * low + (a as i32 >> 16) * high)
+        }),
         (r#"PTX("dp4a.u32.s32 %0, %1, %2, %3;")"#, |a, b, c| {
             let products = a.to_le_bytes().into_iter().zip(b.to_le_bytes()).map(|(a, b)| a as i32 * b as i8 as i32);
             c.wrapping_add_signed(products.sum())

@@ -92,6 +92,10 @@ impl Folder<'_> {
         let expr = match ty {
             Type::BOOL => Expr::Test(index.clone()),
             Type::Index => Expr::Index(index.clone()),
+            // The emitter must see a short negation as one, since a GPU's compiler may get that wrong.
+            Type::Scalar(short) if short.bits() < 64 && is_a_negation(&index) => {
+                Expr::op(Op::Neg, [Expr::Index(Linear::of(&index).negated().index()).converted(ty)], short)
+            }
             _ => Expr::Index(index.clone()).converted(ty),
         };
         // A test takes any number but zero for true.
@@ -196,6 +200,11 @@ impl Folder<'_> {
         let facts = within(then.facts.or(otherwise.facts), ty);
         Value { expr: Expr::choice(condition.expr, then.expr, otherwise.expr), facts, index: None }
     }
+}
+
+fn is_a_negation(index: &Index) -> bool {
+    let Linear { terms, constant } = Linear::of(index);
+    constant == 0 && !terms.is_empty() && terms.values().all(|&coefficient| coefficient < 0)
 }
 
 fn fits(facts: Facts, ty: Type) -> bool {
