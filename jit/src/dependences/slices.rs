@@ -68,9 +68,8 @@ fn totals(scop: &Scop<'_>, counter: VarId, statements: &[StmtId]) -> Option<BTre
     let ends = scop.tables.counters.get(&counter)?;
     let is_ordinary = |at: &StmtId| !scop.statements[*at].is_independent() && !scop.statements[*at].is_search;
     let is_linear = |(_, at): &(AccessId, &Reference)| at.subscripts.iter().flatten().all(Poly::is_linear_in_counters);
-    if !(ends.first.is_invariant() && ends.last.is_invariant() && statements.iter().all(is_ordinary))
-        || !scop.references_in(statements).iter().all(is_linear)
-    {
+    let is_box = ends.first.is_invariant() && ends.last.is_invariant();
+    if !(is_box && statements.iter().all(is_ordinary) && scop.references_in(statements).iter().all(is_linear)) {
         return None;
     }
     let updates: Vec<Update> = statements.iter().flat_map(|&at| scop.statements[at].updates.clone()).collect();

@@ -120,8 +120,8 @@ impl Case<'_> {
             }
             (Index::Binary(op @ (Binary::And | Binary::Or), left, right), _) => {
                 // One side that settles it is enough.
-                let settles = |part: &&Box<Index>| self.in_the_middle(part).value() == Some((*op == Binary::Or).into());
-                match [left, right].into_iter().find(settles) {
+                let settles = |part: &&Index| self.in_the_middle(part).value() == Some((*op == Binary::Or).into());
+                match [&**left, &**right].into_iter().find(settles) {
                     Some(part) => self.settle(part, false),
                     None => [left, right].iter().for_each(|part| self.settle(part, false)),
                 }

@@ -1,5 +1,6 @@
 //! Seeded tests of the compiler's arithmetic against Rust's own, mostly at the limits of the types.
 
+mod facts;
 mod folding;
 mod intervals;
 mod invariants;

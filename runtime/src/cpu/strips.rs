@@ -157,6 +157,7 @@ mod tests {
             operations: 0.into(),
             has_loops: false,
             strips: Some(Strips { position: Position::Along(0), is_reversed, reach, least_width: 1 }),
+            windows: None,
             is_dry_run: false,
         }
     }

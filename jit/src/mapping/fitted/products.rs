@@ -164,7 +164,7 @@ impl Problem {
             self.operands.iter().any(|it| it.steps[axis] == Step::Stays && it.steps[1 - axis] != Step::Stays)
         };
         self.warp == WARP_TILE[0] * WARP_TILE[1]
-            && (0..2).all(|axis| shape.threads[axis] % WARP_TILE[axis] == 0 && is_shared(axis))
+            && (0..2).all(|axis| shape.threads[axis].is_multiple_of(WARP_TILE[axis]) && is_shared(axis))
     }
 
     /// Of the whole launch, or `None` if the shape needs more than a block can have.
