@@ -13,12 +13,15 @@ mod wavefronts;
 use crate::decline::Result;
 use crate::kir::{self, Module, Purpose};
 use crate::mapped::{Mapped, MappedSection, Rewrite};
-use crate::program::{Action, Expr, Kernel, KernelId, Memory, MemoryId, Pieces, Step, Symbol, Variant};
+use crate::program::{Action, Expr, Figure, Kernel, KernelId, Memory, MemoryId, Pieces, Step, Symbol, Variant};
 use crate::scop::Scop;
 use crate::scratch::Group;
 use crate::target::{Processor, TargetInfo};
 use kernels::Kernels;
 use offload_descriptor::IndexVec;
+
+/// A general program's time tiles are made to save launches. With more points than this, their halos cost more.
+const MOST_POINTS_IN_GENERAL_TIME_TILES: i128 = 1 << 18;
 
 pub struct Host {
     pub kernels: IndexVec<KernelId, Kernel>,
@@ -101,7 +104,8 @@ impl Writer<'_> {
             let kernel = self.function_for(number, kir::Variant::OneBlock);
             variants.push(one_block::variant(&general, kernel, &self.kernels, least_threads));
         }
-        variants.extend(rewritten.map(|body| Variant { condition: Expr::TRUE, body }));
+        let is_small = Expr::from(Figure::MostPoints).at_most(MOST_POINTS_IN_GENERAL_TIME_TILES);
+        variants.extend(rewritten.map(|body| Variant { condition: is_small, body }));
         Ok(if variants.is_empty() { general } else { vec![Step::Choose { variants, general }] })
     }
 

@@ -14,11 +14,14 @@ use crate::program::Binary;
 const VECTOR_BYTES: i128 = 16;
 /// The most elements of a thread whose loads are in flight together.
 const MOST_IN_STEP: i128 = 64;
+/// The same where the strides are not known, so that each load needs two registers for its address.
+const MOST_IN_STEP_IF_GENERAL: i128 = 4;
 
-pub fn run(function: &mut Function) {
+pub fn run(function: &mut Function, is_fitted: bool) {
     function.rewrite(|function, stmt| {
         let Stmt::Copy(copy) = stmt else { return vec![stmt] };
-        let rounds = Rounds::new(function, &copy);
+        let most_in_step = if is_fitted { MOST_IN_STEP } else { MOST_IN_STEP_IF_GENERAL };
+        let rounds = Rounds { most_in_step, ..Rounds::new(function, &copy) };
         vec![rounds.each_element(function, &copy, |function, own, _| match copy.direction {
             Direction::In => vec![Stmt::Store { to: own, value: loaded(function, &copy) }],
             Direction::Out => {
@@ -40,6 +43,7 @@ pub(super) struct Rounds {
     count: i128,
     /// The neighbours that a thread takes in each round.
     run: i128,
+    most_in_step: i128,
 }
 
 impl Rounds {
@@ -50,7 +54,7 @@ impl Rounds {
         while run > 1 && !(threads * run <= volume && is_aligned(function, copy, run)) {
             run /= 2;
         }
-        Self { count: (volume + threads * run - 1) / (threads * run), run }
+        Self { count: (volume + threads * run - 1) / (threads * run), run, most_in_step: MOST_IN_STEP }
     }
 
     pub fn elements_of_a_thread(self) -> i128 {
@@ -80,13 +84,16 @@ impl Rounds {
         }
         stmts.extend(body(function, copy.tile.element_at(&positions), Index::from(round) * self.run + lane));
 
-        let mut of_round = vec![For::lanes(lane, self.run).around(stmts)];
+        // In a loop that stays, `interiors` would put a branch between one load and the next.
+        let is_in_step = self.elements_of_a_thread() <= self.most_in_step;
+        let of_lanes = if is_in_step || self.run > 1 { Hint::Vector } else { Hint::UnrollAll };
+        let mut of_round = vec![For::lanes(lane, self.run).hinted(of_lanes).around(stmts)];
         if runs % threads != 0 {
             // Not a test on indices, for which `interiors` would send the last threads a way of their own.
             let number = Expr::Count(Index::from(round) * threads + function.thread);
             of_round = vec![Stmt::only_if(Expr::compare(Op::Lt, number, Expr::integer(Scalar::U32, runs)), of_round)];
         }
-        let hint = if self.elements_of_a_thread() <= MOST_IN_STEP { Hint::Vector } else { Hint::Unroll(4) };
+        let hint = if is_in_step { Hint::Vector } else { Hint::Unroll(8) };
         For::lanes(round, self.count).hinted(hint).around(of_round)
     }
 }

@@ -58,7 +58,7 @@ pub fn run(module: Module, target: &TargetInfo, interrupt: &Interrupt, observer:
 }
 
 fn for_a_gpu(passes: &mut Runner<'_>, gpu: &Gpu, target: &TargetInfo) -> Result<()> {
-    let runs_in_step = target.switches.runs_in_step;
+    let (runs_in_step, is_fitted) = (target.switches.runs_in_step, target.fit.is_some());
     // First, so that the reductions see no update whose subscripts are still to be tested.
     passes.each("checks", checks::run)?;
     passes.whole("reductions", |module| reductions::run(module, reductions::Team::Warps(gpu.warp)))?;
@@ -79,10 +79,11 @@ fn for_a_gpu(passes: &mut Runner<'_>, gpu: &Gpu, target: &TargetInfo) -> Result<
     passes.each("points", |function| points::run(function, most_in_step))?;
     // Each `fold` gives the passes after it indices in a normal form, and the facts of their variables.
     passes.each("fold", fold::run)?;
-    if runs_in_step {
+    // With indices of 64 bits, the registers would not be enough.
+    if is_fitted {
         passes.each("prefetch", prefetch::run)?;
     }
-    passes.each("copies", copies::run)?;
+    passes.each("copies", |function| copies::run(function, is_fitted))?;
     passes.each("fold", fold::run)?;
     if runs_in_step {
         passes.each("interiors", interiors::run)?;
@@ -99,7 +100,7 @@ fn for_a_gpu(passes: &mut Runner<'_>, gpu: &Gpu, target: &TargetInfo) -> Result<
     passes.each("failures", failures::run)?;
     passes.each("polls", polls::run)?;
     // Negations of 32 bits can be hazards, for which the runtime refuses a program. A fitted one has the general behind it.
-    if target.fit.is_some() {
+    if is_fitted {
         passes.each("narrow", narrow::run)?;
     }
     for_any_processor(passes, false)
