@@ -3,14 +3,14 @@
 use crate::arrangement::Order;
 use crate::decline::{Decline, Result};
 use crate::host::Host;
+use crate::interval::PARAM_LIMIT;
 use crate::ir::ParamId;
 use crate::kir::{self, Module};
 use crate::mapped::Mapped;
 use crate::model::Model;
 use crate::program::{Argument, Expr, Guard, Objection, Program, Step, Summary, Symbol, Test};
-use crate::symbolic::PARAM_LIMIT;
 use crate::target::{Processor, TargetInfo};
-use crate::{fit, scratch};
+use crate::{assumptions, scratch};
 use std::collections::BTreeSet;
 
 pub fn program(
@@ -29,7 +29,7 @@ pub fn program(
     }
     let small_indices = params_in_indices(module, &steps).into_iter().map(is_small);
     let small_scratch = scratch::guards(&model.scop, &mapped.homes, target.scratch);
-    let fits = target.fit.iter().flat_map(|_| fit::guards(&model.scop));
+    let fits = target.fit.iter().flat_map(|_| assumptions::guards(&model.scop));
     Ok(Program {
         params: model.scop.tables.params.list.clone(),
         guards: fits.chain(model.guards.iter().cloned()).chain(small_indices).chain(small_scratch).collect(),
@@ -39,7 +39,7 @@ pub fn program(
         host: steps,
         source,
         may_fuse: module.may_fuse,
-        readings: fit::readings(&model.scop),
+        readings: assumptions::readings(&model.scop),
         is_rescheduled: order == Order::Reschedule,
         summary: Summary::default(),
     })

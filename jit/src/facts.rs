@@ -1,7 +1,7 @@
 //! What is sure of an integer: the range that it lies in, and a power of two that divides it.
 
+use crate::interval::Interval;
 use crate::program::{Binary, Formula};
-use crate::symbolic::Interval;
 
 /// No vector or tile is aligned to more than two to this power.
 const MOST_ZEROS: u32 = 20;

@@ -6,6 +6,7 @@
 
 mod arrangement;
 mod assemble;
+mod assumptions;
 mod ast;
 mod blocking;
 mod bounds;
@@ -23,6 +24,7 @@ mod fused_rows;
 mod host;
 mod input;
 mod interrupt;
+mod interval;
 mod ir;
 mod isl;
 mod kir;
@@ -55,7 +57,7 @@ pub use capture::{Capture, Owner, Path, Step, View};
 pub use decline::{Cause, Decline};
 pub use dump::Dump;
 pub use estimate::{Estimate, Operations, UNKNOWN_TRIPS};
-pub use fit::{Fit, Reading};
+pub use fit::Fit;
 pub use input::*;
 pub use interrupt::Interrupt;
 pub use ir::{Const, Fault, ParseError, Region as RegionIr, Scalar};

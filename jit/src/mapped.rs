@@ -3,8 +3,8 @@
 use crate::ast::{self, MappedKernel, Section};
 use crate::blocking::{self, Blocking};
 use crate::decline::Result;
+use crate::estimate;
 use crate::fused_rows::{self, FusedRows};
-use crate::host::early_ends;
 use crate::isl::UnionMap;
 use crate::mapping::{Kernel, Mapping, Teamwork};
 use crate::model::Model;
@@ -21,6 +21,8 @@ use std::collections::BTreeMap;
 
 /// Of isl's operations, for the sections and again for the kernels.
 const LIMIT: u64 = 1_500_000;
+/// A kernel that is no search is cut only if it has this many operations. Less is over in about a millisecond on a GPU.
+pub const LONG: i128 = 1 << 33;
 
 pub struct Mapped {
     pub homes: Homes,
@@ -140,7 +142,7 @@ fn kernels(
         // Fused rows are made of their kernels.
         let is_unused =
             |section: &MappedSection| section.is_replaced && section.host.is_loop && section.host.kernels.contains(&id);
-        kernel.may_end_early = early_ends::are_possible(scop, &kernel);
+        kernel.may_end_early = may_end_early(scop, &kernel);
         kernels.push(if sections.iter().any(is_unused) {
             MappedKernel::replaced(kernel)
         } else {
@@ -148,6 +150,16 @@ fn kernels(
         });
     }
     Ok(kernels)
+}
+
+/// Whether the kernel's launches may be cut at all. A fitted kernel that is not cut knows its whole range.
+fn may_end_early(scop: &Scop<'_>, kernel: &Kernel) -> bool {
+    let is_search = kernel.statements.iter().any(|&statement| scop.statements[statement].is_search);
+    let operations = estimate::of_statements(scop, &kernel.statements, &|_| true);
+    let is_long = scop.facts(&operations).range.high >= LONG;
+    let may_fail = scop.live_statements().into_iter().any(|statement| scop.may_fail(statement));
+    // The host polls between the launches of a loop.
+    kernel.host.is_empty() && (scop.tables.params.fit.is_none() || is_search || (is_long && may_fail))
 }
 
 /// Such a section has no other way to run.

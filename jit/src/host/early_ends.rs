@@ -3,29 +3,17 @@
 use super::kernels::Kernels;
 use crate::decline::Result;
 use crate::ir::{Op, Poly, Scalar};
-use crate::mapped::Mapped;
+use crate::mapped::{LONG, Mapped};
 use crate::mapping::{Block, Kernel, Method};
 use crate::program::{Action, Binary, Expr, KernelId, MemoryId, Pieces, Step, Symbol};
 use crate::promotion::Home;
+use crate::reduction;
 use crate::scop::{Node, Scop};
-use crate::{estimate, reduction};
 
 /// A GPU's first piece has about this many threads, which fill a large one.
 const FIRST_THREADS: u64 = 1 << 18;
 /// A CPU's has this many points, which take some microseconds.
 const FIRST_POINTS: u64 = 1 << 15;
-/// A kernel that is no search is cut only if it has this many operations. Less is over in about a millisecond on a GPU.
-const LONG: i128 = 1 << 33;
-
-/// Whether the kernel's launches may be cut at all. A fitted kernel that is not cut knows its whole range.
-pub fn are_possible(scop: &Scop<'_>, kernel: &Kernel) -> bool {
-    let is_search = kernel.statements.iter().any(|&statement| scop.statements[statement].is_search);
-    let operations = estimate::of_statements(scop, &kernel.statements, &|_| true);
-    let is_long = scop.facts(&operations).range.high >= LONG;
-    let may_fail = scop.live_statements().into_iter().any(|statement| scop.may_fail(statement));
-    // The host polls between the launches of a loop.
-    kernel.host.is_empty() && (scop.tables.params.fit.is_none() || is_search || (is_long && may_fail))
-}
 
 /// `launches` gives the steps for one call. `args` are those of the whole launch.
 pub fn steps(

@@ -1,7 +1,7 @@
 //! Makes the host IR: the copies in, the launches of each section with their variants, and the copies out.
 
 mod blocks;
-pub mod early_ends;
+mod early_ends;
 mod kernels;
 mod loops;
 mod one_block;

@@ -88,6 +88,9 @@ impl Printer<'_> {
             Promise::ReadOnly => format!("{} read_only", self.typed(parameter.var)),
         });
         let mut head = format!("fn {}({}) threads({})", self.function.name(), list(parameters), self.function.threads);
+        if self.function.has_short_indices {
+            head += " short_indices";
+        }
         if let Some(blocks) = signature.resident_blocks {
             head += &format!(" resident_blocks({blocks})");
         }

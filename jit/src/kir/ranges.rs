@@ -2,9 +2,9 @@
 
 use super::{Builtin, Function, Index, Linear, Term, Type};
 use crate::facts::Facts;
+use crate::interval::Interval;
 use crate::ir::Scalar;
 use crate::program::Binary;
-use crate::symbolic::Interval;
 
 impl Type {
     /// Of any value of the type.

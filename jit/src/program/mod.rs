@@ -17,12 +17,11 @@ pub use interpreter::{Command, Executor, Interpreter, Survey};
 pub use kernel::{Argument, BYTES_PER_JOURNAL_ENTRY, Kernel, Launch, MOST_FUEL, Position, Strips, Window, Windows};
 pub use memory::{Allocation, Memory, Rows, Span, Touch};
 pub(crate) use params::prune;
-pub use params::{Captures, Param, Source, Values};
+pub use params::{Captures, Param, Reading, Source, Values};
 pub use step::{Action, Call, Figure, Pieces, Step, Variant};
 pub use summary::{Dependence, Instance, KernelSummary, Summary};
 pub use thread_load::ThreadLoad;
 
-use crate::fit::Reading;
 use crate::ir::ParamId;
 use offload_descriptor::{IndexVec, ids};
 use serde::{Deserialize, Serialize};
@@ -47,7 +46,7 @@ pub struct Program {
     pub may_fuse: bool,
     /// Whether some kernel takes [`Argument::Flag`].
     pub has_checks: bool,
-    /// What a [`crate::Fit`] takes from a call.
+    /// What a fit takes from a call.
     pub readings: Vec<Reading>,
     /// False if the loops are in the order as written.
     pub is_rescheduled: bool,

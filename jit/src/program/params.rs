@@ -54,6 +54,13 @@ pub trait Captures {
     fn read(&self, capture: CaptureId, byte: u64, ty: Scalar) -> Option<Const>;
 }
 
+/// An integer that the host reads from a call's captures.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Reading {
+    Length(CaptureId),
+    Load { capture: CaptureId, byte: u64, ty: Scalar },
+}
+
 /// The parameters of one call: integers by value, floats by their bits.
 #[derive(Clone, Debug)]
 pub struct Values(IndexVec<ParamId, i128>);

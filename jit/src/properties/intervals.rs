@@ -1,8 +1,8 @@
 //! An interval holds every result, and finds every failure, of operands inside its arguments.
 
 use super::{ARITHMETIC, INTEGERS, edge, pick, rust, signature};
+use crate::interval::Interval;
 use crate::ir::{Const, Scalar};
-use crate::symbolic::Interval;
 use fastrand::Rng;
 
 /// An interval, and one of its ends or a value between them.

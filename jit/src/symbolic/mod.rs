@@ -5,16 +5,15 @@
 
 mod control;
 mod dead_code;
-mod interval;
 mod memory;
 mod operations;
 mod short_loops;
 mod tables;
 mod truth;
 
+use crate::interval::Interval;
 pub use dead_code::remove_dead_code;
-pub use interval::Interval;
-pub use tables::{Access, Context, Counter, PARAM_LIMIT, Requirement, Subscript, Tables};
+pub use tables::{Access, Context, Counter, Requirement, Subscript, Tables};
 
 use crate::decline::Result;
 use crate::fit::Fit;

@@ -1,16 +1,14 @@
 //! What the symbolic pass finds out about a region, beside rewriting it.
 
-use super::Interval;
 use crate::facts::Facts;
 use crate::fit::{Fit, Typical};
+use crate::interval::{Interval, PARAM_LIMIT};
 use crate::ir::{AccessId, Atom, CheckKind, Condition, Const, ContextId, ParamId, Poly, Scalar, VarId};
 use crate::program::{Param, Source};
 use offload_descriptor::{IndexVec, SpanId};
 use std::collections::{BTreeMap, BTreeSet};
 
-/// A guard keeps each parameter in a loop bound, subscript or affine condition within this distance of zero.
-pub const PARAM_LIMIT: i128 = 1 << 40;
-/// With that, an affine expression stays within this distance, and kernels can compute it in 64 bits.
+/// With parameters within [`PARAM_LIMIT`], an affine expression stays within this distance, and kernels can compute it in 64 bits.
 const AFFINE_LIMIT: i128 = 1 << 58;
 
 #[derive(Clone, Debug, Default)]

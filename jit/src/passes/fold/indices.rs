@@ -2,9 +2,9 @@
 
 use super::Folder;
 use crate::facts::Facts;
+use crate::interval::{Interval, PARAM_LIMIT};
 use crate::kir::{Index, Linear, Term};
 use crate::program::Binary;
-use crate::symbolic::{Interval, PARAM_LIMIT};
 
 /// How many of the conditions around an index may go into one bound on it.
 const MOST_ASSUMPTIONS: usize = 3;

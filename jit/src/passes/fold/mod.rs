@@ -16,8 +16,8 @@ mod unused;
 mod values;
 
 use crate::facts::Facts;
+use crate::interval::Interval;
 use crate::kir::{Expr, For, Function, Index, Linear, Role, Stmt, Type, VarId};
-use crate::symbolic::Interval;
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 

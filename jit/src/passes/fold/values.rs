@@ -2,10 +2,10 @@
 
 use super::Folder;
 use crate::facts::Facts;
+use crate::interval::{Interval, PARAM_LIMIT};
 use crate::ir::{Const, Op, Scalar};
 use crate::kir::{Expr, Index, Linear, Product, Type, VarId};
 use crate::program::Binary;
-use crate::symbolic::{Interval, PARAM_LIMIT};
 
 pub(super) struct Value {
     pub expr: Expr,

@@ -9,6 +9,9 @@ pub struct Interval {
     pub high: i128,
 }
 
+/// A guard keeps each parameter in a loop bound, subscript or affine condition within this distance of zero.
+pub const PARAM_LIMIT: i128 = 1 << 40;
+
 /// Stands for infinity, and leaves room to add.
 const FAR: i128 = 1 << 120;
 
