@@ -26,6 +26,8 @@ impl Builder<'_> {
         let ranges: Vec<VarId> = self.function.axes.iter().flat_map(|axis| [axis.first, axis.last]).collect();
         self.take_from_the_call(ranges.into_iter().chain([first, last, from_spare]));
         self.expect_of_the_call(&self.facts_of_launches(tiling));
+        // A general program's are for calls with few blocks, so the assembler need not spill to make room for more.
+        self.function.signature.resident_blocks = self.scop.tables.params.fit.is_none().then_some(1);
 
         let tiles: Vec<Tile> = tiling.arrays.iter().map(|array| self.tile(&array.tile)).collect();
         let mut body: Vec<Stmt> = tiles.iter().map(|tile| Stmt::declare(tile.buffer)).collect();

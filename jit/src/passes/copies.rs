@@ -15,7 +15,7 @@ const VECTOR_BYTES: i128 = 16;
 /// The most elements of a thread whose loads are in flight together.
 const MOST_IN_STEP: i128 = 64;
 /// The same where the strides are not known, so that each load needs two registers for its address.
-const MOST_IN_STEP_IF_GENERAL: i128 = 4;
+const MOST_IN_STEP_IF_GENERAL: i128 = 16;
 
 pub fn run(function: &mut Function, is_fitted: bool) {
     function.rewrite(|function, stmt| {
