@@ -58,7 +58,7 @@ impl Fit {
         Self { readings, multiprocessors, is_eager: false, is_rescheduled: general.is_rescheduled }
     }
 
-    /// See [`Self::is_eager`].
+    /// The same fit, but one that treats its call as a large one whatever the sizes.
     pub fn eager(self) -> Self {
         Self { is_eager: true, ..self }
     }

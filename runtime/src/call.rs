@@ -156,7 +156,8 @@ impl Call {
         let no_gpu = match self.instance.cuda(record).and_then(|executable| Ok((executable, executable.demand(bound)?)))
         {
             Ok((executable, demand)) => match self.try_either(executable, demand, bound, weighed, record) {
-                Err(reason) if reason.is_about_the_gpu() => reason,
+                // Results that have come back may have spoilt the packed rows, from which the CPU would start.
+                Err(reason) if reason.is_about_the_gpu() && record.bytes_to_host == 0 => reason,
                 outcome => return outcome,
             },
             Err(reason) if reason.is_about_the_gpu() => reason,

@@ -80,9 +80,10 @@ impl Course<'_> {
             check_flag(lane, &kit.flag)?;
         }
         for (view, image) in views.filter(|(view, _)| !view.written.is_empty()) {
+            // Counted first, since even a copy that fails changes its destination.
+            record.bytes_to_host += view.written.len() as u64;
             // SAFETY: pieces that run at once are apart.
             unsafe { image.download(lane, DevicePtr(bases[view.memory.index()]), view.written.clone()) }?;
-            record.bytes_to_host += view.written.len() as u64;
         }
         Ok(())
     }
