@@ -35,6 +35,8 @@ pub(super) struct Course<'a> {
 impl Course<'_> {
     /// With several kits, the pieces must be apart. No work of the lanes is left running.
     pub(super) fn run(&self, pieces: &[Piece], kits: &[Kit], record: &mut Record) -> Result<(), Reason> {
+        // A lane that cannot be opened should end the call before any piece has run.
+        (0..kits.len()).try_for_each(|lane| self.gpu.enter_lane(lane).map(drop))?;
         let (record, failure) = (Mutex::new(record), Mutex::new(None));
         share_out(pieces, kits.len(), &|lane, piece| {
             let mut own = Record::default();
