@@ -27,7 +27,7 @@ fn report_has_a_line_for_each_launch() {
     gpu.launch(kernel, line(1, 40), &[data]);
     gpu.launch(kernel, line(1, 40), &[data]);
     let expected = json!({
-        "kernel": "k", "grid": [1, 1, 1], "block": [40, 1, 1], "code": "ptx",
+        "kernel": "k", "grid": [1, 1, 1], "block": [40, 1, 1], "code": "ptx", "in_graph": false, "registers": 0,
         "instructions": 9 + 4, "float_instructions": 1, "thread_instructions": 4 * 9 + 36 * 4, "longest_thread": 9,
         "global_requests": 2, "global_load_requests": 1, "global_store_requests": 1,
         "global_sectors": 8, "global_ideal_sectors": 2,
