@@ -33,6 +33,9 @@ const CHUNK_OVERHEAD: f64 = 40.0;
 /// Iterations that the start and the end of a block are as long as.
 const BLOCK_OVERHEAD: f64 = 24.0;
 
+/// A single launch this short takes less than the call around it. Of such shapes, the one that loads least is taken.
+const UNNOTICED_CYCLES: f64 = 18_000.0;
+
 #[derive(Clone, Copy)]
 struct Shape {
     threads: [u32; 3],
@@ -66,7 +69,9 @@ pub fn choose(scop: &Scop<'_>, kernel: &mut Kernel, fit: &Fit, gpu: &Gpu) {
             .map(|(_, shape)| shape)
             .find(|shape| shape.threads[..2] == [8, 8] && shape.repeats[..2] == [problem.run(4), 2] && shape.chunk == 4)
     } else {
-        costs.min_by(|first, second| first.0.total_cmp(&second.0)).map(|(_, shape)| shape)
+        let unnoticed = if kernel.host.is_empty() && kernel.strip.is_none() { UNNOTICED_CYCLES } else { 0.0 };
+        let rank = |&(cycles, shape): &(f64, Shape)| [cycles.max(unnoticed), problem.traffic(shape), cycles];
+        costs.min_by_key(|cost| rank(cost).map(|figure| figure as u64)).map(|(_, shape)| shape)
     };
     let Some(shape) = best else { return };
     for (number, axis) in kernel.axes.iter_mut().enumerate() {
@@ -167,6 +172,15 @@ impl Problem {
             && (0..2).all(|axis| shape.threads[axis].is_multiple_of(WARP_TILE[axis]) && is_shared(axis))
     }
 
+    fn tiles(&self, shape: Shape) -> f64 {
+        (0..3).map(|axis| self.extents[axis].div_ceil(shape.tile(axis).into()) as f64).product()
+    }
+
+    /// The bytes that all blocks load for one iteration.
+    fn traffic(&self, shape: Shape) -> f64 {
+        self.tiles(shape) * f64::from(self.operands.iter().map(|operand| operand.footprint(shape)).sum::<u32>())
+    }
+
     /// Of the whole launch, or `None` if the shape needs more than a block can have.
     fn cycles(&self, shape: Shape) -> Option<f64> {
         let (threads, words) = (shape.threads(), self.bytes.div_ceil(4));
@@ -182,8 +196,7 @@ impl Problem {
         let sides = if 2 * shared * 9 / 8 <= self.shared_budget { 2 } else { 1 };
         let resident = (REGISTERS / (registers * threads)).min(SHARED_BYTES / (sides * shared).max(1)).max(1);
 
-        let tiles = (0..3).map(|axis| self.extents[axis].div_ceil(shape.tile(axis).into()) as f64).product::<f64>();
-        let even_share = tiles / f64::from(self.multiprocessors);
+        let even_share = self.tiles(shape) / f64::from(self.multiprocessors);
         let share = if self.is_uneven { (even_share / 2.0 + 0.6).max(1.0) } else { even_share.ceil() };
         let warps = f64::from(threads.div_ceil(self.warp));
         // Each scheduler needs a few warps to hide their waits.
