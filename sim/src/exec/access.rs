@@ -41,7 +41,12 @@ impl Step<'_, '_> {
             vector.bytes(),
             lanes,
             #[inline(always)]
-            |step, space, lanes| step.fetch(space, kind, vector.bytes(), lanes),
+            |step, space, lanes| match (space, kind) {
+                (Space::Shared, AccessKind::Read) if vector.count > 1 => {
+                    step.fetch_shared_vector(vector.bytes(), lanes)
+                }
+                _ => step.fetch(space, kind, vector.bytes(), lanes),
+            },
         )?;
         let (values, element) = (&self.scratch.values, vector.element);
         self.registers.write(results[0], lanes, |lane| element.extend(values[lane] as u64));
@@ -133,6 +138,15 @@ impl Step<'_, '_> {
             AccessKind::Read => self.visit::<WIDTH>(space, AccessKind::Read, lanes, read::<WIDTH>),
             _ => self.visit::<WIDTH>(space, AccessKind::Poll, lanes, read::<WIDTH>),
         })
+    }
+
+    /// NVRTC joins neighbouring loads of a tile into one, which may take in the tile's padding.
+    #[inline(always)]
+    fn fetch_shared_vector(&mut self, bytes: usize, lanes: Mask) -> Result<(), LaneFault> {
+        with_width!(bytes, WIDTH => self.visit::<WIDTH>(Space::Shared, AccessKind::Read, lanes, |buffer, at, lane, values| {
+            values[lane] = buffer.load::<WIDTH>(at).or_else(|| buffer.load_partly_written::<WIDTH>(at))?;
+            Some(())
+        }), 2 4 8 16)
     }
 
     /// Stores the scratch's values at its addresses.

@@ -7,13 +7,10 @@ use super::registers::Registers;
 use super::{Context, Counters, LaneFault, ThreadFault, collective};
 use crate::error::FaultKind;
 use crate::ir::{Block, BlockId, Code, Exit, Kernel, LANES, Mask, Op, Register, Row, Special, lanes_of};
-use crate::memory::Buffer;
+use crate::memory::{Buffer, POISON};
 
 /// Sequential code runs in this lane alone. Code in which the mask is this constant has no loops over lanes.
 const FIRST_LANE: Mask = 1;
-
-/// Each byte of local memory when machine code starts. A result that depends on it is far from any likely one.
-const POISON: u8 = 0xa5;
 
 #[derive(Debug, Default)]
 pub struct Warp {

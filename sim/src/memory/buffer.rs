@@ -5,6 +5,9 @@ use std::ops::Range;
 use super::AccessKind;
 use super::shadow::Shadow;
 
+/// What an unwritten byte reads as, where that is no mistake. A result that depends on it is far from any likely one.
+pub const POISON: u8 = 0xa5;
+
 #[derive(Debug, Default)]
 pub struct Buffer {
     bytes: Vec<u8>,
@@ -41,6 +44,16 @@ impl Buffer {
         let mut value = [0; 16];
         value[..WIDTH].copy_from_slice(&self.bytes[offset..offset + WIDTH]);
         ((self.written[offset / 64] >> (offset % 64)) & wanted == wanted).then_some(u128::from_le_bytes(value))
+    }
+
+    /// As [`Self::load`], but one written byte is enough. The others read as [`POISON`].
+    #[cold]
+    pub fn load_partly_written<const WIDTH: usize>(&self, offset: usize) -> Option<u128> {
+        let mut value = [0; 16];
+        value[..WIDTH].copy_from_slice(&self.bytes[offset..offset + WIDTH]);
+        let unwritten: Vec<usize> = self.unwritten(offset..offset + WIDTH).collect();
+        unwritten.iter().for_each(|at| value[at - offset] = POISON);
+        (unwritten.len() < WIDTH).then_some(u128::from_le_bytes(value))
     }
 
     /// The offset is aligned to `WIDTH`.

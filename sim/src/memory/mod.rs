@@ -5,7 +5,7 @@ mod clock;
 mod heap;
 mod shadow;
 
-pub use buffer::Buffer;
+pub use buffer::{Buffer, POISON};
 pub use clock::Clock;
 pub use heap::{Heap, Owner, Touch};
 

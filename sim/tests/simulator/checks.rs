@@ -131,6 +131,18 @@ fn unwritten_local_memory_is_a_mistake_in_ptx_and_poison_in_machine_code() {
 }
 
 #[test]
+fn a_vector_of_shared_memory_needs_one_written_byte() {
+    let body = "__shared__ int4 s[2]; ((int*)s)[data[0]] = 7; __syncthreads(); *(int4*)data = s[data[1]];";
+    for code in [Code::Ptx, Code::Cubin] {
+        let mut gpu = Gpu::running(code);
+        let (kernel, data) = (gpu.compile(&format!("KERNEL(int* data) {{ {body} }}")), gpu.upload(&[1u32, 0, 0, 0]));
+        gpu.launch(kernel, line(1, 1), &[data]);
+        assert_eq!(gpu.download::<u32>(data, 4), [0xa5a5_a5a5, 7, 0xa5a5_a5a5, 0xa5a5_a5a5]);
+    }
+    caught(&body.replace("data[1]", "1 + data[1]"), line(1, 1), Status::LaunchFailed, "uninitialised shared");
+}
+
+#[test]
 fn asynchronous_copy_read_before_the_wait() {
     let body = r#"__shared__ int s[1];
         s[t] = 0;
