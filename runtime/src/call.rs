@@ -269,27 +269,15 @@ impl Call {
         let chooser = &self.region().chooser;
         let stopwatch = Stopwatch::start(weighed.is_some());
         // A job is large, so it stays where it was made.
-        let mut job = Job::new(self.region(), executable, bound);
+        let general = Job::new(self.region(), executable, bound);
+        let (general, packing) = (general.as_ref().map_err(Reason::clone)?, stopwatch.elapsed());
         let patience = if weighed.is_some() { Patience::GoesOn } else { Patience::Waits };
-        if let Ok(general) = &job {
-            if let Some(overlapped) = general.overlapped(self.region(), patience, record) {
-                job = Ok(overlapped);
-            } else {
-                let mut best = general.fitted(self.region(), patience, record);
-                if self.config.tune {
-                    best = executable.tuned(self.region(), best, bound)?;
-                }
-                if !std::ptr::eq(best, executable) {
-                    job = Job::new(self.region(), best, bound);
-                }
-            }
-        }
-        let (job, packing) = (job.as_ref().map_err(Reason::clone)?, stopwatch.elapsed());
+        let quicker = general.quicker(patience, record);
+        let job = quicker.as_deref().unwrap_or(general);
         let kernels = Kernels { target: Target::Cuda, schedule_hash: job.schedule_hash() };
         let run = |record: &mut Record| match job.run(record) {
             Err(Reason::Driver(error)) if error.is_out_of_memory() && record.launches == 0 && !job.has_windows() => {
-                let streamed = Job::new(self.region(), executable, bound)?.streamed(self.region(), patience, record);
-                streamed.map_or(Err(error.into()), |job| job.run(record))
+                general.streamed(patience, record).map_or(Err(error.into()), |job| job.run(record))
             }
             outcome => outcome,
         };

@@ -9,11 +9,9 @@ use offload_jit::Fit;
 use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
 
+use super::Job;
 use super::load::{Executable, Tailoring};
-use crate::bind::Bound;
-use crate::plan::Plan;
-use crate::region::Region;
-use crate::report::{Record, log};
+use crate::report::Record;
 use crate::settings::{Config, Occasions};
 use crate::task;
 
@@ -43,41 +41,26 @@ pub(crate) enum Patience {
     GoesOn,
 }
 
-impl Executable {
-    /// The quickest kernels for this call, given the general ones.
+impl Job<'_> {
+    /// For a job that has the general kernels: the same call on fitted ones, if it has or deserves any.
     #[inline(always)]
-    pub(crate) fn fitted(
-        &'static self,
-        region: &'static Region,
-        bound: &Bound,
-        plan: &Plan,
-        patience: Patience,
-        record: &mut Record,
-    ) -> &'static Self {
+    pub(super) fn fitted(&self, patience: Patience, record: &mut Record) -> Option<Box<Self>> {
         match Config::current().fitting {
-            Occasions::Never => self,
-            Occasions::LargeCalls if plan.operations < LEAST_OPERATIONS => self,
-            Occasions::LargeCalls | Occasions::Always => {
-                self.find_fit(bound).or_else(|| self.add_fit(region, bound, plan, patience, record)).unwrap_or(self)
-            }
+            Occasions::Never => None,
+            Occasions::LargeCalls if self.call.plan.operations < LEAST_OPERATIONS => None,
+            Occasions::LargeCalls | Occasions::Always => self.find_fit().or_else(|| self.add_fit(patience, record)),
         }
     }
 
-    fn find_fit(&'static self, bound: &Bound) -> Option<&'static Self> {
-        let mut fits = self.fits.made.iter().map_while(|fit| fit.get()?.as_deref());
-        fits.find(|fit| fit.plans.get(&fit.program, bound).is_ok())
+    fn find_fit(&self) -> Option<Box<Self>> {
+        let mut fits = self.executable.fits.made.iter().map_while(|fit| fit.get()?.as_deref());
+        fits.find_map(|fit| self.on(fit).ok())
     }
 
     #[cold]
-    fn add_fit(
-        &'static self,
-        region: &'static Region,
-        bound: &Bound,
-        plan: &Plan,
-        patience: Patience,
-        record: &mut Record,
-    ) -> Option<&'static Self> {
-        let (fits, options) = (&self.fits, &region.typed.region.options);
+    fn add_fit(&self, patience: Patience, record: &mut Record) -> Option<Box<Self>> {
+        let (region, general, plan) = (self.region, self.executable, &self.call.plan);
+        let (fits, options) = (&general.fits, &region.typed.region.options);
         let is_eager = Config::current().fitting == Occasions::Always;
         let has_set_sizes = options.sizes != Sizes::default() || !options.kernels.is_empty();
         let unserved = fits
@@ -92,7 +75,7 @@ impl Executable {
         let mut latest = fits.latest.try_lock()?;
         let slot =
             fits.made.iter().take_while(|fit| !matches!(fit.get(), Some(None))).find(|fit| fit.get().is_none())?;
-        let fit = Fit::new(&self.program, bound, latest.as_ref(), self.gpu.info().multiprocessors);
+        let fit = Fit::new(&general.program, self.call.bound, latest.as_ref(), general.gpu.info().multiprocessors);
         let fit = if is_eager { fit.eager() } else { fit };
         // A fit whose guards fail for another reason than its sizes would only be made again.
         if latest.as_ref() == Some(&fit) {
@@ -101,19 +84,10 @@ impl Executable {
         *latest = Some(fit.clone());
         fits.unserved_operations.store(0, Ordering::Relaxed);
 
-        let make = move |record: &mut Record| {
-            let made = Self::new(region, Tailoring::Fit(fit), record)
-                .inspect_err(|reason| log::no_variant(region.site, "fitted kernels", reason));
-            record.no_variant = made.as_ref().err().cloned().map(Box::new);
-            let _ = slot.set(made.ok().map(Box::new));
-        };
+        let make = move |record: &mut Record| _ = slot.set(Executable::variant(region, Tailoring::Fit(fit), record));
         if patience == Patience::Waits {
-            let mut making = Record::default();
-            make(&mut making);
-            log::compiled(region.site, &making);
-            record.add_making(&making);
-            record.no_variant = making.no_variant;
-            return self.find_fit(bound);
+            make(record);
+            return self.find_fit();
         }
         fits.is_in_background.store(true, Ordering::Relaxed);
         let in_background = move || {

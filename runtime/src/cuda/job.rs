@@ -14,8 +14,10 @@ use crate::prepared::{Prepared, hull};
 use crate::reason::Reason;
 use crate::region::Region;
 use crate::report::Record;
+use crate::settings::Config;
 
 pub(crate) struct Job<'call> {
+    pub(super) region: &'static Region,
     pub(super) executable: &'static Executable,
     pub(super) call: Prepared<'call>,
     pub(super) has_residents: bool,
@@ -24,25 +26,36 @@ pub(crate) struct Job<'call> {
 
 impl<'call> Job<'call> {
     #[inline(always)]
-    pub(crate) fn new(region: &Region, executable: &'static Executable, bound: &'call Bound) -> Result<Self, Reason> {
+    pub(crate) fn new(
+        region: &'static Region,
+        executable: &'static Executable,
+        bound: &'call Bound,
+    ) -> Result<Self, Reason> {
         executable.gpu.check_alive()?;
         if FloatMode::current() != FloatMode::USUAL {
             return Err(Reason::FloatMode);
         }
         let call = Prepared::new(&executable.program, &executable.plans, bound)?;
         let fuel = watchdog::fuel(executable.gpu.info(), &executable.program, &call.plan)?;
-        Ok(Self { executable, call, fuel, has_residents: region.has_residents.get() != Some(false) })
+        Ok(Self { region, executable, call, fuel, has_residents: region.has_residents.get() != Some(false) })
     }
 
-    /// The quickest kernels for the call of a job that has the general ones.
+    /// For a job that has the general kernels: the same call on others, if any should be quicker.
     #[inline(always)]
-    pub(crate) fn fitted(
-        &self,
-        region: &'static Region,
-        patience: Patience,
-        record: &mut Record,
-    ) -> &'static Executable {
-        self.executable.fitted(region, self.call.bound, &self.call.plan, patience, record)
+    pub(crate) fn quicker(&self, patience: Patience, record: &mut Record) -> Option<Box<Self>> {
+        if let Some(overlapped) = self.overlapped(patience, record) {
+            return Some(overlapped);
+        }
+        let fitted = self.fitted(patience, record);
+        if !Config::current().tune {
+            return fitted;
+        }
+        tune::winner(self, fitted.as_deref().unwrap_or(self)).and_then(|winner| self.on(winner).ok()).or(fitted)
+    }
+
+    /// The same call on other kernels of the region. Fails if their guards do not hold.
+    pub(super) fn on(&self, executable: &'static Executable) -> Result<Box<Self>, Reason> {
+        Self::new(self.region, executable, self.call.bound).map(Box::new)
     }
 
     pub(crate) fn has_windows(&self) -> bool {
@@ -55,18 +68,6 @@ impl<'call> Job<'call> {
 }
 
 impl Executable {
-    /// The quickest for this call of `untuned` and of these general kernels with other sizes.
-    #[cold]
-    pub(crate) fn tuned(
-        &'static self,
-        region: &Region,
-        untuned: &'static Self,
-        bound: &Bound,
-    ) -> Result<&'static Self, Reason> {
-        let general = Job::new(region, self, bound)?;
-        Ok(tune::winner(region, &general, &Job::new(region, untuned, bound)?, bound).unwrap_or(untuned))
-    }
-
     /// What a call would ask of the GPU. Fails if the GPU is lost or a guard does not hold. Nothing is packed or copied.
     pub(crate) fn demand(&self, bound: &Bound) -> Result<Demand, Reason> {
         self.gpu.check_alive()?;

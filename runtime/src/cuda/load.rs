@@ -21,7 +21,7 @@ use crate::nvrtc::{Compiled, resources};
 use crate::plan::Plans;
 use crate::reason::Reason;
 use crate::region::Region;
-use crate::report::Record;
+use crate::report::{Record, log};
 
 /// The driver sets a kernel's frame aside for every thread that the GPU could hold, and keeps it: on an H100, 4.4 GB
 /// for a frame of this size.
@@ -59,6 +59,21 @@ struct Module {
 }
 
 impl Executable {
+    /// Fitted kernels, or those for pieces. The general ones stand behind them, so a failure is only reported.
+    pub(super) fn variant(region: &Region, tailoring: Tailoring<'_>, record: &mut Record) -> Option<Box<Self>> {
+        let name =
+            if matches!(tailoring, Tailoring::Windows) { "kernels that run in pieces" } else { "fitted kernels" };
+        let mut making = Record::default();
+        let made = Self::new(region, tailoring, &mut making);
+        log::compiled(region.site, &making);
+        record.add_making(&making);
+        if let Err(reason) = &made {
+            log::no_variant(region.site, name, reason);
+            record.no_variant = Some(reason.clone().into());
+        }
+        made.ok().map(Box::new)
+    }
+
     pub(super) fn new(region: &Region, tailoring: Tailoring<'_>, record: &mut Record) -> Result<Self, Reason> {
         static MODULES: MemoryCache<Arc<Module>> = MemoryCache::new();
         let gpu = Gpu::get()?;

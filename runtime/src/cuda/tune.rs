@@ -11,7 +11,6 @@ use super::Architecture;
 use super::job::Job;
 use super::load::{Executable, Tailoring};
 use crate::backend::Build;
-use crate::bind::Bound;
 use crate::cache;
 use crate::cache::disk::EntryKind;
 use crate::key::Key;
@@ -43,8 +42,9 @@ pub(super) struct Tuning {
 
 /// The kernels that beat those of `rival` in calls of about this size, if any do. `job` has the region's general ones. A
 /// region whose sizes the user has set is left alone.
-pub(super) fn winner(region: &Region, job: &Job, rival: &Job, bound: &Bound) -> Option<&'static Executable> {
-    let (untuned, options) = (job.executable, &region.typed.region.options);
+#[cold]
+pub(super) fn winner(job: &Job, rival: &Job) -> Option<&'static Executable> {
+    let (region, untuned, options) = (job.region, job.executable, &job.region.typed.region.options);
     let axes = untuned.program.kernels.iter().map(|kernel| kernel.tile.len()).max().unwrap_or(0);
     let threads = job.call.plan.survey.threads as u64;
     if axes == 0 || threads == 0 || options.sizes != Sizes::default() || !options.kernels.is_empty() {
@@ -57,7 +57,7 @@ pub(super) fn winner(region: &Region, job: &Job, rival: &Job, bound: &Bound) -> 
     });
     let tuner = Tuner { region, untuned, sizes, class: threads.ilog2() / CLASS_BITS };
     // If even the untuned kernels fail, the call itself will find out why, and a later call is tuned.
-    *untuned.tuning.winners[tuner.class as usize].get_or_try_init(|| tuner.recall_or_time(rival, bound)).ok()?
+    *untuned.tuning.winners[tuner.class as usize].get_or_try_init(|| tuner.recall_or_time(rival)).ok()?
 }
 
 struct Tuner<'a> {
@@ -68,14 +68,14 @@ struct Tuner<'a> {
 }
 
 impl Tuner<'_> {
-    fn recall_or_time(&self, job: &Job, bound: &Bound) -> Result<Option<&'static Executable>, Reason> {
+    fn recall_or_time(&self, job: &Job) -> Result<Option<&'static Executable>, Reason> {
         let device = self.untuned.gpu.info();
         let region_key = Build::new(self.region, &Architecture::of(device)).region_key;
         let key = Key::of(&(RECORD_VERSION, region_key, &device.name, &self.sizes, self.class));
         let winner = match cache::load(EntryKind::Tuning, key) {
             Some(recorded) => recorded,
             None => {
-                let winner = self.quickest(job, bound)?;
+                let winner = self.quickest(job)?;
                 cache::store(EntryKind::Tuning, key, &winner);
                 winner
             }
@@ -84,12 +84,12 @@ impl Tuner<'_> {
     }
 
     /// The number of a candidate, unless none beats the compiler's own sizes.
-    fn quickest(&self, job: &Job, bound: &Bound) -> Result<Option<usize>, Reason> {
+    fn quickest(&self, job: &Job) -> Result<Option<usize>, Reason> {
         let (mut winner, mut best) = (None, time(job)?);
         log::tuned(self.region.site, None, best);
         for (number, sizes) in self.sizes.iter().enumerate() {
             let Some(candidate) = self.candidate(number) else { continue };
-            let Ok(taken) = Job::new(self.region, candidate, bound).and_then(|job| time(&job)) else { continue };
+            let Ok(taken) = job.on(candidate).and_then(|job| time(&job)) else { continue };
             log::tuned(self.region.site, Some(sizes), taken);
             if taken < best.mul_f64(MARGIN) {
                 (winner, best) = (Some(number), taken);

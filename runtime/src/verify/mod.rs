@@ -78,6 +78,8 @@ impl<'call> Verification<'call> {
     #[cold]
     pub(crate) fn take_back(self, outcome: Result<(), Reason>, record: &mut Record) -> Result<Box<Comparison>, Reason> {
         let Self { region, kernels, subjects, trial } = self;
+        // A call that did not fit the device has run on other kernels than it began with.
+        let kernels = Kernels { schedule_hash: record.schedule_hash.unwrap_or(kernels.schedule_hash), ..kernels };
         if let Err(Reason::InvalidResult(name)) = &outcome {
             let difference = format!("`{name}` gets a value on {} that it cannot have", kernels.target.name());
             region.verdicts.note(&region.typed, kernels, record.verdict.insert(Verdict::Different(difference)));

@@ -15,9 +15,8 @@ use once_cell::sync::OnceCell;
 use super::load::{Executable, Tailoring};
 use super::{Job, Patience};
 use crate::prepared::hull;
-use crate::reason::Reason;
 use crate::region::Region;
-use crate::report::{Record, log};
+use crate::report::Record;
 use crate::settings::{Config, Occasions};
 use crate::task;
 
@@ -44,18 +43,18 @@ pub(super) struct InWindows {
 impl<'call> Job<'call> {
     /// For a job that has the general kernels: the same call in pieces, if overlapping those is expected to pay.
     #[inline(always)]
-    pub(crate) fn overlapped(&self, region: &'static Region, patience: Patience, record: &mut Record) -> Option<Self> {
+    pub(super) fn overlapped(&self, patience: Patience, record: &mut Record) -> Option<Box<Self>> {
         match Config::current().overlap {
             Occasions::Never => None,
             Occasions::LargeCalls if self.call.plan.copied_bytes < LEAST_OVERLAPPED_BYTES => None,
-            Occasions::LargeCalls => self.overlapped_if_it_pays(region, patience, record),
-            Occasions::Always => self.in_windows(region, record),
+            Occasions::LargeCalls => self.overlapped_if_it_pays(patience, record),
+            Occasions::Always => self.in_windows(record),
         }
     }
 
     #[cold]
-    fn overlapped_if_it_pays(&self, region: &'static Region, patience: Patience, record: &mut Record) -> Option<Self> {
-        let (plan, general) = (&self.call.plan, self.executable);
+    fn overlapped_if_it_pays(&self, patience: Patience, record: &mut Record) -> Option<Box<Self>> {
+        let (region, plan, general) = (self.region, &self.call.plan, self.executable);
         // Further launches would copy the same data again.
         let is_one_pass = plan.survey.launches <= 1.0;
         let mostly_copies = plan.operations / MOST_OPERATIONS_PER_BYTE <= plan.copied_bytes;
@@ -78,23 +77,23 @@ impl<'call> Job<'call> {
                 return None;
             }
         }
-        self.in_windows(region, record).filter(Self::pieces_are_apart)
+        self.in_windows(record).filter(|job| job.pieces_are_apart())
     }
 
     /// For a job that has the general kernels: the same call in pieces, after it was found not to fit the device.
     #[cold]
-    pub(crate) fn streamed(&self, region: &'static Region, patience: Patience, record: &mut Record) -> Option<Self> {
+    pub(crate) fn streamed(&self, patience: Patience, record: &mut Record) -> Option<Box<Self>> {
         let plan = &self.call.plan;
         let pays = patience == Patience::Waits || plan.survey.launches <= MOST_LAUNCHES_UNASKED;
-        (pays && plan.copied_bytes >= LEAST_WINDOWED_BYTES).then(|| self.in_windows(region, record))?
+        (pays && plan.copied_bytes >= LEAST_WINDOWED_BYTES).then(|| self.in_windows(record))?
     }
 
     #[cold]
-    fn in_windows(&self, region: &'static Region, record: &mut Record) -> Option<Self> {
+    fn in_windows(&self, record: &mut Record) -> Option<Box<Self>> {
         if self.has_resident_data() {
             return None;
         }
-        Self::new(region, self.executable.with_windows(region, record)?, self.call.bound).ok()
+        self.on(self.executable.with_windows(self.region, record)?).ok()
     }
 
     fn has_resident_data(&self) -> bool {
@@ -110,17 +109,6 @@ impl<'call> Job<'call> {
 
 impl Executable {
     fn with_windows(&'static self, region: &Region, record: &mut Record) -> Option<&'static Self> {
-        let make = || {
-            let mut making = Record::default();
-            let made = Self::new(region, Tailoring::Windows, &mut making);
-            log::compiled(region.site, &making);
-            record.add_making(&making);
-            let note = |reason: &Reason| {
-                log::no_variant(region.site, "kernels that run in pieces", reason);
-                record.no_variant = Some(reason.clone().into());
-            };
-            made.inspect_err(note).ok().map(Box::new)
-        };
-        self.in_windows.made.get_or_init(make).as_deref()
+        self.in_windows.made.get_or_init(|| Self::variant(region, Tailoring::Windows, record)).as_deref()
     }
 }
