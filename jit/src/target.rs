@@ -3,6 +3,11 @@
 use crate::fit::Fit;
 use serde::Serialize;
 
+/// A GPU's widest load or store.
+pub const VECTOR_BYTES: u32 = 16;
+/// What one multiprocessor gets from the L2 cache while all of them ask.
+pub const L2_BYTES_PER_CYCLE: f64 = 20.0;
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct TargetInfo {
     pub processor: Processor,

@@ -252,6 +252,22 @@ fn a_split_sum_that_overflows_only_as_a_whole_panics() {
 }
 
 #[test]
+fn a_sum_of_columns_may_take_each_row_twice() {
+    let run = fitted(|| {
+        let (table, weights, mut sums, columns) = (integers(150 * 5, 1000), integers(100, 9), integers(5, 50), 5);
+        compare!([sums] {
+            for i in 0..300 {
+                for j in 0..columns {
+                    sums[j] += table[i / 2 * columns + j] * weights[i / 3];
+                }
+            }
+        })
+        .unwrap();
+    });
+    run.assert_fitted();
+}
+
+#[test]
 fn an_exact_sum_of_columns_keeps_its_order() {
     fitted(|| {
         let (table, mut sums, columns) = (floats(300 * 5), floats(5), 5);

@@ -85,7 +85,7 @@ impl Finder<'_> {
             return Ok(false);
         }
         let iteration = iteration_of(scop, &nest.counters, &nest.users)?;
-        let together = iteration.copy()?.apply_range(iteration.copy()?.reverse()?)?;
+        let together = copies::together(scop, &nest.counters, &nest.users)?;
         if !dataflow.flow.copy()?.range_factor_domain()?.intersect_range(users)?.is_subset(&together)? {
             return Ok(false);
         }

@@ -67,7 +67,12 @@ fn plans(scop: &Scop<'_>, flows: &Dataflows, fit: &Fit, nodes: &[Node], outer: &
 fn totals(scop: &Scop<'_>, counter: VarId, statements: &[StmtId]) -> Option<BTreeMap<ViewId, Vec<Update>>> {
     let ends = scop.tables.counters.get(&counter)?;
     let is_ordinary = |at: &StmtId| !scop.statements[*at].is_independent() && !scop.statements[*at].is_search;
-    let is_linear = |(_, at): &(AccessId, &Reference)| at.subscripts.iter().flatten().all(Poly::is_linear_in_counters);
+    // Only a plain multiple of the counter can be replaced: not the one in `i / 2`.
+    let is_replaceable = |subscript: &Poly| {
+        let rest = subscript.clone() - Poly::counter(counter) * subscript.coefficient(counter);
+        subscript.is_linear_in_counters() && !rest.uses(counter)
+    };
+    let is_linear = |(_, at): &(AccessId, &Reference)| at.subscripts.iter().flatten().all(is_replaceable);
     let is_box = ends.first.is_invariant() && ends.last.is_invariant();
     if !(is_box && statements.iter().all(is_ordinary) && scop.references_in(statements).iter().all(is_linear)) {
         return None;

@@ -10,8 +10,8 @@
 use crate::ir::{Const, Op, Scalar};
 use crate::kir::{Direction, Element, Expr, For, Function, Hint, Index, Linear, Stmt, TileCopy, TileDim, Type, VarId};
 use crate::program::Binary;
+use crate::target::VECTOR_BYTES;
 
-const VECTOR_BYTES: i128 = 16;
 /// The most elements of a thread whose loads are in flight together.
 const MOST_IN_STEP: i128 = 64;
 /// The same where the strides are not known, so that each load needs two registers for its address.
@@ -50,7 +50,7 @@ impl Rounds {
     pub fn new(function: &Function, copy: &TileCopy) -> Self {
         let volume: i128 = copy.tile.dims.iter().map(TileDim::copied).product();
         let threads = i128::from(function.threads);
-        let mut run = VECTOR_BYTES / i128::from(function.buffers[copy.tile.buffer].ty.bytes());
+        let mut run = i128::from(VECTOR_BYTES) / i128::from(function.buffers[copy.tile.buffer].ty.bytes());
         while run > 1 && !(threads * run <= volume && is_aligned(function, copy, run)) {
             run /= 2;
         }

@@ -6,12 +6,12 @@ use super::sweeps::Draft;
 use crate::ir;
 use crate::mapping;
 use crate::scop::Scop;
+use crate::target::L2_BYTES_PER_CYCLE;
 
 /// In cycles: between two launches, from the start of one to its first data, and of a sweep with little to do.
 const LAUNCH: f64 = 4500.0;
 const FIRST_LOAD: f64 = 1200.0;
 const SHORTEST_SWEEP: f64 = 130.0;
-const L2_BYTES_PER_CYCLE: f64 = 20.0;
 /// Time tiles must be expected to take at most this share of the time of plain launches.
 const MARGIN: f64 = 0.9;
 const MOST_STEPS: i128 = 64;

@@ -16,8 +16,6 @@ use crate::target::Gpu;
 
 /// What a loop of unknown length is taken for.
 const LONG: u64 = 1 << 20;
-/// The widest load or store.
-const VECTOR_BYTES: u32 = 16;
 
 pub fn choose(scop: &Scop<'_>, kernel: &mut Kernel, fit: &Fit, gpu: &Gpu) {
     match (kernel.has_loops(), kernel.axes.len()) {

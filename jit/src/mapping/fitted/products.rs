@@ -3,13 +3,13 @@
 //! A thread with more points loads less for each operation, but needs more registers and leaves fewer blocks to share
 //! out. A small model of a multiprocessor weighs that for each shape.
 
-use super::{Operand, VECTOR_BYTES, extent, instructions, length_of, operands};
+use super::{Operand, extent, instructions, length_of, operands};
 use crate::fit::Fit;
 use crate::ir::{Inst, Op};
 use crate::mapping::{Kernel, Step, Teamwork, WARP_TILE, outer_loop};
 use crate::schedule::Tree;
 use crate::scop::{Scop, StmtId};
-use crate::target::Gpu;
+use crate::target::{Gpu, L2_BYTES_PER_CYCLE, VECTOR_BYTES};
 
 /// Along x and y.
 const BLOCKS: [[u32; 2]; 12] =
@@ -24,7 +24,6 @@ const MOST_INSTRUCTIONS: u32 = 1600;
 const SCHEDULERS: f64 = 4.0;
 const REGISTERS: u32 = 1 << 16;
 const SHARED_BYTES: u32 = 160 << 10;
-const L2_BYTES_PER_CYCLE: f64 = 20.0;
 /// Of one thread: the most that it can have, and what it needs for its addresses and counters.
 const MOST_REGISTERS: u32 = 224;
 const OTHER_REGISTERS: u32 = 24;

@@ -1,6 +1,6 @@
 //! Sizes for a kernel whose points have no loops: each thread takes 16 bytes of each array, and has several loads in flight.
 
-use super::{VECTOR_BYTES, bytes_of, extent, instructions};
+use super::{bytes_of, extent, instructions};
 use crate::bounds;
 use crate::fit::Fit;
 use crate::ir::{Inst, Op};
@@ -9,7 +9,7 @@ use crate::mapping::{Kernel, Method, Movement, Step, Teamwork};
 use crate::program::Expr;
 use crate::schedule::Tree;
 use crate::scop::{Reference, Scop};
-use crate::target::Gpu;
+use crate::target::{Gpu, VECTOR_BYTES};
 
 /// For all points of a thread. Longer code takes long to compile, and is not limited by memory anyway.
 const MOST_INSTRUCTIONS: u32 = 1000;
