@@ -35,6 +35,7 @@ pub fn program(
         guards: fits.chain(model.guards.iter().cloned()).chain(small_indices).chain(small_scratch).collect(),
         memories: mapped.homes.memories.clone(),
         has_checks: kernels.iter().any(|kernel| kernel.arguments.contains(&Argument::Flag)),
+        checks_a_guess: false,
         kernels,
         host: steps,
         source,

@@ -1,16 +1,19 @@
 //! How much work a call is, found without isl: small loops must never wait for the compiler.
 
-use crate::ir::{self, Atom, For, Inst, ParamId, Poly, Region, Storage, VarId};
+use crate::ir::{self, ArrayId, Atom, For, Inst, Operand, ParamId, Poly, Region, Storage, VarId};
 use crate::program::{Binary, Captures, Expr, Param, Values};
 use crate::scop::{Scop, StmtId};
 use crate::symbolic::Tables;
 use offload_descriptor::{CaptureId, IndexVec};
+use std::collections::BTreeSet;
 
 /// What a loop whose length depends on data is taken for.
 pub const UNKNOWN_TRIPS: i128 = 16;
 /// The most that a loop is taken for if it may be left early. An outermost one is then still long enough to be timed.
 const LIKELY_OUTER_TRIPS: i128 = 1 << 16;
 const LIKELY_INNER_TRIPS: i128 = 256;
+/// To fill an array takes about so many for each element.
+const OPERATIONS_PER_ELEMENT: i128 = 4;
 
 #[derive(Clone, Debug)]
 pub struct Estimate {
@@ -43,6 +46,9 @@ impl Estimate {
     pub(crate) fn new(region: &Region, tables: Tables) -> Self {
         let [mut likely, mut sure] = [Guess::Likely, Guess::Shortest]
             .map(|guess| Count { tables: &tables, guess, counts: &|_| true }.of(&region.body));
+        if let filling @ Expr::Binary(..) = filled_by_data(region, &tables) {
+            likely = Expr::binary(Binary::Max, likely, filling);
+        }
         let mut params = tables.params.list;
         crate::program::prune(&mut params, &mut [&mut likely, &mut sure]);
         let captures = region.buffers.iter().filter_map(|buffer| match buffer.storage {
@@ -71,6 +77,22 @@ impl Estimate {
         let likely = count(&self.likely);
         Operations { likely, sure: self.sure.as_ref().map_or(likely, count) }
     }
+}
+
+/// What it takes to fill the captured arrays that are stored in loops whose bounds come from data. A guess at those loops'
+/// trips says nothing of how large the call is.
+fn filled_by_data(region: &Region, tables: &Tables) -> Expr {
+    let is_by_data =
+        |inst: &Inst| matches!(inst, Inst::For(repeat) if repeat.context.is_none() && !ir::breaks_out(&repeat.body));
+    let stored = |inst: &Inst| if is_by_data(inst) { ir::written(std::slice::from_ref(inst)) } else { BTreeSet::new() };
+    let arrays: BTreeSet<ArrayId> = ir::collect(&region.body, stored);
+    let extent = |extent: &Operand| match *extent {
+        Operand::Param(param) if tables.params.list[param].ty.is_integer() => Expr::from(param),
+        _ => 1.into(),
+    };
+    let length = |array| region.extents_of(array).iter().map(extent).fold(Expr::Const(1), |all, each| all * each);
+    let lengths = arrays.into_iter().filter(|&array| !region.is_local(array)).map(length);
+    lengths.fold(Expr::Const(0), |sum, length| sum + length * OPERATIONS_PER_ELEMENT)
 }
 
 /// How often all instances of these statements run an instruction that `counts`, if no counted loop is left early.

@@ -12,6 +12,7 @@ mod blocking;
 mod bounds;
 mod build;
 mod capture;
+mod collectives;
 mod decline;
 mod dependences;
 mod dump;
@@ -22,11 +23,13 @@ mod facts;
 mod fit;
 mod fused_rows;
 mod host;
+mod induction;
 mod input;
 mod interrupt;
 mod interval;
 mod ir;
 mod isl;
+mod iteration;
 mod kir;
 mod lower;
 mod mapped;
@@ -43,6 +46,7 @@ mod reduction;
 mod schedule;
 mod scop;
 mod scratch;
+pub mod segments;
 mod strips;
 mod symbolic;
 pub mod target;
@@ -63,25 +67,32 @@ pub use interrupt::Interrupt;
 pub use ir::{Const, Fault, ParseError, Region as RegionIr, Scalar};
 pub use precision::Precision;
 pub use program::Program;
+pub use segments::Segments;
 pub use target::TargetInfo;
 
 /// A hash of this crate's source, for cache keys.
 pub const SOURCE_HASH: &str = env!("OFFLOAD_SOURCE_HASH");
 
-/// Declines what [`compile`] would decline for its syntax or types, and never calls isl. Also tells what the
-/// program's captures will be, and how exact it is.
+/// What is known of a region without isl.
+pub struct Outline {
+    pub estimate: Estimate,
+    pub captures: IndexVec<CaptureId, Capture>,
+    pub precision: Precision,
+    /// `None` if one program is best for all calls.
+    pub segments: Option<Segments>,
+}
+
+/// Declines what [`compile`] would decline for its syntax or types, and never calls isl.
 ///
 /// A region with more than `most_steps` expressions, after inlining, is declined with [`Cause::Limit`]. The stack that
 /// this and [`compile`] need grows with that number at worst.
-pub fn estimate(
-    input: &TypedRegion,
-    most_steps: usize,
-    interrupt: &Interrupt,
-) -> Result<(Estimate, IndexVec<CaptureId, Capture>, Precision), Decline> {
+pub fn outline(input: &TypedRegion, most_steps: usize, interrupt: &Interrupt) -> Result<Outline, Decline> {
     let (mut region, captures) = lower::lower(input, most_steps, interrupt)?;
     let precision = Precision::of(&region);
+    pipeline::prepare(&mut region)?;
+    let segments = Segments::new(&region, captures.len(), interrupt)?;
     let tables = symbolic::analyse(&mut region, None, interrupt)?;
-    Ok((Estimate::new(&region, tables), captures, precision))
+    Ok(Outline { estimate: Estimate::new(&region, tables), captures, precision, segments })
 }
 
 pub fn compile(
@@ -94,14 +105,18 @@ pub fn compile(
     compile_ir(region, target, interrupt, dump)
 }
 
-/// The part of [`compile`] that follows the lowering. A region's IR can be parsed from text, so this needs no rustc.
+/// The part of [`compile`] that follows the lowering, for a whole region or for one of its [`Segments::leaves`]. A region's IR
+/// can be parsed from text, so this needs no rustc.
 pub fn compile_ir(
-    region: RegionIr,
+    mut region: RegionIr,
     target: &TargetInfo,
     interrupt: &Interrupt,
     dump: Option<Dump<'_>>,
 ) -> Result<Program, Decline> {
-    let program = pipeline::compile(region, target, interrupt, &mut dump::Dumps::new(dump));
+    let mut dumps = dump::Dumps::new(dump);
+    dumps.add("0-region.txt", || Ok(region.to_string()))?;
+    pipeline::prepare(&mut region)?;
+    let program = pipeline::compile(region, target, interrupt, &mut dumps);
     // In isl, an interrupt shows as any kind of error.
     interrupt.check().and(program)
 }

@@ -26,7 +26,8 @@ impl<'isl> Model<'isl> {
         // The guards are about the region as written, so they come before the rewrites that dependences allow.
         let bounds = Bounds::new(&mut scop, &mut extremes)?;
         let dependences = dependences::analyse(&mut scop, switches)?;
-        let (guards, captured) = bounds.captured(&scop, &dependences.live_in);
+        let (mut guards, captured) = bounds.captured(&scop, &dependences.live_in);
+        guards.extend(dependences.guesses.iter().cloned());
         Ok(Self { scop, dependences, guards, captured, extremes })
     }
 }

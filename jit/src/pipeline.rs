@@ -4,28 +4,61 @@ use crate::arrangement::{self, Arrangement, Order};
 use crate::decline::{Cause, Decline, Result};
 use crate::dump::{self, Dumps};
 use crate::interrupt::Interrupt;
-use crate::ir::Region;
+use crate::ir::{Mentions, Region};
 use crate::isl::Isl;
 use crate::kir::Naming;
 use crate::model::Model;
 use crate::program::Program;
 use crate::scop::Scop;
 use crate::target::TargetInfo;
-use crate::{assemble, build, emit, explain, host, mapped, passes, symbolic};
+use crate::{assemble, build, collectives, emit, explain, host, induction, mapped, passes, symbolic};
 
 /// Of isl's operations, for each of two stages. A million take up to a second.
 const MODEL_LIMIT: u64 = 1_500_000;
 
+/// The chunks of a scan in an eager fit, whose calls are small.
+const CHUNK_LENGTHS_IF_EAGER: [u32; 3] = [4, 3, 2];
+
+/// The rewrites that no target has a say in. They come before a region is cut into leaves.
+pub fn prepare(region: &mut Region) -> Result<()> {
+    verify(region, "the lowering")?;
+    induction::rewrite(region);
+    let body = std::mem::take(&mut region.body);
+    let mut mentions = Mentions::of(&body);
+    region.body = collectives::searches::expand_outermost(region, body, &mut mentions);
+    verify(region, "the rewrites of counters and searches")
+}
+
+fn verify(region: &Region, stage: &str) -> Result<()> {
+    if cfg!(debug_assertions) {
+        region.verify().map_err(|fault| Decline::bug(format!("after {stage}, {fault}")))?;
+    }
+    Ok(())
+}
+
+/// For a region that has been prepared, or a leaf.
 pub fn compile(
     mut region: Region,
     target: &TargetInfo,
     interrupt: &Interrupt,
     dumps: &mut Dumps<'_>,
 ) -> Result<Program> {
-    dumps.add("0-region.txt", || Ok(region.to_string()))?;
-    if cfg!(debug_assertions) {
-        region.verify().map_err(|fault| Decline::bug(format!("after the lowering, {fault}")))?;
+    let mut switches = target.switches;
+    if target.fit.as_ref().is_some_and(|fit| fit.is_eager) {
+        switches.chunk_lengths = CHUNK_LENGTHS_IF_EAGER;
     }
+    let has_guessed = switches.expands_collectives && collectives::expand(&mut region, &switches, interrupt)?;
+    dumps.add("0.1-expanded.txt", || Ok(region.to_string()))?;
+    verify(&region, "the expansion of collectives")?;
+    Ok(Program { checks_a_guess: has_guessed, ..from_the_region(region, target, interrupt, dumps)? })
+}
+
+fn from_the_region(
+    mut region: Region,
+    target: &TargetInfo,
+    interrupt: &Interrupt,
+    dumps: &mut Dumps<'_>,
+) -> Result<Program> {
     let isl = Isl::new(interrupt)?;
     let tables = symbolic::analyse(&mut region, target.fit.as_ref(), interrupt)?;
     let scop = isl.limited(MODEL_LIMIT, || Scop::new(&isl, region, tables, &target.switches))?;

@@ -97,6 +97,14 @@ pub struct Switches {
     pub pad_tiles: bool,
     /// Run the points of a GPU's thread in step.
     pub runs_in_step: bool,
+    /// Rewrite scans and scatters as parallel loops, and copy what a loop reads ahead of its stores.
+    pub expands_collectives: bool,
+    /// Take loops for parallel on a guess that guards or checks verify.
+    pub guesses: bool,
+    /// How many iterations a thread of a scan takes, and then how many summaries at each further level. Zeros fill the list.
+    pub chunk_lengths: [u32; 3],
+    /// Into how many parts a scatter's array is cut, with a thread for each. Zero where there are far too many threads for that.
+    pub scatter_parts: u32,
 }
 
 impl Switches {
@@ -110,14 +118,18 @@ impl Switches {
         echo_stores: true,
         pad_tiles: true,
         runs_in_step: true,
+        expands_collectives: true,
+        guesses: true,
+        chunk_lengths: [32, 128, 128],
+        scatter_parts: 0,
     };
 
     /// A thread of a CPU has a large stack.
-    pub const CPU: Self = Self { frame_bytes: i128::MAX, echo_stores: false, ..Self::GPU };
+    pub const CPU: Self =
+        Self { frame_bytes: i128::MAX, echo_stores: false, chunk_lengths: [8192, 0, 0], scatter_parts: 4, ..Self::GPU };
 
     /// Only what PPCG does by default, as a baseline for benchmarks.
     pub const PPCG: Self = Self {
-        frame_bytes: Self::GPU.frame_bytes,
         cut_at_pivots: false,
         privatise_arrays: false,
         fuse_neighbours: false,
@@ -125,6 +137,9 @@ impl Switches {
         echo_stores: false,
         pad_tiles: false,
         runs_in_step: false,
+        expands_collectives: false,
+        guesses: false,
+        ..Self::GPU
     };
 }
 

@@ -5,18 +5,18 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use offload_descriptor::Sizes;
-use offload_jit::{Decline, Program, SOURCE_HASH, TargetInfo, TypedRegion};
+use offload_jit::{Decline, Program, SOURCE_HASH, TargetInfo};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::cache::disk::EntryKind;
 use crate::cache::{self, MemoryCache};
-use crate::compiler;
+use crate::compiler::Input;
 use crate::key::{Key, Origin};
 use crate::reason::Reason;
-use crate::region::Region;
 use crate::report::dump::Dump;
 use crate::report::{Record, log};
+use crate::unit::Unit;
 
 /// A kind of processor, with the compiler that makes its code.
 pub(crate) trait Backend {
@@ -39,7 +39,7 @@ pub(crate) trait Backend {
     fn compile(&self, program: &Program) -> Result<Self::Image, Reason>;
 
     /// Makes a region's kernels for this machine's processor of the kind, by way of a [`Build`].
-    fn executable(region: &Region, record: &mut Record) -> Result<Self::Executable, Reason>;
+    fn executable(unit: &Unit, record: &mut Record) -> Result<Self::Executable, Reason>;
 
     /// Notes the device and the module that a call would use.
     fn identify(executable: &Self::Executable, record: &mut Record);
@@ -63,33 +63,33 @@ struct ModuleEntry<Image> {
 
 /// The making of one region for one back end. It needs no device.
 pub(crate) struct Build<'a, B> {
-    pub(crate) region: &'a Region,
+    pub(crate) unit: &'a Unit,
     pub(crate) region_key: Key,
     pub(crate) dump: Option<Dump>,
-    typed: Arc<TypedRegion>,
+    input: Input,
     backend: &'a B,
 }
 
 impl<'a, B: Backend> Build<'a, B> {
-    pub(crate) fn new(region: &'a Region, backend: &'a B) -> Self {
-        Self::with_sizes(region, None, backend)
+    pub(crate) fn new(unit: &'a Unit, backend: &'a B) -> Self {
+        Self::with_sizes(unit, None, backend)
     }
 
     /// `sizes` take the place of the region's own.
-    pub(crate) fn with_sizes(region: &'a Region, sizes: Option<&Sizes>, backend: &'a B) -> Self {
-        let mut typed = Arc::clone(&region.typed);
+    pub(crate) fn with_sizes(unit: &'a Unit, sizes: Option<&Sizes>, backend: &'a B) -> Self {
+        let mut input = unit.input.clone();
         if let Some(sizes) = sizes {
-            Arc::make_mut(&mut typed).region.options.sizes = sizes.clone();
+            Arc::make_mut(&mut input.typed).region.options.sizes = sizes.clone();
         }
-        let region_key = Key::of(&(SOURCE_HASH, &*typed, backend.target(), backend.fingerprint()));
-        Self { region, typed, backend, region_key, dump: Dump::new(region.site, region_key) }
+        let region_key = Key::of(&(SOURCE_HASH, input.identity(), backend.target(), backend.fingerprint()));
+        Self { unit, input, backend, region_key, dump: Dump::new(unit.site, region_key) }
     }
 
     /// As [`Self::program`], but fails for one that is not worth running.
     pub(crate) fn program_to_run(&self, record: &mut Record) -> Result<Analysed, Reason> {
         let analysed = self.program(record)?;
-        log::kernels(self.region.site, &analysed.program);
-        if !self.region.may_run_serially() && !analysed.program.is_parallel() {
+        log::kernels(self.unit.site, &analysed.program);
+        if !self.unit.may_run_serially() && !analysed.program.is_parallel() {
             return Err(Reason::NotParallel);
         }
         Ok(analysed)
@@ -118,7 +118,7 @@ impl<'a, B: Backend> Build<'a, B> {
         // A build without optimisation is slower, so its overrun says nothing of the others.
         let compiled = self.unless_it_overran(&(self.region_key, cfg!(debug_assertions)), record, |record| {
             let started = Instant::now();
-            let compiled = compiler::compile(&self.typed, self.region.stack, self.backend.target(), dump);
+            let compiled = self.input.compile(self.backend.target(), dump);
             record.analysis = started.elapsed();
             compiled
         });

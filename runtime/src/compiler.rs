@@ -3,8 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use offload_descriptor::{CaptureId, IndexVec};
-use offload_jit::{Capture, Cause, Decline, Estimate, Precision, Program, TargetInfo, TypedRegion};
+use offload_jit::segments::LeafId;
+use offload_jit::{Cause, Decline, Interrupt, Outline, Program, RegionIr, Segments, TargetInfo, TypedRegion};
+use serde::Serialize;
 
 use crate::reason::Reason;
 use crate::task::{self, Allowance};
@@ -33,31 +34,44 @@ impl Stack {
     }
 }
 
-/// What is known of a region without isl.
-pub(crate) type Estimated = (Estimate, IndexVec<CaptureId, Capture>, Precision);
+/// What one program is compiled from.
+#[derive(Clone, Debug)]
+pub(crate) struct Input {
+    pub(crate) typed: Arc<TypedRegion>,
+    pub(crate) stack: Stack,
+    /// `None` for the whole region.
+    pub(crate) leaf: Option<(LeafId, Arc<Segments>)>,
+    pub(crate) may_guess: bool,
+}
 
 /// `None` if the region needs a larger stack.
-pub(crate) fn estimate(
-    region: &TypedRegion,
-    stack: Stack,
-    interrupt: &offload_jit::Interrupt,
-) -> Result<Option<Estimated>, Decline> {
+pub(crate) fn outline(region: &TypedRegion, stack: Stack, interrupt: &Interrupt) -> Result<Option<Outline>, Decline> {
     let most_steps = if stack == Stack::Usual { Stack::USUAL_STEPS } else { usize::MAX };
-    match offload_jit::estimate(region, most_steps, interrupt) {
+    match offload_jit::outline(region, most_steps, interrupt) {
         Err(Decline { cause: Cause::Limit { .. }, .. }) if stack == Stack::Usual => Ok(None),
         outcome => outcome.map(Some),
     }
 }
 
-/// The outer error is one that the next process may not have. `dump` takes each stage's output.
-pub(crate) fn compile(
-    region: &Arc<TypedRegion>,
-    stack: Stack,
-    target: &TargetInfo,
-    mut dump: Option<impl FnMut(&str, String) + Send + 'static>,
-) -> Result<Result<Program, Decline>, Reason> {
-    let (region, target) = (Arc::clone(region), target.clone());
-    task::run(stack.allowance(), move |interrupt| {
-        offload_jit::compile(&region, &target, interrupt, dump.as_mut().map(|dump| dump as offload_jit::Dump))
-    })
+impl Input {
+    /// All that the program depends on, apart from its target.
+    pub(crate) fn identity(&self) -> impl Serialize {
+        (&*self.typed, self.leaf.as_ref().map(|(leaf, _)| leaf.raw()), self.may_guess)
+    }
+
+    /// The outer error is one that the next process may not have. `dump` takes each stage's output.
+    pub(crate) fn compile(
+        &self,
+        target: &TargetInfo,
+        mut dump: Option<impl FnMut(&str, String) + Send + 'static>,
+    ) -> Result<Result<Program, Decline>, Reason> {
+        let (Self { typed, stack, leaf, may_guess }, mut target) = (self.clone(), target.clone());
+        target.switches.guesses &= may_guess;
+        task::run(stack.allowance(), move |interrupt| {
+            let dump = dump.as_mut().map(|dump| dump as offload_jit::Dump);
+            let Some((leaf, segments)) = leaf else { return offload_jit::compile(&typed, &target, interrupt, dump) };
+            let leaf = RegionIr { options: typed.region.options.clone(), ..segments.leaves[leaf].clone() };
+            offload_jit::compile_ir(leaf, &target, interrupt, dump)
+        })
+    }
 }

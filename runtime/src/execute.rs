@@ -5,6 +5,7 @@
 use offload_jit::Program;
 use offload_jit::program::{Argument, Launch, MemoryId, Values};
 
+use crate::bind::Bound;
 pub(crate) use crate::driver::Args;
 use crate::plan::Device;
 use crate::prepared::Prepared;
@@ -26,14 +27,14 @@ pub(crate) trait Transaction: Device {
 #[inline(always)]
 pub(crate) fn run(program: &Program, call: &Prepared<'_>, transaction: &mut impl Transaction) -> Result<(), Reason> {
     let obeyed = call.plan.run(program, transaction);
-    if let Err(reason) = obeyed.and_then(|()| call.bound.check_results()) {
+    if let Err(reason) = obeyed.and_then(|()| call.data.whole().map_or(Ok(()), Bound::check_results)) {
         transaction.undo(&reason);
         return Err(reason);
     }
     // SAFETY: every kernel has run, and the writes and the results have been checked (invariants 5 to 9).
     unsafe {
         transaction.keep();
-        call.bound.commit();
+        call.data.whole().inspect(|bound| bound.commit());
     }
     Ok(())
 }

@@ -1,37 +1,72 @@
-//! A region together with its kernels for each target, which are made when they are first needed.
+//! A unit's kernels for each target, which are made when they are first needed.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
+use offload_jit::program::Objection;
 use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
 
 use crate::backend::Backend;
+use crate::compiler::Input;
 use crate::key::Origin;
 use crate::reason::Reason;
-use crate::region::Region;
 use crate::report::{Record, log};
 use crate::task::{self, Awaited};
+use crate::unit::Unit;
 use crate::{cpu, cuda};
 
+/// A unit's kernels that may guess, and those that take their place once a guess has been wrong.
 #[derive(Debug)]
-pub(crate) struct Instance {
-    pub(crate) region: Region,
+pub(crate) struct Versions {
+    guessing: Version,
+    cautious: Version,
+    has_guessed_wrong: AtomicBool,
+}
+
+#[derive(Debug)]
+pub(crate) struct Version {
+    pub(crate) unit: Unit,
     pub(crate) on_cuda: OnTarget<cuda::Architecture>,
     pub(crate) on_cpu: OnTarget<cpu::Machine>,
 }
 
-impl Instance {
-    pub(crate) fn new(region: Region) -> Self {
-        Self { region, on_cuda: OnTarget::new(), on_cpu: OnTarget::new() }
+impl Versions {
+    pub(crate) fn new(unit: Unit) -> Self {
+        let version = |may_guess| {
+            let unit = Unit { input: Input { may_guess, ..unit.input.clone() }, ..unit.clone() };
+            Version { unit, on_cuda: OnTarget::new(), on_cpu: OnTarget::new() }
+        };
+        Self { guessing: version(true), cautious: version(false), has_guessed_wrong: AtomicBool::new(false) }
     }
 
+    #[inline]
+    pub(crate) fn current(&self) -> &Version {
+        if self.has_guessed_wrong.load(Ordering::Relaxed) { &self.cautious } else { &self.guessing }
+    }
+
+    pub(crate) fn note_guess(&self, was_wrong: bool) {
+        self.has_guessed_wrong.store(was_wrong, Ordering::Relaxed);
+    }
+}
+
+impl Version {
     pub(crate) fn cuda(&self, record: &mut Record) -> Result<&cuda::Executable, Reason> {
-        self.on_cuda.get(&self.region, record)
+        self.on_cuda.get(&self.unit, record)
     }
 
     pub(crate) fn cpu(&self, record: &mut Record) -> Result<&cpu::Executable, Reason> {
-        self.on_cpu.get(&self.region, record)
+        self.on_cpu.get(&self.unit, record)
+    }
+
+    /// Whether a wrong guess may be why a call has failed.
+    pub(crate) fn may_have_guessed_wrong(&self, reason: &Reason) -> bool {
+        let on_cuda = self.on_cuda.made().and_then(|made| made.as_ref().ok()).map(|executable| &executable.program);
+        let on_cpu = self.on_cpu.made().and_then(|made| made.as_ref().ok()).map(|executable| &executable.program);
+        match reason {
+            Reason::CheckFailed => on_cuda.into_iter().chain(on_cpu).any(|program| program.checks_a_guess),
+            _ => matches!(reason, Reason::Guard(Objection::Guess, _)),
+        }
     }
 }
 
@@ -51,36 +86,47 @@ impl<B: Backend + 'static> OnTarget<B> {
     /// Has the kernels made in the background, and waits for that until the deadline, if there is one.
     pub(crate) fn ask_for(
         &'static self,
-        region: &'static Region,
+        unit: &'static Unit,
         deadline: Option<Instant>,
         record: &mut Record,
     ) -> Result<(), Reason> {
+        let is_first = self.start(unit, deadline.is_some())?;
+        self.wait(deadline, is_first.then_some(record))
+    }
+
+    /// Has the kernels made in the background. Returns whether this call was the first to ask.
+    pub(crate) fn start(&'static self, unit: &'static Unit, is_awaited: bool) -> Result<bool, Reason> {
         /// The application's own threads are busy meanwhile, so compiles that nobody waits for take one core in turn.
         static TURN: Mutex<()> = Mutex::new(());
         let is_first = !self.is_in_background.swap(true, Ordering::Relaxed);
         if is_first {
             task::in_background(move || {
-                let _turn = deadline.is_none().then(|| TURN.lock());
+                let _turn = (!is_awaited).then(|| TURN.lock());
                 let mut record = Record::default();
-                let _ = self.get(region, &mut record);
+                let _ = self.get(unit, &mut record);
                 self.record.set(record);
             })
             .inspect_err(|_| self.is_in_background.store(false, Ordering::Relaxed))?;
         }
+        Ok(is_first)
+    }
+
+    /// Fails unless the making ends by the deadline. It then counts as the own of the call with this record.
+    pub(crate) fn wait(&self, deadline: Option<Instant>, record: Option<&mut Record>) -> Result<(), Reason> {
         if !deadline.is_some_and(|deadline| self.record.comes_by(deadline)) {
             return Err(Reason::Compiling);
         }
-        if is_first {
+        if let Some(record) = record {
             self.record.with(|making| record.add_making(making));
         }
         Ok(())
     }
 
     /// The first caller makes the kernels while others at this site wait. A failure is final.
-    fn get(&self, region: &Region, record: &mut Record) -> Result<&B::Executable, Reason> {
+    fn get(&self, unit: &Unit, record: &mut Record) -> Result<&B::Executable, Reason> {
         let made = self.made.get_or_init(|| {
-            let made = B::executable(region, record);
-            log::compiled(region.site, record);
+            let made = B::executable(unit, record);
+            log::compiled(unit.site, record);
             made
         });
         if matches!(made, Ok(_) | Err(Reason::Declined(_) | Reason::NotParallel)) {

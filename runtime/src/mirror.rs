@@ -80,7 +80,17 @@ impl Mirror {
 
     #[inline]
     pub(crate) fn try_fetch(&self, bytes: Range<usize>) -> Result<(), DriverError> {
-        if self.host_is_behind.load(Ordering::Acquire) { self.download(bytes) } else { Ok(()) }
+        self.fetch_quietly(bytes).map(|fetched| {
+            if fetched > 0 {
+                log::fetched(fetched)
+            }
+        })
+    }
+
+    /// The same as a part of a call, which reports its own copies. Returns how many bytes came.
+    #[inline]
+    pub(crate) fn fetch_quietly(&self, bytes: Range<usize>) -> Result<usize, DriverError> {
+        if self.host_is_behind.load(Ordering::Acquire) { self.download(bytes) } else { Ok(0) }
     }
 
     pub(crate) fn try_fetch_all(&self) -> Result<(), DriverError> {
@@ -88,14 +98,15 @@ impl Mirror {
     }
 
     #[cold]
-    fn download(&self, bytes: Range<usize>) -> Result<(), DriverError> {
+    fn download(&self, bytes: Range<usize>) -> Result<usize, DriverError> {
         // In a forked child, a thread that held the lock is gone.
         let mut state =
             if process::is_forked() { self.state.try_lock().ok_or(DriverError::Forked)? } else { self.state.lock() };
-        let State { buffer: Some(buffer), only_on_device, validity, .. } = &mut *state else { return Ok(()) };
+        let State { buffer: Some(buffer), only_on_device, validity, .. } = &mut *state else { return Ok(0) };
         // Only whole elements can be checked.
         let element = validity.as_ref().map_or(1, |validity| validity.size);
         let bytes = bytes.start / element * element..bytes.end.min(self.bytes).next_multiple_of(element);
+        let mut fetched = 0;
         for part in parts_in(only_on_device, &bytes) {
             let (host, device) = (self.host.wrapping_add(part.start), buffer.ptr().offset(part.start));
             // SAFETY: the part lies in the array, and nothing refers to bytes that are out of date.
@@ -104,11 +115,11 @@ impl Mirror {
                 let is_valid = validity.as_ref().is_none_or(|validity| validity.admits(host, part.len()));
                 if is_valid { Ok(()) } else { Err(DriverError::InvalidValues) }
             })?;
-            log::fetched(part.len());
+            fetched += part.len();
             only_on_device.remove(part);
         }
         self.host_is_behind.store(!only_on_device.is_empty(), Ordering::Release);
-        Ok(())
+        Ok(fetched)
     }
 
     /// Lets host code change these bytes.
@@ -172,10 +183,15 @@ impl Mirror {
 
     /// The whole array has been put right on the host, under an exclusive borrow.
     pub(crate) fn forget_device(&self) {
+        self.forget_on_device(0..usize::MAX);
+    }
+
+    /// The same for some bytes of it.
+    pub(crate) fn forget_on_device(&self, bytes: Range<usize>) {
         let State { on_device, only_on_device, .. } = &mut *self.state.lock();
-        on_device.clear();
-        only_on_device.clear();
-        self.host_is_behind.store(false, Ordering::Release);
+        on_device.remove(bytes.clone());
+        only_on_device.remove(bytes);
+        self.host_is_behind.store(!only_on_device.is_empty(), Ordering::Release);
     }
 
     pub(crate) fn has_sole_copy_in(&self, bytes: &Range<usize>) -> bool {
@@ -209,7 +225,8 @@ impl Mirror {
     }
 }
 
-fn parts_in(set: &RangeSet<usize>, bytes: &Range<usize>) -> Vec<Range<usize>> {
+/// The parts of `bytes` that are in the set.
+pub(crate) fn parts_in(set: &RangeSet<usize>, bytes: &Range<usize>) -> Vec<Range<usize>> {
     let clipped = set.overlapping(bytes).map(|part| part.start.max(bytes.start)..part.end.min(bytes.end));
     clipped.filter(|part| !part.is_empty()).collect()
 }

@@ -9,13 +9,16 @@ use offload_jit::{Program, Scalar};
 use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
 
-use crate::bind::Bound;
+use crate::bind::Data;
 use crate::reason::Reason;
 use crate::task;
 
 const MAX_PLANS: usize = 4;
 /// The commands of a call with more launches are worked out again as they are obeyed.
 const MAX_KEPT_LAUNCHES: usize = 64;
+/// A call is narrow with fewer threads than this, if each has at least so many bytes.
+const NARROW_THREADS: f64 = 64.0;
+const NARROW_BYTES_PER_THREAD: f64 = 1024.0;
 
 /// Made only where the guards hold. It serves calls whose floats differ, so it leaves parameters to each call.
 #[derive(Debug)]
@@ -79,7 +82,7 @@ impl<D: Device> Executor for Forward<'_, D> {
 }
 
 impl Plan {
-    fn new(program: &Program, first_values: Values, bound: &Bound) -> Result<Self, Reason> {
+    fn new(program: &Program, first_values: Values, data: Data) -> Result<Self, Reason> {
         let values = first_values.without_floats(&program.params);
         if let Some(guard) = program.failed_guard(&values) {
             return Err(Reason::Guard(guard.objection.clone(), guard.span));
@@ -88,7 +91,9 @@ impl Plan {
         let allocations: IndexVec<MemoryId, Allocation> =
             allocations.collect::<Option<_>>().ok_or(Reason::TOO_LARGE)?;
         let saved_bytes = program.memories.iter().zip(&allocations).map(|(memory, allocation)| match *memory {
-            Memory::Capture { capture, .. } if bound.may_be_written_in_place(capture) => {
+            Memory::Capture { capture, .. }
+                if data.whole().is_some_and(|bound| bound.may_be_written_in_place(capture)) =>
+            {
                 allocation.copy_out.iter().map(|rows| rows.width * rows.count).sum()
             }
             _ => 0,
@@ -128,6 +133,15 @@ impl Plan {
         *self.thread_load.get_or_init(|| self.interpreter(program).thread_load(threads_at_once))
     }
 
+    /// Whether the call leaves much data to so few threads that its inner loops had better be shared out.
+    pub(crate) fn is_narrow(&self, program: &Program, threads_at_once: u64) -> bool {
+        let is_capture = |(memory, _): &(&Memory, &Allocation)| matches!(memory, Memory::Capture { .. });
+        let captures = program.memories.iter().zip(&self.allocations).filter(is_capture);
+        let bytes: u64 = captures.map(|(_, allocation)| allocation.bytes.end - allocation.bytes.start).sum();
+        let width = self.thread_load(program, threads_at_once).width();
+        width < NARROW_THREADS && bytes as f64 >= width * NARROW_BYTES_PER_THREAD
+    }
+
     /// Hands each command to the device, until one fails.
     #[inline(always)]
     pub(crate) fn run(&self, program: &Program, device: &mut impl Device) -> Result<(), Reason> {
@@ -150,54 +164,50 @@ pub(crate) struct Plans {
 impl Plans {
     /// The parameters of a call, and its plan.
     #[inline(always)]
-    pub(crate) fn get(
-        &self,
-        program: &Program,
-        bound: &Bound,
-    ) -> Result<(Cow<'_, Values>, Cow<'_, Arc<Plan>>), Reason> {
+    pub(crate) fn get(&self, program: &Program, data: Data) -> Result<(Cow<'_, Values>, Cow<'_, Arc<Plan>>), Reason> {
         if let Some(plan) = self.pinned.get() {
-            let values = match plan.first_values.first_change(&program.params, bound) {
+            let values = match plan.first_values.first_change(&program.params, &data) {
                 None => Some(Cow::Borrowed(&plan.first_values)),
                 Some(param) if program.params[param].ty.is_float() => {
-                    let values = plan.first_values.updated(param, &program.params, bound);
+                    let values = plan.first_values.updated(param, &program.params, &data);
                     values.filter(|values| plan.values.agree_with(values)).map(Cow::Owned)
                 }
                 Some(_) => None,
             };
             if let Some(values) = values {
-                bound.check_reads()?;
+                data.check_reads()?;
                 return Ok((values, Cow::Borrowed(plan)));
             }
         }
-        let (values, plan) = self.among_the_latest(program, bound)?;
+        let (values, plan) = self.among_the_latest(program, data)?;
         Ok((Cow::Owned(values), Cow::Owned(plan)))
     }
 
-    fn among_the_latest(&self, program: &Program, bound: &Bound) -> Result<(Values, Arc<Plan>), Reason> {
+    fn among_the_latest(&self, program: &Program, data: Data) -> Result<(Values, Arc<Plan>), Reason> {
         let newest = self.latest.lock().first().cloned();
         let values = match newest.as_ref().map(|plan| &plan.first_values) {
-            Some(earlier) => match earlier.first_change(&program.params, bound) {
-                Some(param) => earlier.updated(param, &program.params, bound),
+            Some(earlier) => match earlier.first_change(&program.params, &data) {
+                Some(param) => earlier.updated(param, &program.params, &data),
                 None => Some(earlier.clone()),
             },
-            None => Values::new(&program.params, bound),
+            None => Values::new(&program.params, &data),
         };
         let values = values.ok_or(Reason::TOO_LARGE)?;
-        bound.check_reads()?;
+        data.check_reads()?;
         let fits = |plan: &Arc<Plan>| plan.values.agree_with(&values);
         let plan = match newest.filter(fits).or_else(|| self.latest.lock().iter().find(|plan| fits(plan)).cloned()) {
             Some(plan) => {
                 self.pinned.get_or_init(|| Arc::clone(&plan));
                 plan
             }
-            None => self.add(program, &values, bound)?,
+            None => self.add(program, &values, data)?,
         };
         Ok((values, plan))
     }
 
     #[cold]
-    fn add(&self, program: &Program, values: &Values, bound: &Bound) -> Result<Arc<Plan>, Reason> {
-        let plan = Arc::new(task::in_place(|| Plan::new(program, values.clone(), bound))??);
+    fn add(&self, program: &Program, values: &Values, data: Data) -> Result<Arc<Plan>, Reason> {
+        let plan = Arc::new(task::in_place(|| Plan::new(program, values.clone(), data))??);
         let mut plans = self.latest.lock();
         plans.truncate(MAX_PLANS - 1);
         plans.insert(0, Arc::clone(&plan));

@@ -9,7 +9,7 @@ use offload_jit::Program;
 use offload_jit::program::{Allocation, Memory, MemoryId, Rows, Values};
 use smallvec::SmallVec;
 
-use crate::bind::{Bound, HostMemory};
+use crate::bind::{Bound, Data, HostMemory};
 use crate::plan::{Plan, Plans};
 use crate::reason::Reason;
 
@@ -18,7 +18,7 @@ pub(crate) type PerMemory<T> = SmallVec<[T; 8]>;
 
 /// The rows of each allocation lie inside its host memory, which is exclusive and apart if any are copied out.
 pub(crate) struct Prepared<'call> {
-    pub(crate) bound: &'call Bound<'call>,
+    pub(crate) data: Data<'call>,
     pub(crate) plan: Cow<'call, Arc<Plan>>,
     pub(crate) values: Cow<'call, Values>,
     /// `None` for scratch memory.
@@ -27,19 +27,19 @@ pub(crate) struct Prepared<'call> {
 
 impl<'call> Prepared<'call> {
     #[inline(always)]
-    pub(crate) fn new(program: &Program, plans: &'call Plans, bound: &'call Bound) -> Result<Self, Reason> {
-        let ((values, plan), mut hosts) = (plans.get(program, bound)?, PerMemory::new());
-        bound.check_writes()?;
+    pub(crate) fn new(program: &Program, plans: &'call Plans, data: Data<'call>) -> Result<Self, Reason> {
+        let ((values, plan), mut hosts) = (plans.get(program, data)?, PerMemory::new());
+        data.whole().map_or(Ok(()), Bound::check_writes)?;
         for (memory, allocation) in program.memories.iter().zip(&plan.allocations) {
             hosts.push(match *memory {
                 Memory::Capture { capture, element_bytes, ref elements, .. } => {
                     let bytes = || u64::try_from(values.evaluate(elements)?).ok()?.checked_mul(element_bytes);
-                    Some(checked(capture, bound.memory(capture, bytes)?, allocation, bound)?)
+                    Some(checked(capture, data.memory(capture, bytes)?, allocation, data)?)
                 }
                 Memory::Scratch { .. } => None,
             });
         }
-        Ok(Self { bound, plan, values, hosts })
+        Ok(Self { data, plan, values, hosts })
     }
 
     pub(crate) fn memory(&self, id: MemoryId) -> (&Allocation, Option<&HostMemory<'call>>) {
@@ -56,13 +56,13 @@ fn checked<'call>(
     capture: CaptureId,
     host: HostMemory<'call>,
     allocation: &Allocation,
-    bound: &Bound,
+    data: Data,
 ) -> Result<HostMemory<'call>, Reason> {
     if allocation.copy_in.iter().chain(&allocation.copy_out).any(|&rows| host.start_of(rows).is_none()) {
         return Err(Reason::bug("a copy reaches outside its capture"));
     }
     if !allocation.copy_out.is_empty() && !host.is_writable() {
-        return Err(Reason::NotExclusive(bound.name(capture)));
+        return Err(Reason::NotExclusive(data.name(capture)));
     }
     Ok(host)
 }

@@ -32,6 +32,10 @@ pub(crate) enum Reason {
     KeepsReplaying,
     #[error("the region's last calls all failed on the GPU, so that is tried less often")]
     GpuKeepsFailing,
+    #[error(
+        "a loop that must run in order has many iterations with little work in each; OFFLOAD_TARGET=cpu overrides this"
+    )]
+    TooFine,
     #[error("no loop of the region is parallel: each iteration depends on an earlier one")]
     NotParallel,
     #[error("`{0}` is reached through a `Deref` that may have effects; borrow it in a `let` before the region")]
@@ -130,7 +134,13 @@ impl Reason {
         use Reason::*;
         matches!(
             self,
-            Asked | TooSmall { .. } | NotYetWorthCompiling { .. } | Compiling | Slower { .. } | SlowerOnCpu { .. }
+            Asked
+                | TooSmall { .. }
+                | NotYetWorthCompiling { .. }
+                | Compiling
+                | TooFine
+                | Slower { .. }
+                | SlowerOnCpu { .. }
         )
     }
 
@@ -157,6 +167,14 @@ impl Reason {
         matches!(
             self,
             Driver(_) | Nvrtc(_) | CacheRefused(..) | LargeFrame { .. } | Watchdog(_) | FloatMode | GpuKeepsFailing
+        )
+    }
+
+    /// Whether the region is too much for a compiler, which its parts need not be.
+    pub(crate) fn is_about_complexity(&self) -> bool {
+        matches!(
+            self,
+            Self::Overran(_) | Self::Declined(Decline { cause: Cause::TooComplex | Cause::Limit { .. }, .. })
         )
     }
 

@@ -4,32 +4,36 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use offload_descriptor::{Descriptor, decode};
-use offload_jit::{Estimate, Interrupt, Precision, TypedRegion};
+use offload_jit::segments::LeafId;
+use offload_jit::{Estimate, Interrupt, Outline, Precision, Segments, TypedRegion};
 use once_cell::race::OnceBool;
 
 use crate::bind::Layouts;
 use crate::capture::link::{Types, link};
 use crate::choice::Chooser;
-use crate::compiler::{self, Stack};
+use crate::compiler::{self, Input, Stack};
 use crate::reason::Reason;
 use crate::report::log;
-use crate::settings::{Config, Target};
+use crate::settings::Config;
 use crate::source::Source;
 use crate::task;
+use crate::unit::Unit;
 use crate::verdicts::Verdicts;
 
 #[derive(Debug)]
 pub(crate) struct Region {
     pub(crate) site: &'static Source,
     pub(crate) typed: Arc<TypedRegion>,
-    pub(crate) stack: Stack,
+    stack: Stack,
+    /// `None` if one program is best for all calls.
+    pub(crate) segments: Option<Arc<Segments>>,
     pub(crate) layouts: Layouts,
     pub(crate) estimate: Estimate,
     pub(crate) precision: Precision,
     pub(crate) chooser: Chooser,
     pub(crate) verdicts: Verdicts,
     /// Whether some capture is a resident array. The first call finds out.
-    pub(crate) has_residents: OnceBool,
+    pub(crate) has_residents: Arc<OnceBool>,
     warned: AtomicBool,
 }
 
@@ -60,7 +64,8 @@ impl Region {
             Descriptor::Unsupported { what, span } => return Err(Reason::unsupported(what, span)),
         };
         let (typed, roots) = link(syntax, types)?;
-        let Some((estimate, captures, precision)) = compiler::estimate(&typed, stack, interrupt)? else {
+        let Some(Outline { estimate, captures, precision, segments }) = compiler::outline(&typed, stack, interrupt)?
+        else {
             return Ok(None);
         };
         let layouts = Layouts::new(&captures, roots, &typed)?;
@@ -70,18 +75,29 @@ impl Region {
             layouts,
             typed: typed.into(),
             stack,
+            segments: segments.filter(|_| Config::current().gpu_switches.expands_collectives).map(Arc::new),
             estimate,
             precision,
             chooser,
             verdicts: Verdicts::new(site, precision),
-            has_residents: OnceBool::new(),
+            has_residents: Arc::default(),
             warned: AtomicBool::new(false),
         }))
     }
 
-    /// One thread of a GPU is slower than the host, but may be quicker than fetching the data.
-    pub(crate) fn may_run_serially(&self) -> bool {
-        Config::current().target != Target::Auto || self.has_residents.get() == Some(true)
+    /// The whole region, or one leaf of its segments.
+    pub(crate) fn unit(&self, leaf: Option<LeafId>) -> Unit {
+        let leaf = leaf.zip(self.segments.clone());
+        let input = Input { typed: Arc::clone(&self.typed), stack: self.stack, leaf, may_guess: true };
+        Unit { site: self.site, input, has_residents: Arc::clone(&self.has_residents) }
+    }
+
+    /// What any call may need: the leaves if those are always better, and else the whole.
+    pub(crate) fn usual_units(&self) -> Vec<Unit> {
+        match self.segments.as_ref().filter(|segments| segments.gains.always) {
+            Some(segments) => segments.leaves.indices().map(|leaf| self.unit(Some(leaf))).collect(),
+            None => vec![self.unit(None)],
+        }
     }
 
     pub(crate) fn warn_once(&self, reason: &Reason) {

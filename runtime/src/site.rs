@@ -10,7 +10,7 @@ use once_cell::sync::OnceCell;
 use crate::call::Call;
 use crate::capture::link::Types;
 use crate::driver::DriverError;
-use crate::kernels::Instance;
+use crate::instance::Instance;
 use crate::reason::Reason;
 use crate::region::Region;
 use crate::report::{Record, log};

@@ -11,7 +11,8 @@ use parking_lot::Mutex;
 use crate::backend::Build;
 use crate::cache;
 use crate::cuda::Architecture;
-use crate::kernels::Instance;
+use crate::instance::Instance;
+use crate::kernels::Version;
 use crate::os::process;
 use crate::reason::Reason;
 use crate::report::Record;
@@ -116,20 +117,32 @@ pub(crate) fn compile(instance: &'static Instance, record: &mut Record) {
     let region = &instance.region;
     let address = std::ptr::from_ref(region).addr();
     for rehearsal in current().iter().filter(|rehearsal| !rehearsal.ready.lock().contains(&address)) {
-        let outcome = match &rehearsal.architecture {
-            Some(architecture) => Build::new(region, architecture).store(record),
-            None if Config::current().target == Target::Cpu => instance.cpu(record).map(drop),
-            None => match instance.cuda(record) {
-                Err(no_gpu) if no_gpu.is_about_the_gpu() && Config::current().target == Target::Auto => {
-                    instance.cpu(record).map(drop).map_err(|no_cpu| Reason::NeitherTarget(no_gpu.into(), no_cpu.into()))
-                }
-                outcome => outcome.map(drop),
-            },
+        let outcome = match (&rehearsal.architecture, instance.tree.as_ref().filter(|tree| tree.gains().always)) {
+            (Some(architecture), _) => {
+                region.usual_units().iter().try_for_each(|unit| Build::new(unit, architecture).store(record))
+            }
+            (None, Some(tree)) => tree.versions().try_for_each(|leaf| load(leaf, true, record)),
+            (None, None) => load(instance.whole.current(), false, record),
         };
         match outcome {
             Ok(()) => rehearsal.ready.lock().insert(address),
             Err(reason) => rehearsal.refusals.lock().insert(region.site.explain(&reason)),
         };
+    }
+}
+
+/// Under `auto`, a leaf needs its kernels for both targets.
+fn load(version: &Version, is_leaf: bool, record: &mut Record) -> Result<(), Reason> {
+    let target = Config::current().target;
+    if target == Target::Cpu {
+        return version.cpu(record).map(drop);
+    }
+    match version.cuda(record).map(drop) {
+        Err(no_gpu) if no_gpu.is_about_the_gpu() && target == Target::Auto => {
+            version.cpu(record).map(drop).map_err(|no_cpu| Reason::NeitherTarget(no_gpu.into(), no_cpu.into()))
+        }
+        Ok(()) if is_leaf && target == Target::Auto => version.cpu(record).map(drop).or(Ok(())),
+        outcome => outcome,
     }
 }
 

@@ -10,8 +10,8 @@ const LAYERS: [&str; 7] = [
     "driver nvrtc settings toolchain",
     "reason source report cache verdicts",
     "room gpu mirror capture resident bind",
-    "task compiler plan prepared execute choice region",
-    "backend cpu cuda kernels",
+    "task compiler unit plan prepared execute choice region",
+    "backend cpu cuda kernels tree instance",
     "machine explain outcome warm_up verify observer call site",
 ];
 

@@ -2,6 +2,7 @@
 
 mod copies;
 mod dead;
+mod guesses;
 mod privatise;
 mod slices;
 mod snapshots;
@@ -9,6 +10,7 @@ mod snapshots;
 use crate::decline::Result;
 use crate::ir::{AccessId, ArrayId, Independence};
 use crate::isl::{UnionMap, UnionSet};
+use crate::program::Guard;
 use crate::schedule::Tree;
 use crate::scop::{Kind, Node, Reference, Scop, StmtId, ViewId, counter_list};
 use crate::target::Switches;
@@ -19,6 +21,8 @@ pub struct Dependences {
     pub of: BTreeMap<ArrayId, OfArray>,
     /// The reads that may see what an array held before the region.
     pub live_in: BTreeSet<AccessId>,
+    /// The sizes for which there are no more dependences than these.
+    pub guesses: Vec<Guard>,
 }
 
 /// Each relation is `Stmt[i] -> Stmt[j]`, from the earlier instance to the later.
@@ -82,8 +86,7 @@ pub fn analyse(scop: &mut Scop<'_>, switches: &Switches) -> Result<Dependences> 
     dead::drop_empty_statements(scop)?;
     let mut flows = dataflows(scop)?;
     let live_in = live_in(scop, &flows)?;
-    // A copy costs memory and a launch, which only a large call repays.
-    if scop.tables.params.fit.is_some() && snapshots::reads_ahead(scop, &flows)? {
+    if switches.expands_collectives && snapshots::reads_ahead(scop, &flows)? {
         flows = dataflows(scop)?;
     }
     if privatise::reused_arrays(scop, &flows, switches)? {
@@ -118,7 +121,8 @@ pub fn analyse(scop: &mut Scop<'_>, switches: &Switches) -> Result<Dependences> 
         }
         of.insert(array, OfArray { flow, false_, forced: between_views(scop, &references, &order)?.subtract(exempt)? });
     }
-    Ok(Dependences { of, live_in })
+    let guesses = if switches.guesses { guesses::apart(scop, &mut of)? } else { Vec::new() };
+    Ok(Dependences { of, live_in, guesses })
 }
 
 fn written_arrays<'a>(scop: &'a Scop<'_>) -> Vec<(ArrayId, Vec<&'a Reference>)> {
@@ -192,13 +196,17 @@ fn between_views(scop: &Scop<'_>, references: &[&Reference], order: &Schedule) -
     Ok(pairs.intersect(order.get_map()?.lex_lt_union_map(order.get_map()?)?)?)
 }
 
-/// `Stmt[i, a] -> Stmt[i, b]`: the pairs that `#[independent]` declares free of conflicts in this array.
+/// `Stmt[i, a] -> Stmt[i, b]`: the pairs that an independent loop declares free of conflicts in this array.
 ///
-/// That leaves out single values and the region's own variables, since nothing verifies those.
+/// The user's word leaves out single values and the region's own variables, since nothing verifies those.
 fn vouched_for(scop: &Scop<'_>, array: ArrayId, references: &[&Reference]) -> Result<UnionMap> {
     let is_captured_array = !scop.region.is_local(array) && !scop.region.extents_of(array).is_empty();
     let statements: BTreeSet<StmtId> = references.iter().map(|reference| reference.statement).collect();
-    let is_covered = |word: &Independence| (is_captured_array && word.covers(array)) || scop.shadows.contains(&array);
+    let is_covered = |word: &Independence| match word {
+        _ if scop.shadows.contains(&array) => true,
+        Independence::Verified(arrays) | Independence::Arranged(arrays) => arrays.contains(&array),
+        Independence::Trusted => is_captured_array,
+    };
     let vouched =
         statements.into_iter().filter(|&at| scop.statements[at].independence.as_ref().is_some_and(is_covered));
     scop.isl.union(vouched.map(|statement| {

@@ -86,11 +86,9 @@ fn totals(scop: &Scop<'_>, counter: VarId, statements: &[StmtId]) -> Option<BTre
         let is_own = |update: &Update| references.iter().any(|(access, _)| *access == update.store);
         let own: Vec<Update> = updates.iter().copied().filter(is_own).collect();
         let (op, ty, view) = (own.first()?.op, scop.region.arrays[array].ty, references[0].1.view);
-        let may_reorder = |update: &Update| match ty.is_float() {
-            true => scop.region.options.reassociate,
-            // A part of a sum without signs overflows only if the whole does.
-            false => !update.checked || (op == Op::Add && !ty.is_signed()),
-        };
+        // A part of a sum without signs overflows only if the whole does.
+        let overflows_alike = |update: &Update| !update.checked || (op == Op::Add && !ty.is_signed());
+        let may_reorder = |update: &Update| scop.region.may_reorder(op, ty) && overflows_alike(update);
         let is_total = references.iter().all(|(access, at)| {
             let stays = at.affine_subscripts().is_some_and(|all| !all.iter().any(|subscript| subscript.uses(counter)));
             // The parts are combined whatever the data, so the totals must exist.

@@ -6,7 +6,9 @@
 use super::copies::{self, iteration_of};
 use super::{Dataflows, spaces};
 use crate::decline::Result;
-use crate::ir::{AccessId, VarId};
+use crate::ir::{AccessId, Atom, Poly, VarId};
+use crate::isl::Set;
+use crate::program::Expr;
 use crate::scop::{Node, Reference, Scop, StmtId, ViewId};
 
 /// The reads of one view in one loop.
@@ -41,7 +43,13 @@ fn plans(scop: &Scop<'_>, flows: &Dataflows, nodes: &[Node], outer: &[VarId]) ->
     for node in nodes {
         let Node::Loop { counter, body, .. } = node else { continue };
         let counters = [outer, &[*counter]].concat();
-        match of_loop(scop, flows, &counters, &Node::statements(body))? {
+        let inside = Node::statements(body);
+        // A copy costs memory and a launch. A general program makes one only where no loop would be parallel without.
+        let is_alone = |&statement: &StmtId| scop.statements[statement].counters == [*counter];
+        if scop.tables.params.fit.is_none() && !inside.iter().all(is_alone) {
+            continue;
+        }
+        match of_loop(scop, flows, &counters, &inside)? {
             Some(plans) => found.extend(plans),
             None => found.extend(plans(scop, flows, body, &counters)?),
         }
@@ -52,7 +60,7 @@ fn plans(scop: &Scop<'_>, flows: &Dataflows, nodes: &[Node], outer: &[VarId]) ->
 /// `None` if the loop would be sequential anyway.
 fn of_loop(scop: &Scop<'_>, flows: &Dataflows, counters: &[VarId], inside: &[StmtId]) -> Result<Option<Vec<Plan>>> {
     let together = |counters| copies::together(scop, counters, inside);
-    let in_one_run = together(&counters[..counters.len() - 1])?;
+    let in_one_run = together(&counters[..counters.len() - 1])?.intersect_params(natural_offsets(scop, inside)?)?;
     let carried = in_one_run.copy()?.subtract(together(counters)?)?;
     for dataflow in flows.values() {
         if !dataflow.flow.copy()?.union(dataflow.output.copy()?)?.range_factor_domain()?.is_disjoint(&carried)? {
@@ -79,6 +87,20 @@ fn of_loop(scop: &Scop<'_>, flows: &Dataflows, counters: &[VarId], inside: &[Stm
         plans.extend((!reads.is_empty()).then(|| Plan { view, counters: counters.to_vec(), reads }));
     }
     Ok(Some(plans))
+}
+
+/// The parameters for which none that has no sign, and that is in a subscript of these statements, is negative.
+fn natural_offsets(scop: &Scop<'_>, statements: &[StmtId]) -> Result<Set> {
+    let mut constraints = String::from(" : true");
+    for subscript in scop.references_in(statements).iter().flat_map(|(_, at)| &at.subscripts).flatten() {
+        subscript.for_each_atom(&mut |atom| match *atom {
+            Atom::Param(param) if scop.tables.range(&Poly::param(param)).low >= 0 => {
+                constraints += &format!(" and {} >= 0", Expr::from(param));
+            }
+            _ => {}
+        });
+    }
+    scop.isl.set(&constraints)
 }
 
 fn may_be_redirected(scop: &Scop<'_>, access: AccessId, read: &Reference) -> bool {

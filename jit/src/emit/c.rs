@@ -169,7 +169,11 @@ impl Printer<'_> {
             Expr::Address(element, _) => Text::atom(format!("({})&{}", expr.ty(self.function), self.element(element))),
             Expr::Atomic { op, element, value } => {
                 let address = format!("&{}", self.element(element));
-                Text::atom(dialect.atomic(*op, expr.ty(self.function).scalar(), &address, &self.expr(value)))
+                let (ty, value) = (expr.ty(self.function).scalar(), self.expr(value));
+                match ty.is_float() {
+                    true => call(&self.operations.float_sum(ty), vec![Text::atom(address), value]),
+                    false => Text::atom(dialect.atomic(*op, ty, &address, &value)),
+                }
             }
             Expr::Claim { shadow, owner, access } => {
                 let word = Text::atom(format!("&{}", self.element(shadow)));

@@ -37,6 +37,13 @@ const WIDENED: &str = r#"i64 wide;
 asm("cvt.s64.s32 %0, %1;" : "=l"(wide) : "r"(x));
 return wide;"#;
 
+/// The GPU's own atomic sum flushes subnormal numbers to zero, which only a tiny value could show.
+const SINGLE_SUM: &str = "if (!(fabsf(value) < 0x1p-100f)) {
+    atomicAdd(total, value);
+    return;
+}
+for (u32 seen = 0, found; (found = atomicCAS((u32*)total, seen, __float_as_uint(__uint_as_float(seen) + value))) != seen;) seen = found;";
+
 pub struct Cuda;
 
 impl Dialect for Cuda {
@@ -84,6 +91,10 @@ impl Dialect for Cuda {
             Op::Sub => format!("({ty})atomicAdd(({word}*){address}, 0 - ({word}){value})"),
             _ => format!("({ty})atomic{op:?}(({word}*){address}, ({word}){value})"),
         }
+    }
+
+    fn float_sum(&self, ty: Scalar) -> String {
+        if ty == Scalar::F32 { SINGLE_SUM } else { "atomicAdd(total, value);" }.into()
     }
 
     fn shuffle(&self, ty: Scalar, value: &Text, distance: u32) -> String {

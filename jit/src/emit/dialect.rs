@@ -41,6 +41,9 @@ pub trait Dialect {
     /// Gives the old value of `*address`.
     fn atomic(&self, op: Op, ty: Scalar, address: &str, value: &Text) -> String;
 
+    /// The body of a function that adds `value` to the float at `total` atomically, and gives nothing.
+    fn float_sum(&self, ty: Scalar) -> String;
+
     fn shuffle(&self, ty: Scalar, value: &Text, distance: u32) -> String;
 
     /// A type with `count` scalars in the fields `x`, `y`, `z` and `w`, which is aligned to its size.

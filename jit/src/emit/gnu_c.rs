@@ -70,6 +70,14 @@ impl Dialect for GnuC {
         format!("__atomic_fetch_{op}({address}, {value}, __ATOMIC_RELAXED)")
     }
 
+    fn float_sum(&self, ty: Scalar) -> String {
+        format!(
+            "{ty} seen = 0, next;
+do next = seen + value;
+while (!__atomic_compare_exchange(total, &seen, &next, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED));"
+        )
+    }
+
     fn shuffle(&self, _: Scalar, _: &Text, _: u32) -> String {
         unreachable!("a CPU has no warps")
     }

@@ -111,6 +111,12 @@ for (u64 seen = 0;;) {{
         self.helpers.define("bool", "claim", "u64* word, u64 owner, bool writes", &body)
     }
 
+    /// The same for an atomic sum of floats.
+    pub fn float_sum(&mut self, ty: Scalar) -> String {
+        let body = self.dialect.float_sum(ty);
+        self.helpers.define("void", &format!("atomic_sum_{ty}"), &format!("{ty}* total, {ty} value"), &body)
+    }
+
     fn least(&self, ty: Scalar) -> Text {
         self.constant(Const::integer(ty, ty.least()))
     }

@@ -98,7 +98,9 @@ fn of_mapping(scop: &Scop<'_>, function: &Function, mapped: &MappedKernel, targe
         Processor::Cpu(_) => function.workspace_bytes,
     };
     let operations = estimate::of_statements(scop, &mapped.kernel.statements, &|_| true);
-    Kernel { shared_bytes, has_loops: mapped.kernel.has_loops(), operations, ..with_grid(function) }
+    let has_loops =
+        mapped.kernel.has_loops() || mapped.kernel.statements.iter().any(|&at| scop.statements[at].is_coarse());
+    Kernel { shared_bytes, has_loops, operations, ..with_grid(function) }
 }
 
 fn of_rewrite(

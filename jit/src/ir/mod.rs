@@ -2,19 +2,26 @@
 //!
 //! Aggregates are gone. A variable holds one number, and each field of what a buffer holds is an array of its own.
 
+mod claims;
+mod copies;
+mod mentions;
 mod op;
 mod partial;
 mod poly;
 mod scalar;
 mod text;
+pub mod updates;
 mod verify;
+mod writer;
 
+pub use mentions::{Mentions, Name, Use, first_use};
 pub use op::{Math, Op};
 pub use partial::{Partial, Takes};
 pub use poly::{Atom, Condition, Monomial, Poly, gcd};
 pub use scalar::{Const, Scalar};
 pub use text::ParseError;
 pub use verify::Fault;
+pub use writer::Writer;
 
 use offload_descriptor::{CaptureId, IndexVec, Options, SpanId, ids};
 use serde::{Deserialize, Serialize};
@@ -36,6 +43,9 @@ ids! {
     /// The loops and conditions around a point of the program.
     ContextId,
 }
+
+/// A loop with at most this many trips is short, as a stencil's loops over neighbours are.
+pub const SHORT_TRIPS: i128 = 9;
 
 #[derive(Clone, Debug, Default)]
 pub struct Region {
@@ -115,6 +125,10 @@ pub enum Operand {
 impl Operand {
     pub fn size(value: u64) -> Self {
         Self::Const(Const::from_bits(Scalar::U64, value))
+    }
+
+    pub fn integer(ty: Scalar, value: i128) -> Self {
+        Self::Const(Const::integer(ty, value))
     }
 
     pub fn as_var(&self) -> Option<VarId> {
@@ -216,17 +230,10 @@ pub struct For {
 pub enum Independence {
     /// Those whose every access in the loop is claimed first.
     Verified(BTreeSet<ArrayId>),
+    /// Those in which a rewrite has given each iteration elements of its own.
+    Arranged(BTreeSet<ArrayId>),
     /// All, on the user's `unsafe` word.
     Trusted,
-}
-
-impl Independence {
-    pub fn covers(&self, array: ArrayId) -> bool {
-        match self {
-            Self::Verified(arrays) => arrays.contains(&array),
-            Self::Trusted => true,
-        }
-    }
 }
 
 impl Region {
@@ -264,6 +271,26 @@ impl Region {
     pub fn is_scalar_buffer(&self, buffer: BufferId) -> bool {
         let mut arrays = self.arrays.iter().filter(|array| array.buffer == buffer);
         arrays.all(|array| array.inner.is_empty() && array.ty.bytes() == self.buffers[buffer].element_bytes)
+    }
+
+    /// For an operand from before the symbolic pass.
+    pub fn type_of(&self, operand: &Operand) -> Scalar {
+        match *operand {
+            Operand::Const(value) => value.ty,
+            Operand::Var(var) => self.vars[var].ty,
+            Operand::Length(_) => Scalar::U64,
+            Operand::Param(_) | Operand::Index(..) | Operand::Test(_) => unreachable!("the symbolic pass comes later"),
+        }
+    }
+
+    /// Whether the region lets the updates of an accumulation with this operation be grouped and ordered freely.
+    pub fn may_reorder(&self, op: Op, ty: Scalar) -> bool {
+        !ty.is_float() || matches!(op, Op::Min | Op::Max) || self.options.reassociate
+    }
+
+    /// Whether kernels may make such an update of any element atomically.
+    pub fn has_atomic(&self, op: Op, ty: Scalar) -> bool {
+        if ty.is_float() { op == Op::Add && self.options.reassociate } else { ty.bits() >= 32 && op != Op::Mul }
     }
 
     pub fn is_local(&self, array: ArrayId) -> bool {
@@ -346,6 +373,22 @@ impl Inst {
         self.element().filter(|_| !matches!(self, Self::Load { .. }))
     }
 
+    /// Whether the loop as written may panic here.
+    pub fn may_fail(&self) -> bool {
+        matches!(self, Self::Set { checked: true, .. } | Self::Check { .. })
+    }
+
+    /// Whether it is a loop with more than a few iterations, for all that its bounds show.
+    pub fn is_long_loop(&self) -> bool {
+        match self {
+            Self::For(repeat) => match (&repeat.start, &repeat.end) {
+                (Operand::Const(start), Operand::Const(end)) => end.as_integer() - start.as_integer() > SHORT_TRIPS,
+                _ => true,
+            },
+            _ => matches!(self, Self::Loop { .. }),
+        }
+    }
+
     /// Whether it is a loop whose iterations the model cannot count.
     pub fn is_uncounted_loop(&self) -> bool {
         matches!(self, Self::Loop { .. }) || matches!(self, Self::For(repeat) if repeat.context.is_none())
@@ -373,9 +416,57 @@ pub fn any(body: &[Inst], test: &dyn Fn(&Inst) -> bool) -> bool {
     body.iter().any(|inst| test(inst) || inst.bodies().into_iter().any(|inside| any(inside, test)))
 }
 
-/// Whether a `Break` in `body` leaves it.
-pub fn breaks_out(body: &[Inst]) -> bool {
+/// The variables that `body` sets.
+pub fn assigned(body: &[Inst]) -> BTreeSet<VarId> {
+    collect(body, Inst::defines)
+}
+
+/// The arrays that `body` writes.
+pub fn written(body: &[Inst]) -> BTreeSet<ArrayId> {
+    collect(body, |inst| inst.written().map(|element| element.array))
+}
+
+/// The labels of the blocks around `body` that a `Break` in it leaves.
+pub fn exits(body: &[Inst]) -> BTreeSet<LabelId> {
     let own: Vec<LabelId> =
         collect(body, |inst| if let Inst::Block { label, .. } = inst { Some(*label) } else { None });
-    any(body, &|inst| matches!(inst, Inst::Break(label) if !own.contains(label)))
+    collect(body, |inst| if let Inst::Break(label) = *inst { Some(label).filter(|at| !own.contains(at)) } else { None })
+}
+
+/// Whether a `Break` in `body` leaves it.
+pub fn breaks_out(body: &[Inst]) -> bool {
+    !exits(body).is_empty()
+}
+
+/// Whether every path through `body` ends in a `Break`.
+pub fn always_breaks(body: &[Inst]) -> bool {
+    match body.last() {
+        Some(Inst::Break(_)) => true,
+        Some(Inst::If { then, otherwise, .. }) => always_breaks(then) && always_breaks(otherwise),
+        _ => false,
+    }
+}
+
+/// Replaces each instruction, after those inside it, by what `rewrite` makes of it.
+pub fn rewrite(body: Vec<Inst>, rewrite_one: &mut dyn FnMut(Inst) -> Vec<Inst>) -> Vec<Inst> {
+    let mut rewritten = Vec::new();
+    for mut inst in body {
+        for inside in inst.bodies_mut() {
+            *inside = rewrite(std::mem::take(inside), rewrite_one);
+        }
+        rewritten.extend(rewrite_one(inst));
+    }
+    rewritten
+}
+
+/// A block around only the instructions that its `Break`s need. Loops before them are then seen to run to their ends.
+pub fn narrowed_block(label: LabelId, mut body: Vec<Inst>) -> Vec<Inst> {
+    if matches!(body.last(), Some(Inst::Break(target)) if *target == label) {
+        body.pop();
+    }
+    if let Some(first) = body.iter().position(|inst| exits(std::slice::from_ref(inst)).contains(&label)) {
+        let rest = body.split_off(first);
+        body.push(Inst::Block { label, body: rest });
+    }
+    body
 }

@@ -22,6 +22,7 @@ pub fn choose(scop: &Scop<'_>, kernel: &mut Kernel, &Cpu { vector_bytes, cache_b
     let side = ((cache_bytes / 3 / bytes).isqrt() / 48 * 48).clamp(48, 288);
     let tiles = match kernel.axes.len() {
         0 => Vec::new(),
+        1 if kernel.statements.iter().any(|&at| scop.statements[at].is_coarse()) => vec![1],
         1 if has_loops && strides_along_x(scop, kernel) => {
             if has_small_state(scop, kernel) {
                 kernel.block = Block::RegisterTiles([INTERLEAVED, 1]);

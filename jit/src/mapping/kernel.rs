@@ -94,7 +94,7 @@ pub enum Method {
     Whole(Total),
     /// One element for each row of points, along which a warp runs.
     Rows(Total),
-    /// Any elements; for integers only, whose result does not depend on the order.
+    /// Any elements, in an order that differs from run to run.
     Atomic,
 }
 

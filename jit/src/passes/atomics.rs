@@ -9,7 +9,7 @@
 //!                                   cooperative { … atomic_add(counts[bin], bins[bin]) }
 //! ```
 
-use crate::ir::{Op, Scalar};
+use crate::ir::{Op, Partial, Scalar, Takes};
 use crate::kir::{
     Buffer, BufferId, Element, Expr, For, Function, Histogram, Index, Reduction, ReductionId, Role, Space, Stmt, Type,
     Update, VarId,
@@ -79,9 +79,24 @@ pub(super) fn check_sign(value: VarId, ty: Scalar) -> Option<Stmt> {
     ty.is_signed().then(|| Stmt::Check(Expr::compare(Op::Le, Expr::integer(ty, 0), value)))
 }
 
+/// What leaves any total as it is.
+pub(super) fn empty_bin(ty: Scalar) -> Expr {
+    Expr::Const(Partial { op: Op::Add, checked: false, takes: Takes::All }.identity(ty))
+}
+
+pub(super) fn has_counted(bin: VarId, ty: Scalar) -> Expr {
+    if !ty.is_float() {
+        return Expr::compare(Op::Ne, bin, empty_bin(ty));
+    }
+    // The two zeros of a float are equal.
+    let word = if ty == Scalar::F32 { Scalar::U32 } else { Scalar::U64 };
+    let [bits, of_empty] = [bin.into(), empty_bin(ty)].map(|value| Expr::op(Op::Bitcast, [value], word));
+    Expr::compare(Op::Ne, bits, of_empty)
+}
+
 fn clear(function: &mut Function, bins: &Bins) -> Stmt {
     let bin = function.new_var("bin", Type::Index);
-    let zero = Expr::integer(function.buffers[bins.buffer].ty, 0);
+    let zero = empty_bin(function.buffers[bins.buffer].ty);
     for_each_bin(function, bins, bin, vec![Stmt::Store { to: Element::at(bins.buffer, bin), value: zero }])
 }
 
@@ -92,7 +107,7 @@ fn add_to_histogram(function: &mut Function, bins: &Bins) -> Stmt {
     let add = atomically(function, &Update { reduction: bins.reduction, to, op: Op::Add, is_checked, value });
     let body = vec![
         Stmt::Let { var: value, value: Expr::Load(Element::at(bins.buffer, bin)) },
-        Stmt::only_if(Expr::compare(Op::Ne, value, Expr::integer(ty, 0)), add),
+        Stmt::only_if(has_counted(value, ty), add),
     ];
     for_each_bin(function, bins, bin, body)
 }

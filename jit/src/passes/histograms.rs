@@ -10,7 +10,7 @@
 //!
 //! If a histogram is too large for that, the first block takes all tiles and counts in place.
 
-use super::atomics::check_sign;
+use super::atomics::{check_sign, empty_bin, has_counted};
 use crate::ir::Op;
 use crate::kir::{
     self, Access, Buffer, BufferId, Builtin, Element, Expr, For, Function, Histogram, Index, LoopKind, Space, Stmt,
@@ -58,7 +58,7 @@ fn declare_bins(function: &mut Function, histogram: &Histogram, has_bins: VarId,
     });
 
     let bin = function.new_var("bin", Type::Index);
-    let clear = Stmt::Store { to: Element::at(own, bin), value: Expr::integer(ty, 0) };
+    let clear = Stmt::Store { to: Element::at(own, bin), value: empty_bin(ty) };
     stmts.push(Stmt::only_if(has_bins.into(), vec![For::below(bin, histogram.length.clone()).around(vec![clear])]));
     bins
 }
@@ -79,10 +79,14 @@ fn add_to_histogram(function: &mut Function, histogram: &Histogram, bins: Buffer
     let ty = function.buffers[bins].ty;
     let (bin, count) = (function.new_var("bin", Type::Index), function.new_var("count", ty));
     let old = Expr::Atomic { op: Op::Add, element: Element::at(histogram.buffer, bin), value: Expr::Var(count).into() };
-    let add = Stmt::Evaluate(Expr::operation(Op::Add, vec![old, count.into()], ty, histogram.is_checked));
+    let add = Stmt::Evaluate(if histogram.is_checked {
+        Expr::Checked { op: Op::Add, args: vec![old, count.into()], ty }
+    } else {
+        old
+    });
     let body = vec![
         Stmt::Let { var: count, value: Expr::Load(Element::at(bins, bin)) },
-        Stmt::only_if(Expr::compare(Op::Ne, count, Expr::integer(ty, 0)), vec![add]),
+        Stmt::only_if(has_counted(count, ty), vec![add]),
     ];
     Stmt::only_if(has_bins.into(), vec![For::below(bin, histogram.length.clone()).around(body)])
 }

@@ -29,6 +29,8 @@ pub enum Objection {
     Assertion,
     #[error("the sizes do not fit together as the kernel needs")]
     Assumption,
+    #[error("two iterations touch the same element at these sizes, so they must run in order")]
+    Guess,
     #[error("the rows of `{0}` overlap at these sizes, so iterations that look independent may not be")]
     RowsOverlap(String),
     #[error("a loop bound or subscript is beyond 2^40")]

@@ -46,6 +46,8 @@ pub struct Program {
     pub may_fuse: bool,
     /// Whether some kernel takes [`Argument::Flag`].
     pub has_checks: bool,
+    /// Whether a raised flag may only mean that a guess was wrong. A program without guesses may then succeed.
+    pub checks_a_guess: bool,
     /// What a fit takes from a call.
     pub readings: Vec<Reading>,
     /// False if the loops are in the order as written.

@@ -15,6 +15,10 @@ pub struct ThreadLoad {
     one_after_another: f64,
     /// Of all threads in all launches.
     all_threads: f64,
+    /// Of one point of each launch, added up. No number of threads makes the call shorter than that.
+    longest_path: f64,
+    /// Of the launches that have one point.
+    pub alone: f64,
 }
 
 impl ThreadLoad {
@@ -22,6 +26,23 @@ impl ThreadLoad {
     /// to one, however wide the others are.
     pub fn busy_threads(self) -> f64 {
         (self.all_threads / self.one_after_another).max(1.0)
+    }
+
+    /// The same if there were a thread for each point.
+    pub fn width(self) -> f64 {
+        (self.all_threads / self.longest_path).max(1.0)
+    }
+
+    /// Of all threads in the launches that have several points.
+    pub fn shared(self) -> f64 {
+        self.all_threads - self.alone
+    }
+
+    /// The load without the launches that have one point.
+    pub fn of_shared_launches(self) -> Self {
+        let [one_after_another, all_threads, longest_path] =
+            [self.one_after_another, self.all_threads, self.longest_path].map(|operations| operations - self.alone);
+        Self { one_after_another, all_threads, longest_path, alone: 0.0, ..self }
     }
 }
 
@@ -47,6 +68,8 @@ impl Interpreter<'_> {
                 let length = of_point * launch.points.div_ceil(threads) as f64;
                 load.longest_launch = load.longest_launch.max(length);
                 load.all_threads += times * of_point * launch.points as f64;
+                load.longest_path += times * of_point;
+                load.alone += if launch.points == 1 { times * of_point } else { 0.0 };
                 total += times * length;
             });
             // A variant does the same work in fewer launches.

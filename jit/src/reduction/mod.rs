@@ -40,7 +40,7 @@ pub fn in_the_way(scop: &Scop<'_>, mapping: &Mapping) -> Vec<Accumulation> {
                 if 2 * updates.len() == references.len()
                     && has_one_view
                     && is_uniform()
-                    && may_reorder(scop, array, updates[0].op)
+                    && scop.region.may_reorder(updates[0].op, scop.region.arrays[array].ty)
                 {
                     let new = || Accumulation { array, statements: Vec::new(), updates: Vec::new() };
                     let accumulation = by_kind.entry((array, updates[0].op)).or_insert_with(new);
@@ -52,10 +52,6 @@ pub fn in_the_way(scop: &Scop<'_>, mapping: &Mapping) -> Vec<Accumulation> {
         found.extend(by_kind.into_values());
     }
     found
-}
-
-fn may_reorder(scop: &Scop<'_>, array: ArrayId, op: Op) -> bool {
-    !scop.region.arrays[array].ty.is_float() || matches!(op, Op::Min | Op::Max) || scop.region.options.reassociate
 }
 
 /// Whether the statement's loop runs in a single thread, or in a thread for each row that walks along that row.

@@ -13,7 +13,7 @@ pub fn depends_on_order(scop: &Scop<'_>, update: Update) -> bool {
 }
 
 pub fn has_atomic(scop: &Scop<'_>, update: Update) -> bool {
-    type_of(scop, update).is_integer() && type_of(scop, update).bits() >= 32 && update.op != Op::Mul
+    scop.region.has_atomic(update.op, type_of(scop, update))
 }
 
 /// For updates of one element with one operation. A difference sums what it takes away.

@@ -5,8 +5,8 @@
 
 use super::StmtId;
 use super::statements::Draft;
-use super::updates::{self, Reads};
-use crate::ir::{self, ArrayId, Element, Inst, Operand, Region, VarId};
+use crate::ir::updates::{self, Reads};
+use crate::ir::{self, ArrayId, Element, Inst, Operand, Region, Use, VarId};
 use crate::symbolic::{Access, Tables};
 use offload_descriptor::{IndexVec, SpanId};
 use std::collections::{BTreeMap, BTreeSet};
@@ -103,29 +103,7 @@ fn pass_through_memory(var: VarId, array: ArrayId, draft: &mut Draft, tables: &m
     if ir::any(&draft.body, &|inst| inst.defines() == Some(var)) {
         draft.body.push(Inst::Store { to: element(), value: Operand::Var(var) });
     }
-    if first_use(&draft.body, var) != Some(Use::Set) {
+    if ir::first_use(&draft.body, var) != Some(Use::Set) {
         draft.body.insert(0, Inst::Load { var, from: element() });
     }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Use {
-    /// On some path.
-    Read,
-    /// On every path.
-    Set,
-}
-
-fn first_use(body: &[Inst], var: VarId) -> Option<Use> {
-    let mut may_have_left = false;
-    body.iter().find_map(|inst| {
-        let inside: Vec<Option<Use>> = inst.bodies().into_iter().map(|inside| first_use(inside, var)).collect();
-        if inst.reads().any(|read| read == var) || inside.contains(&Some(Use::Read)) {
-            return Some(Use::Read);
-        }
-        let sets = inst.defines() == Some(var)
-            || (!matches!(inst, Inst::For(_)) && !inside.is_empty() && !inside.contains(&None));
-        may_have_left |= ir::breaks_out(std::slice::from_ref(inst));
-        (sets && !may_have_left).then_some(Use::Set)
-    })
 }

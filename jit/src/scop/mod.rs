@@ -106,8 +106,7 @@ impl<'isl> Scop<'isl> {
         tables.wide_loops = statements::wide_loops(&region, &tables);
         searches::add_exits(&mut region, &tables, switches);
         rematerialise::sink_into_loops(&mut region, &mut tables);
-        let mut reads = updates::Reads::new();
-        ir::walk(&region.body, &mut |inst| inst.reads().for_each(|var| *reads.entry(var).or_default() += 1));
+        let reads = ir::updates::reads(&region.body);
         let (mut drafts, order) = statements::form(&mut region, &tables)?;
         let expansions =
             locals::share_between_statements(&mut region, &mut tables, &mut drafts, &reads, switches.frame_bytes);
@@ -228,6 +227,12 @@ impl<'isl> Scop<'isl> {
 impl Statement {
     pub fn is_independent(&self) -> bool {
         self.independence.is_some()
+    }
+
+    /// Whether a rewrite has packed many iterations into each instance, as into a chunk of a scan.
+    pub fn is_coarse(&self) -> bool {
+        matches!(self.independence, Some(Independence::Arranged(_)))
+            && ir::any(&self.body, &|inst| matches!(inst, Inst::For(_)))
     }
 }
 

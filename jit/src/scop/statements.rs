@@ -7,9 +7,7 @@ use crate::symbolic::{Context, Tables};
 use offload_descriptor::IndexVec;
 use std::collections::{BTreeMap, BTreeSet};
 
-/// An inner loop with at most this many trips stays inside a statement, as a stencil's loops over neighbours do.
-const SMALL_TRIPS: i128 = 9;
-/// The most iterations of a nest of such loops.
+/// The most iterations of a nest of short inner loops that stays inside a statement.
 const SMALL_NEST: i128 = 128;
 /// The most elements of one array that such a nest stores in a fitted program.
 const MOST_STORED: i128 = 16;
@@ -96,7 +94,7 @@ fn small_iterations(inst: &Inst, tables: &Tables) -> Option<i128> {
         }
         _ => 1,
     };
-    (trips <= SMALL_TRIPS).then(|| trips.max(1) * inside).filter(|&iterations| iterations <= SMALL_NEST)
+    (trips <= ir::SHORT_TRIPS).then(|| trips.max(1) * inside).filter(|&iterations| iterations <= SMALL_NEST)
 }
 
 struct Former<'a> {

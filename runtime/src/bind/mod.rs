@@ -5,11 +5,13 @@
 //! that the comments cite.
 
 mod commit;
+mod data;
 mod matrices;
 mod memory;
 mod peek;
 mod results;
 mod route;
+mod shared;
 mod snapshot;
 mod staging;
 mod subjects;
@@ -30,10 +32,12 @@ use crate::capture::link::Roots;
 use crate::mirror::Mirror;
 use crate::reason::Reason;
 use crate::validity::Validity;
+pub(crate) use data::Data;
 use matrices::Matrix;
 pub(crate) use memory::{HostMemory, Writes};
 pub(crate) use peek::Peek;
 use route::Route;
+pub(crate) use shared::SharedData;
 pub(crate) use snapshot::{Array, Contents, Snapshot};
 use staging::Staging;
 pub(crate) use subjects::{Left, Subjects};
@@ -138,6 +142,19 @@ impl<'call> Bound<'call> {
             bound.matrices = layouts.matrices.iter().map(survey).collect();
         }
         bound
+    }
+
+    /// The same captures without all that a failed run has left in the runtime's own memory, for another run.
+    pub(crate) fn afresh(&self) -> Self {
+        for (_, Routed { capture, route, role, .. }) in self.written() {
+            if capture.view == View::Direct && matches!(role, Role::Output { .. }) {
+                let room = self.direct(route);
+                // SAFETY: an output's room is the expansion's own, and started as zeros.
+                unsafe { room.address.write_bytes(0, room.bytes) };
+            }
+        }
+        // SAFETY: this was made from the same.
+        unsafe { Self::new(self.outers, self.layouts) }
     }
 
     /// Fails if a value that was asked for is not what the loop would read.

@@ -54,6 +54,18 @@ impl Bound<'_> {
         (count <= capacity).then_some(count)
     }
 
+    /// The capture that says how many elements a vector gets, and the bytes of one, if that depends on data.
+    pub(crate) fn count_of(&self, id: CaptureId) -> Option<(CaptureId, usize)> {
+        let Routed { capture, route, .. } = &self.layouts.captures[id];
+        let (View::Appended { count } | View::Collected { count }) = capture.view else { return None };
+        count.zip(route.layout.vector_element().map(|element| element.size))
+    }
+
+    /// Of the elements that such a vector gets.
+    pub(super) fn added_bytes(&self, id: CaptureId) -> Option<usize> {
+        Some(self.added_elements(id)? * self.count_of(id)?.1)
+    }
+
     /// Covers what is staged. A device's copies into the program's own memory are checked as they arrive.
     fn has_valid_values(&self, id: CaptureId, validity: &Validity) -> bool {
         let Routed { capture, route, role, .. } = &self.layouts.captures[id];

@@ -2,6 +2,7 @@
 
 mod backoff;
 mod history;
+mod leaves;
 pub(crate) mod model;
 mod small;
 
@@ -16,6 +17,7 @@ use crate::reason::Reason;
 use crate::settings::Target;
 use backoff::Backoff;
 use history::{History, Size};
+pub(crate) use leaves::{LeafChooser, LeafRun, pays_to_share};
 pub(crate) use model::{CpuOverhead, Demand};
 use small::SmallSizes;
 

@@ -9,7 +9,7 @@ use super::Executable;
 use super::journal::Journal;
 use super::launch::Launcher;
 use super::saved::Saved;
-use crate::bind::Writes;
+use crate::bind::{Bound, Writes};
 use crate::execute::{self, Transaction};
 use crate::plan::Device;
 use crate::prepared::{Prepared, hull};
@@ -42,7 +42,7 @@ impl Executable {
             launches: 0,
         };
         let outcome = execute::run(&self.program, call, &mut on_cpu);
-        record.launches = on_cpu.launches;
+        record.launches += on_cpu.launches;
         outcome
     }
 }
@@ -83,7 +83,7 @@ impl Transaction for OnCpu<'_, '_> {
         let has_overwritten = self.writes_in_place && self.launches > 0;
         // With nothing to put back, a replay would give a wrong result.
         assert!(
-            !has_overwritten || can_undo || self.launcher.call.bound.is_on_trial(),
+            !has_overwritten || can_undo || self.launcher.call.data.whole().is_some_and(Bound::is_on_trial),
             "bug in offload: the CPU's kernels cannot be undone, although {reason}"
         );
         // SAFETY: `Prepared` checked the borrows of what is written, and every kernel has ended.

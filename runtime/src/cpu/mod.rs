@@ -18,15 +18,15 @@ use offload_jit::{Program, TargetInfo};
 use serde::Serialize;
 
 use crate::backend::{Analysed, Backend, Build};
-use crate::bind::Bound;
+use crate::bind::Data;
 use crate::cache::MemoryCache;
 use crate::choice::CpuOverhead;
 use crate::key::Key;
 use crate::plan::Plans;
 use crate::reason::Reason;
-use crate::region::Region;
 use crate::report::Record;
 use crate::toolchain::{self, ToolchainError};
+use crate::unit::Unit;
 use library::{Function, Library};
 pub(crate) use machine::Machine;
 
@@ -41,8 +41,8 @@ pub(crate) struct Executable {
 
 impl Executable {
     /// What a call would cost beside its operations. Fails if it could not run. Nothing is packed for this.
-    pub(crate) fn overhead(&self, bound: &Bound) -> Result<CpuOverhead, Reason> {
-        let (_, plan) = self.plans.get(&self.program, bound)?;
+    pub(crate) fn overhead(&self, data: Data) -> Result<CpuOverhead, Reason> {
+        let (_, plan) = self.plans.get(&self.program, data)?;
         let mut bytes = if self.program.has_checks { plan.survey.saved_bytes } else { 0 };
         for (memory, allocation) in self.program.memories.iter().zip(&plan.allocations) {
             if let Memory::Scratch { .. } = memory {
@@ -50,6 +50,10 @@ impl Executable {
             }
         }
         Ok(CpuOverhead { launches: plan.survey.launches as u64, bytes })
+    }
+
+    pub(crate) fn is_narrow(&self, data: Data) -> Result<bool, Reason> {
+        Ok(self.plans.get(&self.program, data)?.1.is_narrow(&self.program, 1))
     }
 }
 
@@ -81,9 +85,9 @@ impl Backend for Machine {
         })
     }
 
-    fn executable(region: &Region, record: &mut Record) -> Result<Executable, Reason> {
+    fn executable(unit: &Unit, record: &mut Record) -> Result<Executable, Reason> {
         static LIBRARIES: MemoryCache<Library> = MemoryCache::new();
-        let build = Build::new(region, Self::get());
+        let build = Build::new(unit, Self::get());
         let analysed = build.program_to_run(record)?;
         let library = LIBRARIES.get_or_try(analysed.schedule_hash, || library(&build, &analysed, record))?;
         let Analysed { program, schedule_hash } = analysed;

@@ -14,10 +14,10 @@ use crate::key::Key;
 use crate::nvrtc::{Compiled, Destination, FIXED_FLAGS, HAZARD_SEARCH, Nvrtc, NvrtcError, resources};
 use crate::os::process;
 use crate::reason::Reason;
-use crate::region::Region;
 use crate::report::{Record, log};
 use crate::settings::Config;
 use crate::task::{self, Allowance};
+use crate::unit::Unit;
 
 /// NVRTC cannot be interrupted, so past this it is only no longer waited for.
 const NVRTC_ALLOWANCE: Allowance = Allowance { stack_bytes: 64 << 20, cpu_time: Duration::from_secs(20) };
@@ -105,8 +105,8 @@ impl Backend for Architecture {
         Ok(image?.map_err(DriverError::from)??)
     }
 
-    fn executable(region: &Region, record: &mut Record) -> Result<Executable, Reason> {
-        Executable::new(region, Tailoring::None, record)
+    fn executable(unit: &Unit, record: &mut Record) -> Result<Executable, Reason> {
+        Executable::new(unit, Tailoring::None, record)
     }
 
     fn identify(executable: &Executable, record: &mut Record) {
@@ -127,7 +127,7 @@ impl Build<'_, Architecture> {
     /// Logs and dumps what NVRTC made and said.
     pub(super) fn report_image(&self, ptx: &[u8], nvrtc_log: &str) {
         let kernels = resources(nvrtc_log);
-        log::resources(self.region.site, &kernels);
+        log::resources(self.unit.site, &kernels);
         if let Some(dump) = &self.dump {
             dump.write("kernels.ptx", ptx.strip_suffix(&[0]).unwrap_or(ptx));
             dump.resources(&kernels);

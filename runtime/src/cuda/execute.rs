@@ -97,9 +97,21 @@ impl<'call> Job<'call> {
 
     pub(super) fn validity(&self, memory: MemoryId) -> Option<&'call Arc<Validity>> {
         match self.executable.program.memories[memory] {
-            Memory::Capture { capture, .. } => self.call.bound.validity(capture),
+            Memory::Capture { capture, .. } => self.call.data.validity(capture),
             Memory::Scratch { .. } => None,
         }
+    }
+
+    /// For a vector whose length depends on data: the memory that gets the length, and the bytes of an element.
+    #[inline(always)]
+    fn count_of(&self, memory: MemoryId) -> Option<(MemoryId, usize)> {
+        let memories = &self.executable.program.memories;
+        let Memory::Capture { capture, .. } = memories[memory] else { return None };
+        let (count, element_bytes) = self.call.data.whole()?.count_of(capture)?;
+        let count =
+            memories.position(|memory| matches!(*memory, Memory::Capture { capture, .. } if capture == count))?;
+        (!self.call.memory(count).0.copy_out.is_empty() && !self.executable.has_windows)
+            .then_some((count, element_bytes))
     }
 
     /// Whether nothing can fail after the first launch but the device itself.
@@ -254,6 +266,11 @@ impl<'a, 'call> OnGpu<'a, 'call> {
                 mirror.send(self.driver, &needed(allocation), &mut self.record.bytes_to_device)?.0;
             return Ok(());
         }
+        if self.job.count_of(memory).is_some() {
+            // The room of a vector that the region fills starts as zeros.
+            let Range { start, end } = hull(&allocation.copy_in);
+            return self.driver.zero(self.base(memory).offset(start), end - start);
+        }
         for &rows in &allocation.copy_in {
             let source = host.and_then(|host| host.start_of(rows)).ok_or(OUTSIDE)?;
             let destination = self.base(memory).offset(rows.offset as usize);
@@ -300,7 +317,7 @@ impl<'a, 'call> OnGpu<'a, 'call> {
         };
         let written = hull(&allocation.copy_out);
         let replay_mends = replay_overwrites(allocation) && !job.executable.program.has_checks;
-        let is_needed = !replay_mends && mirror.has_sole_copy_in(&written);
+        let is_needed = !replay_mends && job.call.data.whole().is_some() && mirror.has_sole_copy_in(&written);
         let (is_exposed, mut saved) = (is_needed && job.only_the_device_can_fail(), None);
         if is_needed && !is_exposed {
             let room = saved.insert(self.driver.buffer(written.len())?);
@@ -394,6 +411,13 @@ impl<'a, 'call> OnGpu<'a, 'call> {
         self.flag.as_ref().map_or(Ok(()), |flag| check_flag(self.driver, flag))
     }
 
+    /// Of a vector whose length depends on data, only the elements that it gets.
+    #[inline(always)]
+    fn wanted_bytes(&mut self, memory: MemoryId) -> Result<u64, Reason> {
+        let Some((count, element_bytes)) = self.job.count_of(memory) else { return Ok(u64::MAX) };
+        Ok(self.read_back(count, Scalar::U64)?.saturating_mul(element_bytes as u64))
+    }
+
     #[inline(always)]
     fn copy_out(&mut self, memory: MemoryId) -> Result<(), Reason> {
         let (job, driver) = (self.job, self.driver);
@@ -402,7 +426,11 @@ impl<'a, 'call> OnGpu<'a, 'call> {
         let Memory::Capture { capture, .. } = job.executable.program.memories[memory] else { return Ok(()) };
         // What goes to the runtime's own bytes is checked later, when it is known how much of it counts.
         let validity = job.validity(memory).filter(|_| host.writes == Writes::InPlace);
-        for &rows in &allocation.copy_out {
+        let wanted_bytes = self.wanted_bytes(memory)?;
+        for mut rows in allocation.copy_out.iter().copied() {
+            if rows.count == 1 {
+                rows.width = rows.width.min(wanted_bytes.saturating_sub(rows.offset));
+            }
             let (source, bytes) = (self.base(memory).offset(rows.offset as usize), (rows.width * rows.count) as usize);
             // No check has failed, so only a resident array that is lost could stop a replay half way.
             if rows.count == 1 && replay_overwrites(allocation) && !job.has_residents && validity.is_none() {
@@ -412,7 +440,7 @@ impl<'a, 'call> OnGpu<'a, 'call> {
                 let packed = download(driver, source, rows)?;
                 // SAFETY: the pointer and the length are one vector's.
                 if validity.is_some_and(|validity| !unsafe { validity.admits(packed.as_ptr(), bytes) }) {
-                    return Err(Reason::InvalidResult(job.call.bound.name(capture)));
+                    return Err(Reason::InvalidResult(job.call.data.name(capture)));
                 }
                 match host.writes {
                     // SAFETY: `Prepared` checked the rows, and the program sees these bytes only after the commit.

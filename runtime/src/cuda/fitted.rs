@@ -59,8 +59,8 @@ impl Job<'_> {
 
     #[cold]
     fn add_fit(&self, patience: Patience, record: &mut Record) -> Option<Box<Self>> {
-        let (region, general, plan) = (self.region, self.executable, &self.call.plan);
-        let (fits, options) = (&general.fits, &region.typed.region.options);
+        let (unit, general, plan) = (self.unit, self.executable, &self.call.plan);
+        let (fits, options) = (&general.fits, &unit.input.typed.region.options);
         let is_eager = Config::current().fitting == Occasions::Always;
         let has_set_sizes = options.sizes != Sizes::default() || !options.kernels.is_empty();
         let unserved = fits
@@ -75,7 +75,7 @@ impl Job<'_> {
         let mut latest = fits.latest.try_lock()?;
         let slot =
             fits.made.iter().take_while(|fit| !matches!(fit.get(), Some(None))).find(|fit| fit.get().is_none())?;
-        let fit = Fit::new(&general.program, self.call.bound, latest.as_ref(), general.gpu.info().multiprocessors);
+        let fit = Fit::new(&general.program, &self.call.data, latest.as_ref(), general.gpu.info().multiprocessors);
         let fit = if is_eager { fit.eager() } else { fit };
         // A fit whose guards fail for another reason than its sizes would only be made again.
         if latest.as_ref() == Some(&fit) {
@@ -84,7 +84,7 @@ impl Job<'_> {
         *latest = Some(fit.clone());
         fits.unserved_operations.store(0, Ordering::Relaxed);
 
-        let make = move |record: &mut Record| _ = slot.set(Executable::variant(region, Tailoring::Fit(fit), record));
+        let make = move |record: &mut Record| _ = slot.set(Executable::variant(unit, Tailoring::Fit(fit), record));
         if patience == Patience::Waits {
             make(record);
             return self.find_fit();

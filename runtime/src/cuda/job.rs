@@ -2,42 +2,38 @@
 
 use std::ops::Range;
 
-use offload_jit::program::{Allocation, Memory, Rows};
+use offload_jit::program::{Allocation, Memory, Rows, ThreadLoad};
 
 use super::load::Executable;
 use super::{Patience, tune, watchdog};
-use crate::bind::Bound;
+use crate::bind::Data;
 use crate::choice::{Demand, model};
 use crate::key::Key;
 use crate::os::float_mode::FloatMode;
 use crate::prepared::{Prepared, hull};
 use crate::reason::Reason;
-use crate::region::Region;
 use crate::report::Record;
 use crate::settings::Config;
+use crate::unit::Unit;
 
 pub(crate) struct Job<'call> {
-    pub(super) region: &'static Region,
-    pub(super) executable: &'static Executable,
-    pub(super) call: Prepared<'call>,
+    pub(super) unit: &'static Unit,
+    pub(crate) executable: &'static Executable,
+    pub(crate) call: Prepared<'call>,
     pub(super) has_residents: bool,
     pub(super) fuel: u32,
 }
 
 impl<'call> Job<'call> {
     #[inline(always)]
-    pub(crate) fn new(
-        region: &'static Region,
-        executable: &'static Executable,
-        bound: &'call Bound,
-    ) -> Result<Self, Reason> {
+    pub(crate) fn new(unit: &'static Unit, executable: &'static Executable, data: Data<'call>) -> Result<Self, Reason> {
         executable.gpu.check_alive()?;
         if FloatMode::current() != FloatMode::USUAL {
             return Err(Reason::FloatMode);
         }
-        let call = Prepared::new(&executable.program, &executable.plans, bound)?;
+        let call = Prepared::new(&executable.program, &executable.plans, data)?;
         let fuel = watchdog::fuel(executable.gpu.info(), &executable.program, &call.plan)?;
-        Ok(Self { region, executable, call, fuel, has_residents: region.has_residents.get() != Some(false) })
+        Ok(Self { unit, executable, call, fuel, has_residents: unit.has_residents.get() != Some(false) })
     }
 
     /// For a job that has the general kernels: the same call on others, if any should be quicker.
@@ -55,7 +51,7 @@ impl<'call> Job<'call> {
 
     /// The same call on other kernels of the region. Fails if their guards do not hold.
     pub(super) fn on(&self, executable: &'static Executable) -> Result<Box<Self>, Reason> {
-        Self::new(self.region, executable, self.call.bound).map(Box::new)
+        Self::new(self.unit, executable, self.call.data).map(Box::new)
     }
 
     pub(crate) fn has_windows(&self) -> bool {
@@ -69,18 +65,17 @@ impl<'call> Job<'call> {
 
 impl Executable {
     /// What a call would ask of the GPU. Fails if the GPU is lost or a guard does not hold. Nothing is packed or copied.
-    pub(crate) fn demand(&self, bound: &Bound) -> Result<Demand, Reason> {
+    pub(crate) fn demand(&self, data: Data) -> Result<Demand, Reason> {
         self.gpu.check_alive()?;
-        let (_, plan) = self.plans.get(&self.program, bound)?;
-        let threads_at_once = model::threads_at_once(self.gpu.info().multiprocessors);
+        let (_, plan) = self.plans.get(&self.program, data)?;
         let mut demand = Demand {
             launches: plan.survey.launches as u64,
-            busy_threads: plan.thread_load(&self.program, threads_at_once).busy_threads(),
+            busy_threads: plan.thread_load(&self.program, self.threads_at_once()).busy_threads(),
             ..Demand::default()
         };
         for (memory, allocation) in self.program.memories.iter().zip(&plan.allocations) {
             let Memory::Capture { capture, .. } = *memory else { continue };
-            if let Some(mirror) = bound.mirror(capture) {
+            if let Some(mirror) = data.mirror(capture) {
                 demand.resident_bytes += mirror.bytes_missing_on_device(&needed(allocation)) as u64;
                 continue;
             }
@@ -90,6 +85,18 @@ impl Executable {
             }
         }
         Ok(demand)
+    }
+
+    pub(crate) fn thread_load(&self, data: Data) -> Result<ThreadLoad, Reason> {
+        Ok(self.plans.get(&self.program, data)?.1.thread_load(&self.program, self.threads_at_once()))
+    }
+
+    pub(crate) fn is_narrow(&self, data: Data) -> Result<bool, Reason> {
+        Ok(self.plans.get(&self.program, data)?.1.is_narrow(&self.program, self.threads_at_once()))
+    }
+
+    fn threads_at_once(&self) -> u64 {
+        model::threads_at_once(self.gpu.info().multiprocessors)
     }
 }
 

@@ -20,8 +20,8 @@ use crate::key::Origin;
 use crate::nvrtc::{Compiled, resources};
 use crate::plan::Plans;
 use crate::reason::Reason;
-use crate::region::Region;
 use crate::report::{Record, log};
+use crate::unit::Unit;
 
 /// The driver sets a kernel's frame aside for every thread that the GPU could hold, and keeps it: on an H100, 4.4 GB
 /// for a frame of this size.
@@ -30,10 +30,10 @@ const MOST_FRAME_BYTES: u32 = 16 << 10;
 /// A program whose kernels can be launched.
 #[derive(Debug)]
 pub(crate) struct Executable {
-    pub(super) gpu: &'static Gpu,
+    pub(crate) gpu: &'static Gpu,
     pub(super) plans: Plans,
-    pub(super) program: Arc<Program>,
-    pub(super) schedule_hash: Key,
+    pub(crate) program: Arc<Program>,
+    pub(crate) schedule_hash: Key,
     pub(super) functions: IndexVec<KernelId, FunctionHandle>,
     pub(super) tuning: Tuning,
     pub(super) fits: Fits,
@@ -60,21 +60,21 @@ struct Module {
 
 impl Executable {
     /// Fitted kernels, or those for pieces. The general ones stand behind them, so a failure is only reported.
-    pub(super) fn variant(region: &Region, tailoring: Tailoring<'_>, record: &mut Record) -> Option<Box<Self>> {
+    pub(super) fn variant(unit: &Unit, tailoring: Tailoring<'_>, record: &mut Record) -> Option<Box<Self>> {
         let name =
             if matches!(tailoring, Tailoring::Windows) { "kernels that run in pieces" } else { "fitted kernels" };
         let mut making = Record::default();
-        let made = Self::new(region, tailoring, &mut making);
-        log::compiled(region.site, &making);
+        let made = Self::new(unit, tailoring, &mut making);
+        log::compiled(unit.site, &making);
         record.add_making(&making);
         if let Err(reason) = &made {
-            log::no_variant(region.site, name, reason);
+            log::no_variant(unit.site, name, reason);
             record.no_variant = Some(reason.clone().into());
         }
         made.ok().map(Box::new)
     }
 
-    pub(super) fn new(region: &Region, tailoring: Tailoring<'_>, record: &mut Record) -> Result<Self, Reason> {
+    pub(super) fn new(unit: &Unit, tailoring: Tailoring<'_>, record: &mut Record) -> Result<Self, Reason> {
         static MODULES: MemoryCache<Arc<Module>> = MemoryCache::new();
         let gpu = Gpu::get()?;
         record.fetched_from(Origin::Memory);
@@ -86,7 +86,7 @@ impl Executable {
             Tailoring::Fit(fit) => (None, Architecture::of(gpu.info()).fitted_to(fit)),
             Tailoring::Windows => (None, Architecture::of(gpu.info()).with_windows()),
         };
-        let build = Build::with_sizes(region, sizes, &architecture);
+        let build = Build::with_sizes(unit, sizes, &architecture);
         let analysed = build.program_to_run(record)?;
         let module =
             MODULES.get_or_try(analysed.schedule_hash, || module(&build, &analysed, gpu, record).map(Arc::new))?;

@@ -15,8 +15,8 @@ use crate::cache;
 use crate::cache::disk::EntryKind;
 use crate::key::Key;
 use crate::reason::Reason;
-use crate::region::Region;
 use crate::report::{Record, log};
+use crate::unit::Unit;
 
 /// Part of each record's key. Change it with the way that candidates are judged.
 const RECORD_VERSION: u32 = 1;
@@ -44,7 +44,7 @@ pub(super) struct Tuning {
 /// region whose sizes the user has set is left alone.
 #[cold]
 pub(super) fn winner(job: &Job, rival: &Job) -> Option<&'static Executable> {
-    let (region, untuned, options) = (job.region, job.executable, &job.region.typed.region.options);
+    let (unit, untuned, options) = (job.unit, job.executable, &job.unit.input.typed.region.options);
     let axes = untuned.program.kernels.iter().map(|kernel| kernel.tile.len()).max().unwrap_or(0);
     let threads = job.call.plan.survey.threads as u64;
     if axes == 0 || threads == 0 || options.sizes != Sizes::default() || !options.kernels.is_empty() {
@@ -55,13 +55,13 @@ pub(super) fn winner(job: &Job, rival: &Job) -> Option<&'static Executable> {
         block: block.into(),
         ..Sizes::default()
     });
-    let tuner = Tuner { region, untuned, sizes, class: threads.ilog2() / CLASS_BITS };
+    let tuner = Tuner { unit, untuned, sizes, class: threads.ilog2() / CLASS_BITS };
     // If even the untuned kernels fail, the call itself will find out why, and a later call is tuned.
     *untuned.tuning.winners[tuner.class as usize].get_or_try_init(|| tuner.recall_or_time(rival)).ok()?
 }
 
 struct Tuner<'a> {
-    region: &'a Region,
+    unit: &'a Unit,
     untuned: &'static Executable,
     sizes: [Sizes; FOR_LINES.len()],
     class: u32,
@@ -70,7 +70,7 @@ struct Tuner<'a> {
 impl Tuner<'_> {
     fn recall_or_time(&self, job: &Job) -> Result<Option<&'static Executable>, Reason> {
         let device = self.untuned.gpu.info();
-        let region_key = Build::new(self.region, &Architecture::of(device)).region_key;
+        let region_key = Build::new(self.unit, &Architecture::of(device)).region_key;
         let key = Key::of(&(RECORD_VERSION, region_key, &device.name, &self.sizes, self.class));
         let winner = match cache::load(EntryKind::Tuning, key) {
             Some(recorded) => recorded,
@@ -86,11 +86,11 @@ impl Tuner<'_> {
     /// The number of a candidate, unless none beats the compiler's own sizes.
     fn quickest(&self, job: &Job) -> Result<Option<usize>, Reason> {
         let (mut winner, mut best) = (None, time(job)?);
-        log::tuned(self.region.site, None, best);
+        log::tuned(self.unit.site, None, best);
         for (number, sizes) in self.sizes.iter().enumerate() {
             let Some(candidate) = self.candidate(number) else { continue };
             let Ok(taken) = job.on(candidate).and_then(|job| time(&job)) else { continue };
-            log::tuned(self.region.site, Some(sizes), taken);
+            log::tuned(self.unit.site, Some(sizes), taken);
             if taken < best.mul_f64(MARGIN) {
                 (winner, best) = (Some(number), taken);
             }
@@ -99,7 +99,7 @@ impl Tuner<'_> {
     }
 
     fn candidate(&self, number: usize) -> Option<&'static Executable> {
-        let make = || Executable::new(self.region, Tailoring::Sizes(&self.sizes[number]), &mut Record::default());
+        let make = || Executable::new(self.unit, Tailoring::Sizes(&self.sizes[number]), &mut Record::default());
         self.untuned.tuning.candidates.get(number)?.get_or_init(|| make().ok().map(Box::new)).as_deref()
     }
 }

@@ -7,13 +7,14 @@ use offload_jit::{Cause, Program};
 use parking_lot::Mutex;
 
 use super::{Access, Axis, Dependence, Explanation, Kernel, Refusal, RefusalKind, Suggestion, Transfer};
-use crate::bind::Bound;
+use crate::bind::{Bound, Data};
+use crate::cuda;
 use crate::plan::Plans;
 use crate::prepared::Prepared;
 use crate::reason::Reason;
 use crate::region::Region;
 use crate::source::Source;
-use crate::{compiler, cuda};
+use crate::unit::Unit;
 
 /// With fewer operations for each byte that it copies, a call waits mostly for the bus.
 const OPERATIONS_PER_BYTE: u64 = 16;
@@ -42,29 +43,16 @@ fn empty(site: &Source) -> Explanation {
 }
 
 fn fill(explanation: &mut Explanation, region: &Region, bound: &Bound) -> Result<(), Reason> {
-    let source = Arc::new(Mutex::new(String::new()));
-    let kept = Arc::clone(&source);
-    let keep_source = move |name: &str, text: String| {
-        if name.ends_with(".cu") {
-            *kept.lock() = text;
-        }
-    };
-    let program = compiler::compile(&region.typed, region.stack, &cuda::common_limits(), Some(keep_source))??;
-    explanation.cuda_source = std::mem::take(&mut source.lock());
-    explanation.kernels = program.summary.kernels.iter().zip(&program.kernels).map(kernel).collect();
-    for found in &program.summary.dependences {
-        explanation.dependences.push(dependence(region.site, found));
-        let suggestion = Suggestion::Reassociate(found.array.clone());
-        if found.reassociating_helps && !explanation.suggestions.contains(&suggestion) {
-            explanation.suggestions.push(suggestion);
-        }
-    }
-    let places = program.summary.uncounted_loops.iter().map(|&span| region.site.locate(Some(span)));
-    explanation.suggestions.extend(places.map(Suggestion::CountedLoop));
-    if !program.is_parallel() {
+    let units = region.usual_units();
+    let programs = units.iter().map(|unit| add_program(explanation, unit)).collect::<Result<Vec<_>, _>>()?;
+    if !programs.iter().any(Program::is_parallel) {
         return Err(Reason::NotParallel);
     }
-    explanation.transfers = transfers(&program, bound)?;
+    // What the leaves of a tree copy is known only as it runs.
+    if units[0].input.leaf.is_some() {
+        return Ok(());
+    }
+    explanation.transfers = transfers(&programs[0], bound)?;
     let bytes: u64 = explanation.transfers.iter().map(|each| each.bytes_to_device + each.bytes_to_host).sum();
     if region.has_residents.get() != Some(true)
         && region.estimate.operations(bound).likely / OPERATIONS_PER_BYTE < bytes
@@ -72,6 +60,29 @@ fn fill(explanation: &mut Explanation, region: &Region, bound: &Bound) -> Result
         explanation.suggestions.push(Suggestion::Resident);
     }
     Ok(())
+}
+
+fn add_program(explanation: &mut Explanation, unit: &Unit) -> Result<Program, Reason> {
+    let source = Arc::new(Mutex::new(String::new()));
+    let kept = Arc::clone(&source);
+    let keep_source = move |name: &str, text: String| {
+        if name.ends_with(".cu") {
+            *kept.lock() = text;
+        }
+    };
+    let program = unit.input.compile(&cuda::common_limits(), Some(keep_source))??;
+    explanation.cuda_source += &source.lock();
+    explanation.kernels.extend(program.summary.kernels.iter().zip(&program.kernels).map(kernel));
+    for found in &program.summary.dependences {
+        explanation.dependences.push(dependence(unit.site, found));
+        let suggestion = Suggestion::Reassociate(found.array.clone());
+        if found.reassociating_helps && !explanation.suggestions.contains(&suggestion) {
+            explanation.suggestions.push(suggestion);
+        }
+    }
+    let places = program.summary.uncounted_loops.iter().map(|&span| unit.site.locate(Some(span)));
+    explanation.suggestions.extend(places.map(Suggestion::CountedLoop));
+    Ok(program)
 }
 
 fn kernel((summary, sizes): (&program::KernelSummary, &program::Kernel)) -> Kernel {
@@ -94,7 +105,7 @@ fn dependence(site: &Source, found: &program::Dependence) -> Dependence {
 /// Fails as the call would on its guards.
 fn transfers(program: &Program, bound: &Bound) -> Result<Vec<Transfer>, Reason> {
     let plans = Plans::default();
-    let call = Prepared::new(program, &plans, bound)?;
+    let call = Prepared::new(program, &plans, Data::Whole(bound))?;
     let bytes = |copies: &[Rows]| copies.iter().map(|rows| rows.width * rows.count).sum();
     let named = program.summary.memory_names.iter().map(|(&memory, name)| (name, &call.plan.allocations[memory]));
     let transfers = named.map(|(name, allocation)| Transfer {

@@ -150,7 +150,7 @@ impl<'a> Lowerer<'a> {
         self.finish_vectors()?;
         self.finish_owners()?;
         self.finish_matrices()?;
-        independent::add_claims(self)?;
+        independent::add_claims(self);
         self.region.body = [std::mem::take(&mut self.invariants.prologue), std::mem::take(&mut self.code)].concat();
         self.finish_captures()
     }

@@ -10,6 +10,7 @@ use rangemap::RangeSet;
 use crate::bind::HostMemory;
 use crate::driver::{DevicePtr, DriverError};
 use crate::gpu::Current;
+use crate::mirror::parts_in;
 use crate::reason::Reason;
 use crate::room::Room;
 use crate::validity::Validity;
@@ -56,7 +57,7 @@ impl<'call> Image<'call> {
         let mut parts = Vec::new();
         if let Some(Pending { room, written }) = &self.pending {
             let written = written.lock();
-            for part in written.overlapping(&bytes).map(|part| part.start.max(bytes.start)..part.end.min(bytes.end)) {
+            for part in parts_in(&written, &bytes) {
                 parts.push((self.in_room(room, &part), part));
             }
             for gap in written.gaps(&bytes) {

@@ -15,10 +15,10 @@ use once_cell::sync::OnceCell;
 use super::load::{Executable, Tailoring};
 use super::{Job, Patience};
 use crate::prepared::hull;
-use crate::region::Region;
 use crate::report::Record;
 use crate::settings::{Config, Occasions};
 use crate::task;
+use crate::unit::Unit;
 
 /// A call that copies less is not cut for the sake of overlap.
 const LEAST_OVERLAPPED_BYTES: u64 = 64 << 20;
@@ -54,7 +54,7 @@ impl<'call> Job<'call> {
 
     #[cold]
     fn overlapped_if_it_pays(&self, patience: Patience, record: &mut Record) -> Option<Box<Self>> {
-        let (region, plan, general) = (self.region, &self.call.plan, self.executable);
+        let (unit, plan, general) = (self.unit, &self.call.plan, self.executable);
         // Further launches would copy the same data again.
         let is_one_pass = plan.survey.launches <= 1.0;
         let mostly_copies = plan.operations / MOST_OPERATIONS_PER_BYTE <= plan.copied_bytes;
@@ -72,7 +72,7 @@ impl<'call> Job<'call> {
             if patience == Patience::GoesOn {
                 if !is_in_background.swap(true, Ordering::Relaxed) {
                     // If no thread can be started, the region keeps the kernels that it has.
-                    let _ = task::in_background(move || _ = general.with_windows(region, &mut Record::default()));
+                    let _ = task::in_background(move || _ = general.with_windows(unit, &mut Record::default()));
                 }
                 return None;
             }
@@ -93,7 +93,7 @@ impl<'call> Job<'call> {
         if self.has_resident_data() {
             return None;
         }
-        self.on(self.executable.with_windows(self.region, record)?).ok()
+        self.on(self.executable.with_windows(self.unit, record)?).ok()
     }
 
     fn has_resident_data(&self) -> bool {
@@ -108,7 +108,7 @@ impl<'call> Job<'call> {
 }
 
 impl Executable {
-    fn with_windows(&'static self, region: &Region, record: &mut Record) -> Option<&'static Self> {
-        self.in_windows.made.get_or_init(|| Self::variant(region, Tailoring::Windows, record)).as_deref()
+    fn with_windows(&'static self, unit: &Unit, record: &mut Record) -> Option<&'static Self> {
+        self.in_windows.made.get_or_init(|| Self::variant(unit, Tailoring::Windows, record)).as_deref()
     }
 }

@@ -71,7 +71,7 @@ impl Windowed<'_, '_> {
     fn check_values(&self, memory: MemoryId, image: &Image<'_>) -> Result<(), Reason> {
         match (self.job.validity(memory), &self.job.executable.program.memories[memory]) {
             (Some(validity), &Memory::Capture { capture, .. }) if !image.is_valid(validity) => {
-                Err(Reason::InvalidResult(self.job.call.bound.name(capture)))
+                Err(Reason::InvalidResult(self.job.call.data.name(capture)))
             }
             _ => Ok(()),
         }

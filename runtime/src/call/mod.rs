@@ -1,13 +1,16 @@
 //! One call of a region: choose a target, try it, and report.
 
+mod trees;
+
 use std::time::{Duration, Instant};
 
-use crate::bind::Bound;
+use crate::bind::{Bound, Data};
 use crate::capture::Unbound;
 use crate::choice::{CpuOverhead, Demand, Work};
 use crate::cuda::{self, Job, Patience};
 use crate::driver::DriverError;
-use crate::kernels::Instance;
+use crate::instance::Instance;
+use crate::kernels::{Version, Versions};
 use crate::mirror::{self, Mirror};
 use crate::observer::Observer;
 use crate::os::process;
@@ -24,6 +27,8 @@ use crate::{explain, outcome, warm_up, watch};
 #[derive(Debug)]
 pub struct Call {
     instance: &'static Instance,
+    /// Of the region as one program.
+    version: &'static Version,
     config: &'static Config,
 }
 
@@ -57,7 +62,7 @@ struct Done {
 impl Call {
     #[inline]
     pub(crate) fn new(instance: &'static Instance, config: &'static Config) -> Self {
-        Self { instance, config }
+        Self { instance, version: instance.whole.current(), config }
     }
 
     #[inline(always)]
@@ -137,23 +142,71 @@ impl Call {
         }
         region.verdicts.check().map_err(|reason| self.give_up_on_sizes(bound, reason, work.is_some()))?;
         process::watch();
-        match *work {
-            Some(work) => self.try_the_quickest(bound, work, record),
-            None if self.config.target == Target::Cpu => self.try_cpu(bound, None, record),
-            None => self.instance.cuda(record).and_then(|executable| self.try_cuda(executable, bound, None, record)),
+        let weighed = work.map(|work| Weighed { work, started: (!self.is_compiled()).then(Instant::now) });
+        self.try_until_sure(bound, weighed, record).inspect_err(|reason| region.warn_once(reason))
+    }
+
+    /// Whether there is no compiler that a call under `auto` could have to wait for.
+    fn is_compiled(&self) -> bool {
+        self.version.on_cuda.is_settled() && self.version.on_cpu.is_settled() && self.instance.tree.is_none()
+    }
+
+    /// After a wrong guess, later calls get kernels that make none. So does this one, if it may wait for them.
+    #[inline(always)]
+    fn try_until_sure(&self, bound: &Bound, weighed: Option<Weighed>, record: &mut Record) -> Result<Done, Reason> {
+        let mut suspect = None;
+        let outcome = self.try_once(bound, weighed, &mut suspect, record);
+        match suspect {
+            None => outcome,
+            Some(suspect) if weighed.is_some() => outcome.inspect_err(|_| suspect.note_guess(true)),
+            Some(suspect) => self.try_without_guesses(bound, suspect, record),
         }
-        .inspect_err(|reason| region.warn_once(reason))
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn try_without_guesses(&self, bound: &Bound, suspect: &Versions, record: &mut Record) -> Result<Done, Reason> {
+        suspect.note_guess(true);
+        let outcome = Self::new(self.instance, self.config).try_until_sure(&bound.afresh(), None, record);
+        // The loop would have panicked anyway.
+        suspect.note_guess(!matches!(outcome, Err(Reason::CheckFailed)));
+        outcome
+    }
+
+    /// Sets `suspect` if the call fails, and a wrong guess of those kernels may be why.
+    #[inline(always)]
+    fn try_once(
+        &self,
+        bound: &Bound,
+        weighed: Option<Weighed>,
+        suspect: &mut Option<&'static Versions>,
+        record: &mut Record,
+    ) -> Result<Done, Reason> {
+        if let Some(tree) = &self.instance.tree
+            && let Some(outcome) = self.try_tree(tree, bound, weighed, suspect, record).transpose()
+        {
+            return outcome;
+        }
+        let outcome = match weighed {
+            Some(weighed) => self.try_the_quickest(bound, weighed, record),
+            None if self.config.target == Target::Cpu => self.try_cpu(bound, None, record),
+            None => self.version.cuda(record).and_then(|executable| self.try_cuda(executable, bound, None, record)),
+        };
+        outcome.inspect_err(|reason| {
+            *suspect = self.version.may_have_guessed_wrong(reason).then_some(&self.instance.whole)
+        })
     }
 
     /// Under `auto`. The CPU's kernels are made only once they are expected to win, or there is no GPU.
-    fn try_the_quickest(&self, bound: &Bound, work: Work, record: &mut Record) -> Result<Done, Reason> {
-        let Instance { region, on_cuda, on_cpu } = self.instance;
-        let is_compiled = on_cuda.is_settled() && on_cpu.is_settled();
-        let weighed = Weighed { work, started: (!is_compiled).then(Instant::now) };
+    fn try_the_quickest(&self, bound: &Bound, weighed: Weighed, record: &mut Record) -> Result<Done, Reason> {
+        let (Version { unit, on_cuda, on_cpu }, region, work) = (self.version, self.region(), weighed.work);
         if !on_cuda.is_settled() {
-            on_cuda.ask_for(region, self.end_of_patience(weighed)?, record)?;
+            on_cuda.ask_for(unit, self.end_of_patience(weighed)?, record)?;
         }
-        let no_gpu = match self.instance.cuda(record).and_then(|executable| Ok((executable, executable.demand(bound)?)))
+        let no_gpu = match self
+            .version
+            .cuda(record)
+            .and_then(|executable| Ok((executable, executable.demand(Data::Whole(bound))?)))
         {
             Ok((executable, demand)) => match self.try_either(executable, demand, bound, weighed, record) {
                 // Results that have come back may have spoilt the packed rows, from which the CPU would start.
@@ -190,7 +243,7 @@ impl Call {
         weighed: Weighed,
         record: &mut Record,
     ) -> Result<Done, Reason> {
-        let (on_cpu, chooser, work) = (&self.instance.on_cpu, &self.region().chooser, weighed.work);
+        let (on_cpu, chooser, work) = (&self.version.on_cpu, &self.region().chooser, weighed.work);
         let overhead = self.cpu_overhead(bound);
         if chooser.choose(work, Some(&demand), overhead)? == Target::Cpu {
             let was_ready = on_cpu.is_settled();
@@ -214,15 +267,15 @@ impl Call {
 
     /// `None` if the CPU cannot take the call.
     fn cpu_overhead(&self, bound: &Bound) -> Option<CpuOverhead> {
-        match self.instance.on_cpu.made() {
+        match self.version.on_cpu.made() {
             None => Some(CpuOverhead::default()),
-            Some(made) => made.as_ref().ok()?.overhead(bound).ok(),
+            Some(made) => made.as_ref().ok()?.overhead(Data::Whole(bound)).ok(),
         }
     }
 
     /// Without kernels every size is too small, and the next call of this one need not be weighed.
     fn give_up_on_sizes(&self, bound: &Bound, reason: Reason, is_hopeless: bool) -> Reason {
-        if is_hopeless && !self.config.is_watched() {
+        if is_hopeless && self.instance.tree.is_none() && !self.config.is_watched() {
             self.region().chooser.small.insert(bound);
         }
         reason
@@ -269,7 +322,7 @@ impl Call {
         let chooser = &self.region().chooser;
         let stopwatch = Stopwatch::start(weighed.is_some());
         // A job is large, so it stays where it was made.
-        let general = Job::new(self.region(), executable, bound);
+        let general = Job::new(&self.version.unit, executable, Data::Whole(bound));
         let (general, packing) = (general.as_ref().map_err(Reason::clone)?, stopwatch.elapsed());
         let patience = if weighed.is_some() { Patience::GoesOn } else { Patience::Waits };
         let quicker = general.quicker(patience, record);
@@ -298,17 +351,17 @@ impl Call {
         choice: Option<(Weighed, Option<CpuOverhead>)>,
         record: &mut Record,
     ) -> Result<Done, Reason> {
-        let (region, on_cpu) = (self.region(), &self.instance.on_cpu);
+        let (region, on_cpu) = (self.region(), &self.version.on_cpu);
         let (work, mut overhead) = (choice.map(|(weighed, _)| weighed.work), choice.and_then(|(_, overhead)| overhead));
         if let Some((weighed, _)) = choice.filter(|_| !on_cpu.is_settled()) {
-            on_cpu.ask_for(region, self.end_of_patience(weighed)?, record)?;
+            on_cpu.ask_for(&self.version.unit, self.end_of_patience(weighed)?, record)?;
             // The choice was made without knowing what the kernels need.
-            overhead = Some(self.instance.cpu(record)?.overhead(bound)?);
+            overhead = Some(self.version.cpu(record)?.overhead(Data::Whole(bound))?);
             region.chooser.choose(weighed.work, None, overhead)?;
         }
-        let executable = self.instance.cpu(record)?;
+        let executable = self.version.cpu(record)?;
         let stopwatch = Stopwatch::start(work.is_some());
-        let call = Prepared::new(&executable.program, &executable.plans, bound);
+        let call = Prepared::new(&executable.program, &executable.plans, Data::Whole(bound));
         let (call, packing) = (call.as_ref().map_err(Reason::clone)?, stopwatch.elapsed());
         let operations = work.map_or_else(|| region.estimate.operations(bound).likely, |work| work.operations);
         let kernels = Kernels { target: Target::Cpu, schedule_hash: executable.schedule_hash };
@@ -339,7 +392,7 @@ impl Call {
         match &outcome {
             Ok(()) => backoff.succeeded(),
             // That depends on the data, and whoever names the target wants each call tried.
-            Err(Reason::CheckFailed) if !is_weighed => {}
+            Err(Reason::CheckFailed | Reason::Guard(..)) if !is_weighed => {}
             // That says nothing of the CPU, which `auto` tries next.
             Err(reason) if is_weighed && reason.is_about_the_gpu() => {}
             Err(_) => backoff.failed(),

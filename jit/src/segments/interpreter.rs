@@ -1,0 +1,209 @@
+//! Runs the host's code of a tree. It works on single numbers, and leaves all long loops to the leaves.
+
+use super::{Call, LeafId, Node, Segments};
+use crate::ir::{Const, Element, For, Inst, LabelId, Operand, Scalar, Storage, VarId};
+use offload_descriptor::{CaptureId, IndexVec};
+
+/// A loop with more iterations stays in its leaf, however few threads that keeps busy.
+const MOST_OPENED_TRIPS: i128 = 1 << 16;
+
+/// Some bytes of a capture.
+#[derive(Clone, Copy, Debug)]
+pub struct Location {
+    pub capture: CaptureId,
+    pub byte: u64,
+    /// Of the whole capture, for one that has no memory yet.
+    pub capture_bytes: u64,
+}
+
+/// The data of one call, and the processors that run its leaves.
+pub trait Stage {
+    type Stop;
+
+    /// What ends a call that the loop as written must run again.
+    const FAILED_CHECK: Self::Stop;
+
+    fn length(&self, capture: CaptureId) -> u64;
+
+    fn load(&mut self, from: Location, ty: Scalar) -> Result<Const, Self::Stop>;
+
+    fn store(&mut self, to: Location, value: Const) -> Result<(), Self::Stop>;
+
+    /// `is_repeated`: it lies in a loop of the host's.
+    fn run(&mut self, leaf: LeafId, is_repeated: bool) -> Result<(), Self::Stop>;
+
+    /// Whether a leaf would now leave much data to few threads.
+    fn is_narrow(&mut self, leaf: LeafId) -> Result<bool, Self::Stop>;
+
+    /// A loop of the host's starts an iteration.
+    fn iterate(&mut self) -> Result<(), Self::Stop>;
+}
+
+impl Segments {
+    pub fn run<S: Stage>(&self, stage: &mut S) -> Result<(), S::Stop> {
+        let values = self.tables.vars.iter().map(|var| Const::zero(var.ty)).collect();
+        match (Interpreter { segments: self, stage, values, loops: 0 }).nodes(&self.control) {
+            Err(Leave::Call(stop)) => Err(stop),
+            Ok(()) | Err(Leave::Block(_)) => Ok(()),
+        }
+    }
+}
+
+/// Why the nodes that follow are skipped.
+enum Leave<Stop> {
+    Block(LabelId),
+    Call(Stop),
+}
+
+type Flow<S, T = ()> = Result<T, Leave<<S as Stage>::Stop>>;
+
+struct Interpreter<'a, S> {
+    segments: &'a Segments,
+    stage: &'a mut S,
+    values: IndexVec<VarId, Const>,
+    /// How many lie around the current node.
+    loops: usize,
+}
+
+impl<S: Stage> Interpreter<'_, S> {
+    fn nodes(&mut self, nodes: &[Node<LeafId>]) -> Flow<S> {
+        nodes.iter().try_for_each(|node| self.node(node))
+    }
+
+    fn node(&mut self, node: &Node<LeafId>) -> Flow<S> {
+        match node {
+            Node::Do(inst) => self.instruction(inst),
+            Node::Call(call) => self.hand_in(call).and_then(|()| self.finish(call)),
+            Node::Either { whole, opened } => {
+                self.hand_in(whole)?;
+                let is_short =
+                    matches!(&**opened, Node::For(repeat, _) if self.counters(repeat).1 <= MOST_OPENED_TRIPS);
+                if is_short && self.stage.is_narrow(whole.leaf).map_err(Leave::Call)? {
+                    self.node(opened)
+                } else {
+                    self.finish(whole)
+                }
+            }
+            Node::If { condition, then, otherwise } => {
+                self.nodes(if self.value(condition).bits() != 0 { then } else { otherwise })
+            }
+            Node::For(repeat, body) => {
+                let (start, trips) = self.counters(repeat);
+                (0..trips).try_for_each(|trip| {
+                    let counter = start + if repeat.reversed { trips - 1 - trip } else { trip };
+                    self.values[repeat.counter] = Const::integer(self.values[repeat.counter].ty, counter);
+                    self.iteration(body)
+                })
+            }
+            Node::Loop(body) => loop {
+                self.iteration(body)?;
+            },
+            Node::Block(label, body) => match self.nodes(body) {
+                Err(Leave::Block(target)) if target == *label => Ok(()),
+                other => other,
+            },
+        }
+    }
+
+    /// The least value of a loop's counter, and how many it takes.
+    fn counters(&self, repeat: &For) -> (i128, i128) {
+        let [start, end] = [&repeat.start, &repeat.end].map(|bound| self.value(bound).as_integer());
+        (start, end + i128::from(repeat.inclusive) - start)
+    }
+
+    fn iteration(&mut self, body: &[Node<LeafId>]) -> Flow<S> {
+        self.stage.iterate().map_err(Leave::Call)?;
+        self.loops += 1;
+        let flow = self.nodes(body);
+        self.loops -= 1;
+        flow
+    }
+
+    fn hand_in(&mut self, call: &Call<LeafId>) -> Flow<S> {
+        let mut inputs = call.inputs.iter().map(|&(var, capture)| (self.values[var], capture));
+        inputs.try_for_each(|(value, capture)| self.stage.store(whole(capture, value.ty), value)).map_err(Leave::Call)
+    }
+
+    fn finish(&mut self, call: &Call<LeafId>) -> Flow<S> {
+        self.stage.run(call.leaf, self.loops > 0).map_err(Leave::Call)?;
+        for &(var, capture) in &call.outputs {
+            let ty = self.values[var].ty;
+            self.values[var] = self.stage.load(whole(capture, ty), ty).map_err(Leave::Call)?;
+        }
+        Ok(())
+    }
+
+    fn instruction(&mut self, inst: &Inst) -> Flow<S> {
+        let failed = Leave::Call(S::FAILED_CHECK);
+        match inst {
+            Inst::Set { var, op, args, checked, .. } => {
+                let (ty, mut values) = (self.values[*var].ty, [self.values[*var]; 3]);
+                values.iter_mut().zip(args).for_each(|(value, arg)| *value = self.value(arg));
+                self.values[*var] = op.evaluate(&values[..args.len()], ty, *checked).ok_or(failed)?;
+            }
+            Inst::Load { var, from } => self.values[*var] = self.load(from).map_err(Leave::Call)?,
+            Inst::Store { to, value } => {
+                let array = &self.segments.tables.arrays[to.array];
+                let to = self.locate(to, array.offset, array.inner.len()).ok_or(failed)?;
+                self.stage.store(to, self.value(value)).map_err(Leave::Call)?;
+            }
+            Inst::Check { holds, .. } if self.value(holds).bits() != 0 => {}
+            Inst::Break(label) => return Err(Leave::Block(*label)),
+            _ => return Err(failed),
+        }
+        Ok(())
+    }
+
+    /// Some loads run although the loop as written would not. Those give zero outside an array, and inside a `None`.
+    fn load(&mut self, from: &Element) -> Result<Const, S::Stop> {
+        let array = &self.segments.tables.arrays[from.array];
+        let Some(location) = self.locate(from, array.offset, array.inner.len()) else {
+            return Ok(Const::zero(array.ty));
+        };
+        for tag in &array.tags {
+            let Some(of_tag) = self.locate(from, tag.offset, tag.dims) else { continue };
+            // Only the low byte of a tag is sure to mean anything.
+            let low_byte = self.stage.load(of_tag, Scalar::U8)?.bits();
+            if tag.offset == array.offset || low_byte == 0 {
+                return Ok(Const::from_bits(array.ty, low_byte));
+            }
+        }
+        self.stage.load(location, array.ty)
+    }
+
+    /// The place so many bytes into an element, after `dims` of the inner dimensions. `None` if a subscript is out of range.
+    fn locate(&self, element: &Element, offset: u64, dims: usize) -> Option<Location> {
+        let array = &self.segments.tables.arrays[element.array];
+        let buffer = &self.segments.tables.buffers[array.buffer];
+        let Storage::Capture(capture) = buffer.storage else { return None };
+        let (outer, inner) = element.index.split_at(buffer.extents.len());
+        let below = |at: &Operand, extent: u64| Some(self.value(at).bits()).filter(|&at| at < extent);
+        let (mut number, mut capture_bytes) = (0_u64, buffer.element_bytes);
+        for (at, extent) in outer.iter().zip(&buffer.extents) {
+            let extent = self.value(extent).bits();
+            number = number.checked_mul(extent)?.checked_add(below(at, extent)?)?;
+            capture_bytes = capture_bytes.checked_mul(extent)?;
+        }
+        let mut byte = number * buffer.element_bytes + offset;
+        for (at, dim) in inner.iter().zip(&array.inner).take(dims) {
+            byte += below(at, dim.length)? * dim.stride_bytes;
+        }
+        Some(Location { capture, byte, capture_bytes })
+    }
+
+    fn value(&self, operand: &Operand) -> Const {
+        match *operand {
+            Operand::Const(value) => value,
+            Operand::Var(var) => self.values[var],
+            Operand::Length(capture) => Const::from_bits(Scalar::U64, self.stage.length(capture)),
+            Operand::Param(_) | Operand::Index(..) | Operand::Test(_) => {
+                unreachable!("the symbolic pass runs on leaves")
+            }
+        }
+    }
+}
+
+/// Of the capture of one variable.
+fn whole(capture: CaptureId, ty: Scalar) -> Location {
+    Location { capture, byte: 0, capture_bytes: ty.bytes() }
+}

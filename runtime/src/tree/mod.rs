@@ -1,0 +1,123 @@
+//! A region that runs as a tree: the host follows its control flow, and each leaf has kernels of its own.
+
+mod stage;
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use offload_descriptor::IndexVec;
+use offload_jit::Segments;
+use offload_jit::segments::{Gains, LeafId};
+
+use crate::choice::LeafChooser;
+use crate::kernels::{Version, Versions};
+use crate::key::Key;
+use crate::reason::Reason;
+use crate::region::Region;
+use crate::report::Record;
+use crate::settings::Target;
+use crate::{cpu, cuda};
+pub(crate) use stage::Findings;
+
+#[derive(Debug)]
+pub(crate) struct Tree {
+    segments: Arc<Segments>,
+    leaves: IndexVec<LeafId, Leaf>,
+}
+
+#[derive(Debug)]
+struct Leaf {
+    versions: Versions,
+    chooser: LeafChooser,
+}
+
+/// A tree each of whose leaves has kernels for some target.
+pub(crate) struct Ready {
+    tree: &'static Tree,
+    leaves: IndexVec<LeafId, ReadyLeaf>,
+}
+
+struct ReadyLeaf {
+    version: &'static Version,
+    on_cuda: Option<&'static cuda::Executable>,
+    on_cpu: Option<&'static cpu::Executable>,
+}
+
+impl Tree {
+    pub(crate) fn new(region: &Region) -> Option<Self> {
+        let segments = region.segments.clone()?;
+        let leaf = |id| Leaf { versions: Versions::new(region.unit(Some(id))), chooser: LeafChooser::default() };
+        Some(Self { leaves: segments.leaves.indices().map(leaf).collect(), segments })
+    }
+
+    pub(crate) fn gains(&self) -> Gains {
+        self.segments.gains
+    }
+
+    pub(crate) fn versions(&self) -> impl Iterator<Item = &Version> {
+        self.leaves.iter().map(|leaf| leaf.versions.current())
+    }
+
+    /// Under `auto`: whether the kernels of all leaves have been made for both targets, or have failed.
+    pub(crate) fn is_settled(&self) -> bool {
+        self.versions().all(|leaf| leaf.on_cuda.is_settled() && leaf.on_cpu.is_settled())
+    }
+
+    /// Has those made in the background, and waits for that until the deadline, if there is one.
+    pub(crate) fn ask_for(&'static self, deadline: Option<Instant>, record: &mut Record) -> Result<(), Reason> {
+        let mut started = Vec::new();
+        for leaf @ Version { unit, on_cuda, on_cpu } in self.versions() {
+            started.push((leaf, on_cuda.start(unit, deadline.is_some())?, on_cpu.start(unit, deadline.is_some())?));
+        }
+        started.into_iter().try_for_each(|(leaf, is_first_on_cuda, is_first_on_cpu)| {
+            leaf.on_cuda.wait(deadline, is_first_on_cuda.then_some(record))?;
+            leaf.on_cpu.wait(deadline, is_first_on_cpu.then_some(record))
+        })
+    }
+
+    /// Makes the kernels that are missing. Under [`Target::Auto`], a leaf may have them for either target or for both.
+    pub(crate) fn ready(&'static self, target: Target, record: &mut Record) -> Result<Ready, Reason> {
+        let leaf = |version: &'static Version| {
+            let on_cpu = (target != Target::Cuda).then(|| version.cpu(record));
+            let on_cuda = (target != Target::Cpu).then(|| version.cuda(record));
+            let on_cuda = on_cuda.map(|made| made.and_then(|made| Ok(made.gpu.check_alive().map(|()| made)?)));
+            match (on_cuda, on_cpu) {
+                (Some(Err(reason)), None | Some(Err(_))) | (None, Some(Err(reason))) => Err(reason),
+                (on_cuda, on_cpu) => Ok(ReadyLeaf {
+                    version,
+                    on_cuda: on_cuda.and_then(Result::ok),
+                    on_cpu: on_cpu.and_then(Result::ok),
+                }),
+            }
+        };
+        Ok(Ready { tree: self, leaves: self.versions().map(leaf).collect::<Result<_, _>>()? })
+    }
+}
+
+impl Ready {
+    pub(crate) fn has_gpu(&self) -> bool {
+        self.leaves.iter().any(|leaf| leaf.on_cuda.is_some())
+    }
+
+    pub(crate) fn is_parallel(&self) -> bool {
+        let on_cuda = self.leaves.iter().filter_map(|leaf| leaf.on_cuda).map(|executable| &executable.program);
+        let on_cpu = self.leaves.iter().filter_map(|leaf| leaf.on_cpu).map(|executable| &executable.program);
+        on_cuda.chain(on_cpu).any(|program| program.is_parallel())
+    }
+
+    /// Keeps off the GPU each leaf that can do without.
+    pub(crate) fn spare_the_gpu(&mut self) {
+        self.leaves.iter_mut().filter(|leaf| leaf.on_cpu.is_some()).for_each(|leaf| leaf.on_cuda = None);
+    }
+
+    /// One name for the modules of all leaves.
+    pub(crate) fn schedule_hash(&self) -> Key {
+        let hashes = |leaf: &ReadyLeaf| {
+            (
+                leaf.on_cuda.map(|executable| executable.schedule_hash),
+                leaf.on_cpu.map(|executable| executable.schedule_hash),
+            )
+        };
+        Key::of(&self.leaves.iter().map(hashes).collect::<Vec<_>>())
+    }
+}
