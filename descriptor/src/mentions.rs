@@ -112,6 +112,7 @@ impl<'code> Search<'code> {
             | ExprKind::Exit(_, only)
             | ExprKind::Assert(only) => self.value(only),
             ExprKind::Binary(_, first, second)
+            | ExprKind::OrElse(first, second)
             | ExprKind::VecOf(first, second)
             | ExprKind::For { iterable: first, body: second, .. } => self.values([&**first, second]),
             ExprKind::Call { callee, args, .. } => self.values([&**callee].into_iter().chain(args)),

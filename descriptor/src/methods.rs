@@ -189,7 +189,7 @@ table! {
     [Array Vec] Shared { as_slice() }
     [Array Vec] Mutable { as_mut_slice() }
     [Array] Value { map(f) }
-    [Vec] Mutable { push(x) }
+    [Vec] Mutable { push(x) retain(f) }
     [Array Vec Buffer References] Mutable { clone_from(x) }
     [Rayon] Value { into_par_iter() }
     [Rayon] Shared { par_iter() par_windows(x) par_chunks(x) par_chunks_exact(x) }
@@ -205,7 +205,7 @@ table! {
 
     [Iterator] Value {
         map(f) copied() cloned() enumerate() zip(x) rev() skip(x) take(x) step_by(x) chain(x) flatten()
-        filter(f) filter_map(f) flat_map(f) take_while(f) skip_while(f) map_while(f) inspect(f)
+        filter(f) filter_map(f) flat_map(f) take_while(f) skip_while(f) map_while(f) scan(x, f) inspect(f)
         for_each(f) fold(x, f) reduce(f) reduce(f, f) count() last() min() max()
         min_by(f) max_by(f) min_by_key(f) max_by_key(f)
         sum() -> Number product() -> Number collect() -> Any unzip() -> Any partition(f) -> Any
@@ -234,7 +234,7 @@ table! {
     [Everything] Mutable { borrow_mut() deref_mut() }
 
     [Other] Shared { parse() -> Any borrow_mut() try_borrow_mut() }
-    [Other] Mutable { retain(f) sort_by(f) sort_by_key(f) sort_unstable_by(f) sort_unstable_by_key(f) }
+    [Other] Mutable { sort_by(f) sort_by_key(f) sort_unstable_by(f) sort_unstable_by_key(f) }
 }
 
 /// The traits in `core::ops` and `core::cmp` that operators stand for, by their methods.

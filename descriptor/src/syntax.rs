@@ -20,6 +20,8 @@ pub struct Region {
     pub code: Code,
     /// Where the value of the body goes, unless it plainly has none.
     pub result: Option<OuterId>,
+    /// The exit around the body, if some jump leaves the region.
+    pub way_out: Option<ExitId>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -130,6 +132,8 @@ pub enum ExprKind {
     Match(Box<Expr>, Vec<Arm>),
     /// The value in an `Option`, or else a `None` for the exit.
     Try(Box<Expr>, ExitId),
+    /// The value in an `Option`. For a `None`, the second expression leaves.
+    OrElse(Box<Expr>, Box<Expr>),
     For {
         pattern: Pattern,
         iterable: Box<Expr>,

@@ -44,7 +44,8 @@ pub enum View {
     /// A `u64` for each row of this dimension: its length.
     Lengths(usize),
     /// Elements that the commit adds to a `Vec`. They fill the memory, unless `count` says how many there are.
-    Appended { count: Option<CaptureId> },
+    /// With `drops_old`, they take the place of those that it had.
+    Appended { count: Option<CaptureId>, drops_old: bool },
     /// As `Appended`, for a `Vec` that the commit first makes in the room of an output.
     Collected { count: Option<CaptureId> },
     /// A `u64` that only the commit reads.

@@ -10,14 +10,11 @@ use crate::kir::Naming;
 use crate::model::Model;
 use crate::program::Program;
 use crate::scop::Scop;
-use crate::target::TargetInfo;
+use crate::target::{Switches, TargetInfo};
 use crate::{assemble, build, collectives, emit, explain, host, induction, mapped, passes, symbolic};
 
 /// Of isl's operations, for each of two stages. A million take up to a second.
 const MODEL_LIMIT: u64 = 1_500_000;
-
-/// The chunks of a scan in an eager fit, whose calls are small.
-const CHUNK_LENGTHS_IF_EAGER: [u32; 3] = [4, 3, 2];
 
 /// The rewrites that no target has a say in. They come before a region is cut into leaves.
 pub fn prepare(region: &mut Region) -> Result<()> {
@@ -45,7 +42,7 @@ pub fn compile(
 ) -> Result<Program> {
     let mut switches = target.switches;
     if target.fit.as_ref().is_some_and(|fit| fit.is_eager) {
-        switches.chunk_lengths = CHUNK_LENGTHS_IF_EAGER;
+        switches.chunk_lengths = Switches::CHUNK_LENGTHS_IF_EAGER;
     }
     let has_guessed = switches.expands_collectives && collectives::expand(&mut region, &switches, interrupt)?;
     dumps.add("0.1-expanded.txt", || Ok(region.to_string()))?;

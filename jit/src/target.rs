@@ -108,6 +108,9 @@ pub struct Switches {
 }
 
 impl Switches {
+    /// For small calls that are to be treated as large ones.
+    pub const CHUNK_LENGTHS_IF_EAGER: [u32; 3] = [4, 3, 2];
+
     pub const GPU: Self = Self {
         // A GPU's driver sets the frame aside for every thread that could run at once.
         frame_bytes: 8192,

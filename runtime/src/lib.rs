@@ -147,7 +147,7 @@ struct TailTemporaries;
 pub mod __private {
     pub use crate::call::{Call, Ran};
     pub use crate::capture::*;
-    pub use crate::observer::{Assigned, finish};
+    pub use crate::observer::{Assigned, depart, finish};
     pub use crate::site::Site;
     pub use inventory;
     pub use offload_macros::region;

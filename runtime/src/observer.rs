@@ -13,7 +13,7 @@ use crate::region::Region;
 use crate::report::Record;
 use crate::verify::Comparison;
 
-/// Lives while the block runs. It is dropped without [`finish`] only if the block panics.
+/// Lives while the block runs. It is dropped without [`finish`] or [`depart`] only if the block panics.
 #[derive(Debug)]
 pub struct Observer(Option<Box<Duties>>);
 
@@ -29,6 +29,11 @@ struct Duties {
 
 impl Observer {
     pub(crate) const IDLE: Self = Self(None);
+
+    #[inline(always)]
+    pub fn is_watching(&self) -> bool {
+        self.0.is_some()
+    }
 
     /// Whether it needs to know where the block's outputs are.
     #[inline(always)]
@@ -66,6 +71,16 @@ impl Assigned {
     }
 
     #[inline(always)]
+    pub fn new<T>(output: u32, value: *const T) -> Self {
+        Self { output, address: value.cast() }
+    }
+
+    #[inline(always)]
+    pub fn flag(output: u32, is_set: bool) -> Self {
+        Self::new(output, if is_set { &true } else { &false })
+    }
+
+    #[inline(always)]
     pub fn at<T>(&mut self, variable: &T) {
         self.address = ptr::from_ref(variable).cast();
     }
@@ -79,6 +94,15 @@ pub fn finish<T, const N: usize>(value: T, _: &Slot<T>, mut observer: Observer, 
         unsafe { duties.after_block(ptr::from_ref(&value).cast(), &{ outputs }) };
     }
     value
+}
+
+/// The block is about to be left by a jump. What `own` says of an output counts before what `outputs` does.
+#[cold]
+pub fn depart(observer: &mut Observer, own: &[Assigned], outputs: &[Assigned]) {
+    if let Some(duties) = observer.0.take() {
+        // SAFETY: as in `finish`.
+        unsafe { duties.after_block(ptr::null(), &[own, outputs].concat()) };
+    }
 }
 
 impl Duties {

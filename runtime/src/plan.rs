@@ -19,6 +19,8 @@ const MAX_KEPT_LAUNCHES: usize = 64;
 /// A call is narrow with fewer threads than this, if each has at least so many bytes.
 const NARROW_THREADS: f64 = 64.0;
 const NARROW_BYTES_PER_THREAD: f64 = 1024.0;
+/// The threads would all run at once, where the host starts one leaf after another. A start costs as much as these bytes.
+const BYTES_WORTH_A_START: f64 = 256.0;
 
 /// Made only where the guards hold. It serves calls whose floats differ, so it leaves parameters to each call.
 #[derive(Debug)]
@@ -139,7 +141,7 @@ impl Plan {
         let captures = program.memories.iter().zip(&self.allocations).filter(is_capture);
         let bytes: u64 = captures.map(|(_, allocation)| allocation.bytes.end - allocation.bytes.start).sum();
         let width = self.thread_load(program, threads_at_once).width();
-        width < NARROW_THREADS && bytes as f64 >= width * NARROW_BYTES_PER_THREAD
+        width < NARROW_THREADS && bytes as f64 >= width * NARROW_BYTES_PER_THREAD.max(width * BYTES_WORTH_A_START)
     }
 
     /// Hands each command to the device, until one fails.

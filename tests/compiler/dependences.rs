@@ -19,7 +19,7 @@ fn a_flow_dependence_keeps_a_loop_in_order() {
 }
 
 #[test]
-fn a_false_dependence_keeps_a_loop_in_order() {
+fn a_copy_breaks_a_false_dependence() {
     let run = dumped(|| {
         let (mut a, n) = (floats(300), 299);
         compare!([a] {
@@ -30,8 +30,7 @@ fn a_false_dependence_keeps_a_loop_in_order() {
         .unwrap();
     });
     run.assert_has("dependences.txt", "false in a");
-    run.assert_lacks("dependences.txt", "flow in a");
-    run.assert_lacks("schedule.txt", "parallel");
+    run.assert_parallel();
 }
 
 #[test]
@@ -81,7 +80,7 @@ fn a_value_that_may_come_from_an_earlier_iteration_is_not_private() {
         compare!([y, held] {
             for i in 0..n {
                 if x[i] > 1.0 {
-                    held = x[i];
+                    held = x[i] - held;
                 }
                 y[i] = held;
             }

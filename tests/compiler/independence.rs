@@ -31,7 +31,7 @@ fn verified(to: &[usize], from: &[usize]) {
 }
 
 #[test]
-fn a_scatter_is_sequential_without_the_attribute() {
+fn a_scatter_is_guessed_to_be_independent_without_the_attribute() {
     let run = dumped(|| {
         let to = shuffled();
         assert_scatters(&to, &to, |a| {
@@ -42,7 +42,7 @@ fn a_scatter_is_sequential_without_the_attribute() {
             }
         });
     });
-    run.assert_lacks("schedule.txt", "parallel");
+    run.assert_parallel();
 }
 
 #[test]

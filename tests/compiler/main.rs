@@ -8,6 +8,7 @@
     reason = "these are the forms under test"
 )]
 
+mod algorithms;
 mod blocking;
 mod cpu;
 mod dependences;

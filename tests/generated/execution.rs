@@ -1,6 +1,6 @@
 //! Runs the programs of a binary on each target, and judges what they did.
 
-use crate::program::Program;
+use crate::program::{Kind, Program};
 use crate::settings;
 use std::env;
 use std::path::Path;
@@ -103,6 +103,10 @@ fn start(programs: &[&Program], binary: &Path, target: &str) -> Finished {
     // These programs are not about the assembler, and disassembling would take longer than all else that they need.
     if programs[0].is_about_semantics() && env::var_os("OFFLOAD_SIM_CODE").is_none() {
         command.env("OFFLOAD_SIM_CODE", "ptx");
+    }
+    // The usual chunks of a scan are as long as these programs' arrays on the CPU.
+    if programs[0].kind == Kind::Algorithms && target == "cpu" && programs[0].seed % 3 != 0 {
+        command.env("OFFLOAD_FIT", "always");
     }
     support::watch(&mut command, folder.path(), PATIENCE)
 }

@@ -4,10 +4,11 @@
 //! |---|---|---|
 //! | `OFFLOAD_GENERATED_COUNT` | How many programs each generator writes. | 200, and 150 of `semantics` |
 //! | `OFFLOAD_GENERATED_SEED` | The first program's seed; the others count up from it. | 0 |
-//! | `OFFLOAD_GENERATED_KINDS` | What the programs are about, with commas: `loops` and `arithmetic`, which share a generator, and `semantics`. | all |
+//! | `OFFLOAD_GENERATED_KINDS` | What the programs are about, with commas: `loops`, `arithmetic` and `algorithms`, which share a generator, and `semantics`. | all |
 //! | `OFFLOAD_GENERATED_TARGETS` | Where each program runs, with commas. | `cuda,cpu` |
 //! | `OFFLOAD_GENERATED_BINARIES` | Where `prebuild` leaves the programs, for a machine without rustc. | |
 
+mod algorithms;
 mod arithmetic;
 mod batch;
 mod builder;

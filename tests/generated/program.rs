@@ -1,7 +1,7 @@
 //! A program as Rust source.
 
 use crate::builder::Builder;
-use crate::{arithmetic, semantics, stencils};
+use crate::{algorithms, arithmetic, semantics, stencils};
 
 /// One program in so many is a stencil.
 const STENCIL_PERIOD: u64 = 23;
@@ -12,17 +12,20 @@ pub enum Kind {
     /// Shapes of loops, subscripts and control flow.
     Loops,
     Arithmetic,
+    /// Scans, searches, scatters and their kin.
+    Algorithms,
     /// What Rust means by a call, an operator, a name or a move.
     Semantics,
 }
 
 impl Kind {
-    pub const ALL: [Self; 3] = [Self::Loops, Self::Arithmetic, Self::Semantics];
+    pub const ALL: [Self; 4] = [Self::Loops, Self::Arithmetic, Self::Algorithms, Self::Semantics];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Loops => "loops",
             Self::Arithmetic => "arithmetic",
+            Self::Algorithms => "algorithms",
             Self::Semantics => "semantics",
         }
     }
@@ -43,6 +46,7 @@ impl Program {
         let (setup, call) = match kind {
             Kind::Semantics => return Self::new(seed, kind, &semantics::program(seed)),
             Kind::Arithmetic => arithmetic::program(seed),
+            Kind::Algorithms => algorithms::program(seed),
             Kind::Loops if seed.is_multiple_of(STENCIL_PERIOD) => stencils::program(seed),
             Kind::Loops => {
                 let mut builder = Builder::new(seed);

@@ -7,6 +7,7 @@ mod calls;
 mod compiles;
 mod containers;
 mod control;
+mod departures;
 mod effects;
 mod exactness;
 mod examples;

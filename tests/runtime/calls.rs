@@ -34,9 +34,14 @@ fn only_what_is_needed_moves() {
 
 #[test]
 fn large_copies_arrive_whole() {
-    // Two and a half pinned chunks each way; only the ends are computed, which keeps the simulator quick.
+    // Two and a half pinned chunks each way, and then enough for several threads.
+    [1300, 4601].into_iter().for_each(copy_so_many_rows);
+}
+
+/// Only the ends are computed, which keeps the simulator quick.
+fn copy_so_many_rows(count: usize) {
     let run = on_cuda(|| {
-        let (mut rows, keys) = (vec![[0_u64; 1024]; 1300], [0_usize, 1299]);
+        let (mut rows, keys) = (vec![[0_u64; 1024]; count], [0, count - 1]);
         rows.as_flattened_mut().iter_mut().zip(0..).for_each(|(value, number)| *value = number);
         let (mut expected, flat) = (rows.concat(), rows.as_flattened_mut());
         offload! { for i in 0..2 { flat[keys[i] * 1024] += 7; } }
@@ -44,7 +49,7 @@ fn large_copies_arrive_whole() {
         assert!(flat == expected);
     });
     run.assert_ran_on("cuda");
-    assert_eq!(run.call().bytes_to_host, 1300 * 1024 * 8);
+    assert_eq!(run.call().bytes_to_host, count as u64 * 1024 * 8);
 }
 
 #[test]

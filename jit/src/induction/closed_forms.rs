@@ -12,7 +12,7 @@
 //! The updates stay, so they overflow where they did.
 
 use crate::ir::{self, For, Inst, Name, Op, Operand, Region, Scalar, VarId, Writer};
-use crate::iteration::{self, InVariables, Iteration, Linear, Term};
+use crate::iteration::{self, InVariables, Influence, Iteration, Linear, Term};
 use std::collections::BTreeSet;
 
 /// The most instructions that are repeated to get the last iteration's value, or a step.
@@ -42,9 +42,10 @@ fn of_variables(region: &mut Region, repeat: &For, carried: BTreeSet<VarId>) -> 
         return None;
     }
     let iteration = Iteration::new(region, &repeat.body, Some(repeat.counter));
+    let influence = Influence::new(&repeat.body, BTreeSet::new());
     let is_exact_recurrence = |&var: &VarId| {
         let is_exact = region.vars[var].ty.is_float() && !region.options.reassociate;
-        is_exact && iteration.terms.any(iteration.end_of(var), |term| *term == Term::Start(var))
+        is_exact && influence.cycle(var).len() > 1
     };
     // To work a value out again pays only if the iterations then need not wait for one another.
     let may_repeat = !carried.iter().any(is_exact_recurrence);

@@ -2,7 +2,7 @@
 
 use super::leaves::{Recipes, Tables};
 use super::obstacles::Surveyor;
-use super::{Gains, Node};
+use super::{Gains, Node, swaps};
 use crate::collectives::{self, searches};
 use crate::decline::Result;
 use crate::interrupt::Interrupt;
@@ -48,7 +48,7 @@ pub fn cut(mut region: Region, captures: usize, interrupt: &Interrupt) -> Result
     let (loops, as_one) = (long_loops(&body), cutter.obstacles(&body, &Recipes::default())?);
     let nests: Vec<&Inst> = body.iter().filter(|inst| has_work(inst)).collect();
     let may_share = nests.len() > 1 && nests.iter().any(|nest| cutter.is_sequential(nest));
-    if as_one == 0 && loops <= LOOPS_OF_A_LEAF && !may_share {
+    if nests.is_empty() || as_one == 0 && loops <= LOOPS_OF_A_LEAF && !may_share {
         return Ok(None);
     }
     let cut = cutter.cut(&body, Recipes::default())?;
@@ -102,6 +102,12 @@ impl Cutter<'_> {
                 recipes.pass(first, &self.tables);
                 continue;
             }
+            if let Some(pair) = swaps::exchanged(first, &mut self.tables) {
+                cut.nodes.push(Node::Swap(pair, self.tables.leaf(slice::from_ref(first), &recipes).0));
+                cut.leaves += 1;
+                recipes.pass(first, &self.tables);
+                continue;
+            }
             let obstacles = self.obstacles(slice::from_ref(first), &recipes)?;
             if let Some(opened) = self.opened(first, obstacles, &recipes)? {
                 let nodes = cut.take(opened);
@@ -146,6 +152,7 @@ impl Cutter<'_> {
         }
         let fits = long_loops(&longer.code) <= LOOPS_OF_A_LEAF
             && !ir::breaks_out(&longer.code)
+            && swaps::exchanged(&rest[next], &mut self.tables).is_none()
             && self.is_sequential(&rest[next]) == is_sequential
             && self.obstacles(&longer.code, &longer.recipes)? <= obstacles;
         Ok(fits.then_some((longer, next + 1)))

@@ -1,8 +1,10 @@
 //! Runs the host's code of a tree. It works on single numbers, and leaves all long loops to the leaves.
 
+use super::swaps::Pair;
 use super::{Call, LeafId, Node, Segments};
 use crate::ir::{Const, Element, For, Inst, LabelId, Operand, Scalar, Storage, VarId};
 use offload_descriptor::{CaptureId, IndexVec};
+use std::collections::BTreeMap;
 
 /// A loop with more iterations stays in its leaf, however few threads that keeps busy.
 const MOST_OPENED_TRIPS: i128 = 1 << 16;
@@ -35,6 +37,9 @@ pub trait Stage {
     /// Whether a leaf would now leave much data to few threads.
     fn is_narrow(&mut self, leaf: LeafId) -> Result<bool, Self::Stop>;
 
+    /// From now on, each of the two captures stands for the memory that the other has stood for.
+    fn swap(&mut self, captures: [CaptureId; 2]);
+
     /// A loop of the host's starts an iteration.
     fn iterate(&mut self) -> Result<(), Self::Stop>;
 }
@@ -42,9 +47,12 @@ pub trait Stage {
 impl Segments {
     pub fn run<S: Stage>(&self, stage: &mut S) -> Result<(), S::Stop> {
         let values = self.tables.vars.iter().map(|var| Const::zero(var.ty)).collect();
-        match (Interpreter { segments: self, stage, values, loops: 0 }).nodes(&self.control) {
+        let homes = (0..self.captures).map(CaptureId::new).collect();
+        let mut interpreter = Interpreter { segments: self, stage, values, loops: 0, homes, swaps: BTreeMap::new() };
+        match interpreter.nodes(&self.control).and_then(|()| interpreter.put_back()) {
             Err(Leave::Call(stop)) => Err(stop),
-            Ok(()) | Err(Leave::Block(_)) => Ok(()),
+            Ok(()) => Ok(()),
+            Err(Leave::Block(_)) => Err(S::FAILED_CHECK),
         }
     }
 }
@@ -63,17 +71,30 @@ struct Interpreter<'a, S> {
     values: IndexVec<VarId, Const>,
     /// How many lie around the current node.
     loops: usize,
+    /// For each capture, the one whose memory it now stands for.
+    homes: IndexVec<CaptureId, CaptureId>,
+    /// For each pair that has changed places: the leaf that exchanges their elements, and the values of its inputs.
+    swaps: BTreeMap<[CaptureId; 2], (&'a Call<LeafId>, Vec<Const>)>,
 }
 
-impl<S: Stage> Interpreter<'_, S> {
-    fn nodes(&mut self, nodes: &[Node<LeafId>]) -> Flow<S> {
+impl<'a, S: Stage> Interpreter<'a, S> {
+    fn nodes(&mut self, nodes: &'a [Node<LeafId>]) -> Flow<S> {
         nodes.iter().try_for_each(|node| self.node(node))
     }
 
-    fn node(&mut self, node: &Node<LeafId>) -> Flow<S> {
+    fn node(&mut self, node: &'a Node<LeafId>) -> Flow<S> {
         match node {
             Node::Do(inst) => self.instruction(inst),
             Node::Call(call) => self.hand_in(call).and_then(|()| self.finish(call)),
+            Node::Swap(Pair { captures, lengths }, call) => {
+                if lengths.iter().any(|length| self.value(length).bits() != self.value(&lengths[0]).bits()) {
+                    return self.hand_in(call).and_then(|()| self.finish(call));
+                }
+                let inputs = || call.inputs.iter().map(|&(var, _)| self.values[var]).collect();
+                self.swaps.entry(*captures).or_insert_with(|| (call, inputs()));
+                self.swap(*captures);
+                Ok(())
+            }
             Node::Either { whole, opened } => {
                 self.hand_in(whole)?;
                 let is_short =
@@ -105,13 +126,43 @@ impl<S: Stage> Interpreter<'_, S> {
         }
     }
 
+    fn swap(&mut self, [first, second]: [CaptureId; 2]) {
+        self.homes.swap(first, second);
+        self.stage.swap([first, second]);
+    }
+
+    /// Has each capture stand for its own memory again, and moves the elements to match.
+    fn put_back(&mut self) -> Flow<S> {
+        while let Some((stray, &home)) = self.homes.iter_enumerated().find(|(capture, home)| capture != *home) {
+            let swap = self.swaps.iter().find(|(pair, _)| pair.contains(&stray));
+            let Some((&pair, (call, inputs))) = swap.map(|(pair, swap)| (pair, swap.clone())) else {
+                return Err(Leave::Call(S::FAILED_CHECK));
+            };
+            // The leaf knows only its own pair, which is pointed at the two memories for this one run.
+            let mut detours = Vec::new();
+            for (capture, memory) in pair.into_iter().zip([stray, home]) {
+                detours.push([capture, self.standing_for(memory)]);
+                self.swap(detours[detours.len() - 1]);
+            }
+            call.inputs.iter().zip(inputs).for_each(|(&(var, _), value)| self.values[var] = value);
+            self.hand_in(call).and_then(|()| self.finish(call))?;
+            detours.into_iter().rev().for_each(|detour| self.swap(detour));
+            self.swap([stray, self.standing_for(stray)]);
+        }
+        Ok(())
+    }
+
+    fn standing_for(&self, memory: CaptureId) -> CaptureId {
+        self.homes.position(|&home| home == memory).unwrap_or(memory)
+    }
+
     /// The least value of a loop's counter, and how many it takes.
     fn counters(&self, repeat: &For) -> (i128, i128) {
         let [start, end] = [&repeat.start, &repeat.end].map(|bound| self.value(bound).as_integer());
         (start, end + i128::from(repeat.inclusive) - start)
     }
 
-    fn iteration(&mut self, body: &[Node<LeafId>]) -> Flow<S> {
+    fn iteration(&mut self, body: &'a [Node<LeafId>]) -> Flow<S> {
         self.stage.iterate().map_err(Leave::Call)?;
         self.loops += 1;
         let flow = self.nodes(body);

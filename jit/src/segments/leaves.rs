@@ -137,6 +137,14 @@ impl Tables {
         });
     }
 
+    /// The capture that holds an array which leaves share.
+    pub fn capture_of(&mut self, array: ArrayId) -> CaptureId {
+        match self.region.buffers[self.region.arrays[array].buffer].storage {
+            Storage::Capture(capture) => capture,
+            Storage::Local => self.home(Name::Array(array), Way::In).1,
+        }
+    }
+
     fn home(&mut self, name: Name, way: Way) -> (ArrayId, CaptureId) {
         *self.homes.entry((name, way)).or_insert_with(|| {
             let region = &mut self.region;

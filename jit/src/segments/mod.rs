@@ -16,6 +16,7 @@ mod cutter;
 mod interpreter;
 mod leaves;
 mod obstacles;
+mod swaps;
 
 pub use interpreter::{Location, Stage};
 
@@ -58,6 +59,8 @@ enum Node<Leaf> {
     /// It has no instructions inside it.
     Do(Inst),
     Call(Call<Leaf>),
+    /// With the leaf that exchanges the elements.
+    Swap(swaps::Pair, Call<Leaf>),
     /// The same loop twice: as one leaf, and on the host.
     Either {
         whole: Call<Leaf>,
@@ -105,6 +108,7 @@ fn numbered(nodes: Vec<Node<Vec<Inst>>>, number: &mut dyn FnMut(Vec<Inst>) -> Le
     let node = |node| match node {
         Node::Do(inst) => Node::Do(inst),
         Node::Call(own) => Node::Call(call(own, number)),
+        Node::Swap(pair, own) => Node::Swap(pair, call(own, number)),
         Node::Either { whole, opened } => {
             Node::Either { whole: call(whole, number), opened: numbered(vec![*opened], number).remove(0).into() }
         }

@@ -9,12 +9,14 @@ mod outputs;
 mod pointers;
 mod tail;
 
-use crate::translate::{Mode, Outer, Translator, Unsupported, hidden, parse_block, position, unreachable};
-use offload_descriptor::{Descriptor, Options, Position, Region, SpanId, encode};
+use crate::translate::{
+    Assigned, Departure, Mode, Translation, Translator, Unsupported, hidden, parse_block, position, unreachable,
+};
+use offload_descriptor::{Descriptor, Options, OuterId, Position, Region, SpanId, encode};
 use outputs::Outputs;
 use pointers::Pointers;
 use proc_macro2::{Literal, TokenStream, TokenTree};
-use quote::quote;
+use quote::{ToTokens, quote};
 use tail::Tail;
 
 pub fn expand(input: TokenStream) -> syn::Result<TokenStream> {
@@ -49,40 +51,63 @@ fn as_written(Unsupported { what, span }: Unsupported, body: &TokenStream) -> To
 fn offloaded(options: Options, body: &TokenStream, library: &TokenStream) -> Result<TokenStream, Unsupported> {
     let (mut marked, tail) = (parse_block(quote!({ #body }))?, Tail::of(body));
     tail::refuse_borrow(&marked)?;
+    let temporaries = tail::refuse_temporaries(&marked);
     let (translation, result) = Translator::region(&mut marked)?;
     let pointers = Pointers::new(&translation.outers, &translation.code);
-    let observer = hidden("observer", 0);
+    let (observer, assigned) = (hidden("observer", 0), outputs::variable());
     let outputs = Outputs::mark(&mut marked, &translation.outers, &translation.code, &observer);
 
-    let declarations = [translation.declarations(), pointers.declarations(), outputs.declarations()];
+    let flags = translation.departures.iter().map(|departure| departure.flag);
+    let declarations = [translation.declarations(), pointers.declarations(), outputs.declaration(flags)];
     let (types, probes) = (translation.types(), [translation.probes(library), pointers.probes()]);
     let probes = unreachable(quote!(#(#probes)* __offload::never()));
-    let write_backs: Vec<TokenStream> = translation.outers.iter().filter_map(write_back).collect();
     let value = result.map(|result| translation.outers[result].take());
-    let slot = hidden("value", 0);
-    let slot = if result.is_some() { quote!(#slot) } else { quote!(__offload::Slot::new()) };
-    let region = Region { options, code: translation.code, result };
+    let slot = result
+        .map_or(quote!(__offload::Slot::new()), |result| translation.outers[result].value_slot().into_token_stream());
+    let (at_the_end, statements) = (write_backs(&translation, &translation.at_the_end), &marked.stmts);
+    let departures: Vec<TokenStream> = translation.departures.iter().map(|own| departure(&translation, own)).collect();
+    let never_ends = translation.at_the_end.is_unreachable();
+    let region = Region { options, code: translation.code, result, way_out: translation.way_out };
     let site = site(&Descriptor::Translated(region), &translation.positions.raw);
 
-    let (call, bound) = (hidden("call", 0), hidden("bound", 0));
-    // The inner label keeps rustc from calling the braces around a lone expression needless.
-    let (label, inner) = (tail.label("'__offload_region"), tail.label("'__offload_block"));
-    let statements = &marked.stmts;
-    let (pointers, outputs) = (pointers.list, outputs.variables());
-    let marked = tail.block(quote!(#(#statements)*));
-    // The user's code is in no `match` arm, which would end the temporaries of its tail.
-    let region = tail.block(quote! {
-        let #observer = match match __offload::Site::enter(#site, || (), || #types) {
+    let (call, bound, pointers) = (hidden("call", 0), hidden("bound", 0), pointers.list);
+    let ran = quote! {
+        match __offload::Site::enter(#site, || (), || #types) {
             ::core::option::Option::None => __offload::Ran::UNTIMED,
             ::core::option::Option::Some(#call) => match [#(#pointers),*] {
                 // SAFETY: the descriptor, the types, the pointers and the block come from one translation.
                 #bound => unsafe { #call.run(&#bound) },
             },
-        } {
+        }
+    };
+    if !departures.is_empty() {
+        temporaries?;
+        // Labelled blocks would not let a `break` through. And the jumps need the types that the user's code has fixed.
+        let (as_written, end) = match never_ends {
+            true => (quote!(#(#statements)*), quote!(__offload::never())),
+            false => (
+                quote!(__offload::finish(#[allow(unused_braces)] { #(#statements)* }, #slot, #observer, #assigned)),
+                quote!(#at_the_end #value),
+            ),
+        };
+        let outcome = hidden("ran", 0);
+        return Ok(quote! {
+            #(#declarations)*
+            let #outcome = #ran;
+            if let __offload::Ran::No(mut #observer) = #outcome { #as_written } else { if false #probes #(#departures)* #end }
+        });
+    }
+
+    // The inner label keeps rustc from calling the braces around a lone expression needless.
+    let (label, inner) = (tail.label("'__offload_region"), tail.label("'__offload_block"));
+    let marked = tail.block(quote!(#(#statements)*));
+    // The user's code is in no `match` arm, which would end the temporaries of its tail.
+    let region = tail.block(quote! {
+        let #observer = match #ran {
             __offload::Ran::No(#observer) => #observer,
             // The value may be of the type `!`.
             #[allow(unreachable_code, clippy::diverging_sub_expression)]
-            __offload::Ran::Yes => { #(#write_backs)* break #label #value; }
+            __offload::Ran::Yes => { #at_the_end break #label #value; }
         };
         __offload::finish(
             #inner: #marked,
@@ -90,17 +115,29 @@ fn offloaded(options: Options, body: &TokenStream, library: &TokenStream) -> Res
             #[allow(unreachable_code)]
             { if true { #slot } else #probes },
             #observer,
-            [#(#outputs),*],
+            #assigned,
         )
     });
     Ok(quote!(#(#declarations)* #label: #region))
 }
 
-fn write_back(outer: &Outer) -> Option<TokenStream> {
-    let Mode::Output { written } = outer.mode else { return None };
-    let (path, value) = (&outer.tokens, outer.take());
-    Some(match written.map(|flag| hidden("output", flag.index())) {
-        None => quote!(#path = #value;),
-        Some(flag) => quote!(if unsafe { #flag.take() } { #path = #value; }),
-    })
+/// The statement that makes a jump if the kernels have come to it.
+fn departure(translation: &Translation, Departure { flag, assigned, passengers, jump }: &Departure) -> TokenStream {
+    let (is_taken, write_backs) = (translation.outers[*flag].take(), write_backs(translation, assigned));
+    let names = passengers.iter().map(|(_, name)| name);
+    let values = passengers.iter().map(|&(passenger, _)| translation.outers[passenger].take());
+    quote!(if #is_taken { #write_backs #(#[allow(unused, non_snake_case)] let mut #names = #values;)* #jump; })
+}
+
+/// The statements that hand over the outputs at one of the region's ends. rustc must see the same as in the user's code.
+fn write_backs(translation: &Translation, assigned: &Assigned) -> TokenStream {
+    let write_back = |id: OuterId| {
+        let outer = &translation.outers[id];
+        let Mode::Output { written } = outer.mode else { return None };
+        let (path, value) = (&outer.tokens, outer.take());
+        let Some(flag) = written.filter(|_| !assigned.contains(id)) else { return Some(quote!(#path = #value;)) };
+        let is_written = translation.outers[flag].take();
+        assigned.may_contain(id).then(|| quote!(if #is_written { #path = #value; }))
+    };
+    translation.outers.indices().filter_map(write_back).collect()
 }

@@ -39,19 +39,18 @@ impl Outputs {
         outputs
     }
 
-    /// Statements that come before the block.
-    pub fn declarations(&self) -> TokenStream {
-        let (variables, numbers) = (self.variables(), self.marked.iter().map(|(id, _)| id.raw()));
-        quote!(#(let mut #variables = __offload::Assigned::not_yet(#numbers);)*)
-    }
-
-    pub fn variables(&self) -> impl Iterator<Item = Ident> {
-        self.marked.iter().map(|&(id, _)| variable(id))
+    /// The statement that comes before the block. `flags`: of the jumps that may leave it.
+    pub fn declaration(&self, flags: impl Iterator<Item = OuterId>) -> TokenStream {
+        let (variable, outputs) = (variable(), self.marked.iter().map(|(id, _)| id.raw()));
+        let flags = flags.map(|flag| flag.raw());
+        let all = quote!(#(__offload::Assigned::not_yet(#outputs),)* #(__offload::Assigned::flag(#flags, false),)*);
+        quote!(#[allow(unused_mut)] let mut #variable = [#all];)
     }
 }
 
-fn variable(output: OuterId) -> Ident {
-    hidden("assigned", output.index())
+/// An array, which starts with the marked outputs.
+pub fn variable() -> Ident {
+    hidden("assigned", 0)
 }
 
 fn spelling(place: &Expr) -> Option<Spelling> {
@@ -81,9 +80,9 @@ impl VisitMut for Outputs {
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
         visit_mut::visit_expr_mut(self, expr);
         for (target, names) in targets(expr) {
-            let Some(&(id, _)) = self.marked.iter().find(|(_, own)| *own == names) else { continue };
-            let (assigned, observer) = (variable(id), &self.observer);
-            let mut note = quote!(#assigned.at(&#target));
+            let Some(place) = self.marked.iter().position(|(_, own)| *own == names) else { continue };
+            let (assigned, observer) = (variable(), &self.observer);
+            let mut note = quote!(#assigned[#place].at(&#target));
             // The way to a field may run a `Deref` of the user's, but not in a region that is verified.
             if names.len() > 1 {
                 note = quote!(if #observer.is_comparing() { #note });

@@ -154,7 +154,8 @@ impl Translator {
             let (depth, guard, body) = (self.names.depth(), arm.guard.as_mut().map(|(_, guard)| guard), &mut arm.body);
             let pattern = self.pattern(&arm.pat, Some(&quote!(#guard #body)))?;
             arms.push(self.alternative(&mut after, |this| {
-                let guard = guard.map(|guard| this.value(guard)).transpose()?.map(|guard| *guard);
+                let guard = guard.map(|guard| this.going_on_anywhere(|this| this.value(guard)));
+                let guard = guard.transpose()?.map(|guard| *guard);
                 Ok(Arm { pattern, guard, body: *this.value(body)? })
             })?);
             arm.comma.get_or_insert_default();
@@ -208,7 +209,7 @@ impl Translator {
         turn: impl FnOnce(&mut Self) -> Result<tree::Expr>,
     ) -> Result<tree::Expr> {
         self.exit(Jump::Break, label, |this| {
-            let turn = turn(this)?;
+            let turn = this.going_on_anywhere(turn)?;
             this.flow.assigned = Assigned::UNREACHABLE;
             Ok(this.node(ExprKind::Loop(turn.into()), span))
         })

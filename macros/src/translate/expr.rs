@@ -58,6 +58,14 @@ impl Translator {
         if let Some(kind) = self.path(expr, how, span) {
             return Ok(self.node(kind, span));
         }
+        if self.is_departure(expr) {
+            let kind = if let Expr::Try(attempt) = expr {
+                self.depart_if_none(attempt, span)
+            } else {
+                self.depart(expr, span)
+            };
+            return kind.map(|kind| self.node(kind, span));
+        }
         let part_use = if how == Use::Overwrite { how } else { Use::Value };
         let kind = match expr {
             Expr::Paren(paren) => return self.expr(&mut paren.expr, how, under_cast),

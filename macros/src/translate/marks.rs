@@ -22,15 +22,22 @@ pub struct Marks {
     pub rivals: Rivals,
     /// Some call may take its type from code after the region.
     has_open_type: bool,
-    /// The iterator of the last `collect`.
-    collected: Option<Ident>,
+    collected: Option<Collected>,
+}
+
+/// The last call that may have made a `Vec`, or a pair of them.
+#[derive(Clone)]
+pub struct Collected {
+    /// The slot of the receiver.
+    pub iterator: Ident,
+    pub method: Ident,
 }
 
 /// How the type of a region's value is found. A probe of a type that is still open would bind it to be an `Element`.
 pub enum Witness {
     Itself,
-    /// It may be a `Vec` of the items of this iterator.
-    Items(Ident),
+    /// It may be what that call has made.
+    Items(Collected),
     None,
 }
 
@@ -84,17 +91,24 @@ impl Marks {
         self.read(&described, "layout")
     }
 
-    pub fn note_open_type(&mut self, collected: Option<Ident>) {
+    pub fn note_open_type(&mut self, collected: Option<Collected>) {
         self.has_open_type = true;
         self.collected = collected;
     }
 
     pub fn witness(&self, body: &tree::Expr) -> Witness {
         match &self.collected {
-            Some(iterator) if !ends_in_tuple(body) => Witness::Items(iterator.clone()),
+            Some(collected) if collected.method != "collect" || !ends_in_tuple(body) => {
+                Witness::Items(collected.clone())
+            }
             _ if self.has_open_type || may_be_open(body) => Witness::None,
             _ => Witness::Itself,
         }
+    }
+
+    /// For what a variable of the region holds, or leads to.
+    pub fn witness_of_a_variable(&self) -> Witness {
+        if self.has_open_type { Witness::None } else { Witness::Itself }
     }
 
     pub fn declarations(&self) -> TokenStream {

@@ -4,7 +4,7 @@
 //! `walk` module explains how that shows the end of rustc's search.
 
 use super::expr::{field_path, first_span, is_spelt_with_deref, ungroup};
-use super::marks::then_seeing;
+use super::marks::{Collected, then_seeing};
 use super::outers::Use;
 use super::promotion::is_promotable;
 use super::{Result, Translator, unsupported};
@@ -83,7 +83,8 @@ impl Translator {
         let mut seen = Vec::new();
         let receiver_slot = self.receiver_slot(&mut call.receiver, &receiver, &mut seen);
         if named.rows.iter().any(|known| known.asked_for == Some(Asked::Any)) && call.turbofish.is_none() {
-            self.marks.note_open_type((named.name == "collect").then(|| receiver_slot.clone()));
+            let collected = || Collected { iterator: receiver_slot.clone(), method: format_ident!("{}", named.name) };
+            self.marks.note_open_type(named.is_only_of(&[Owner::Iterator]).then(collected));
         }
         let arg_slots = if search.is_some() { self.argument_slots(&mut call.args, &mut seen) } else { Vec::new() };
         let method = call.method.clone();

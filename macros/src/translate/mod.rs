@@ -2,6 +2,7 @@
 
 mod calls;
 mod control;
+mod departures;
 mod expr;
 mod flow;
 mod literal;
@@ -15,6 +16,8 @@ mod promotion;
 mod rivals;
 mod source;
 
+pub use departures::Departure;
+pub use flow::Assigned;
 pub use marks::{hidden, unreachable};
 pub use methods::twin_of;
 pub use names::member_name;
@@ -48,6 +51,10 @@ pub struct Translation {
     pub positions: IndexVec<SpanId, Position>,
     /// The fields that the code reaches from its own variables.
     pub field_paths: Vec<(LocalId, Vec<Member>)>,
+    pub departures: Vec<Departure>,
+    /// Where the code ends without a jump.
+    pub at_the_end: Assigned,
+    pub way_out: Option<tree::ExitId>,
     marks: Marks,
     /// An expression that is true if rustc resolves names as the translation did.
     names_hold: TokenStream,
@@ -62,6 +69,7 @@ pub struct Translator {
     marks: Marks,
     positions: IndexVec<SpanId, Position>,
     field_paths: Vec<(LocalId, Vec<Member>)>,
+    departures: Vec<Departure>,
     /// The marked code is a copy that only the type checker sees.
     is_copy: bool,
     /// A `let` extends the life of a temporary that is borrowed here.
@@ -91,15 +99,22 @@ impl Translator {
             body = this.block(&mut original, false)?;
             *block = original;
         }
+        let (mut at_the_end, may_be_left_early) = (this.flow.assigned.clone(), !this.departures.is_empty());
         // Such a block has whatever type is expected of it.
-        if this.flow.assigned.is_unreachable() {
+        if at_the_end.is_unreachable() && !may_be_left_early {
             return unsupported("a region that never ends normally", start);
         }
         this.positions[body.span] = position(start);
-        let result = has_value(&body).then(|| this.outers.add_result(this.marks.witness(&body)));
+        let has_value = has_value(&body) && !at_the_end.is_unreachable();
+        let result = has_value.then(|| this.outers.add_result(this.marks.witness(&body), may_be_left_early));
+        this.flow.complete(&mut at_the_end);
+        for departure in &mut this.departures {
+            this.flow.complete(&mut departure.assigned);
+            this.flow.assigned.join(departure.assigned.clone());
+        }
         this.outers.settle(&this.flow);
         this.outers.refuse_changed_constants(&mut this.marks);
-        Ok((this.finish(body), result))
+        Ok((Translation { at_the_end, ..this.finish(body) }, result))
     }
 
     pub fn function(
@@ -122,6 +137,9 @@ impl Translator {
             outers: self.outers.list,
             positions: self.positions,
             field_paths: self.field_paths,
+            departures: self.departures,
+            at_the_end: self.flow.assigned,
+            way_out: self.flow.way_out,
             marks: self.marks,
             names_hold,
             is_of_function: self.is_copy,

@@ -1,7 +1,7 @@
 //! What code uses from outside, and the weakest way to take hold of each.
 
 use super::flow::Flow;
-use super::marks::{Marks, Witness, hidden};
+use super::marks::{Collected, Marks, Witness, hidden};
 use super::names::{Name, member_name};
 use offload_descriptor::{self as tree, IndexVec, OuterId, Role};
 use proc_macro2::{Ident, TokenStream};
@@ -49,7 +49,10 @@ pub enum Mode {
         written: Option<OuterId>,
     },
     Flag,
-    Result,
+    /// What the region gives where it ends or is left. It is there if the flag says so, or if there is none.
+    Value {
+        given: Option<OuterId>,
+    },
 }
 
 /// A path and the fields that follow it.
@@ -130,8 +133,17 @@ impl Outers {
         id
     }
 
-    pub fn add_result(&mut self, witness: Witness) -> OuterId {
-        self.add_hidden("the region's value".into(), Mode::Result, witness)
+    pub fn add_result(&mut self, witness: Witness, may_be_left_early: bool) -> OuterId {
+        let given = may_be_left_early.then(|| self.add_flag("the region's end".into()));
+        self.add_hidden("the region's value".into(), Mode::Value { given }, witness)
+    }
+
+    pub fn add_passenger(&mut self, name: String, flag: OuterId, witness: Witness) -> OuterId {
+        self.add_hidden(name, Mode::Value { given: Some(flag) }, witness)
+    }
+
+    pub fn add_flag(&mut self, name: String) -> OuterId {
+        self.add_hidden(name, Mode::Flag, Witness::Itself)
     }
 
     fn add_hidden(&mut self, name: String, mode: Mode, witness: Witness) -> OuterId {
@@ -184,7 +196,7 @@ impl Outers {
         let outputs = self.list.iter().filter(|outer| self.is_output(outer, flow));
         for id in outputs.map(|outer| outer.id).collect::<Vec<_>>() {
             let flag = format!("{}_written", self.list[id].name);
-            let written = (!flow.assigned.contains(id)).then(|| self.add_hidden(flag, Mode::Flag, Witness::Itself));
+            let written = (!flow.assigned.contains(id)).then(|| self.add_flag(flag));
             self.list[id].mode = Mode::Output { written };
         }
     }
@@ -196,8 +208,8 @@ impl Outers {
             let role = match outer.mode {
                 Mode::Shared => Role::Shared,
                 Mode::Exclusive | Mode::Assigned => Role::Exclusive,
-                Mode::Output { written } => Role::Output { written },
-                Mode::Flag | Mode::Result => Role::Output { written: None },
+                Mode::Output { written } | Mode::Value { given: written } => Role::Output { written },
+                Mode::Flag => Role::Output { written: None },
             };
             tree::Outer { name: outer.name.clone(), role, within }
         };
@@ -226,6 +238,11 @@ impl Outer {
         hidden("outer", self.id.index())
     }
 
+    /// For a [`Mode::Value`]: the slot that ties its type.
+    pub fn value_slot(&self) -> Ident {
+        hidden("value", self.id.index())
+    }
+
     fn output(&self) -> Option<Ident> {
         (self.mode > Mode::Assigned).then(|| hidden("output", self.id.index()))
     }
@@ -237,7 +254,7 @@ impl Outer {
 
     pub(super) fn declarations(&self) -> TokenStream {
         let (variable, output, gates) = (self.variable(), self.output().into_iter(), self.gates());
-        let value = (self.mode == Mode::Result).then(|| hidden("value", 0)).into_iter();
+        let value = matches!(self.mode, Mode::Value { .. }).then(|| self.value_slot()).into_iter();
         let room = self.output();
         quote! {
             let #variable = __offload::Described::new();
@@ -263,7 +280,9 @@ impl Outer {
     pub(super) fn probes(&self) -> TokenStream {
         let variable = self.variable();
         let items = match &self.witness {
-            Witness::Items(iterator) => Some(quote!(#variable.of(#iterator.collects().vector());)),
+            Witness::Items(Collected { iterator, method }) => {
+                Some(quote!(#variable.of(#iterator.collects().#method());))
+            }
             _ => None,
         };
         let probe = if self.is_only_counted { quote!(probe_length) } else { quote!(probe) };
@@ -281,7 +300,7 @@ impl Outer {
         let (variable, gates) = (self.variable(), self.gates());
         match self.witness {
             Witness::Items(_) | Witness::None => {
-                let slot = hidden("value", 0);
+                let slot = self.value_slot();
                 quote!(#variable.witnessing(#slot))
             }
             _ => quote!(#variable.behind(&[#(#gates.open()),*])),
@@ -300,7 +319,7 @@ impl Outer {
                 );
                 quote!(#variable.reborrowed({ #traits #path.__offload_reborrow() }))
             }
-            Mode::Output { .. } | Mode::Flag | Mode::Result => quote!(#output.pointer()),
+            Mode::Output { .. } | Mode::Flag | Mode::Value { .. } => quote!(#output.pointer()),
         }
     }
 

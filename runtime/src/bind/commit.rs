@@ -68,6 +68,9 @@ impl Bound<'_> {
                 if matches!(capture.view, View::Collected { .. }) {
                     (vector.create)(address);
                 }
+                if matches!(capture.view, View::Appended { drops_old: true, .. }) {
+                    (vector.clear)(address);
+                }
                 if let Some(room) = self.staged(id).and_then(Staging::take_room) {
                     (vector.append)(address, room, count);
                 }

@@ -35,21 +35,21 @@ impl<'call> Data<'call> {
     ) -> Result<HostMemory<'call>, Reason> {
         match self {
             Self::Whole(bound) => bound.memory(capture, bytes),
-            Self::Leaf(shared) => shared.memory(capture, bytes),
+            Self::Leaf(shared) => shared.memory(shared.home(capture), bytes),
         }
     }
 
     pub(crate) fn mirror(self, capture: CaptureId) -> Option<&'call Mirror> {
         match self {
             Self::Whole(bound) => bound.mirror(capture),
-            Self::Leaf(shared) => shared.mirror(capture),
+            Self::Leaf(shared) => shared.mirror(shared.home(capture)),
         }
     }
 
     pub(crate) fn validity(self, capture: CaptureId) -> Option<&'call Arc<Validity>> {
         match self {
             Self::Whole(bound) => bound.validity(capture),
-            Self::Leaf(shared) => shared.validity(capture),
+            Self::Leaf(shared) => shared.validity(shared.home(capture)),
         }
     }
 
@@ -82,7 +82,7 @@ impl Captures for Data<'_> {
     fn read(&self, capture: CaptureId, byte: u64, ty: Scalar) -> Option<Const> {
         match self {
             Self::Whole(bound) => bound.read(capture, byte, ty),
-            Self::Leaf(shared) => shared.read(capture, byte, ty),
+            Self::Leaf(shared) => shared.read(shared.home(capture), byte, ty),
         }
     }
 }

@@ -47,7 +47,7 @@ impl Bound<'_> {
     /// How many elements a vector gets. `None` if there was no room for so many.
     pub(super) fn added_elements(&self, id: CaptureId) -> Option<usize> {
         let Routed { capture, route, .. } = &self.layouts.captures[id];
-        let (View::Appended { count } | View::Collected { count }) = capture.view else { return None };
+        let (View::Appended { count, .. } | View::Collected { count }) = capture.view else { return None };
         let element = route.layout.vector_element()?;
         let capacity = self.staged(id).map_or(0, |staging| staging.memory().bytes) / element.size.max(1);
         let count = count.map_or(capacity, |count| self.stored(count, 0, Scalar::U64).unwrap_or(0));
@@ -57,7 +57,7 @@ impl Bound<'_> {
     /// The capture that says how many elements a vector gets, and the bytes of one, if that depends on data.
     pub(crate) fn count_of(&self, id: CaptureId) -> Option<(CaptureId, usize)> {
         let Routed { capture, route, .. } = &self.layouts.captures[id];
-        let (View::Appended { count } | View::Collected { count }) = capture.view else { return None };
+        let (View::Appended { count, .. } | View::Collected { count }) = capture.view else { return None };
         count.zip(route.layout.vector_element().map(|element| element.size))
     }
 

@@ -25,6 +25,8 @@ pub(crate) struct SharedData<'call> {
     pub(super) bound: &'call Bound<'call>,
     /// Each is filled when its capture is first needed.
     slots: IndexVec<CaptureId, OnceCell<Slot<'call>>>,
+    /// For each capture of a leaf, the one whose slot it stands for. The methods here take the latter.
+    homes: IndexVec<CaptureId, Cell<CaptureId>>,
     fetched_bytes: Cell<u64>,
 }
 
@@ -48,7 +50,16 @@ impl<'call> SharedData<'call> {
     /// `captures`: how many there are with those that the tree adds.
     pub(crate) fn new(bound: &'call Bound<'call>, captures: usize) -> Result<Self, Reason> {
         bound.check_reads().and_then(|()| bound.check_writes())?;
-        Ok(Self { bound, slots: (0..captures).map(|_| OnceCell::new()).collect(), fetched_bytes: Cell::new(0) })
+        let (slots, homes) = (0..captures).map(|capture| (OnceCell::new(), Cell::new(CaptureId::new(capture)))).unzip();
+        Ok(Self { bound, slots, homes, fetched_bytes: Cell::new(0) })
+    }
+
+    pub(crate) fn home(&self, capture: CaptureId) -> CaptureId {
+        self.homes[capture].get()
+    }
+
+    pub(crate) fn swap(&self, [first, second]: [CaptureId; 2]) {
+        self.homes[first].swap(&self.homes[second]);
     }
 
     pub(crate) fn fetched_bytes(&self) -> u64 {

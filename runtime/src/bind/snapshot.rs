@@ -62,6 +62,7 @@ impl<'a> Live<'a> {
         match self.storage {
             Storage::Single(_) => Vec::new(),
             Storage::Table { table, tail: None, .. } => table.shape().0,
+            Storage::Table { tail: Some(Tail { count, drops_old: true, .. }), .. } => vec![count],
             Storage::Table { table, tail: Some(tail), .. } => vec![table.extent(0) + tail.count],
         }
     }
@@ -70,6 +71,9 @@ impl<'a> Live<'a> {
     fn for_each_run(&self, mut visit: impl FnMut(*const u8, Range<usize>)) {
         match self.storage {
             Storage::Single(address) => visit(address, 0..1),
+            Storage::Table { tail: Some(Tail { elements, count, drops_old: true, .. }), .. } => {
+                visit(elements, 0..count)
+            }
             Storage::Table { table, tail, .. } => {
                 let (extents, element_bytes) = table.shape();
                 table.for_each_run(&extents, element_bytes, &mut |run| {

@@ -34,6 +34,7 @@ pub(super) struct Tail {
     pub(super) vector: usize,
     pub(super) elements: *const u8,
     pub(super) count: usize,
+    pub(super) drops_old: bool,
 }
 
 impl<'call> Trial<'call> {
@@ -53,13 +54,14 @@ impl<'call> Trial<'call> {
     /// [`Bound::check_results`] must have passed.
     pub(super) fn pending(&self) -> Pending {
         let (bound, mut pending) = (self.bound, Pending::default());
-        for (id, Routed { route, owners, .. }) in bound.written() {
+        for (id, Routed { capture, route, owners, .. }) in bound.written() {
             for (owner, source) in owners.iter().zip(bound.sources(id).unwrap_or_default()) {
                 pending.moves.push((bound.direct(owner).addresses(), bound.locate(&owners[source]).address));
             }
             if let Some((count, staging)) = bound.added_elements(id).zip(bound.staged(id)) {
                 let (vector, elements) = (bound.locate(route).address.addr(), staging.memory().address);
-                pending.tails.push(Tail { vector, elements, count });
+                let drops_old = matches!(capture.view, View::Appended { drops_old: true, .. });
+                pending.tails.push(Tail { vector, elements, count, drops_old });
             }
         }
         pending

@@ -123,6 +123,8 @@ pub(crate) enum Form {
 pub(crate) struct Vector {
     /// Writes an empty one.
     pub(crate) create: unsafe fn(*mut u8),
+    /// Keeps its allocation. The elements must be plain.
+    pub(crate) clear: unsafe fn(*mut u8),
     /// Adds a number of elements from the start of a room.
     pub(crate) append: unsafe fn(*mut u8, Room, usize),
     /// Of the elements.

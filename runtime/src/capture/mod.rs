@@ -27,7 +27,7 @@ pub use probe::{Compares, Copies, Gate, owner};
 pub use records::{enumeration, field, record};
 pub use resolution::{Implements, Inherent, Lacks, NotInherent, Resolution, Unseen, classes, referent, spy};
 pub use shape::{Full, Leaf, Level, Shape};
-pub use slot::{Described, Slot, any, first, mark, mark_ref, same, second};
+pub use slot::{Attempt, Described, NeverFails, Slot, any, first, mark, mark_ref, same, second};
 pub use walk::{outcome, reach, tie, walk};
 
 /// Stands before code that only the type checker needs.

@@ -149,17 +149,41 @@ pointees! {
     2: T where [],
 }
 
-chain!(Collects: 0);
+chain!(Collects: 0 1);
 
-impl<T: Iterator> Collects<T, 0> {
-    /// What the iterator would be collected into.
-    pub fn vector<'a>(&self) -> &'a Slot<Vec<T::Item>> {
+/// The methods are named after those of an iterator, and give the type that each would most likely be asked for.
+impl<'item, Item: 'item, T: Iterator<Item = &'item Item>> Collects<T, 0> {
+    pub fn partition<'a>(&self) -> &'a Slot<(Vec<Item>, Vec<Item>)> {
         Slot::new()
     }
 }
 
-impl<T> Collects<T, 1> {
-    pub fn vector<'a>(&self) -> &'a Slot<()> {
+impl<First, Second, T: Iterator<Item = (First, Second)>> Collects<T, 0> {
+    pub fn unzip<'a>(&self) -> &'a Slot<(Vec<First>, Vec<Second>)> {
+        Slot::new()
+    }
+}
+
+impl<Item, T: Iterator<Item = Item>> Collects<T, 1> {
+    pub fn collect<'a>(&self) -> &'a Slot<Vec<Item>> {
+        Slot::new()
+    }
+
+    pub fn partition<'a>(&self) -> &'a Slot<(Vec<Item>, Vec<Item>)> {
+        Slot::new()
+    }
+}
+
+impl<T> Collects<T, 2> {
+    pub fn collect<'a>(&self) -> &'a Slot<()> {
+        Slot::new()
+    }
+
+    pub fn partition<'a>(&self) -> &'a Slot<()> {
+        Slot::new()
+    }
+
+    pub fn unzip<'a>(&self) -> &'a Slot<()> {
         Slot::new()
     }
 }

@@ -129,6 +129,8 @@ unsafe impl<L: Level, T: Shape<L::Inner>> Shape<L> for Vec<T> {
         let vector = Vector {
             // SAFETY: the caller gives room for a vector.
             create: |room| unsafe { room.cast::<Self>().write(Vec::new()) },
+            // SAFETY: the caller gives a writable vector.
+            clear: |vector| unsafe { (*vector.cast::<Self>()).clear() },
             // SAFETY: the caller gives a writable vector, and a room with `count` valid elements.
             append: |vector, room, count| unsafe { room.append_to(&mut *vector.cast::<Self>(), count) },
             alignment: align_of::<T>(),

@@ -233,3 +233,35 @@ impl<T: ?Sized + Shape<L>, L> Described<T, L> {
         Self::located(address, Pointer::IS_WRITABLE)
     }
 }
+
+/// The operand of a `?` that leaves a region.
+#[derive(Debug)]
+pub struct Attempt<'a, T>(pub &'a T);
+
+impl<T> Attempt<'_, Option<T>> {
+    #[inline(always)]
+    pub fn fails(&self) -> bool {
+        self.0.is_none()
+    }
+}
+
+impl<T> Slot<Option<T>> {
+    /// What has made such a `?` leave.
+    pub fn failure(&self) -> Option<T> {
+        None
+    }
+}
+
+/// Answers for the other operands of `?`, with which no kernel ever runs.
+pub trait NeverFails<T> {
+    fn fails(&self) -> bool {
+        false
+    }
+
+    fn failure(&self) -> T {
+        never()
+    }
+}
+
+impl<T> NeverFails<T> for Attempt<'_, T> {}
+impl<T> NeverFails<T> for Slot<T> {}

@@ -43,6 +43,8 @@ impl Executable {
         };
         let outcome = execute::run(&self.program, call, &mut on_cpu);
         record.launches += on_cpu.launches;
+        record.threads = record.threads.max(on_cpu.launcher.team.most_at_work());
+        record.add_load(|| call.plan.thread_load(&self.program, 1));
         outcome
     }
 }

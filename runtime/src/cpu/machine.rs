@@ -4,7 +4,7 @@ use offload_jit::target::{Cpu, Switches, TargetInfo};
 use once_cell::sync::OnceCell;
 
 use crate::os;
-use crate::settings::Config;
+use crate::settings::{Config, Occasions};
 
 const DEFAULT_CACHE_BYTES: u32 = 512 << 10;
 
@@ -33,7 +33,10 @@ impl Machine {
         let name = Some(processor.name).filter(|name| !name.is_empty()).unwrap_or_else(|| "CPU".into());
         let cache_bytes =
             processor.second_level_cache_kib.map_or(DEFAULT_CACHE_BYTES, |kib| kib.clamp(128, 2048) << 10);
-        let target = Config::current().limited(TargetInfo::cpu(Cpu { vector_bytes, cache_bytes }, Switches::CPU));
+        let mut target = Config::current().limited(TargetInfo::cpu(Cpu { vector_bytes, cache_bytes }, Switches::CPU));
+        if Config::current().fitting == Occasions::Always {
+            target.switches.chunk_lengths = Switches::CHUNK_LENGTHS_IF_EAGER;
+        }
         Self { name, features, cache_bytes, target }
     }
 }

@@ -37,6 +37,8 @@ struct Board {
     round: AtomicU64,
     /// Those that have been asked for and have not left.
     helpers: AtomicUsize,
+    /// The most that have done items of one job.
+    most_at_work: AtomicUsize,
     float_mode: FloatMode,
 }
 
@@ -45,6 +47,7 @@ struct Job<'a> {
     count: u64,
     lot: u64,
     next: AtomicU64,
+    helpers_at_work: AtomicUsize,
 }
 
 impl Team {
@@ -61,7 +64,7 @@ impl Team {
             return;
         }
         let (seat, board) = self.formed();
-        let job = Job { item, count, lot, next: AtomicU64::new(0) };
+        let job = Job { item, count, lot, next: AtomicU64::new(0), helpers_at_work: AtomicUsize::new(0) };
         // SAFETY: helpers reach the job only under the lock, and `Posting` takes it away before the job is dropped.
         let _posting = Posting::new(board, unsafe { std::mem::transmute::<&Job<'_>, &'static Job<'static>>(&job) });
         let most_helpers = (count.div_ceil(lot) - 1) as usize;
@@ -78,10 +81,15 @@ impl Team {
         }
     }
 
+    /// The most threads that have worked on one job, the caller among them.
+    pub(super) fn most_at_work(&self) -> usize {
+        1 + self.0.get().map_or(0, |(_, board)| board.most_at_work.load(Relaxed))
+    }
+
     fn formed(&self) -> &(Seat, Arc<Board>) {
         self.0.get_or_init(|| {
-            let (job, round, helpers) = Default::default();
-            (Seat::take(), Arc::new(Board { job, round, helpers, float_mode: FloatMode::current() }))
+            let (job, round, helpers, most_at_work) = Default::default();
+            (Seat::take(), Arc::new(Board { job, round, helpers, most_at_work, float_mode: FloatMode::current() }))
         })
     }
 }
@@ -124,7 +132,11 @@ impl Board {
                 return;
             }
             let posted = self.job.read();
-            while posted.is_some_and(|job| job.run_lot().is_continue()) {
+            let mut has_worked = false;
+            while let Some(job) = posted.filter(|job| job.run_lot().is_continue()) {
+                if !std::mem::replace(&mut has_worked, true) {
+                    self.most_at_work.fetch_max(job.helpers_at_work.fetch_add(1, Relaxed) + 1, Relaxed);
+                }
                 if self.leaves_as_one_too_many() {
                     return;
                 }

@@ -39,6 +39,7 @@ impl<'call> Job<'call> {
     /// For a job that has the general kernels: the same call on others, if any should be quicker.
     #[inline(always)]
     pub(crate) fn quicker(&self, patience: Patience, record: &mut Record) -> Option<Box<Self>> {
+        record.add_load(|| self.call.plan.thread_load(&self.executable.program, self.executable.threads_at_once()));
         if let Some(overlapped) = self.overlapped(patience, record) {
             return Some(overlapped);
         }

@@ -3,6 +3,7 @@
 use std::mem::MaybeUninit;
 use std::num::NonZero;
 use std::os::unix::thread::JoinHandleExt;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread::JoinHandle;
 use std::time::Duration;
 use std::{ptr, thread};
@@ -51,4 +52,24 @@ pub(crate) fn permitted_cores() -> Option<usize> {
         thread::available_parallelism().ok()
     };
     with_signals_blocked(|| thread::Builder::new().spawn(count)).ok()?.join().ok()?.map(NonZero::get)
+}
+
+/// Hands out the items in order to up to `threads` threads, of which this is the first, until `work` returns false.
+pub(crate) fn share_out<T: Sync>(items: &[T], threads: usize, work: &(dyn Fn(usize, &T) -> bool + Sync)) {
+    let next = AtomicUsize::new(0);
+    let take_items = |thread: usize| {
+        while let Some(item) = items.get(next.fetch_add(1, Ordering::Relaxed)) {
+            if !work(thread, item) {
+                next.store(items.len(), Ordering::Relaxed);
+            }
+        }
+    };
+    thread::scope(|scope| {
+        for number in 1..threads.min(items.len()) {
+            // If a thread cannot be started, the others do its share.
+            let builder = thread::Builder::new().name("offload-copier".into());
+            let _ = with_signals_blocked(|| builder.spawn_scoped(scope, move || take_items(number)));
+        }
+        take_items(0);
+    });
 }

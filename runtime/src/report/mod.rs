@@ -9,6 +9,8 @@ use std::time::Duration;
 
 use crate::key::{Key, Origin};
 use crate::reason::Reason;
+use crate::settings::Config;
+use offload_jit::program::ThreadLoad;
 pub(crate) use verdict::Verdict;
 
 /// What one call did on its way, whatever came of it.
@@ -21,6 +23,11 @@ pub(crate) struct Record {
     pub(crate) no_variant: Option<Box<Reason>>,
     pub(crate) is_fitted: bool,
     pub(crate) launches: u64,
+    /// Of the CPU: the most that have worked on one launch.
+    pub(crate) threads: usize,
+    /// Estimates, which are made only for the trace: of all launches, and of those that have several points.
+    pub(crate) operations: f64,
+    pub(crate) shared_operations: f64,
     pub(crate) bytes_to_device: u64,
     pub(crate) bytes_to_host: u64,
     pub(crate) analysis: Duration,
@@ -37,6 +44,15 @@ impl Record {
         self.cache = self.cache.max(making.cache);
         self.analysis += making.analysis;
         self.compile += making.compile;
+    }
+
+    #[inline(always)]
+    pub(crate) fn add_load(&mut self, load: impl FnOnce() -> ThreadLoad) {
+        if Config::current().reports_each_call() {
+            let load = load();
+            self.operations += load.shared() + load.alone;
+            self.shared_operations += load.shared();
+        }
     }
 
     pub(crate) fn add_traffic(&mut self, other: &Self) {

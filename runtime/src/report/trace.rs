@@ -37,6 +37,10 @@ struct Line<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     no_variant: Option<String>,
     launches: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    threads: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    parallel_share: Option<f64>,
     bytes_to_device: u64,
     bytes_to_host: u64,
     analysis_ms: f64,
@@ -67,6 +71,8 @@ pub(crate) fn append(path: &Path, site: &Source, record: &Record, outcome: Resul
         fitted: record.is_fitted,
         no_variant: record.no_variant.as_ref().map(|reason| site.explain(reason)),
         launches: record.launches,
+        threads: Some(record.threads).filter(|&threads| threads > 0),
+        parallel_share: Some(record.shared_operations / record.operations).filter(|share| share.is_finite()),
         bytes_to_device: record.bytes_to_device,
         bytes_to_host: record.bytes_to_host,
         analysis_ms: milliseconds(record.analysis),

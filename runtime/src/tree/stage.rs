@@ -70,11 +70,15 @@ impl Stage for Run<'_> {
     }
 
     fn load(&mut self, from: Location, ty: Scalar) -> Result<Const, Reason> {
-        self.shared.load(from, ty)
+        self.shared.load(Location { capture: self.shared.home(from.capture), ..from }, ty)
     }
 
     fn store(&mut self, to: Location, value: Const) -> Result<(), Reason> {
-        self.shared.store(to, value)
+        self.shared.store(Location { capture: self.shared.home(to.capture), ..to }, value)
+    }
+
+    fn swap(&mut self, captures: [CaptureId; 2]) {
+        self.shared.swap(captures);
     }
 
     fn run(&mut self, id: LeafId, is_repeated: bool) -> Result<(), Reason> {
@@ -147,7 +151,7 @@ impl<'a> Run<'a> {
         let job = quicker.as_deref().unwrap_or(&general);
         let driver = executable.gpu.enter()?;
         for (capture, allocation) in captures(&job.executable.program, &job.call.plan.allocations.raw) {
-            self.shared.save(capture, &hull(&allocation.copy_out), Some(&driver))?;
+            self.shared.save(self.shared.home(capture), &hull(&allocation.copy_out), Some(&driver))?;
         }
         self.operations = self.operations.saturating_add(job.call.plan.operations);
         self.findings.has_used_gpu = true;
@@ -160,8 +164,9 @@ impl<'a> Run<'a> {
     fn on_cpu(&mut self, executable: &'static cpu::Executable) -> Result<(), Reason> {
         let call = Prepared::new(&executable.program, &executable.plans, self.data())?;
         for (capture, allocation) in captures(&executable.program, &call.plan.allocations.raw) {
-            self.shared.fetch(capture, allocation.bytes.start as usize..allocation.bytes.end as usize)?;
-            self.shared.save(capture, &hull(&allocation.copy_out), None)?;
+            self.shared
+                .fetch(self.shared.home(capture), allocation.bytes.start as usize..allocation.bytes.end as usize)?;
+            self.shared.save(self.shared.home(capture), &hull(&allocation.copy_out), None)?;
         }
         self.operations = self.operations.saturating_add(call.plan.operations);
         executable.run(&call, call.plan.operations, self.record)

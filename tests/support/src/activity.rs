@@ -38,6 +38,8 @@ pub struct Call {
     pub fitted: bool,
     pub no_variant: Option<String>,
     pub launches: u64,
+    pub threads: u64,
+    pub parallel_share: f64,
     pub bytes_to_device: u64,
     pub bytes_to_host: u64,
     pub analysis_ms: f64,

@@ -6,7 +6,7 @@ use super::{Lowerer, Result};
 use crate::decline::Decline;
 use crate::input::{Kind, Record, Slot, Type};
 use crate::ir::{Const, Op, Scalar};
-use offload_descriptor::{BinaryOp, Expr, ExprKind, Literal, Role, SlotId};
+use offload_descriptor::{BinaryOp, Expr, ExprKind, Literal, OuterId, Role, SlotId};
 
 impl Lowerer<'_> {
     pub fn value(&mut self, expr: &Expr) -> Result<Value> {
@@ -131,14 +131,9 @@ impl Lowerer<'_> {
             }
             ExprKind::Match(subject, arms) => self.choose(subject, arms)?,
             ExprKind::Try(option, exit) => {
-                let (option, exit) = (Place::Fixed(self.value(option)?), self.exit_named(*exit)?);
-                if self.kind(&option)? != Some(Kind::Option) {
-                    return self.unsupported("`?` on anything but an `Option`");
-                }
-                let is_some = self.tag(&option)?;
-                let payload = |this: &mut Self| this.field(option, PAYLOAD).and_then(|payload| this.read(&payload));
-                self.branch(&is_some, payload, |this| this.leave(exit, Value::none()))?
+                self.or_else(option, |this| this.leave(this.exit_named(*exit)?, Value::none()))?
             }
+            ExprKind::OrElse(option, otherwise) => self.or_else(option, |this| this.value(otherwise))?,
             ExprKind::For { pattern, iterable, body, independence } => {
                 self.for_loop(pattern, iterable, body, *independence).map(|()| Value::UNIT)?
             }
@@ -286,6 +281,22 @@ impl Lowerer<'_> {
         self.compound_assignment(place, op, value)
     }
 
+    fn or_else(&mut self, option: &Expr, otherwise: impl FnOnce(&mut Self) -> Result<Value>) -> Result<Value> {
+        let option = Place::Fixed(self.value(option)?);
+        if self.kind(&option)? != Some(Kind::Option) {
+            return self.unsupported("`?` on anything but an `Option`");
+        }
+        let is_some = self.tag(&option)?;
+        let payload = |this: &mut Self| this.field(option, PAYLOAD).and_then(|payload| this.read(&payload));
+        self.branch(&is_some, payload, otherwise)
+    }
+
+    /// Sets the flag that says that an output has a value, if it has one.
+    pub(super) fn note_assignment(&mut self, outer: OuterId) -> Result<()> {
+        let Role::Output { written: Some(flag) } = self.source().0.outers[outer].role else { return Ok(()) };
+        self.outer(flag).and_then(|flag| self.assign(&flag, truth(true).into()))
+    }
+
     fn assignment(&mut self, target: &Expr, value: Value) -> Result<()> {
         match &target.kind {
             ExprKind::Discard => return Ok(()),
@@ -300,11 +311,7 @@ impl Lowerer<'_> {
                 self.refuse_hidden_coercion(&value)?;
                 self.frame.locals[local] = Some(self.place_like(&value, &self.source().0.locals[local])?);
             }
-            &ExprKind::Outer(outer) => {
-                if let Role::Output { written: Some(flag) } = self.source().0.outers[outer].role {
-                    self.outer(flag).and_then(|flag| self.assign(&flag, truth(true).into()))?;
-                }
-            }
+            &ExprKind::Outer(outer) => self.note_assignment(outer)?,
             _ => {}
         }
         let place = self.place_for(target, true)?;

@@ -142,11 +142,18 @@ impl<'a> Lowerer<'a> {
     fn whole(&mut self) -> Result<()> {
         let syntax = &self.input.region;
         self.prepare_outers()?;
-        let value = self.value(&syntax.code.body)?;
-        if let Some(result) = syntax.result {
-            let place = self.outer(result)?;
-            self.assign(&place, value)?;
-        }
+        let body = |this: &mut Self| {
+            let value = this.value(&syntax.code.body)?;
+            if let Some(result) = syntax.result {
+                this.note_assignment(result)?;
+                this.outer(result).and_then(|place| this.assign(&place, value))?;
+            }
+            Ok(value::Value::UNIT)
+        };
+        match syntax.way_out {
+            Some(way_out) => self.exit(Some(way_out), |this, _| body(this))?,
+            None => body(self)?,
+        };
         self.finish_vectors()?;
         self.finish_owners()?;
         self.finish_matrices()?;

@@ -239,7 +239,7 @@ impl Lowerer<'_> {
         })
     }
 
-    pub(super) fn field(&mut self, base: Place, name: &str) -> Result<Place> {
+    pub fn field(&mut self, base: Place, name: &str) -> Result<Place> {
         match (self.optional_field(base.clone(), name)?, self.kind(&base)?) {
             (Some(field), _) => Ok(field),
             (None, Some(Kind::Struct(nominal))) if !self.input.nominals[nominal].is_complete => {

@@ -8,12 +8,12 @@ use super::{Lowerer, Nest, Result};
 use crate::capture::{Path, Step, View};
 use crate::input::{Grid, Pointer, Type};
 use crate::ir::{CheckKind, Op, Scalar, Storage, VarId};
-use crate::lower::library::iter::{Iter, Length};
+use crate::lower::library::iter::{Iter, Length, Yield};
 
 /// More than any machine has. Asking for so much panics or aborts, even if the `Vec` is never used.
 const TOO_MANY_BYTES: u64 = 1 << 46;
 
-/// The elements that the one `push` of a `Vec` adds.
+/// The elements that the one `push` of a `Vec` adds, or that `retain` keeps.
 #[derive(Clone, Debug)]
 pub struct Growth {
     elements: Memory,
@@ -21,7 +21,18 @@ pub struct Growth {
     counter: Option<VarId>,
     /// The item of the outermost loop that pushes.
     during: Option<Number>,
+    /// They take the place of the old elements.
+    is_all: bool,
 }
+
+/// A `Vec` that gets elements one after another.
+struct Packing {
+    capacity: Number,
+    counter: VarId,
+    elements: Option<Memory>,
+}
+
+type AddTo<'b, This> = &'b mut dyn FnMut(&mut This, usize, Value) -> Result<()>;
 
 fn vector(elements: Place) -> Value {
     Value::Pointer(Pointer::Vec, elements.into())
@@ -113,17 +124,65 @@ impl Lowerer<'_> {
             self.check_end(iter, &length)?;
             return Ok(vector);
         }
+        let mut packed = self.packing(iter)?;
+        self.drive(iter, &mut |this, item| this.pack(&mut packed, item))?;
+        self.packed_vector(packed)
+    }
+
+    /// A pair of `Vec`s. `share_out` is given each item, and what adds an element to the first or the second.
+    pub fn collect_two(
+        &mut self,
+        iter: &Iter,
+        share_out: &mut dyn FnMut(&mut Self, Value, AddTo<'_, Self>) -> Result<()>,
+    ) -> Result<Value> {
+        let mut both = [self.packing(iter)?, self.packing(iter)?];
+        self.drive(iter, &mut |this, item| {
+            share_out(this, item, &mut |this, which, element| this.pack(&mut both[which], element))
+        })?;
+        let [first, second] = both;
+        Ok(Value::tuple([self.packed_vector(first)?, self.packed_vector(second)?]))
+    }
+
+    fn packing(&mut self, iter: &Iter) -> Result<Packing> {
         let Some(most) = self.most_items(iter)? else {
             return self.unsupported("collecting an unknown number of items");
         };
-        let (capacity, counter, mut elements) = (self.capacity(&most)?, self.new_variable("count", &size(0)), None);
-        self.drive(iter, &mut |this, item| {
-            let at = this.update(counter, Op::Add, &size(1));
-            this.put(&mut elements, &capacity, &at, item)
-        })?;
+        Ok(Packing { capacity: self.capacity(&most)?, counter: self.new_variable("count", &size(0)), elements: None })
+    }
+
+    fn pack(&mut self, packing: &mut Packing, element: Value) -> Result<()> {
+        let at = self.update(packing.counter, Op::Add, &size(1));
+        self.put(&mut packing.elements, &packing.capacity, &at, element)
+    }
+
+    fn packed_vector(&mut self, Packing { capacity, counter, elements }: Packing) -> Result<Value> {
         let length = self.get(counter);
         self.invariants.note_upper_bound(&length, capacity);
         self.first_of(elements, Some(length))
+    }
+
+    /// The elements that are kept go to a buffer of their own.
+    pub fn retain(&mut self, holder: HolderId, predicate: Value) -> Result<()> {
+        let (old, own) = (self.content(holder)?, self.holders[holder].clone());
+        if own.depth != self.nest.len() || own.growth.is_some() || own.is_swapped {
+            return self.unsupported("`retain` in a loop or a branch, or on a `Vec` that is pushed to or swapped");
+        }
+        let elements = self.dereferenced(old.clone())?;
+        let kept = Iter::Filter(Iter::Elements(elements.clone(), Yield::Value).into(), predicate);
+        let Some(path) = own.path else {
+            if self.reservation(&old)?.is_some() {
+                return self.unsupported("`retain` on a `Vec` that `with_capacity` made");
+            }
+            self.holders[holder].held.content = Place::Fixed(self.collect(&kept)?);
+            return Ok(());
+        };
+        let mut packed = self.packing(&kept)?;
+        let room = self.room_of_the_callers(holder, &path, packed.capacity.clone(), true)?;
+        packed.elements = Some(room.clone());
+        self.drive(&kept, &mut |this, item| this.pack(&mut packed, item))?;
+        self.holders[holder].growth =
+            Some(Growth { elements: room, counter: Some(packed.counter), during: None, is_all: true });
+        Ok(())
     }
 
     /// A copy of a slice, a table of rows or a grid.
@@ -282,7 +341,7 @@ impl Lowerer<'_> {
             return self.unsupported("a `push` that may be skipped, to a `Vec` made in a loop");
         }
         let (counter, capacity) = ((!is_regular).then(|| self.counter_from_the_start()), self.capacity(&capacity)?);
-        let growth = Growth { elements: self.room_to_grow(holder, &value, capacity)?, counter, during };
+        let growth = Growth { elements: self.room_to_grow(holder, &value, capacity)?, counter, during, is_all: false };
         let at = growth.counter.map_or(position, |counter| self.update(counter, Op::Add, &size(1)));
         self.store(&self.element_in(growth.elements.clone(), &at), value)?;
         self.holders[holder].growth = Some(growth);
@@ -301,13 +360,30 @@ impl Lowerer<'_> {
             elements.reserved = reserved(&self.holders[holder].held.content).cloned();
             return Ok(elements);
         };
+        self.room_of_the_callers(holder, &path, capacity, false)
+    }
+
+    /// For elements that the commit gives to a `Vec` outside the region.
+    fn room_of_the_callers(
+        &mut self,
+        holder: HolderId,
+        path: &Path,
+        capacity: Number,
+        drops_old: bool,
+    ) -> Result<Memory> {
         match self.pointee(self.holders[holder].held.content.clone())? {
-            Some((Pointer::Vec, Place::Memory(old))) if self.is_direct(&old, &path) => {
+            Some((Pointer::Vec, Place::Memory(old))) if self.is_direct(&old, path) => {
                 self.require_sized(old.element_type())?;
-                Ok(self.captured(&old.name, &path, View::Appended { count: None }, old.element_type(), &[capacity]))
+                Ok(self.captured(
+                    &old.name,
+                    path,
+                    View::Appended { count: None, drops_old },
+                    old.element_type(),
+                    &[capacity],
+                ))
             }
             Some((_, opaque @ Place::Opaque(..))) => self.unusable(&opaque),
-            _ => self.unsupported("pushing anything but plain data"),
+            _ => self.unsupported("changing the length of a `Vec` of anything but plain data"),
         }
     }
 
@@ -319,7 +395,7 @@ impl Lowerer<'_> {
     /// What a `Vec` made in the region holds once its loop of pushes has ended.
     pub(super) fn grown(&mut self, holder: HolderId, growth: &Growth) -> Result<Place> {
         let is_pushing = |nest: &Nest| matches!(nest, Nest::Counted(_, item) if Some(item) == growth.during.as_ref());
-        if self.holders[holder].path.is_some() || self.nest.iter().any(is_pushing) {
+        if (self.holders[holder].path.is_some() && !growth.is_all) || self.nest.iter().any(is_pushing) {
             return self.unsupported("using a `Vec` that the region is still pushing to");
         }
         let length = growth.counter.map(|counter| self.get(counter));
@@ -336,8 +412,10 @@ impl Lowerer<'_> {
                 && let Storage::Capture(capture) = self.region.buffers[elements.buffer].storage
             {
                 let count = self.get(counter);
-                self.captures[capture].view =
-                    View::Appended { count: Some(self.counted(&elements.name, &path, &count)?) };
+                let counted = self.counted(&elements.name, &path, &count)?;
+                if let View::Appended { count, .. } = &mut self.captures[capture].view {
+                    *count = Some(counted);
+                }
             }
         }
         Ok(())

@@ -59,6 +59,13 @@ impl Lowerer<'_> {
             let Some(holder) = self.vector_holder(&receiver) else { return self.dereferenced(receiver).map(|_| None) };
             return self.value(value).and_then(|value| self.push(holder, value)).map(|()| Some(Value::UNIT));
         }
+        if let ("retain", [predicate]) = (name, &method.args[..]) {
+            let Some(holder) = self.vector_holder(&receiver) else { return self.dereferenced(receiver).map(|_| None) };
+            return self
+                .value(predicate)
+                .and_then(|predicate| self.retain(holder, predicate))
+                .map(|()| Some(Value::UNIT));
+        }
         let mut subject = self.dereferenced(receiver.clone())?;
         // `min` and `max` of references give one of the references.
         let is_of_references =

@@ -1,8 +1,5 @@
 //! Runs the pieces of a launch. Each lane has a thread and a stream, so one's copies overlap another's kernel.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread;
-
 use offload_descriptor::IndexVec;
 use offload_jit::Program;
 use offload_jit::program::{KernelId, MemoryId, Values};
@@ -14,7 +11,7 @@ use crate::cuda::execute::{FLAG_BYTES, check_flag};
 use crate::driver::{DevicePtr, FunctionHandle};
 use crate::execute::{Args, Supplied};
 use crate::gpu::{Current, Gpu};
-use crate::os::threads;
+use crate::os::threads::share_out;
 use crate::reason::Reason;
 use crate::report::Record;
 
@@ -89,24 +86,4 @@ impl Course<'_> {
         }
         Ok(())
     }
-}
-
-/// Hands out the items in order to up to `threads` threads, of which this is the first, until `work` returns false.
-pub(super) fn share_out<T: Sync>(items: &[T], threads: usize, work: &(dyn Fn(usize, &T) -> bool + Sync)) {
-    let next = AtomicUsize::new(0);
-    let take_items = |thread: usize| {
-        while let Some(item) = items.get(next.fetch_add(1, Ordering::Relaxed)) {
-            if !work(thread, item) {
-                next.store(items.len(), Ordering::Relaxed);
-            }
-        }
-    };
-    thread::scope(|scope| {
-        for number in 1..threads.min(items.len()) {
-            // If a thread cannot be started, the others do its share.
-            let builder = thread::Builder::new().name("offload-copier".into());
-            let _ = threads::with_signals_blocked(|| builder.spawn_scoped(scope, move || take_items(number)));
-        }
-        take_items(0);
-    });
 }

@@ -5,13 +5,14 @@ use offload_jit::Scalar;
 use offload_jit::program::{Action, Command, Launch, Memory, MemoryId, Rows};
 
 use super::images::Image;
-use super::lanes::{self, Course};
+use super::lanes::Course;
 use super::pieces;
 use crate::bind::Writes;
 use crate::cuda::Job;
 use crate::cuda::execute::{OnGpu, replay_overwrites};
 use crate::execute::{self, Transaction};
 use crate::gpu::{Current, LANES};
+use crate::os::threads::share_out;
 use crate::plan::Device;
 use crate::prepared::hull;
 use crate::reason::Reason;
@@ -101,7 +102,7 @@ impl Transaction for Windowed<'_, '_> {
         // SAFETY: the caller's promise is passed on.
         unsafe { self.on_gpu.keep() };
         for image in self.images.iter().flatten() {
-            lanes::share_out(&image.parts_to_commit(), LANES, &|_, part| {
+            share_out(&image.parts_to_commit(), LANES, &|_, part| {
                 // SAFETY: each part is handed out once, and `check_values` has passed.
                 unsafe { image.commit(part) };
                 true

@@ -1,10 +1,10 @@
 //! The methods that end a chain. Each is a loop that updates a variable, in the form of a reduction where it can be.
 
 use super::{Iter, Length};
-use crate::input::{Pointer, Type};
-use crate::ir::{Const, Op, Scalar};
+use crate::input::{Kind, Pointer, Record, Type};
+use crate::ir::{Const, Inst, Op, Scalar};
 use crate::lower::language::emit::{integer, size, truth};
-use crate::lower::language::value::{Number, Place, Value};
+use crate::lower::language::value::{Number, PAYLOAD, Place, Value};
 use crate::lower::language::{Lowerer, Nest, Result};
 
 /// Gives what is kept of the item so far and the next one.
@@ -24,6 +24,29 @@ impl<'a> Lowerer<'a> {
                 self.drive(iter, &mut |this, item| this.call(function, vec![item]).map(drop)).map(|()| Value::UNIT)?
             }
             ("collect", [], Some(ty)) if self.is_vector(ty) => self.collect(iter)?,
+            ("partition", [predicate], Some(ty)) => {
+                let Some([holds_references, _]) = self.two_vectors(ty) else { return Ok(None) };
+                self.collect_two(iter, &mut |this, item, put| {
+                    let is_first = this.holds(predicate, item.clone().borrowed())?;
+                    let item = this.as_element(item, holds_references)?;
+                    let (mut then, mut otherwise) = (Vec::new(), Vec::new());
+                    for (which, code) in [&mut then, &mut otherwise].into_iter().enumerate() {
+                        *code = this.nested(Nest::Conditional, |this| put(this, which, item.clone()))?.0;
+                    }
+                    this.append(vec![Inst::If { condition: is_first.operand, then, otherwise }]);
+                    Ok(())
+                })?
+            }
+            ("unzip", [], Some(ty)) => {
+                let Some(hold_references) = self.two_vectors(ty) else { return Ok(None) };
+                self.collect_two(iter, &mut |this, pair, put| {
+                    (0..2).try_for_each(|which| {
+                        let part = this.field(Place::Fixed(pair.clone()), &which.to_string())?;
+                        let part = this.read(&part).and_then(|part| this.as_element(part, hold_references[which]))?;
+                        put(this, which, part)
+                    })
+                })?
+            }
             ("len", [], _) => match self.iter_length(iter)? {
                 Length::Exact(length) => length.into(),
                 _ => return Ok(None),
@@ -75,6 +98,29 @@ impl<'a> Lowerer<'a> {
         match ty {
             Type::Pointer(kind, _) => *kind == Pointer::Vec,
             other => self.is_struct_from(other, "alloc::vec::Vec<"),
+        }
+    }
+
+    /// If the slot names a pair of `Vec`s: whether the elements of each are references.
+    fn two_vectors(&self, ty: &Type) -> Option<[bool; 2]> {
+        const VECTOR: &str = "alloc::vec::Vec<";
+        let Type::Record(Record { kind: Kind::Struct(nominal), .. }) = ty else { return None };
+        let first = self.nominal(*nominal).name.strip_prefix('(')?.strip_prefix(VECTOR)?;
+        let mut depth = 1;
+        let end = first.find(|mark| {
+            depth += i32::from(mark == '<') - i32::from(mark == '>');
+            depth == 0
+        })?;
+        let second = first[end..].strip_prefix(">, ")?.strip_prefix(VECTOR)?;
+        Some([first, second].map(|element| element.starts_with('&')))
+    }
+
+    /// A `Vec` of values can be extended by references to them.
+    fn as_element(&mut self, item: Value, holds_references: bool) -> Result<Value> {
+        if matches!(item, Value::Pointer(Pointer::Shared, _)) && !holds_references {
+            self.copied(item)
+        } else {
+            Ok(item)
         }
     }
 
@@ -160,24 +206,15 @@ impl<'a> Lowerer<'a> {
     }
 
     fn by_key(&mut self, iter: &Iter, key: &Value, is_minimum: bool) -> Result<Value> {
-        let key_of = |this: &mut Self, item: &Value| {
-            let (code, key, false) = this.with_effects(|this| this.call(key, vec![item.clone().borrowed()]))? else {
-                return this.unsupported("a key function with side effects");
-            };
-            this.append(code);
-            key.map_or_else(|| this.panic(), Ok)
+        let part = |this: &mut Self, pair: &Value, name: &str| {
+            this.field(Place::Fixed(pair.clone()), name).and_then(|part| this.read(&part))
         };
-        let best = self.reduce(iter, &mut |this, kept, item| {
-            let (own, other) = (key_of(this, &kept)?, key_of(this, &item)?);
+        let best = self.reduce(&Iter::Keyed(iter.clone().into(), key.clone()), &mut |this, kept, item| {
+            let (own, other) = (part(this, &kept, "0")?, part(this, &item, "0")?);
             this.less(other, own).and_then(|is_greater| this.keep(is_minimum, &is_greater, kept, item))
         })?;
-        // A lone item has its key worked out too.
-        self.by_option(
-            &Place::Fixed(best.clone()),
-            |this, item| key_of(this, &item).map(|_| Value::UNIT),
-            |_| Ok(Value::UNIT),
-        )?;
-        Ok(best)
+        let (is_some, pair) = (self.tag(&Place::Fixed(best.clone()))?, part(self, &best, PAYLOAD)?);
+        Ok(Value::option(is_some, part(self, &pair, "1")?))
     }
 
     fn extreme_item(&mut self, iter: &Iter, op: Op) -> Result<Value> {

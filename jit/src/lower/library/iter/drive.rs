@@ -3,7 +3,7 @@
 use super::{Iter, Length};
 use crate::input::Kind;
 use crate::ir::Op;
-use crate::lower::language::emit::size;
+use crate::lower::language::emit::{size, truth};
 use crate::lower::language::value::{Number, Place, Value};
 use crate::lower::language::{Lowerer, Nest, Result};
 
@@ -42,6 +42,26 @@ impl<'a> Lowerer<'a> {
                 let goes_on = this.holds(predicate, item.clone().borrowed())?;
                 this.leave_unless(&goes_on, end).and_then(|()| sink(this, item))
             }),
+            Iter::SkipWhile(inner, predicate) => {
+                let has_started = self.new_variable("has_started", &truth(false));
+                self.drive(inner, &mut |this, item| {
+                    let is_waiting = this.get(has_started);
+                    let is_waiting = this.not(&is_waiting);
+                    this.when(&is_waiting, |this| {
+                        let is_skipped = this.holds(predicate, item.clone().borrowed())?;
+                        let starts = this.not(&is_skipped);
+                        this.set(has_started, &starts);
+                        Ok(())
+                    })?;
+                    let is_kept = this.get(has_started);
+                    this.when(&is_kept, |this| sink(this, item))
+                })
+            }
+            Iter::Keyed(inner, function) => self.drive(inner, &mut |this, item| {
+                let key = this.call(function, vec![item.clone().borrowed()])?;
+                sink(this, Value::tuple([key, item]))
+            }),
+            Iter::Scan(inner, function, start) => self.scan(inner, (function, start.as_ref()), sink),
             Iter::Flatten(inner) => self.drive(inner, &mut |this, item| match item {
                 Value::Record(Kind::Option, _) => {
                     let some = |this: &mut Self, payload| sink(this, payload).map(|()| Value::UNIT);
@@ -67,6 +87,20 @@ impl<'a> Lowerer<'a> {
                 Length::Unknown => self.drive_counting(iter, sink),
             },
         }
+    }
+
+    fn scan(&mut self, iter: &Iter, (function, start): (&Value, Option<&Value>), sink: Sink<'_, 'a>) -> Result<()> {
+        let mut state = None;
+        if let Some(start) = start {
+            let place = self.place_like(start, "state")?;
+            self.assign(&place, start.clone())?;
+            state = Some(Value::reference(place, true));
+        }
+        self.drive_until(iter, &mut |this, item, end| {
+            let next = this.call(function, state.iter().cloned().chain([item]).collect())?;
+            let next = this.by_option(&Place::Fixed(next), |_, next| Ok(next), |this| this.leave(end, Value::UNIT))?;
+            sink(this, next)
+        })
     }
 
     /// Lowers one of several copies of a loop's body.

@@ -46,6 +46,11 @@ pub enum Iter {
     StepBy(Rc<Iter>, Number),
     Filter(Rc<Iter>, Value),
     TakeWhile(Rc<Iter>, Value),
+    SkipWhile(Rc<Iter>, Value),
+    /// Each item comes after what the function makes of a reference to it. It is only ever driven.
+    Keyed(Rc<Iter>, Value),
+    /// With the function, and the first value of its state. `map_while` has none.
+    Scan(Rc<Iter>, Value, Option<Value>),
     /// Of items that are iterators, containers or `Option`s.
     Flatten(Rc<Iter>),
     Chain(Rc<Iter>, Rc<Iter>),
@@ -102,6 +107,9 @@ impl Iter {
             | Self::StepBy(only, _)
             | Self::Filter(only, _)
             | Self::TakeWhile(only, _)
+            | Self::Keyed(only, _)
+            | Self::SkipWhile(only, _)
+            | Self::Scan(only, ..)
             | Self::Flatten(only) => vec![only],
         }
     }
@@ -182,7 +190,13 @@ impl Lowerer<'_> {
                     (_, other) => return Ok(other),
                 }
             }
-            Iter::Filter(..) | Iter::TakeWhile(..) | Iter::Flatten(_) | Iter::Chain(..) => return Ok(Length::Unknown),
+            Iter::Filter(..)
+            | Iter::TakeWhile(..)
+            | Iter::SkipWhile(..)
+            | Iter::Keyed(..)
+            | Iter::Scan(..)
+            | Iter::Flatten(_)
+            | Iter::Chain(..) => return Ok(Length::Unknown),
         }))
     }
 
@@ -268,7 +282,13 @@ impl Lowerer<'_> {
                 }
                 _ => return self.unsupported("reversing this iterator"),
             },
-            Iter::Filter(..) | Iter::TakeWhile(..) | Iter::Flatten(_) | Iter::Chain(..) => {
+            Iter::Filter(..)
+            | Iter::TakeWhile(..)
+            | Iter::SkipWhile(..)
+            | Iter::Keyed(..)
+            | Iter::Scan(..)
+            | Iter::Flatten(_)
+            | Iter::Chain(..) => {
                 return self.unsupported("this use of an iterator whose length depends on data");
             }
         })
