@@ -177,7 +177,9 @@ impl Search<'_> {
     fn is_exact_sum(&self, statement: StmtId, array: ArrayId) -> bool {
         let scop = self.scop;
         let updates = scop.statements[statement].updates.iter().filter(|update| update.op == Op::Add);
-        let sums = updates.filter(|update| scop.array_of(&scop.references[&update.store]) == array).count();
+        let sums = updates
+            .filter(|update| scop.references.get(&update.store).is_some_and(|store| scop.array_of(store) == array))
+            .count();
         scop.region.arrays[array].ty.is_float()
             && !scop.region.options.reassociate
             && scop.references_by_array(&[statement]).get(&array).is_some_and(|all| all.len() == 2 * sums)

@@ -17,6 +17,8 @@ pub struct TypedRegion {
     pub region: Region,
     /// The region's own, and then those of each function.
     pub outers: IndexVec<OuterId, Type>,
+    /// The outers that are constant numbers.
+    pub constants: Vec<(OuterId, Const)>,
     pub slots: IndexVec<SlotId, Slot>,
     pub functions: IndexVec<FunctionId, Function>,
     pub nominals: IndexVec<NominalId, Nominal>,

@@ -10,11 +10,15 @@ use crate::kir::Naming;
 use crate::model::Model;
 use crate::program::Program;
 use crate::scop::Scop;
+use crate::symbolic::Tables;
 use crate::target::{Switches, TargetInfo};
 use crate::{assemble, build, collectives, emit, explain, host, induction, mapped, passes, symbolic};
 
 /// Of isl's operations, for each of two stages. A million take up to a second.
 const MODEL_LIMIT: u64 = 1_500_000;
+
+/// How many loops of each nest are in the model, at the second try and at the third.
+const COARSE_DEPTHS: [usize; 2] = [3, 1];
 
 /// The rewrites that no target has a say in. They come before a region is cut into leaves.
 pub fn prepare(region: &mut Region) -> Result<()> {
@@ -41,23 +45,47 @@ pub fn compile(
     dumps: &mut Dumps<'_>,
 ) -> Result<Program> {
     let mut switches = target.switches;
-    if target.fit.as_ref().is_some_and(|fit| fit.is_eager) {
-        switches.chunk_lengths = Switches::CHUNK_LENGTHS_IF_EAGER;
+    if let Some(fit) = &target.fit {
+        switches.chunk_lengths =
+            if fit.is_eager { Switches::CHUNK_LENGTHS_IF_EAGER } else { Switches::CHUNK_LENGTHS_IF_FITTED };
     }
     let has_guessed = switches.expands_collectives && collectives::expand(&mut region, &switches, interrupt)?;
     dumps.add("0.1-expanded.txt", || Ok(region.to_string()))?;
     verify(&region, "the expansion of collectives")?;
-    Ok(Program { checks_a_guess: has_guessed, ..from_the_region(region, target, interrupt, dumps)? })
+    Ok(Program { checks_a_guess: has_guessed, ..as_finely_as_possible(region, target, interrupt, dumps)? })
 }
 
-fn from_the_region(
+/// What is too much for isl is tried again with only its outer loops in the model.
+fn as_finely_as_possible(
     mut region: Region,
     target: &TargetInfo,
     interrupt: &Interrupt,
     dumps: &mut Dumps<'_>,
 ) -> Result<Program> {
-    let isl = Isl::new(interrupt)?;
     let tables = symbolic::analyse(&mut region, target.fit.as_ref(), interrupt)?;
+    let deepest = tables.contexts.iter().map(|context| context.counters.len()).max().unwrap_or(0);
+    // A coarse fitted program would be slower than the general one.
+    let mut coarser = COARSE_DEPTHS.into_iter().filter(|&depth| depth < deepest && target.fit.is_none());
+    let mut most_scheduled_loops = None;
+    loop {
+        let tables = Tables { most_scheduled_loops, ..tables.clone() };
+        let outcome = from_the_region(region.clone(), tables, target, interrupt, dumps);
+        most_scheduled_loops = coarser.next();
+        let is_too_complex = matches!(outcome, Err(Decline { cause: Cause::TooComplex, .. }));
+        if !is_too_complex || most_scheduled_loops.is_none() || interrupt.check().is_err() {
+            return outcome;
+        }
+    }
+}
+
+fn from_the_region(
+    region: Region,
+    tables: Tables,
+    target: &TargetInfo,
+    interrupt: &Interrupt,
+    dumps: &mut Dumps<'_>,
+) -> Result<Program> {
+    let isl = Isl::new(interrupt)?;
     let scop = isl.limited(MODEL_LIMIT, || Scop::new(&isl, region, tables, &target.switches))?;
     dumps.add("1-scop.txt", || dump::scop(&scop))?;
     let mut model = isl.limited(MODEL_LIMIT, || Model::new(scop, &target.switches))?;

@@ -103,6 +103,8 @@ pub struct Switches {
     pub guesses: bool,
     /// How many iterations a thread of a scan takes, and then how many summaries at each further level. Zeros fill the list.
     pub chunk_lengths: [u32; 3],
+    /// Give each iteration of a filter a thread, which finds its count from a mask of bits.
+    pub counts_in_masks: bool,
     /// Into how many parts a scatter's array is cut, with a thread for each. Zero where there are far too many threads for that.
     pub scatter_parts: u32,
 }
@@ -110,6 +112,8 @@ pub struct Switches {
 impl Switches {
     /// For small calls that are to be treated as large ones.
     pub const CHUNK_LENGTHS_IF_EAGER: [u32; 3] = [4, 3, 2];
+    /// A large call has threads enough with long chunks, whose summaries take less memory.
+    pub(crate) const CHUNK_LENGTHS_IF_FITTED: [u32; 3] = [128, 128, 64];
 
     pub const GPU: Self = Self {
         // A GPU's driver sets the frame aside for every thread that could run at once.
@@ -124,12 +128,19 @@ impl Switches {
         expands_collectives: true,
         guesses: true,
         chunk_lengths: [32, 128, 128],
+        counts_in_masks: true,
         scatter_parts: 0,
     };
 
     /// A thread of a CPU has a large stack.
-    pub const CPU: Self =
-        Self { frame_bytes: i128::MAX, echo_stores: false, chunk_lengths: [8192, 0, 0], scatter_parts: 4, ..Self::GPU };
+    pub const CPU: Self = Self {
+        frame_bytes: i128::MAX,
+        echo_stores: false,
+        chunk_lengths: [8192, 0, 0],
+        counts_in_masks: false,
+        scatter_parts: 4,
+        ..Self::GPU
+    };
 
     /// Only what PPCG does by default, as a baseline for benchmarks.
     pub const PPCG: Self = Self {

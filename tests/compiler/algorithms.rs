@@ -33,7 +33,8 @@ struct Data {
 
 impl Data {
     fn new(n: usize) -> Self {
-        let (x, y, keys, numbers) = (floats(n), floats(n + 1)[1..].to_vec(), integers(n, n as u32), integers(n, 9));
+        let (x, y, keys, numbers) =
+            (floats(n), (0..n).map(|at| (at % 7) as f32).collect(), integers(n, n as u32), integers(n, 9));
         let starts = (0..n / 20).map(|part| 20 * part + part % 7).collect();
         Self { x, y, keys, numbers, starts, halves: vec![n / 2, n / 3], best: 0.0, count: 0 }
     }
@@ -428,4 +429,83 @@ fn under_auto_a_sequential_sum_stays_off_the_gpu() {
     });
     assert!(run.calls.iter().all(|call| !call.reason().contains("bug")), "{:#?}", run.calls);
     with_counters(|| assert!(run.launches.iter().all(|launch| launch.longest_thread < 60_000), "{:?}", run.launches));
+}
+
+#[test]
+fn a_nest_that_is_too_much_for_isl_keeps_its_outer_loops_parallel() {
+    let run = crate::dumped(|| {
+        let (n, m, few) = (40, 3, std::hint::black_box(2));
+        let (weights, mut sums) = (floats(n * m * 16), vec![[[0.0_f32; 2]; 2]; n * m]);
+        compare!([sums] {
+            for a in 0..n {
+                for b in 0..m {
+                    for c in 0..few.min(b + 1) {
+                        for d in 0..few {
+                            for e in 0..few {
+                                for f in 0..few {
+                                    let mut first = [[0.0; 2]; 2];
+                                    for (i, j) in (0..few).flat_map(|i| (0..few).map(move |j| (i, j))) {
+                                        first[i][j] += weights[((((a * m + b - c) * few + d) * few + e) * few + i) * few + j];
+                                    }
+                                    for g in 0..few {
+                                        let mut second = [[0.0; 2]; 2];
+                                        for i in 0..few {
+                                            for j in 0..few {
+                                                for k in 0..few {
+                                                    second[i][j] += first[i][k] * weights[((f * few + g) * few + k) * few + j];
+                                                }
+                                            }
+                                        }
+                                        for i in 0..few {
+                                            for j in 0..few {
+                                                sums[a * m + b][i][j] += second[i][j];
+                                            }
+                                        }
+                                    }
+                                }
+                            }
+                        }
+                    }
+                }
+            }
+        })
+        .unwrap();
+    });
+    run.assert_parallel();
+    run.assert_lacks("scop.txt", "[a, b, c, d");
+}
+
+#[test]
+fn a_loop_over_a_named_constant_stays_inside_its_statement() {
+    const LANES: usize = 8;
+    let run = crate::dumped(|| {
+        let (x, mut y) = (floats(800), vec![0.0; 100]);
+        compare!([y] {
+            for i in 0..y.len() {
+                for lane in 0..LANES {
+                    y[i] += x[i * LANES + lane];
+                }
+            }
+        })
+        .unwrap();
+    });
+    run.assert_lacks("scop.txt", "[i, lane]");
+    run.assert_lacks("scop.txt", "LANES");
+}
+
+#[test]
+#[allow(non_snake_case, reason = "the spelling is under test")]
+fn a_variable_in_capitals_is_no_constant() {
+    let run = on_cuda(|| {
+        for STEP in 1..3 {
+            let mut y = vec![0; 100];
+            compare!([y] {
+                for i in 0..y.len() {
+                    y[i] = i * STEP;
+                }
+            })
+            .unwrap();
+        }
+    });
+    run.assert_parallel();
 }

@@ -7,6 +7,7 @@ mod best;
 mod chunks;
 mod crossings;
 mod cursors;
+mod masks;
 mod recurrences;
 mod scans;
 mod scatters;

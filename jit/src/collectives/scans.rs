@@ -12,8 +12,9 @@
 //! If nothing needs the values on the way, the first pass runs the whole body and is the only one.
 
 use super::best::Best;
-use super::chunks::{Chunks, Combiner, Table};
+use super::chunks::{self, Chunks, Combiner, Table};
 use super::cursors::{self, Cursor};
+use super::masks::{self, Masks};
 use super::summaries::Carry;
 use super::totals::Total;
 use super::{Expansion, Subject};
@@ -76,47 +77,25 @@ impl<'a> Scan<'a> {
     }
 
     pub fn write(&self, region: &mut Region, switches: &Switches) -> Expansion {
-        let repeat = self.subject.repeat;
-        let writer = &mut Writer::new(region, repeat.span);
+        let writer = &mut Writer::new(region, self.subject.repeat.span);
         let lengths: Vec<u32> = switches.chunk_lengths.into_iter().filter(|&length| length > 0).collect();
-        let trips = writer.trips(repeat);
-        let chunks = Chunks::new(&trips, if self.subject.has_inner_loops() { 1 } else { lengths[0] }, writer);
-        let reused: Vec<Operand> = self.reused.iter().copied().map(Operand::Var).collect();
-        let last_values = Table::new("last_values", &reused, &chunks.count, writer);
+        let trips = writer.trips(self.subject.repeat);
+        let last_values = Table::new("last_values", &self.reused_values(), &Operand::size(1), writer);
+        let suits_masks = switches.counts_in_masks && !self.is_one_pass && !self.subject.has_inner_loops();
+        let counts = match &self.levels[..] {
+            [only] if suits_masks => masks::counts(only, &self.iteration),
+            _ => None,
+        };
+        let results = match counts {
+            Some(counts) => self.by_masks(counts, (&trips, &lengths), &last_values, writer),
+            None => self.by_chunks((&trips, &lengths), &last_values, writer),
+        };
 
-        let (mut scanned, mut results) = (Vec::new(), Vec::new());
-        for carries in &self.levels {
-            let combiner = Combiner { carries, is_checked: self.is_one_pass };
-            let before_loop =
-                |carry: &Carry| carry.with_values(carry.vars().iter().map(|&var| writer.get(var)).collect());
-            let first: Vec<Operand> = carries.iter().flat_map(before_loop).collect();
-            let [summaries, starts] =
-                ["summaries", "starts"].map(|name| Table::new(name, &first, &chunks.count, writer));
-            let level = Scanned { combiner, summaries, starts };
-            self.pass(&chunks, &scanned, writer, |writer, chunk| {
-                self.summarise(&level, &first, (&chunks, chunk), writer);
-                if self.is_one_pass {
-                    last_values.store(chunk, &reused, writer);
-                }
-            });
-            let starts = (!self.is_one_pass).then_some(&level.starts);
-            results.push(level.combiner.scan(
-                (&level.summaries, &chunks.count),
-                (&first, starts),
-                &lengths[1..],
-                writer,
-            ));
-            scanned.push(level);
-        }
-        if !self.is_one_pass {
-            self.last_pass(&chunks, &scanned, (&last_values, &reused), writer);
-        }
-
-        scanned.iter().zip(results).for_each(|(level, all)| level.set_variables(&all, writer));
-        let has_run = writer.test(Op::Lt, &Operand::size(0), &chunks.count);
+        self.levels.iter().zip(results).for_each(|(carries, all)| set_variables(carries, &all, writer));
+        let has_run = writer.test(Op::Lt, &Operand::size(0), &trips);
         writer.when(&has_run, |writer| {
-            let last = writer.exact(Op::Sub, &chunks.count, &Operand::size(1));
-            self.reused.iter().zip(last_values.load(&last, writer)).for_each(|(&var, value)| writer.set(var, &value));
+            let values = last_values.load(&Operand::size(0), writer);
+            self.reused.iter().zip(values).for_each(|(&var, value)| writer.set(var, &value));
         });
         let assumes_numbers =
             |carry: &Carry| matches!(carry, Carry::Best(best) if best.takes_unordered || best.takes_any_first);
@@ -124,20 +103,85 @@ impl<'a> Scan<'a> {
         Expansion { code: std::mem::take(&mut writer.code), is_a_guess }
     }
 
-    /// A loop over the chunks with variables of its own, of which those of the `earlier` levels have their true values.
+    /// Returns the summary of the whole loop for each level. `lengths`: of the chunks, and of the groups of those.
+    fn by_chunks(
+        &self,
+        (trips, lengths): (&Operand, &[u32]),
+        last_values: &Table,
+        writer: &mut Writer<'_>,
+    ) -> Vec<Vec<Operand>> {
+        let chunks = Chunks::new(trips, if self.subject.has_inner_loops() { 1 } else { lengths[0] }, writer);
+        let (mut scanned, mut results) = (Vec::<Scanned<'_>>::new(), Vec::new());
+        let start_chunk = |earlier: &[Scanned<'_>], chunk: &Operand, writer: &mut Writer<'_>| {
+            earlier
+                .iter()
+                .for_each(|level| set_variables(level.combiner.carries, &level.starts.load(chunk, writer), writer));
+        };
+        for carries in &self.levels {
+            let (combiner, first) =
+                (Combiner { carries, is_checked: self.is_one_pass }, before_the_loop(carries, writer));
+            let [summaries, starts] =
+                ["summaries", "starts"].map(|name| Table::filled(name, &first, &chunks.count, writer));
+            let level = Scanned { combiner, summaries, starts };
+            self.pass(&chunks, writer, |writer, chunk| {
+                start_chunk(&scanned, chunk, writer);
+                self.summarise(&level, &first, (&chunks, chunk), writer);
+                if self.is_one_pass {
+                    self.keep_if_last((&chunks, chunk), last_values, writer);
+                }
+            });
+            let summary = |chunk: &Operand, writer: &mut Writer<'_>| level.summaries.load(chunk, writer);
+            let starts = (!self.is_one_pass).then_some(&level.starts);
+            results.push(level.combiner.scan((&summary, &chunks.count), (&first, starts), &lengths[1..], writer));
+            scanned.push(level);
+        }
+        if !self.is_one_pass {
+            self.last_pass(&chunks, last_values, writer, |writer, chunk| {
+                start_chunk(&scanned, chunk, writer);
+                scanned.iter().map(|level| level.summaries.load(chunk, writer)).collect()
+            });
+        }
+        results
+    }
+
+    /// As [`Self::by_chunks`], for one level of these counts.
+    fn by_masks(
+        &self,
+        counts: Vec<(VarId, Op)>,
+        (trips, lengths): (&Operand, &[u32]),
+        last_values: &Table,
+        writer: &mut Writer<'_>,
+    ) -> Vec<Vec<Operand>> {
+        let (carries, chunks) = (&self.levels[0], Chunks::new(trips, lengths[0].min(masks::BITS), writer));
+        let cycles = counts.iter().flat_map(|&(var, _)| self.influence.cycle(var)).collect();
+        let needed = self.influence.upstream(counts.iter().map(|&(var, _)| Name::Var(var)));
+        let (masks, first) = (Masks::new(counts, &chunks, writer), before_the_loop(carries, writer));
+        self.pass(&chunks, writer, |writer, chunk| {
+            masks.fill((&chunks, chunk), &cycles, writer, |writer, position| {
+                self.iteration_at(position, Influence::slice(&self.subject.repeat.body, &needed), writer);
+            });
+        });
+        let (combiner, starts) =
+            (Combiner { carries, is_checked: false }, Table::filled("starts", &first, &chunks.count, writer));
+        let summary = |chunk: &Operand, writer: &mut Writer<'_>| masks.summary(chunk, writer);
+        let all = combiner.scan((&summary, &chunks.count), (&first, Some(&starts)), &lengths[1..], writer);
+        self.last_pass(&Chunks::new(trips, 1, writer), last_values, writer, |writer, position| {
+            let (chunk, in_chunk) = chunks.locate(position, writer);
+            let (start, [before, own]) = (starts.load(&chunk, writer), masks.around(&chunk, &in_chunk, writer));
+            set_variables(carries, &combiner.combine(&start, &before, writer), writer);
+            vec![own]
+        });
+        vec![all]
+    }
+
+    /// A loop over the chunks with variables of its own.
     fn pass<'w>(
         &self,
         chunks: &Chunks,
-        earlier: &[Scanned<'_>],
         writer: &'w mut Writer<'_>,
         of_chunk: impl FnOnce(&mut Writer<'_>, &Operand),
     ) -> Option<&'w mut For> {
-        let pass = writer.apart(|writer| {
-            chunks.for_each(writer, |writer, chunk| {
-                earlier.iter().for_each(|level| level.set_variables(&level.starts.load(chunk, writer), writer));
-                of_chunk(writer, chunk);
-            });
-        });
+        let pass = writer.apart(|writer| _ = chunks.for_each(writer, of_chunk));
         let own = &ir::written(&self.subject.repeat.body) - &self.subject.written();
         let kept = (&ir::written(&pass) - &own).into_iter().map(Name::Array).collect();
         let pass = writer.region.fresh_copy(&pass, &kept);
@@ -149,7 +193,7 @@ impl<'a> Scan<'a> {
         let (carries, whole) = (level.combiner.carries, &self.subject.repeat.body);
         let needed = self.influence.upstream(carries.iter().flat_map(Carry::vars).copied().map(Name::Var));
         let mut body = if self.is_one_pass { whole.clone() } else { Influence::slice(whole, &needed) };
-        let firsts = level.combiner.parts(first, writer);
+        let firsts = chunks::parts(carries, first, writer);
         let start = |(carry, first): (&Carry, &[Operand])| {
             carry.start_run((first, self.is_one_pass), (&mut body, &self.influence), writer)
         };
@@ -160,48 +204,68 @@ impl<'a> Scan<'a> {
         level.summaries.store(at.1, &summary, writer);
     }
 
+    /// The body as written. `start` gives the variables their true values, and returns the chunk's summary for each level.
     fn last_pass(
         &self,
         chunks: &Chunks,
-        scanned: &[Scanned<'_>],
-        (last_values, reused): (&Table, &[Operand]),
+        last_values: &Table,
         writer: &mut Writer<'_>,
+        start: impl FnOnce(&mut Writer<'_>, &Operand) -> Vec<Vec<Operand>>,
     ) {
         let mut body = self.subject.repeat.body.clone();
         self.cursors.iter().for_each(|cursor| cursor.read_from_a_copy(&mut body, self.subject, writer));
-        let pass = self.pass(chunks, scanned, writer, |writer, chunk| {
-            for level in scanned {
-                let changes = level.summaries.load(chunk, writer);
-                for (carry, change) in level.combiner.carries.iter().zip(level.combiner.parts(&changes, writer)) {
+        let pass = self.pass(chunks, writer, |writer, chunk| {
+            for (carries, summary) in self.levels.iter().zip(start(writer, chunk)) {
+                for (carry, change) in carries.iter().zip(chunks::parts(carries, &summary, writer)) {
                     for cursor in self.cursors.iter().filter(|cursor| carry.vars() == [cursor.var]) {
                         cursor.keep_to_the_chunk(&mut body, &change[0], &self.iteration, writer);
                     }
                 }
             }
             self.iterations((chunks, chunk), body, writer);
-            last_values.store(chunk, reused, writer);
+            self.keep_if_last((chunks, chunk), last_values, writer);
         });
         if let Some(pass) = pass.filter(|_| !self.cursors.is_empty()) {
             pass.independence = Some(Independence::Arranged(self.cursors.iter().map(|cursor| cursor.array).collect()));
         }
     }
 
+    fn reused_values(&self) -> Vec<Operand> {
+        self.reused.iter().copied().map(Operand::Var).collect()
+    }
+
+    fn keep_if_last(&self, (chunks, chunk): (&Chunks, &Operand), last_values: &Table, writer: &mut Writer<'_>) {
+        if !self.reused.is_empty() {
+            let next = writer.exact(Op::Add, chunk, &Operand::size(1));
+            let is_last = writer.test(Op::Le, &chunks.count, &next);
+            writer.when(&is_last, |writer| last_values.store(&Operand::size(0), &self.reused_values(), writer));
+        }
+    }
+
     fn iterations(&self, (chunks, chunk): (&Chunks, &Operand), body: Vec<Inst>, writer: &mut Writer<'_>) {
-        let repeat = self.subject.repeat;
-        let name = writer.region.vars[repeat.counter].name.clone();
-        chunks.for_each_position((chunk, &name), writer, |writer, position| {
-            let counter = writer.counter_at(repeat, position);
-            writer.set(repeat.counter, &counter);
-            writer.code.extend(body);
-        });
+        let name = writer.region.vars[self.subject.repeat.counter].name.clone();
+        chunks
+            .for_each_position((chunk, &name), writer, |writer, position, _| self.iteration_at(position, body, writer));
+    }
+
+    fn iteration_at(&self, position: &Operand, body: Vec<Inst>, writer: &mut Writer<'_>) {
+        let counter = writer.counter_at(self.subject.repeat, position);
+        writer.set(self.subject.repeat.counter, &counter);
+        writer.code.extend(body);
     }
 }
 
-impl Scanned<'_> {
-    fn set_variables(&self, summary: &[Operand], writer: &mut Writer<'_>) {
-        for (carry, values) in self.combiner.carries.iter().zip(self.combiner.parts(summary, writer)) {
-            carry.vars().iter().zip(values).for_each(|(&var, value)| writer.set(var, value));
-        }
+/// The summary that stands for all before the loop.
+fn before_the_loop(carries: &[Carry], writer: &mut Writer<'_>) -> Vec<Operand> {
+    carries
+        .iter()
+        .flat_map(|carry| carry.with_values(carry.vars().iter().map(|&var| writer.get(var)).collect()))
+        .collect()
+}
+
+fn set_variables(carries: &[Carry], summary: &[Operand], writer: &mut Writer<'_>) {
+    for (carry, values) in carries.iter().zip(chunks::parts(carries, summary, writer)) {
+        carry.vars().iter().zip(values).for_each(|(&var, value)| writer.set(var, value));
     }
 }
 

@@ -74,20 +74,24 @@ pub(super) fn expand(region: &mut Region, inst: &Inst, shared: &BTreeSet<Name>) 
         let iteration = writer.region.fresh_copy(&iteration, shared);
         writer.code.extend(iteration);
     };
-    if has_effects(&ordinary, shared) {
+    let outlasts = |name: Name| shared.contains(&name);
+    let has_stores = ir::written(&ordinary).into_iter().map(Name::Array).any(outlasts);
+    if has_stores || !iteration::carried(&ordinary, shared).is_empty() {
         let name = writer.region.vars[repeat.counter].name.clone();
         writer.count_to(&name, &first, |writer, position| at_position(writer, position, &ordinary));
+    } else if ir::assigned(&ordinary).into_iter().map(Name::Var).any(outlasts) {
+        // Each iteration sets these variables afresh.
+        let has_last = writer.test(Op::Lt, &Operand::size(0), &first);
+        writer.when(&has_last, |writer| {
+            let last = writer.exact(Op::Sub, &first, &Operand::size(1));
+            at_position(writer, &last, &ordinary);
+        });
     }
     writer.when(&found, |writer| {
         at_position(writer, &first, &repeat.body);
         writer.assume(&false.into());
     });
     Some(writer.code)
-}
-
-fn has_effects(body: &[Inst], shared: &BTreeSet<Name>) -> bool {
-    let changed = ir::assigned(body).into_iter().map(Name::Var).chain(ir::written(body).into_iter().map(Name::Array));
-    changed.into_iter().any(|name| shared.contains(&name))
 }
 
 /// Whether these instructions end in leaving the loop, and in nothing else.

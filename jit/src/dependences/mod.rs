@@ -205,6 +205,7 @@ fn vouched_for(scop: &Scop<'_>, array: ArrayId, references: &[&Reference]) -> Re
     let is_covered = |word: &Independence| match word {
         _ if scop.shadows.contains(&array) => true,
         Independence::Verified(arrays) | Independence::Arranged(arrays) => arrays.contains(&array),
+        Independence::InOrder => false,
         Independence::Trusted => is_captured_array,
     };
     let vouched =

@@ -66,7 +66,7 @@ fn plans(scop: &Scop<'_>, flows: &Dataflows, fit: &Fit, nodes: &[Node], outer: &
 /// `None` unless the loop only updates totals that it does not otherwise touch, in ways that may be reordered.
 fn totals(scop: &Scop<'_>, counter: VarId, statements: &[StmtId]) -> Option<BTreeMap<ViewId, Vec<Update>>> {
     let ends = scop.tables.counters.get(&counter)?;
-    let is_ordinary = |at: &StmtId| !scop.statements[*at].is_independent() && !scop.statements[*at].is_search;
+    let is_ordinary = |at: &StmtId| scop.statements[*at].independence.is_none() && !scop.statements[*at].is_search;
     // Only a plain multiple of the counter can be replaced: not the one in `i / 2`.
     let is_replaceable = |subscript: &Poly| {
         let rest = subscript.clone() - Poly::counter(counter) * subscript.coefficient(counter);

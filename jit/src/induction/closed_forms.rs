@@ -50,12 +50,22 @@ fn of_variables(region: &mut Region, repeat: &For, carried: BTreeSet<VarId>) -> 
     // To work a value out again pays only if the iterations then need not wait for one another.
     let may_repeat = !carried.iter().any(is_exact_recurrence);
     let mut writer = Writer::new(region, repeat.span);
-    for var in carried.into_iter().filter(|&var| iteration.terms[iteration.end_of(var)] != Term::Start(var)) {
+    // Such a flag says whether a best item has been kept so far, and is a part of that.
+    let guards_another = |var: VarId| {
+        let influenced = influence.downstream([Name::Var(var)]);
+        iteration.terms.ty(iteration.end_of(var)) == Scalar::Bool
+            && carried.iter().any(|&other| other != var && influenced.contains(&Name::Var(other)))
+    };
+    for var in carried.iter().copied().filter(|&var| iteration.terms[iteration.end_of(var)] != Term::Start(var)) {
         let end = iteration.end_of(var);
         let is_of_the_counter = !iteration.terms.any(end, |term| term.varies() && *term != Term::Counter);
         if let Some(step) = step_of(&iteration, var) {
             stepping(&mut writer, repeat, var, (&iteration, &step));
-        } else if may_repeat && is_of_the_counter && iteration.terms.is_shorter_than(end, MOST_REPEATED) {
+        } else if may_repeat
+            && is_of_the_counter
+            && !guards_another(var)
+            && iteration.terms.is_shorter_than(end, MOST_REPEATED)
+        {
             lagging(&mut writer, repeat, var, &iteration);
         } else {
             continue;

@@ -53,6 +53,7 @@ impl Region {
             self.vars.truncate(vars);
             self.buffers.truncate(buffers);
             self.arrays.truncate(arrays);
+            self.filled.retain(|array| array.index() < arrays);
             self.label_count = labels;
         }
         rewritten

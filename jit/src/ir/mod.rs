@@ -55,6 +55,8 @@ pub struct Region {
     pub arrays: IndexVec<ArrayId, Array>,
     pub body: Vec<Inst>,
     pub label_count: usize,
+    /// Local arrays of which a rewrite stores each element before anything reads it. They need no zeros to start with.
+    pub filled: BTreeSet<ArrayId>,
 }
 
 #[derive(Clone, Debug)]
@@ -232,6 +234,8 @@ pub enum Independence {
     Verified(BTreeSet<ArrayId>),
     /// Those in which a rewrite has given each iteration elements of its own.
     Arranged(BTreeSet<ArrayId>),
+    /// None. A rewrite wants the body to stay one statement, which one thread runs in order.
+    InOrder,
     /// All, on the user's `unsafe` word.
     Trusted,
 }

@@ -128,7 +128,7 @@ pub fn homes(
         }
         let layout = Layout { is_transient, ..layout(scop, extremes, view, &in_global)? };
         let length = layout.length(scop, array);
-        let zeroed = zeroed || is_updated_in_place;
+        let zeroed = (zeroed && !scop.region.filled.contains(&array)) || is_updated_in_place;
         homes.of.insert(
             array,
             Home::Global(homes.memories.push(Memory::Scratch { bytes: length * bytes, zeroed }), layout),

@@ -57,7 +57,7 @@ pub fn in_the_way(scop: &Scop<'_>, mapping: &Mapping) -> Vec<Accumulation> {
 /// Whether the statement's loop runs in a single thread, or in a thread for each row that walks along that row.
 pub fn is_held_back(scop: &Scop<'_>, kernel: &Kernel, statement: StmtId) -> bool {
     let Some(phase) = kernel.phases.iter().find(|phase| phase.statements().contains(&statement)) else { return false };
-    let (Some(outer), false) = (outer_loop(phase), scop.statements[statement].is_independent()) else { return false };
+    let (Some(outer), None) = (outer_loop(phase), &scop.statements[statement].independence) else { return false };
     let tree = kernel.tree_of(phase);
     let movement = Movement::new(scop, &kernel.host, &tree);
     match &kernel.axes[..] {

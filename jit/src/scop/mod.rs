@@ -226,7 +226,12 @@ impl<'isl> Scop<'isl> {
 
 impl Statement {
     pub fn is_independent(&self) -> bool {
-        self.independence.is_some()
+        self.independence.is_some() && !self.stays_in_order()
+    }
+
+    /// Whether its accumulations are not to be shared out.
+    pub fn stays_in_order(&self) -> bool {
+        matches!(self.independence, Some(Independence::InOrder))
     }
 
     /// Whether a rewrite has packed many iterations into each instance, as into a chunk of a scan.

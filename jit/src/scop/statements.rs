@@ -48,6 +48,7 @@ pub fn is_scheduled(inst: &Inst, tables: &Tables) -> bool {
         Inst::For(repeat) => repeat.context.is_some_and(|context| {
             let context = &tables.contexts[context];
             context.exact
+                && tables.most_scheduled_loops.is_none_or(|most| context.counters.len() <= most)
                 && (context.counters.len() == 1
                     || repeat.independence.is_some()
                     || tables.wide_loops.contains(&repeat.counter)

@@ -23,17 +23,20 @@ struct Shape {
 }
 
 pub fn choose(scop: &mut Scop<'_>, expansions: &BTreeMap<ArrayId, Vec<VarId>>) -> Result<Placements> {
-    let mut by_array = BTreeMap::<ArrayId, Vec<AccessId>>::new();
+    // The chunks of a scan are rows, whatever the other loops make of the array. Those never fuse with a chunk anyway.
+    let mut by_array = BTreeMap::<(ArrayId, bool), Vec<AccessId>>::new();
     for statement in &scop.statements {
         for (array, access) in ir::collect::<_, Vec<_>, _>(&statement.body, |inst| {
             inst.element().and_then(|at| Some((at.array, at.access?)))
         }) {
-            by_array.entry(array).or_default().push(access);
+            let is_in_a_chunk =
+                statement.stays_in_order() && !scop.region.is_local(array) && !scop.region.extents_of(array).is_empty();
+            by_array.entry((array, is_in_a_chunk)).or_default().push(access);
         }
     }
-    by_array.retain(|array, _| !scop.region.is_local(*array) || expansions.contains_key(array));
+    by_array.retain(|(array, _), _| !scop.region.is_local(*array) || expansions.contains_key(array));
     let mut placements = Placements::new();
-    for (array, accesses) in by_array {
+    for ((array, _), accesses) in by_array {
         require_aligned(scop, array, accesses[0])?;
         let expansion = expansions.get(&array).cloned().unwrap_or_default();
         let sources = 0..scop.region.extents_of(array).len();
@@ -184,6 +187,14 @@ impl Shape {
                 .collect::<BTreeSet<_>>()
         });
         for stride in constants.reduce(|common, own| &common & &own).unwrap_or_default().into_iter().rev() {
+            // Rows may start anywhere if they all do so alike, as `a[16 * i + j + 1]` does for `j < 16`.
+            let ranges = self.members.values().filter_map(|parts| parts.last()).map(|last| {
+                let range = tables.range(
+                    &last.partition(|monomial, coefficient| !monomial.is_empty() && coefficient % stride == 0).1,
+                );
+                (range.low, range.high)
+            });
+            let are_alike = ranges.collect::<BTreeSet<_>>().len() == 1;
             let split = |parts: &Vec<Poly>| {
                 let (outer, last) = parts.split_at(parts.len() - 1);
                 let (rows, rest) =
@@ -192,7 +203,8 @@ impl Shape {
                 let is_bounded = range.high - range.low < 1 << 24;
                 let carry = if range.low.abs() < 1 << 24 { range.low } else { rest.constant_term() }.div_euclid(stride);
                 let is_rounded = rest.any_atom(|atom| atom.varies() && !matches!(atom, Atom::Counter(_)));
-                let fits = !is_rounded && (!is_bounded || range.high - carry * stride < stride);
+                let is_one_row = are_alike && range.high - range.low < stride;
+                let fits = !is_rounded && (!is_bounded || is_one_row || range.high - carry * stride < stride);
                 fits.then(|| [outer, &[rows.divided_by(stride) + carry, rest - carry * stride]].concat())
             };
             if let Some(members) = self.members.iter().map(|(&access, parts)| Some((access, split(parts)?))).collect() {

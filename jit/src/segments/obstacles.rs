@@ -42,6 +42,11 @@ impl Surveyor<'_> {
 fn unseen(body: &[Inst], depth: usize, written: &BTreeSet<ArrayId>, tables: &symbolic::Tables) -> usize {
     let own = |inst: &Inst| match (inst, inst.element()) {
         (Inst::For(repeat), _) => usize::from(is_hidden(repeat, tables)),
+        // A block that a jump can leave is a part of one statement.
+        (Inst::Block { body, .. }, _) => {
+            let is_lost = |inst: &Inst| matches!(inst, Inst::For(repeat) if !is_hidden(repeat, tables) && !ir::breaks_out(&repeat.body) && is_long(repeat, tables));
+            usize::from(ir::any(body, &is_lost))
+        }
         (_, Some(element)) if depth > 0 && written.contains(&element.array) => {
             let is_unknown = element.access.is_some_and(|at| tables.accesses[at].subscripts.contains(&None));
             // A scatter is shared out along its outermost loop only.
@@ -57,10 +62,11 @@ fn unseen(body: &[Inst], depth: usize, written: &BTreeSet<ArrayId>, tables: &sym
 }
 
 fn is_hidden(repeat: &For, tables: &symbolic::Tables) -> bool {
-    let is_long_and_inexact = |context: ir::ContextId| {
-        let counter = &tables.counters[&repeat.counter];
-        !tables.contexts[context].exact
-            && tables.range(&(counter.last.clone() - &counter.first)).high >= ir::SHORT_TRIPS
-    };
-    !ir::breaks_out(&repeat.body) && repeat.context.is_none_or(is_long_and_inexact)
+    let is_inexact = |context: ir::ContextId| !tables.contexts[context].exact;
+    !ir::breaks_out(&repeat.body) && is_long(repeat, tables) && repeat.context.is_none_or(is_inexact)
+}
+
+fn is_long(repeat: &For, tables: &symbolic::Tables) -> bool {
+    let span = |counter: &symbolic::Counter| tables.range(&(counter.last.clone() - &counter.first)).high;
+    repeat.context.is_none() || span(&tables.counters[&repeat.counter]) >= ir::SHORT_TRIPS
 }

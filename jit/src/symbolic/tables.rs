@@ -20,6 +20,8 @@ pub struct Tables {
     pub counters: BTreeMap<VarId, Counter>,
     /// Short loops that are scheduled all the same, since one thread should not store so much side by side.
     pub wide_loops: BTreeSet<VarId>,
+    /// Loops that lie inside so many others stay in their statements, where isl need not order them.
+    pub most_scheduled_loops: Option<usize>,
 }
 
 #[derive(Clone, Debug, Default)]

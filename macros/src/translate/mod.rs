@@ -170,7 +170,9 @@ impl Translation {
     pub fn types(&self) -> TokenStream {
         let outers = self.outers.iter().map(Outer::layout);
         let (slots, conditions, names_hold) = (&self.marks.readers, &self.marks.conditions, &self.names_hold);
-        quote!(__offload::types(&[#(#outers),*], &[#(#slots),*], #names_hold #(&& #conditions)*, ::core::module_path!()))
+        let constants = self.outers.iter().filter_map(Outer::constant_number);
+        let module = quote!(::core::module_path!());
+        quote!(__offload::types(&[#(#outers),*], &[#(#slots),*], #names_hold #(&& #conditions)*, #module) #(#constants)*)
     }
 }
 

@@ -330,6 +330,15 @@ impl Outer {
         quote!(#layout.map(|_| #variable.constant(&#path)))
     }
 
+    /// For a name in capitals: a call on the runtime's `Types`, which lets the compiler know its value.
+    pub(super) fn constant_number(&self) -> Option<TokenStream> {
+        let last_word = self.name.rsplit("::").next()?;
+        let is_in_capitals = last_word.starts_with(char::is_uppercase) && !last_word.contains(char::is_lowercase);
+        let (variable, path, id) = (self.variable(), &self.tokens, self.id.index());
+        (is_in_capitals && self.mode == Mode::Shared && self.path.fields.is_empty())
+            .then(|| quote!(.with_constant(#id, #variable, &#path, || { let _ = &#path; })))
+    }
+
     /// An expression for what the region left in an output.
     pub fn take(&self) -> TokenStream {
         let output = self.output();

@@ -4,6 +4,7 @@ use offload_descriptor::{CaptureId, Role};
 use offload_jit::{Capture, Scalar, View};
 
 use super::{Bound, Routed, Writes};
+use crate::capture::layout::Form;
 use crate::reason::Reason;
 use crate::validity::{self, Validity};
 
@@ -59,6 +60,11 @@ impl Bound<'_> {
         let Routed { capture, route, .. } = &self.layouts.captures[id];
         let (View::Appended { count, .. } | View::Collected { count }) = capture.view else { return None };
         count.zip(route.layout.vector_element().map(|element| element.size))
+    }
+
+    pub(crate) fn is_vector_of_numbers(&self, id: CaptureId) -> bool {
+        let element = self.layouts.captures[id].route.layout.vector_element();
+        element.is_some_and(|element| matches!(element.form, Form::Scalar(_) | Form::Wide(_)))
     }
 
     /// Of the elements that such a vector gets.

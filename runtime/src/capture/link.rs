@@ -7,12 +7,14 @@ use super::layout::{Form, Layout, RecordKind};
 use super::library;
 use super::pointer::Constant;
 use super::resolution::Found;
-use super::slot::Inferred;
+use super::shape::primitive;
+use super::slot::{Described, Inferred};
 use crate::reason::Reason;
+use crate::validity;
 use offload_descriptor::methods::is_operator;
 use offload_descriptor::{Descriptor, IndexVec, OuterId, Region, SlotId, decode};
 use offload_jit::{
-    Body, Callee, Field, Function, FunctionId, Kind, Nominal, NominalId, Origin, Record, Slot, Type, TypedRegion,
+    Body, Callee, Const, Field, Function, FunctionId, Kind, Nominal, NominalId, Origin, Record, Slot, Type, TypedRegion,
 };
 use std::any::TypeId;
 
@@ -20,6 +22,8 @@ use std::any::TypeId;
 #[derive(Debug, Default)]
 pub struct Types {
     outers: Vec<Option<Layout>>,
+    /// By the numbers of their outers.
+    constants: Vec<(usize, Const)>,
     slots: Vec<Inferred>,
     names_hold: bool,
     module: &'static str,
@@ -27,7 +31,30 @@ pub struct Types {
 
 /// An outer is `None` if its path goes through a `Deref` of the user's.
 pub fn types(outers: &[Option<Layout>], slots: &[Inferred], names_hold: bool, module: &'static str) -> Types {
-    Types { outers: outers.to_vec(), slots: slots.to_vec(), names_hold, module }
+    Types { outers: outers.to_vec(), constants: Vec::new(), slots: slots.to_vec(), names_hold, module }
+}
+
+impl Types {
+    /// Notes the value of an outer that is spelt like a constant, if it is a number. `closure` names it, and so has a size
+    /// if it is a variable after all.
+    pub fn with_constant<T: ?Sized, L>(
+        mut self,
+        outer: usize,
+        _: &Described<T, L>,
+        value: &T,
+        closure: impl Fn(),
+    ) -> Self {
+        if let Some(ty) = primitive::<T>().and_then(|ty| ty.scalar()).filter(|_| size_of_val(&closure) == 0) {
+            // SAFETY: the value is a number of this width.
+            let bits = unsafe { validity::read(std::ptr::from_ref(value).cast(), ty.bytes() as usize) };
+            self.constants.push((outer, Const::from_bits(ty, bits)));
+        }
+        self
+    }
+
+    fn constants_from(&self, first_outer: usize) -> impl Iterator<Item = (OuterId, Const)> {
+        self.constants.iter().map(move |&(outer, value)| (OuterId::new(first_outer + outer), value))
+    }
 }
 
 /// What the runtime needs to find the data of [`TypedRegion::outers`].
@@ -42,7 +69,7 @@ pub(crate) fn link(region: Region, types: &Types) -> Result<(TypedRegion, Roots)
     if !types.names_hold {
         return Err(Reason::Names);
     }
-    let mut linker = Linker::default();
+    let mut linker = Linker { constants: types.constants_from(0).collect(), ..Linker::default() };
     for (layout, outer) in types.outers.iter().zip(&region.code.outers) {
         linker.add_outer(layout.as_ref().ok_or_else(|| Reason::BehindDeref(outer.name.clone()))?);
     }
@@ -51,7 +78,7 @@ pub(crate) fn link(region: Region, types: &Types) -> Result<(TypedRegion, Roots)
     while let Some(device) = linker.devices.get(functions.next_idx()).copied().or_else(|| linker.add_operator()) {
         functions.push(linker.function(device));
     }
-    let Linker { outers, roots, nominals, .. } = linker;
+    let Linker { outers, constants, roots, nominals, .. } = linker;
     let nominals: IndexVec<NominalId, Nominal> = nominals.into_iter().map(|named| named.facts).collect();
     // Moving code to another module should not miss the cache without need.
     let mut module = types.module.to_owned();
@@ -59,7 +86,7 @@ pub(crate) fn link(region: Region, types: &Types) -> Result<(TypedRegion, Roots)
         module.clear();
         functions.iter_mut().flat_map(|function| &mut function.body).for_each(|body| body.module.clear());
     }
-    Ok((TypedRegion { region, outers, slots, functions, nominals, module }, roots))
+    Ok((TypedRegion { region, outers, constants, slots, functions, nominals, module }, roots))
 }
 
 struct Named {
@@ -71,6 +98,7 @@ struct Named {
 #[derive(Default)]
 struct Linker {
     outers: IndexVec<OuterId, Type>,
+    constants: Vec<(OuterId, Const)>,
     roots: Roots,
     nominals: IndexVec<NominalId, Named>,
     devices: IndexVec<FunctionId, &'static Device>,
@@ -160,6 +188,7 @@ impl Linker {
         let constants = device.constants.as_ref().ok_or("a static that is reached through a `Deref`")?;
         let first_outer = self.outers.len();
         device.types.outers.iter().flatten().for_each(|layout| self.add_outer(layout));
+        self.constants.extend(device.types.constants_from(first_outer));
         self.roots.constants.extend(constants.iter().cloned());
         Ok(Body { slots: self.slots(&device.types.slots), syntax, module: device.types.module.into(), first_outer })
     }

@@ -40,6 +40,8 @@ pub(super) struct OnGpu<'a, 'call> {
     pub(super) bases: PerMemory<u64>,
     /// Of the memories that are not resident arrays.
     buffers: PerMemory<Buffer>,
+    /// The addresses that are left of a buffer of zeros.
+    small_zeros: Range<u64>,
     in_place: SmallVec<[InPlace<'call>; 4]>,
     staged: Vec<Staged<'call>>,
     /// Made before the first launch, if the kernels have checks.
@@ -112,6 +114,13 @@ impl<'call> Job<'call> {
             memories.position(|memory| matches!(*memory, Memory::Capture { capture, .. } if capture == count))?;
         (!self.call.memory(count).0.copy_out.is_empty() && !self.executable.has_windows)
             .then_some((count, element_bytes))
+    }
+
+    /// For such a vector: whether kernels only store to it, and its elements have no padding that would come back undefined.
+    fn is_only_filled(&self, memory: MemoryId) -> bool {
+        let Memory::Capture { capture, touches, .. } = &self.executable.program.memories[memory] else { return false };
+        touches.iter().all(|touch| touch.writes)
+            && self.call.data.whole().is_some_and(|bound| bound.is_vector_of_numbers(*capture))
     }
 
     /// Whether nothing can fail after the first launch but the device itself.
@@ -216,6 +225,7 @@ impl<'a, 'call> OnGpu<'a, 'call> {
             record,
             bases: smallvec![DevicePtr::NULL.0; job.executable.program.memories.len()],
             buffers: PerMemory::new(),
+            small_zeros: 0..0,
             in_place: SmallVec::new(),
             staged: Vec::new(),
             flag: None,
@@ -246,6 +256,9 @@ impl<'a, 'call> OnGpu<'a, 'call> {
         }
         let start = bytes.start / ALIGNMENT * ALIGNMENT;
         let length = (bytes.end - start) as usize;
+        if *zeroed && length as u64 <= ALIGNMENT {
+            return self.take_small_zeros().map(|address| self.bases[memory.index()] = address);
+        }
         let buffer = self.driver.buffer(length)?;
         if *zeroed {
             self.driver.zero(buffer.ptr(), length)?;
@@ -253,6 +266,19 @@ impl<'a, 'call> OnGpu<'a, 'call> {
         self.bases[memory.index()] = buffer.ptr().0.wrapping_sub(start);
         self.buffers.push(buffer);
         Ok(())
+    }
+
+    /// To zero a buffer takes about as long as a launch, however small it is. So small ones are cut from one.
+    fn take_small_zeros(&mut self) -> Result<u64, DriverError> {
+        const BYTES: u64 = 16 * ALIGNMENT;
+        if self.small_zeros.is_empty() {
+            let buffer = self.driver.buffer(BYTES as usize)?;
+            self.driver.zero(buffer.ptr(), BYTES as usize)?;
+            self.small_zeros = buffer.ptr().0..buffer.ptr().0 + BYTES;
+            self.buffers.push(buffer);
+        }
+        self.small_zeros.start += ALIGNMENT;
+        Ok(self.small_zeros.start - ALIGNMENT)
     }
 
     #[inline(always)]
@@ -267,6 +293,9 @@ impl<'a, 'call> OnGpu<'a, 'call> {
             return Ok(());
         }
         if self.job.count_of(memory).is_some() {
+            if self.job.is_only_filled(memory) {
+                return Ok(());
+            }
             // The room of a vector that the region fills starts as zeros.
             let Range { start, end } = hull(&allocation.copy_in);
             return self.driver.zero(self.base(memory).offset(start), end - start);

@@ -179,6 +179,7 @@ peg::parser! {
         rule independence() -> Independence
             = _ "trusted" { Independence::Trusted }
             / _ "verified(" arrays:(known_array() ** comma()) ")" { Independence::Verified(arrays.into_iter().collect()) }
+            / _ "in order" { Independence::InOrder }
             / _ "arranged(" arrays:(known_array() ** comma()) ")" { Independence::Arranged(arrays.into_iter().collect()) }
 
         rule check_kind() -> CheckKind

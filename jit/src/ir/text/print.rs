@@ -197,6 +197,7 @@ impl Printer<'_> {
             Some(Independence::Verified(arrays)) => {
                 head += &format!(" verified({})", list(arrays.iter().map(|&array| self.array_name(array))));
             }
+            Some(Independence::InOrder) => head += " in order",
             Some(Independence::Arranged(arrays)) => {
                 head += &format!(" arranged({})", list(arrays.iter().map(|&array| self.array_name(array))));
             }

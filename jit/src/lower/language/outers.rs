@@ -40,6 +40,9 @@ impl<'a> Lowerer<'a> {
 
     fn root(&mut self, own: OuterId, parts: Parts<'_>) -> Place {
         let (code, _, first) = self.source();
+        if let Some(&(_, value)) = self.input.constants.iter().find(|(outer, _)| *outer == own + first) {
+            return Place::Fixed(Number::from(value).typed(&self.input.outers[own + first]).into());
+        }
         let (outer, path) = (&code.outers[own], Path { root: own + first, steps: Vec::new() });
         self.host_place(
             &outer.name,

@@ -291,7 +291,11 @@ impl Lowerer<'_> {
         self.captures[capture].is_written = true;
         self.captures[capture].is_reserved = wanted.is_some();
         // Numbers have one layout everywhere, so the buffer that they were collected in can be the result.
-        if let Place::Memory(memory) = &source
+        let whole = match &source {
+            Place::Slice(slice) if slice.start == size(0) && !is_full => &slice.whole,
+            other => other,
+        };
+        if let Place::Memory(memory) = whole
             && let (Some(own), Some(ty)) = (memory.element_type().scalar(), element.scalar())
             && own == ty
             && memory.index.is_empty()
