@@ -127,7 +127,7 @@ impl Switches {
         runs_in_step: true,
         expands_collectives: true,
         guesses: true,
-        chunk_lengths: [32, 128, 128],
+        chunk_lengths: [32, 128, 0],
         counts_in_masks: true,
         scatter_parts: 0,
     };

@@ -125,8 +125,11 @@ impl<B: Backend + 'static> OnTarget<B> {
     /// The first caller makes the kernels while others at this site wait. A failure is final.
     fn get(&self, unit: &Unit, record: &mut Record) -> Result<&B::Executable, Reason> {
         let made = self.made.get_or_init(|| {
+            // The log is of this unit alone, although a call may make those of several leaves.
+            let earlier = (std::mem::take(&mut record.analysis), std::mem::take(&mut record.compile));
             let made = B::executable(unit, record);
             log::compiled(unit.site, record);
+            (record.analysis, record.compile) = (earlier.0 + record.analysis, earlier.1 + record.compile);
             made
         });
         if matches!(made, Ok(_) | Err(Reason::Declined(_) | Reason::NotParallel)) {

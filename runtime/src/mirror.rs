@@ -5,6 +5,7 @@ use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use offload_jit::target::VECTOR_BYTES;
 use parking_lot::Mutex;
 use rangemap::RangeSet;
 
@@ -147,7 +148,7 @@ impl Mirror {
             Some(buffer) => buffer.ptr(),
             None => {
                 ANY_ON_DEVICE.store(true, Ordering::Relaxed);
-                state.buffer.insert(driver.buffer(self.bytes)?).ptr()
+                state.buffer.insert(driver.buffer(self.bytes.next_multiple_of(VECTOR_BYTES as usize))?).ptr()
             }
         };
         for range in ranges.iter().filter(|range| !range.is_empty()) {

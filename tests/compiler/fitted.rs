@@ -308,3 +308,16 @@ fn a_long_filter_and_many_small_products_keep_their_bits() {
     });
     run.assert_fitted();
 }
+
+#[test]
+fn a_load_that_nvrtc_widens_stays_inside_the_allocation() {
+    fitted(|| {
+        let (values, mut least, n) = (crate::integers(544, 1000), vec![0; 536], 536);
+        compare!([least] {
+            for i in 0..n {
+                least[i] = (0..4).map(|j| values[i + j]).fold(u32::MAX, u32::min);
+            }
+        })
+        .unwrap();
+    });
+}

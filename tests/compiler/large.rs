@@ -6,7 +6,8 @@ macro_rules! doubled {
     ($changed:tt $head:tt [x $($rest:tt)*] $($body:tt)*) => { doubled!($changed $head [$($rest)*] $($body)* $($body)*) };
 }
 
-pub const REGIONS: [(&str, fn()); 3] = [("long-body", long_body), ("many-nests", many_nests), ("deep-nest", deep_nest)];
+pub const REGIONS: [(&str, fn()); 4] =
+    [("long-body", long_body), ("many-nests", many_nests), ("mixed-loops", mixed_loops), ("deep-nest", deep_nest)];
 
 fn numbers(count: usize) -> Vec<f32> {
     (0..count).map(|at| (at * 7 % 11) as f32 / 11.0).collect()
@@ -29,6 +30,18 @@ fn many_nests() {
     doubled!([a, b] [for _ in 0..steps] [x x x x x x x]
         for i in 1..n { for j in 1..n { a[i * n + j] = 0.5 * (b[(i - 1) * n + j] + b[i * n + j - 1]); } }
         for i in 1..n { for j in 1..n { b[i * n + j] = 0.5 * (a[i * n + j] + a[j * n + i]); } }
+    );
+}
+
+/// A time loop around 64 loops: stencils, products, sums and maps.
+fn mixed_loops() {
+    let (mut a, mut b, mut u, mut v, n) = (numbers(400), numbers(400), numbers(20), numbers(20), 20);
+    doubled!([a, b, u, v] [for _ in 0..2] [x x x]
+        for i in 1..n - 1 { for j in 1..n - 1 { b[i * n + j] = 0.3 * (a[(i - 1) * n + j] + a[i * n + j + 1]); } }
+        for i in 0..n { for j in 0..n { u[i] += 0.01 * b[i * n + j] * v[j]; } }
+        for i in 0..n { v[i] = u[i].sqrt(); }
+        for i in 1..n { u[i] = 0.5 * (u[i] + v[i - 1]); }
+        for i in 0..n { for j in 0..n { a[i * n + j] = a[i * n + j].max(b[j * n + i]); } }
     );
 }
 

@@ -38,11 +38,18 @@ pub struct Failure {
 
 pub type Verdict<'a> = (&'a Program, Result<Agreement, Failure>);
 
-pub fn run<'a>(programs: &[&'a Program], binary: &Path) -> Vec<Verdict<'a>> {
+/// A batch's binary, and the cache of the whole run.
+#[derive(Clone, Copy)]
+pub struct Files<'a> {
+    pub binary: &'a Path,
+    pub common_cache: &'a Path,
+}
+
+pub fn run<'a>(programs: &[&'a Program], files: Files<'_>) -> Vec<Verdict<'a>> {
     // A process for each program blames a crash on the right one, but takes longer to start than a small program runs.
     let company = if programs[0].is_about_semantics() { programs.len() } else { 1 };
     let on_target = |target: &String| -> Vec<_> {
-        let judge_all = |group| run_together(group, binary, target).into_iter().zip(group);
+        let judge_all = |group| run_together(group, files, target).into_iter().zip(group);
         let name_target = |failure: Failure| Failure { cause: format!("on {target}: {}", failure.cause), ..failure };
         let finished = programs.chunks(company).flat_map(judge_all);
         finished.map(|(finished, program)| judge(program, finished).map_err(name_target)).collect()
@@ -62,11 +69,11 @@ pub fn run<'a>(programs: &[&'a Program], binary: &Path) -> Vec<Verdict<'a>> {
 }
 
 /// What each program left behind. The first that fails ends its process, and the rest go on in another.
-fn run_together(programs: &[&Program], binary: &Path, target: &str) -> Vec<Finished> {
+fn run_together(programs: &[&Program], files: Files<'_>, target: &str) -> Vec<Finished> {
     if programs.is_empty() {
         return Vec::new();
     }
-    let whole = start(programs, binary, target);
+    let whole = start(programs, files, target);
     if programs.len() == 1 {
         return vec![whole];
     }
@@ -75,7 +82,7 @@ fn run_together(programs: &[&Program], binary: &Path, target: &str) -> Vec<Finis
     if !whole.activity.errors.is_empty() || ended_late {
         return programs
             .chunks(programs.len().div_ceil(2))
-            .flat_map(|half| run_together(half, binary, target))
+            .flat_map(|half| run_together(half, files, target))
             .collect();
     }
     let outputs = whole.stdout.split(AGREED).zip(whole.stderr.split(AGREED));
@@ -91,15 +98,18 @@ fn run_together(programs: &[&Program], binary: &Path, target: &str) -> Vec<Finis
         }
     };
     let mut shares: Vec<_> = programs.iter().zip(outputs).enumerate().map(share).collect();
-    shares.extend(run_together(&programs[shares.len()..], binary, target));
+    shares.extend(run_together(&programs[shares.len()..], files, target));
     shares
 }
 
-fn start(programs: &[&Program], binary: &Path, target: &str) -> Finished {
+fn start(programs: &[&Program], files: Files<'_>, target: &str) -> Finished {
     let folder = tempfile::tempdir().expect("creating a temporary folder");
-    let mut command = Command::new(binary);
+    let mut command = Command::new(files.binary);
     command.args(programs.iter().map(|program| program.seed.to_string())).env("RUST_BACKTRACE", "0");
-    command.env("OFFLOAD_TARGET", target).env("OFFLOAD_CACHE_DIR", folder.path().join("cache"));
+    // Programs about algorithms have many leaves in common.
+    let cache =
+        if programs[0].kind == Kind::Algorithms { files.common_cache.into() } else { folder.path().join("cache") };
+    command.env("OFFLOAD_TARGET", target).env("OFFLOAD_CACHE_DIR", cache);
     // These programs are not about the assembler, and disassembling would take longer than all else that they need.
     if programs[0].is_about_semantics() && env::var_os("OFFLOAD_SIM_CODE").is_none() {
         command.env("OFFLOAD_SIM_CODE", "ptx");

@@ -1,7 +1,7 @@
 //! Builds and runs batches on every core, and finds the programs that keep a batch from compiling.
 
 use crate::batch::{self, Batch};
-use crate::execution::{self, Failure, Verdict};
+use crate::execution::{self, Failure, Files, Verdict};
 use crate::program::Program;
 use crate::toolchain::Toolchain;
 use std::path::Path;
@@ -12,11 +12,14 @@ use std::thread;
 pub fn run_all<'a>(programs: &'a [Program], prebuilt: Option<&Path>) -> Vec<Verdict<'a>> {
     let toolchain = prebuilt.is_none().then(Toolchain::find);
     let queue = Mutex::new(batch::batches(programs).into_iter());
+    let cache = tempfile::tempdir().expect("creating a temporary folder");
+    let common_cache = &cache.path().join("cache");
     let next = || queue.lock().unwrap().next();
     let run = |batch: Batch<'a>| match (&toolchain, prebuilt) {
-        (Some(toolchain), _) => build_and_run(toolchain, &batch.programs),
+        (Some(toolchain), _) => build_and_run(toolchain, &batch.programs, common_cache),
         (None, folder) => {
-            execution::run(&batch.programs, &folder.expect("binaries are built or given").join(batch.name()))
+            let binary = &folder.expect("binaries are built or given").join(batch.name());
+            execution::run(&batch.programs, Files { binary, common_cache })
         }
     };
     // A long run should not keep its failures to itself until the end.
@@ -37,13 +40,13 @@ pub fn run_all<'a>(programs: &'a [Program], prebuilt: Option<&Path>) -> Vec<Verd
 
 /// A batch that does not compile is built again without the programs that the errors name. If they name none, it is
 /// halved until the guilty programs stand alone.
-fn build_and_run<'a>(toolchain: &Toolchain, programs: &[&'a Program]) -> Vec<Verdict<'a>> {
+fn build_and_run<'a>(toolchain: &Toolchain, programs: &[&'a Program], common_cache: &Path) -> Vec<Verdict<'a>> {
     if programs.is_empty() {
         return Vec::new();
     }
     let folder = tempfile::tempdir().expect("creating a temporary folder");
     let errors = match toolchain.build(&Batch { programs: programs.to_vec() }, folder.path()) {
-        Ok(binary) => return execution::run(programs, &binary),
+        Ok(binary) => return execution::run(programs, Files { binary: &binary, common_cache }),
         Err(errors) => errors,
     };
     let (mut verdicts, mut innocent) = (Vec::new(), Vec::new());
@@ -57,7 +60,7 @@ fn build_and_run<'a>(toolchain: &Toolchain, programs: &[&'a Program]) -> Vec<Ver
         }
     }
     let size = if verdicts.is_empty() { programs.len().div_ceil(2) } else { programs.len() };
-    verdicts.extend(innocent.chunks(size).flat_map(|rest| build_and_run(toolchain, rest)));
+    verdicts.extend(innocent.chunks(size).flat_map(|rest| build_and_run(toolchain, rest, common_cache)));
     verdicts
 }
 

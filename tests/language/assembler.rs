@@ -139,3 +139,30 @@ fn large_local_arrays_share_one_small_frame() {
     });
     run.assert_parallel();
 }
+
+#[test]
+fn a_loop_that_would_leave_on_an_overflow_runs_all_its_iterations() {
+    let run = on_both(|| {
+        let (starts, length) = ((0..64).map(|at| if at == 7 { u64::MAX - 3 } else { at }).collect::<Vec<u64>>(), 9);
+        let (marks, mut found) = (crate::integers(9, 8, 1), vec![[0; 2]; 64]);
+        compare!([found] {
+            for i in 0..starts.len() {
+                let start = starts[i];
+                for step in 0..length {
+                    if start.checked_add(step).is_none() || marks[step as usize] == i as u32 {
+                        found[i][0] = step + 1;
+                        break;
+                    }
+                }
+                for step in 0..length {
+                    if start.wrapping_add(step).wrapping_add(1) < start || marks[step as usize] == i as u32 {
+                        found[i][1] = step + 1;
+                        break;
+                    }
+                }
+            }
+        })
+        .unwrap();
+    });
+    run.assert_parallel();
+}

@@ -115,3 +115,23 @@ fn a_variable_may_get_its_first_value_in_a_region() {
     });
     run.assert_parallel();
 }
+
+#[test]
+fn a_store_after_a_jump_under_two_conditions_may_be_skipped() {
+    let run = on_both(|| {
+        let (x, mut y) = (crate::reals(500, 1), vec![7.0; 500]);
+        compare!([y] {
+            for i in 0..x.len() {
+                if x[i] > 0.0 {
+                    if x[i] > 0.5 {
+                        continue;
+                    }
+                    assert!(x[i] < 2.0);
+                }
+                y[i] = x[i];
+            }
+        })
+        .unwrap();
+    });
+    run.assert_parallel();
+}

@@ -77,7 +77,7 @@ fn a_subscript_from_data_is_an_uncertain_dependence() {
     let region = || {
         offload! {
             for i in 0..to.len() {
-                out[to[i]] = i as f32;
+                out[to[i]] += i as f32;
             }
         }
     };
@@ -153,9 +153,7 @@ fn a_loop_that_ends_on_data_is_named() {
     let region = || {
         offload! {
             while a[0] < 100.0 {
-                for i in 0..a.len() {
-                    a[i] *= 2.0;
-                }
+                a[0] *= a[1] + 1.0;
             }
         }
     };

@@ -57,6 +57,13 @@ impl Spelling for Printer<'_> {
                 )
             }
             Stmt::Evaluate(value) => format!("(void){};", self.expr(value)),
+            Stmt::If { condition, .. } if decides_a_jump(stmt) && !matches!(condition, Expr::Test(_)) => {
+                let condition = self.expr(condition);
+                format!(
+                    "if ({})",
+                    self.operations.dialect.condition_of_a_jump(self.operations.helpers, condition).whole()
+                )
+            }
             Stmt::If { condition, .. } => format!("if ({})", self.whole(condition)),
             Stmt::For(each) => self.for_head(each),
             Stmt::While { condition, .. } => format!("while ({})", self.whole(condition)),
@@ -239,4 +246,8 @@ impl Printer<'_> {
             if own_type == ty { name } else { format!("({ty}){name}") }
         })
     }
+}
+
+fn decides_a_jump(branch: &Stmt) -> bool {
+    branch.bodies().into_iter().any(|arm| matches!(arm.last(), Some(Stmt::Break(_))))
 }

@@ -37,6 +37,11 @@ const WIDENED: &str = r#"i64 wide;
 asm("cvt.s64.s32 %0, %1;" : "=l"(wide) : "r"(x));
 return wide;"#;
 
+/// NVRTC 13.0 ends a loop after one iteration if that may leave on `a + i < a`. It cannot count the iterations by this.
+const HIDDEN: &str = r#"u32 word = x;
+asm("" : "+r"(word));
+return word != 0;"#;
+
 /// The GPU's own atomic sum flushes subnormal numbers to zero, which only a tiny value could show.
 const SINGLE_SUM: &str = "if (!(fabsf(value) < 0x1p-100f)) {
     atomicAdd(total, value);
@@ -138,6 +143,10 @@ impl Dialect for Cuda {
     fn compared(&self, helpers: &mut Helpers, value: Text) -> Text {
         helpers.include("COMPARED", COMPARISON);
         Text::atom(format!("COMPARED({})", value.whole()))
+    }
+
+    fn condition_of_a_jump(&self, helpers: &mut Helpers, condition: Text) -> Text {
+        Text::atom(format!("{}({})", helpers.define(Scalar::Bool, "hidden", "bool x", HIDDEN), condition.whole()))
     }
 
     fn widened(&self, helpers: &mut Helpers, value: Text) -> Text {

@@ -69,6 +69,11 @@ pub trait Dialect {
         value
     }
 
+    /// What decides whether a block, and perhaps a loop, is left.
+    fn condition_of_a_jump(&self, _helpers: &mut Helpers, condition: Text) -> Text {
+        condition
+    }
+
     /// A signed integer of up to 32 bits that is about to be cast to 64.
     fn widened(&self, _helpers: &mut Helpers, value: Text) -> Text {
         value

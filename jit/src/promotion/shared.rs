@@ -75,8 +75,10 @@ fn wanted(scop: &Scop<'_>, kernel: &Kernel, phase: &Tree, groups: &[Group]) -> V
         let is_read_once = is_read_only
             && outer_loop(phase).is_some()
             && !references.iter().any(|at| kernel.repeats(scop, phase, at.statement));
+        // The summaries of a scan are few unless the call is large, and their tiles would take long to compile.
+        let is_small = scop.tables.params.fit.is_none() && scop.region.filled.contains(&scop.array_of(references[0]));
         let benefit = match kernel.block {
-            Block::Threads if is_read_once => continue,
+            Block::Threads if is_read_once || is_small => continue,
             Block::Threads if has_team => benefit_for_threads,
             Block::Loops | Block::RegisterTiles(_) if is_read_only && kernel.axes.len() > 1 => benefit_of_packing,
             _ => continue,

@@ -29,8 +29,9 @@ pub fn choose(scop: &mut Scop<'_>, expansions: &BTreeMap<ArrayId, Vec<VarId>>) -
         for (array, access) in ir::collect::<_, Vec<_>, _>(&statement.body, |inst| {
             inst.element().and_then(|at| Some((at.array, at.access?)))
         }) {
-            let is_in_a_chunk =
-                statement.stays_in_order() && !scop.region.is_local(array) && !scop.region.extents_of(array).is_empty();
+            let is_in_a_chunk = statement.stays_in_order()
+                && (!scop.region.is_local(array) || scop.region.filled.contains(&array))
+                && !scop.region.extents_of(array).is_empty();
             by_array.entry((array, is_in_a_chunk)).or_default().push(access);
         }
     }

@@ -52,7 +52,7 @@ impl Evaluator<'_> {
             [(when_true, then), (when_false, otherwise)].map(|(holds, body)| {
                 let context = self.narrowed(holds, *exact);
                 let (code, after) = self.nested(context, body, |this| this.assume(holds));
-                let breaks = after.context != context;
+                let breaks = after.context != context || ir::breaks_out(&code);
                 (code, after, breaks)
             });
         let operand = if *exact { Operand::Test(when_true.clone()) } else { condition.operand.clone() };

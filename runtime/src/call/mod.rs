@@ -387,8 +387,9 @@ impl Call {
         }
         let verification = Verification::begin(self.region(), bound, kernels, work)?;
         let stopwatch = Stopwatch::start(is_weighed || self.config.reports_each_call());
-        let outcome = run(record);
-        record.run = stopwatch.elapsed();
+        let (making, outcome) = (record.analysis + record.compile, run(record));
+        // The leaves of a tree may be compiled on the way.
+        record.run = stopwatch.elapsed().saturating_sub(record.analysis + record.compile - making);
         match &outcome {
             Ok(()) => backoff.succeeded(),
             // That depends on the data, and whoever names the target wants each call tried.

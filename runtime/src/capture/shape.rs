@@ -58,10 +58,13 @@ macro_rules! numbers {
             Type::named(name).filter(|_| usize::BITS == 64)
         }
 
-        /// The layout of a number or of a `Vec` of numbers, without a bound on `T`.
+        /// The layout of a number, or of a `Vec` or an `Option` of numbers, without a bound on `T`.
         pub(super) fn by_identity<T>() -> Layout {
             $(if typeid::of::<T>() == TypeId::of::<Vec<$ty>>() {
                 return <Vec<$ty> as Shape<Full>>::layout();
+            })*
+            $(if typeid::of::<T>() == TypeId::of::<Option<$ty>>() {
+                return <Option<$ty> as Shape<Full>>::layout();
             })*
             <T as Shape<Leaf>>::layout()
         }

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use offload_jit::Scalar;
 use offload_jit::program::{Action, Allocation, Command, Launch, Memory, MemoryId, Rows};
+use offload_jit::target::VECTOR_BYTES;
 use smallvec::{SmallVec, smallvec};
 
 use super::graphs;
@@ -255,7 +256,10 @@ impl<'a, 'call> OnGpu<'a, 'call> {
             return Ok(());
         }
         let start = bytes.start / ALIGNMENT * ALIGNMENT;
-        let length = (bytes.end - start) as usize;
+        // NVRTC may load three neighbouring numbers as a vector of four, if it knows that to be aligned.
+        let end =
+            if self.job.executable.is_fitted { bytes.end.next_multiple_of(VECTOR_BYTES.into()) } else { bytes.end };
+        let length = (end - start) as usize;
         if *zeroed && length as u64 <= ALIGNMENT {
             return self.take_small_zeros().map(|address| self.bases[memory.index()] = address);
         }

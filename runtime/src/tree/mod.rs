@@ -31,12 +31,14 @@ struct Leaf {
     chooser: LeafChooser,
 }
 
-/// A tree each of whose leaves has kernels for some target.
+/// A tree whose leaves have kernels for some target, or get them when they first run.
 pub(crate) struct Ready {
     tree: &'static Tree,
-    leaves: IndexVec<LeafId, ReadyLeaf>,
+    target: Target,
+    leaves: IndexVec<LeafId, Option<ReadyLeaf>>,
 }
 
+#[derive(Clone, Copy)]
 struct ReadyLeaf {
     version: &'static Version,
     on_cuda: Option<&'static cuda::Executable>,
@@ -75,42 +77,55 @@ impl Tree {
         })
     }
 
-    /// Makes the kernels that are missing. Under [`Target::Auto`], a leaf may have them for either target or for both.
+    /// Under [`Target::Auto`], each leaf must have kernels for either target or for both. A named target waits for the compiler
+    /// anyway, and so does that only for the leaves that calls come to.
     pub(crate) fn ready(&'static self, target: Target, record: &mut Record) -> Result<Ready, Reason> {
-        let leaf = |version: &'static Version| {
-            let on_cpu = (target != Target::Cuda).then(|| version.cpu(record));
-            let on_cuda = (target != Target::Cpu).then(|| version.cuda(record));
-            let on_cuda = on_cuda.map(|made| made.and_then(|made| Ok(made.gpu.check_alive().map(|()| made)?)));
-            match (on_cuda, on_cpu) {
-                (Some(Err(reason)), None | Some(Err(_))) | (None, Some(Err(reason))) => Err(reason),
-                (on_cuda, on_cpu) => Ok(ReadyLeaf {
-                    version,
-                    on_cuda: on_cuda.and_then(Result::ok),
-                    on_cpu: on_cpu.and_then(Result::ok),
-                }),
+        let leaf = |version| (target == Target::Auto).then(|| ReadyLeaf::new(version, target, record)).transpose();
+        Ok(Ready { tree: self, target, leaves: self.versions().map(leaf).collect::<Result<_, _>>()? })
+    }
+}
+
+impl ReadyLeaf {
+    fn new(version: &'static Version, target: Target, record: &mut Record) -> Result<Self, Reason> {
+        let on_cpu = (target != Target::Cuda).then(|| version.cpu(record));
+        let on_cuda = (target != Target::Cpu).then(|| version.cuda(record));
+        let on_cuda = on_cuda.map(|made| made.and_then(|made| Ok(made.gpu.check_alive().map(|()| made)?)));
+        match (on_cuda, on_cpu) {
+            (Some(Err(reason)), None | Some(Err(_))) | (None, Some(Err(reason))) => Err(reason),
+            (on_cuda, on_cpu) => {
+                Ok(Self { version, on_cuda: on_cuda.and_then(Result::ok), on_cpu: on_cpu.and_then(Result::ok) })
             }
-        };
-        Ok(Ready { tree: self, leaves: self.versions().map(leaf).collect::<Result<_, _>>()? })
+        }
     }
 }
 
 impl Ready {
+    fn leaf(&mut self, id: LeafId, record: &mut Record) -> Result<ReadyLeaf, Reason> {
+        let make = || ReadyLeaf::new(self.tree.leaves[id].versions.current(), self.target, record);
+        let leaf = self.leaves[id].map_or_else(make, Ok)?;
+        Ok(*self.leaves[id].insert(leaf))
+    }
+
+    fn made(&self) -> impl Iterator<Item = &ReadyLeaf> {
+        self.leaves.iter().flatten()
+    }
+
     pub(crate) fn has_gpu(&self) -> bool {
-        self.leaves.iter().any(|leaf| leaf.on_cuda.is_some())
+        self.target == Target::Cuda || self.made().any(|leaf| leaf.on_cuda.is_some())
     }
 
     pub(crate) fn is_parallel(&self) -> bool {
-        let on_cuda = self.leaves.iter().filter_map(|leaf| leaf.on_cuda).map(|executable| &executable.program);
-        let on_cpu = self.leaves.iter().filter_map(|leaf| leaf.on_cpu).map(|executable| &executable.program);
+        let on_cuda = self.made().filter_map(|leaf| leaf.on_cuda).map(|executable| &executable.program);
+        let on_cpu = self.made().filter_map(|leaf| leaf.on_cpu).map(|executable| &executable.program);
         on_cuda.chain(on_cpu).any(|program| program.is_parallel())
     }
 
     /// Keeps off the GPU each leaf that can do without.
     pub(crate) fn spare_the_gpu(&mut self) {
-        self.leaves.iter_mut().filter(|leaf| leaf.on_cpu.is_some()).for_each(|leaf| leaf.on_cuda = None);
+        self.leaves.iter_mut().flatten().filter(|leaf| leaf.on_cpu.is_some()).for_each(|leaf| leaf.on_cuda = None);
     }
 
-    /// One name for the modules of all leaves.
+    /// One name for the modules of all leaves so far.
     pub(crate) fn schedule_hash(&self) -> Key {
         let hashes = |leaf: &ReadyLeaf| {
             (
@@ -118,6 +133,6 @@ impl Ready {
                 leaf.on_cpu.map(|executable| executable.schedule_hash),
             )
         };
-        Key::of(&self.leaves.iter().map(hashes).collect::<Vec<_>>())
+        Key::of(&self.made().map(hashes).collect::<Vec<_>>())
     }
 }

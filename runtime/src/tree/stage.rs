@@ -32,7 +32,7 @@ pub(crate) struct Findings {
 }
 
 struct Run<'a> {
-    ready: &'a Ready,
+    ready: &'a mut Ready,
     shared: &'a SharedData<'a>,
     patience: Patience,
     record: &'a mut Record,
@@ -44,7 +44,7 @@ struct Run<'a> {
 impl Ready {
     /// Does all of the call's work, or leaves it to the loop as written. A call that `Waits` has its target named.
     pub(crate) fn run(
-        &self,
+        &mut self,
         bound: &Bound,
         patience: Patience,
         findings: &mut Findings,
@@ -82,9 +82,9 @@ impl Stage for Run<'_> {
     }
 
     fn run(&mut self, id: LeafId, is_repeated: bool) -> Result<(), Reason> {
-        let leaf = &self.ready.leaves[id];
+        let leaf = &self.ready.leaf(id, self.record)?;
         let outcome = match (leaf.on_cuda, leaf.on_cpu) {
-            (Some(on_cuda), Some(on_cpu)) => self.on_the_quicker(id, (on_cuda, on_cpu), is_repeated),
+            (Some(on_cuda), Some(on_cpu)) => self.on_the_quicker((id, leaf), (on_cuda, on_cpu), is_repeated),
             (Some(on_cuda), None) => self.on_gpu(leaf, on_cuda),
             (None, Some(on_cpu)) => self.on_cpu(on_cpu),
             (None, None) => Err(Reason::bug("a leaf has no kernels")),
@@ -97,7 +97,7 @@ impl Stage for Run<'_> {
 
     /// A leaf whose guards fail is narrow too, since its inner loops may do without them.
     fn is_narrow(&mut self, id: LeafId) -> Result<bool, Reason> {
-        let ReadyLeaf { on_cuda, on_cpu, .. } = self.ready.leaves[id];
+        let ReadyLeaf { on_cuda, on_cpu, .. } = self.ready.leaf(id, self.record)?;
         let on_cpu = || on_cpu.map_or(Ok(false), |executable| executable.is_narrow(self.data()));
         match on_cuda.map_or_else(on_cpu, |executable| executable.is_narrow(self.data())) {
             Err(Reason::Guard(..)) => Ok(true),
@@ -122,7 +122,7 @@ impl<'a> Run<'a> {
 
     fn on_the_quicker(
         &mut self,
-        id: LeafId,
+        (id, leaf): (LeafId, &ReadyLeaf),
         (on_cuda, on_cpu): (&'static cuda::Executable, &'static cpu::Executable),
         is_repeated: bool,
     ) -> Result<(), Reason> {
@@ -138,7 +138,7 @@ impl<'a> Run<'a> {
         };
         let (target, started) = (chooser.choose(&run), Instant::now());
         match target {
-            Target::Cuda => self.on_gpu(&self.ready.leaves[id], on_cuda)?,
+            Target::Cuda => self.on_gpu(leaf, on_cuda)?,
             _ => self.on_cpu(on_cpu)?,
         }
         chooser.observe(&run, target, started.elapsed());
