@@ -6,7 +6,7 @@
 use crate::facts::Facts;
 use crate::interval::{Interval, PARAM_LIMIT};
 use crate::ir::{Const, Op, ParamId, Scalar};
-use crate::program::{Captures, Expr, Param, Program, Reading, Source, Symbol};
+use crate::program::{Captures, Expr, Objection, Param, Program, Reading, Source, Symbol};
 use offload_descriptor::IndexVec;
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -31,6 +31,8 @@ pub struct Fit {
     pub(crate) is_eager: bool,
     /// Whether the general program has the order that isl's scheduler gave.
     pub(crate) is_rescheduled: bool,
+    /// Whether that has a guess among its guards. A fit cannot tell by itself, since its loops may all be short.
+    pub(crate) guesses_from_sizes: bool,
 }
 
 /// A value in the call that a program is fitted to.
@@ -55,7 +57,8 @@ impl Fit {
             Some((reading, earlier.map_or(Typical::exactly(value), |earlier| earlier.followed_by(value))))
         };
         let readings = general.readings.iter().copied().filter_map(typical).collect();
-        Self { readings, multiprocessors, is_eager: false, is_rescheduled: general.is_rescheduled }
+        let guesses_from_sizes = general.guards.iter().any(|guard| matches!(guard.objection, Objection::Guess));
+        Self { readings, multiprocessors, is_eager: false, is_rescheduled: general.is_rescheduled, guesses_from_sizes }
     }
 
     /// The same fit, but one that treats its call as a large one whatever the sizes.

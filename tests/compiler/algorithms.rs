@@ -431,11 +431,24 @@ fn under_auto_a_sequential_sum_stays_off_the_gpu() {
     with_counters(|| assert!(run.launches.iter().all(|launch| launch.longest_thread < 60_000), "{:?}", run.launches));
 }
 
+#[offload::device]
+fn times(first: &[[f32; 4]; 4], second: &[f32], side: usize) -> [[f32; 4]; 4] {
+    let mut product = [[0.0; 4]; 4];
+    for i in 0..side {
+        for j in 0..side {
+            for k in 0..side {
+                product[i][j] += first[i][k] * second[k * 4 + j];
+            }
+        }
+    }
+    product
+}
+
 #[test]
 fn a_nest_that_is_too_much_for_isl_keeps_its_outer_loops_parallel() {
-    let run = crate::dumped(|| {
+    let run = crate::dumped_by(Child::on("cuda").env("OFFLOAD_FIT", "never"), || {
         let (n, m, few) = (40, 3, std::hint::black_box(2));
-        let (weights, mut sums) = (floats(n * m * 16), vec![[[0.0_f32; 2]; 2]; n * m]);
+        let (weights, mut sums) = (floats(n * m * 16), vec![[[0.0_f32; 4]; 4]; n * m]);
         compare!([sums] {
             for a in 0..n {
                 for b in 0..m {
@@ -443,22 +456,16 @@ fn a_nest_that_is_too_much_for_isl_keeps_its_outer_loops_parallel() {
                         for d in 0..few {
                             for e in 0..few {
                                 for f in 0..few {
-                                    let mut first = [[0.0; 2]; 2];
-                                    for (i, j) in (0..few).flat_map(|i| (0..few).map(move |j| (i, j))) {
-                                        first[i][j] += weights[((((a * m + b - c) * few + d) * few + e) * few + i) * few + j];
-                                    }
+                                    let start = ((a * m + b - c) * few + d) * few + e;
+                                    let first = times(&[[1.0; 4]; 4], &weights[start..], few);
                                     for g in 0..few {
-                                        let mut second = [[0.0; 2]; 2];
-                                        for i in 0..few {
-                                            for j in 0..few {
-                                                for k in 0..few {
-                                                    second[i][j] += first[i][k] * weights[((f * few + g) * few + k) * few + j];
+                                        let second = times(&first, &weights[f * few + g..], few);
+                                        for h in 0..few {
+                                            let third = times(&second, &weights[g * few + h..], few);
+                                            for i in 0..few {
+                                                for j in 0..few {
+                                                    sums[a * m + b][i][j] += third[i][j];
                                                 }
-                                            }
-                                        }
-                                        for i in 0..few {
-                                            for j in 0..few {
-                                                sums[a * m + b][i][j] += second[i][j];
                                             }
                                         }
                                     }

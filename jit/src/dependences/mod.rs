@@ -121,7 +121,8 @@ pub fn analyse(scop: &mut Scop<'_>, switches: &Switches) -> Result<Dependences> 
         }
         of.insert(array, OfArray { flow, false_, forced: between_views(scop, &references, &order)?.subtract(exempt)? });
     }
-    let guesses = if switches.guesses { guesses::apart(scop, &mut of)? } else { Vec::new() };
+    let may_guess = switches.guesses && scop.tables.params.fit.as_ref().is_none_or(|fit| fit.guesses_from_sizes);
+    let guesses = if may_guess { guesses::apart(scop, &mut of)? } else { Vec::new() };
     Ok(Dependences { of, live_in, guesses })
 }
 
