@@ -119,6 +119,8 @@ mod manual {
     struct Guide;
     #[doc = include_str!("../../docs/language.md")]
     struct Language;
+    #[doc = include_str!("../../docs/algorithms.md")]
+    struct Algorithms;
     #[doc = include_str!("../../docs/runtime.md")]
     struct Runtime;
     #[doc = include_str!("../../docs/settings.md")]

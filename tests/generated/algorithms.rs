@@ -194,7 +194,7 @@ impl Writer {
                     "total = total.wrapping_mul(k[i] | 1);",
                 ]);
                 let body = if self.random.bool() { [update, "z[i] = total;"] } else { ["z[i] = total;", update] };
-                format!("let mut total = 1;\n{}\nsum = total as i64;", self.along(&body))
+                format!("let mut total = 1_i32;\n{}\nsum = total as i64;", self.along(&body))
             }
             1 if !self.is_repeated => self.over("1..len", &["v[i] += v[i - 1];"]),
             2 => self.over("(1..len).rev()", &["z[i - 1] = z[i] - k[i];"]),
