@@ -211,7 +211,7 @@ table! {
         sum() -> Number product() -> Number collect() -> Any unzip() -> Any partition(f) -> Any
     }
     [Iterator] Shared { len() }
-    [Iterator] Mutable { any(f) all(f) find(f) find_map(f) position(f) next() nth(x) }
+    [Iterator] Mutable { any(f) all(f) find(f) find_map(f) position(f) rposition(f) next() nth(x) }
 
     [Grid] Shared {
         nrows() ncols() dim() shape() len() is_empty() view() row(x) rows() outer_iter() to_owned() iter() indexed_iter()

@@ -101,6 +101,13 @@ forms! {
             i += 3;
         }
     }
+    a_while_that_counts_down [y] {
+        let mut i = n;
+        while i > 0 {
+            i -= 1;
+            y[i] = x[i];
+        }
+    }
     the_last_value_and_index [y] {
         let (mut before, mut at) = (0.0, n - 1);
         for i in 0..n {
@@ -136,6 +143,17 @@ forms! {
     }
     max_by_key_of_pairs [] {
         keys.iter().enumerate().max_by_key(|(_, key)| **key % 1000).map(|(at, _)| at)
+    }
+    min_by_a_key_that_is_a_pair [] {
+        (0..n).min_by_key(|&i| (keys[i] % 7, numbers[i]))
+    }
+    a_second_key_that_breaks_ties [count, best] {
+        for i in 0..n {
+            let rank = keys[i] as usize % 7;
+            if rank > count || (rank == count && x[i] < best) {
+                (count, best) = (rank, x[i]);
+            }
+        }
     }
     max_by_total_cmp [] {
         x.iter().copied().enumerate().max_by(|a, b| a.1.total_cmp(&b.1))
@@ -228,6 +246,9 @@ forms! {
     position [] {
         keys.iter().position(|&key| key as usize == n)
     }
+    rposition [] {
+        keys.iter().rposition(|&key| key == keys[5])
+    }
     a_search_that_stores_on_the_way [y, count] {
         for i in 0..n {
             if x[i] > 1.0 && i > n - 99 {
@@ -264,6 +285,17 @@ forms! {
     a_shift_in_place [y] {
         for i in 0..n - 1 {
             y[i] = y[i + 1] + x[i];
+        }
+    }
+    a_shift_whose_results_are_read [x, y] {
+        for i in 1..n - 1 {
+            y[i] = x[i - 1] + 1.0;
+            x[i] = x[i + 1] * 0.5;
+        }
+    }
+    a_loop_that_overwrites_its_first_element [y] {
+        for i in 0..n {
+            y[i] = y[0] + x[i];
         }
     }
     a_mirror_in_place [y] {
@@ -322,6 +354,20 @@ fn ties_and_nans_are_those_of_the_plain_loop() {
     });
     runs[0].assert_ran_on("cpu");
     runs[1].assert_parallel();
+}
+
+#[test]
+fn doubles_are_added_into_a_few_bins() {
+    let run = on_cuda(|| {
+        let (keys, mut bins) = (integers(SMALL, 20), vec![0.0_f64; 20]);
+        compare!([bins] #![reassociate] {
+            for &key in &keys {
+                bins[key as usize] += 0.5;
+            }
+        })
+        .unwrap();
+    });
+    run.assert_parallel();
 }
 
 #[test]

@@ -122,7 +122,11 @@ impl Writer {
 
     fn induction(&mut self) -> String {
         let condition = self.condition();
-        match self.random.u8(..6) {
+        match self.random.u8(..7) {
+            5 => {
+                let test = self.one_of(&["i > 0", "i >= 2", "p % 4 < i"]);
+                format!("let mut i = len;\nwhile {test} {{\ni -= 1;\nz[i] = k[i] / 2;\n}}\nplace = i;")
+            }
             0 => format!("let mut at = 1;\n{}\nplace = at;", self.over("0..len / 3", &["y[at] = x[i];", "at += 3;"])),
             1 => format!("let mut at = len;\n{}", self.along(&["at -= 1;", "z[at] = k[i];"])),
             2 => {
@@ -158,7 +162,17 @@ impl Writer {
             _ => format!("x[i] {order} best"),
         };
         let method = self.one_of(&["min", "max"]);
-        match self.random.u8(..7) {
+        match self.random.u8(..10) {
+            7 => format!("place = (0..len).{method}_by_key(|&i| (u[i] / 9, k[i] / 9))?;"),
+            8 => self.along(&[&format!(
+                "if (x[i].round(), i) {order} (best, place) {{\n(best, place) = (x[i].round(), i);\n}}"
+            )]),
+            9 => {
+                let rank = "(u[i] / 9) as i64";
+                self.along(&[&format!(
+                    "if {rank} > sum || ({rank} == sum && {test}) {{\n(sum, best, place) = ({rank}, x[i], i);\n}}"
+                )])
+            }
             0 => self.along(&[&format!("if {test} {{\nbest = x[i];\n}}")]),
             1 => self.along(&[&format!("if {test} {{\nbest = x[i];\nplace = i;\n}}")]),
             2 => self.along(&[&format!("if {test} {{\nbest = x[i];\n}}"), "y[i] = best;"]),
@@ -251,7 +265,10 @@ impl Writer {
         let test = format!("if {rarity} {{\nplace = i;\n{leave};\n}}");
         match self.random.u8(..7) {
             0 => format!("place = (0..len).find(|&i| {rarity}).unwrap_or(len);"),
-            1 => format!("place = (0..len).rev().position(|i| {rarity})?;"),
+            1 => format!(
+                "place = (0..len).{}(|i| {rarity})?;",
+                self.one_of(&["position", "rposition", "rev().position"])
+            ),
             2 => format!("sum = (0..len).take_while(|&i| !({rarity})).map(|i| k[i] as i64).sum::<i64>();"),
             3 => self.along(&["z[i] += k[i];", &test, "y[i] = x[i];"]),
             4 => self.along(&["sum += k[i] as i64;", &test]),
@@ -297,7 +314,9 @@ impl Writer {
     }
 
     fn false_dependence(&mut self) -> String {
-        match self.random.u8(..5) {
+        match self.random.u8(..7) {
+            5 => self.over("1..len.saturating_sub(1)", &["y[i] = x[i - 1];", "x[i] = 0.5 * x[i + 1];"]),
+            6 => self.along(&["z[i] = z[3 % len] / 2 + z[0] / 2 + k[i];"]),
             0 => self.over("0..len.saturating_sub(2)", &["z[i] = z[i + 2] - z[i + 1] + k[i];"]),
             1 => self.over("0..len", &["z[i] = z[len - 1 - i] + k[i];"]),
             2 => self.over("0..len", &["z[i] = z[len / 2] + k[i];"]),

@@ -166,3 +166,21 @@ fn a_loop_that_would_leave_on_an_overflow_runs_all_its_iterations() {
     });
     run.assert_parallel();
 }
+
+#[test]
+fn a_long_chain_of_remainders_compiles() {
+    let run = on_both(|| {
+        let (mut rows, length) = ((0..6400).collect::<Vec<u64>>(), 100);
+        compare!([rows] {
+            for row in 0..64 {
+                let mut power = 1;
+                for at in row * length..(row + 1) * length {
+                    rows[at] = rows[at] * power % 998_244_353;
+                    power = power * (row as u64 + 3) % 998_244_353;
+                }
+            }
+        })
+        .unwrap();
+    });
+    run.assert_parallel();
+}

@@ -2,6 +2,7 @@
 //!
 //! No one spelling is looked for. The iteration is worked out for each way in which an item's *key* can compare with the kept
 //! one's. It must either leave all variables alone, or give them values that do not depend on their old ones.
+//! A second key may break the ties of the first, as in a comparison of tuples.
 
 use super::Subject;
 use crate::ir::{self, Const, Inst, Mentions, Name, Op, Operand, Region, Scalar, VarId, Writer};
@@ -17,23 +18,25 @@ const MOST_INSTRUCTIONS_OF_A_KEY: usize = 256;
 pub struct Best {
     /// The first is no `bool` that only says whether an item is kept.
     pub vars: Vec<VarId>,
-    pub rule: Rule,
+    rule: Rule,
     /// The variables, and all that depends on them.
     pub influenced: BTreeSet<Name>,
     /// Whether anything but the variables themselves needs the best item so far.
     pub is_observed: bool,
     /// A float that is no number would be taken. That is not associative, so there must be none.
     pub takes_unordered: bool,
-    /// The first item is taken whatever its key, which must then be a number.
-    pub takes_any_first: bool,
+    /// An item may be taken without a look at one of its keys, which must then be a number.
+    pub takes_unseen: bool,
     iteration: Iteration,
-    key: TermId,
+    /// Of the kept item. Each breaks the ties of those before it.
+    keys: Vec<TermId>,
 }
 
 /// Which items replace the kept one.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Rule {
-    takes_greater: bool,
+#[derive(Clone, PartialEq, Eq)]
+struct Rule {
+    /// For each key.
+    takes_greater: Vec<bool>,
     takes_equal: bool,
 }
 
@@ -77,7 +80,9 @@ impl Best {
         }
         let iteration = Iteration::new(region, body, counter);
         let judge = Judge { iteration: &iteration, influenced: &influenced, values: &values, emptiness };
-        let (key, verdict) = judge.keys().into_iter().find_map(|keys| Some((keys.kept, judge.verdict(keys)?)))?;
+        let (keys, verdict) =
+            judge.keys().into_iter().find_map(|keys| judge.verdict(&keys).map(|verdict| (keys, verdict)))?;
+        let keys: Vec<TermId> = keys.iter().map(|key| key.kept).collect();
 
         let (assigned, written) = (ir::assigned(slice::from_ref(subject.inst)), ir::written(&subject.repeat.body));
         let is_of_the_loop = |term: &Term| match term {
@@ -85,7 +90,10 @@ impl Best {
             Term::Load { array, .. } => written.contains(array),
             other => other.varies() || other.var().is_some_and(|var| assigned.contains(&var)),
         };
-        if iteration.terms.any(key, is_of_the_loop) || !iteration.terms.is_shorter_than(key, MOST_INSTRUCTIONS_OF_A_KEY)
+        let terms = &iteration.terms;
+        if keys
+            .iter()
+            .any(|&key| terms.any(key, is_of_the_loop) || !terms.is_shorter_than(key, MOST_INSTRUCTIONS_OF_A_KEY))
         {
             return None;
         }
@@ -93,31 +101,43 @@ impl Best {
         let is_own = |name: &Name| matches!(name, Name::Var(var) if vars.contains(var));
         Some(Self {
             is_observed: verdict.may_fail || !influenced.intersection(&escaping).all(is_own),
-            takes_any_first: emptiness.is_some() && iteration.terms.ty(key).is_float(),
+            takes_unseen: (emptiness.is_some() || keys.len() > 1) && keys.iter().any(|&key| terms.ty(key).is_float()),
             takes_unordered: verdict.takes_unordered,
             rule: verdict.rule?,
             vars,
             influenced,
             iteration,
-            key,
+            keys,
         })
     }
 
-    pub fn key_type(&self) -> Scalar {
-        self.iteration.terms.ty(self.key)
+    pub fn key_types(&self) -> impl Iterator<Item = Scalar> {
+        self.keys.iter().map(|&key| self.iteration.terms.ty(key))
     }
 
-    /// The key of the item that the variables hold.
-    pub fn write_key(&self, writer: &mut Writer<'_>) -> Operand {
-        self.iteration.terms.write(self.key, writer, &|term| Operand::Var(term.var().expect("only variables vary")))
+    /// The keys of the item that the variables hold.
+    pub fn write_keys(&self, writer: &mut Writer<'_>) -> Vec<Operand> {
+        let now = |term: &Term| Operand::Var(term.var().expect("only variables vary"));
+        self.keys.iter().map(|&key| self.iteration.terms.write(key, writer, &now)).collect()
+    }
+
+    /// Whether an item with the `later` keys replaces one with the `earlier`.
+    pub fn write_rule(&self, earlier: &[Operand], later: &[Operand], writer: &mut Writer<'_>) -> Operand {
+        let keys = self.rule.takes_greater.iter().zip(earlier.iter().zip(later));
+        keys.rev().fold(self.rule.takes_equal.into(), |on_a_tie: Operand, (&takes_greater, (earlier, later))| {
+            let (less, greater) = if takes_greater { (earlier, later) } else { (later, earlier) };
+            let (is_tie, is_better) = (writer.test(Op::Eq, less, greater), writer.test(Op::Lt, less, greater));
+            writer.select(&is_tie, &on_a_tie, &is_better)
+        })
     }
 }
 
 impl Rule {
-    /// Whether the `later` key replaces the `earlier`.
-    pub fn write(self, earlier: &Operand, later: &Operand, writer: &mut Writer<'_>) -> Operand {
-        let (less, greater) = if self.takes_greater { (earlier, later) } else { (later, earlier) };
-        writer.test(if self.takes_equal { Op::Le } else { Op::Lt }, less, greater)
+    /// `orders`: of an item's keys against the kept ones.
+    fn takes(&self, orders: &[Option<Ordering>]) -> bool {
+        let deciding = orders.iter().zip(&self.takes_greater).find(|(order, _)| **order != Some(Ordering::Equal));
+        deciding
+            .map_or(self.takes_equal, |(order, takes_greater)| (*order == Some(Ordering::Greater)) == *takes_greater)
     }
 }
 
@@ -146,9 +166,9 @@ struct Keys {
 /// All that decides what an iteration does.
 #[derive(Clone, Copy)]
 struct Case<'a> {
-    keys: Keys,
-    /// Of the item's key against the kept one. `None` if either is no number.
-    order: Option<Ordering>,
+    keys: &'a [Keys],
+    /// Of each of the item's keys against the kept one. `None` if either is no number.
+    orders: [Option<Ordering>; 2],
     is_empty: bool,
     conditions: &'a BTreeMap<TermId, bool>,
 }
@@ -180,8 +200,8 @@ impl Judge<'_> {
         self.iteration.terms.any(id, |term| term.var().is_some_and(|var| self.influenced.contains(&Name::Var(var))))
     }
 
-    /// The pairs that the iteration compares.
-    fn keys(&self) -> BTreeSet<Keys> {
+    /// The lists of one or two pairs that the iteration compares.
+    fn keys(&self) -> Vec<Vec<Keys>> {
         let terms = &self.iteration.terms;
         let compared = |id: TermId| {
             let Term::Op { op: Op::Lt | Op::Le, args, .. } = &terms[id] else { return None };
@@ -191,13 +211,18 @@ impl Judge<'_> {
                 _ => None,
             }
         };
-        terms.within(self.iteration.end_of(self.values[0])).into_iter().filter_map(compared).collect()
+        let all: BTreeSet<Keys> =
+            terms.within(self.iteration.end_of(self.values[0])).into_iter().filter_map(compared).collect();
+        let few = all.iter().copied().take(MOST_CONDITIONS);
+        let with_second =
+            |first: Keys| few.clone().filter(move |second| *second != first).map(move |second| vec![first, second]);
+        all.iter().map(|&only| vec![only]).chain(few.clone().flat_map(with_second)).collect()
     }
 
-    fn verdict(&self, keys: Keys) -> Option<Verdict> {
+    fn verdict(&self, keys: &[Keys]) -> Option<Verdict> {
         let (mut verdict, mut open) = (Verdict::default(), vec![BTreeMap::new()]);
         while let Some(conditions) = open.pop() {
-            match self.judge(Case { keys, order: None, is_empty: false, conditions: &conditions }, &mut verdict) {
+            match self.judge(Case { keys, orders: [None; 2], is_empty: false, conditions: &conditions }, &mut verdict) {
                 Ok(()) => {}
                 Err(Stuck::On(condition)) if conditions.len() < MOST_CONDITIONS => {
                     let with = |holds: bool| conditions.clone().into_iter().chain([(condition, holds)]).collect();
@@ -211,24 +236,36 @@ impl Judge<'_> {
 
     /// Goes through all cases with these conditions.
     fn judge(&self, base: Case<'_>, verdict: &mut Verdict) -> Result<(), Stuck> {
-        let with_order = |order| Case { order, ..base };
-        let ordered = [Ordering::Less, Ordering::Equal, Ordering::Greater].map(Some).map(with_order);
-        let unordered = self.iteration.terms.ty(base.keys.kept).is_float().then(|| with_order(None));
-        let empty = ordered.iter().chain(&unordered).filter(|_| self.emptiness.is_some());
+        const TIE: Option<Ordering> = Some(Ordering::Equal);
+        let orders_of = |at: usize| match base.keys.get(at).map(|keys| self.iteration.terms.ty(keys.kept).is_float()) {
+            Some(is_float) => [Some(Ordering::Less), TIE, Some(Ordering::Greater)]
+                .into_iter()
+                .chain(is_float.then_some(None))
+                .collect(),
+            None => vec![TIE],
+        };
+        let all =
+            orders_of(0).into_iter().flat_map(|first| orders_of(1).into_iter().map(move |second| [first, second]));
+        let all: Vec<Case> = all.map(|orders| Case { orders, ..base }).collect();
+        let (ordered, unordered): (Vec<Case>, Vec<Case>) = all.iter().partition(|case| !case.orders.contains(&None));
+        let empty = all.iter().filter(|_| self.emptiness.is_some());
         let empty: Vec<Case> = empty.map(|&case| Case { is_empty: true, ..case }).collect();
         let all_taken = |cases: &[Case]| cases.iter().map(|&case| self.taken(case)).collect::<Result<Vec<_>, _>>();
         let (if_ordered, if_empty) = (all_taken(&ordered)?, all_taken(&empty)?);
-        let if_unordered = unordered.map_or(Ok(None), |case| self.taken(case))?;
-        verdict.takes_unordered |= if_unordered.is_some();
+        verdict.takes_unordered |= all_taken(&unordered)?.iter().any(Option::is_some);
         verdict.may_fail |= ordered.iter().chain(&empty).any(|&case| self.may_fail(case));
 
         let Some(item) = if_ordered.iter().chain(&if_empty).flatten().next() else { return Ok(()) };
-        let rule = Rule { takes_greater: if_ordered[2].is_some(), takes_equal: if_ordered[1].is_some() };
-        let is_sound = if_ordered[0].is_some() != rule.takes_greater
+        let outcomes = ordered.iter().zip(&if_ordered).map(|(case, taken)| (case.orders, taken.is_some()));
+        let is_taken = |orders| outcomes.clone().any(|outcome| outcome == (orders, true));
+        let greater = [[Some(Ordering::Greater), TIE], [TIE, Some(Ordering::Greater)]];
+        let takes_greater = greater[..base.keys.len()].iter().map(|&orders| is_taken(orders)).collect();
+        let rule = Rule { takes_greater, takes_equal: is_taken([TIE; 2]) };
+        let is_sound = outcomes.clone().all(|(orders, is_taken)| rule.takes(&orders) == is_taken)
             && if_ordered.iter().flatten().all(|other| other == item)
             && if_empty.iter().all(|other| other.as_ref() == Some(item))
-            && self.becomes(base.keys.kept, base.keys.item, item)
-            && *verdict.rule.get_or_insert(rule) == rule;
+            && base.keys.iter().all(|keys| self.becomes(keys.kept, keys.item, item))
+            && *verdict.rule.get_or_insert_with(|| rule.clone()) == rule;
         if is_sound { Ok(()) } else { Err(Stuck::Hopeless) }
     }
 
@@ -263,17 +300,24 @@ impl Judge<'_> {
     }
 
     fn constant(&self, id: TermId, case: Case<'_>) -> Result<Const, Stuck> {
-        let (terms, Keys { kept, item }) = (&self.iteration.terms, case.keys);
+        let terms = &self.iteration.terms;
+        let order_of = |args: &[TermId]| {
+            case.keys.iter().zip(case.orders).find_map(|(&Keys { kept, item }, order)| {
+                if args == [item, kept] {
+                    Some(order)
+                } else {
+                    (args == [kept, item]).then(|| order.map(Ordering::reverse))
+                }
+            })
+        };
         match (&terms[id], self.emptiness) {
             (&Term::Fixed(Operand::Const(value)), _) => Ok(value),
             (&Term::Start(var), Some((flag, if_empty))) if var == flag => Ok((case.is_empty == if_empty).into()),
             _ if terms.ty(id) == Scalar::Bool && !self.depends_on_kept(id) => {
                 case.conditions.get(&id).map(|&holds| holds.into()).ok_or(Stuck::On(id))
             }
-            (Term::Op { op: op @ (Op::Lt | Op::Le | Op::Eq | Op::Ne), args, .. }, _)
-                if *args == [item, kept] || *args == [kept, item] =>
-            {
-                let order = case.order.map(|order| if args[0] == item { order } else { order.reverse() });
+            (Term::Op { op: op @ (Op::Lt | Op::Le | Op::Eq | Op::Ne), args, .. }, _) if order_of(args).is_some() => {
+                let order = order_of(args).flatten();
                 let holds = match op {
                     Op::Lt => order.is_some_and(Ordering::is_lt),
                     Op::Le => order.is_some_and(Ordering::is_le),

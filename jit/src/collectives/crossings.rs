@@ -19,14 +19,25 @@ pub(super) fn split(region: &mut Region, subject: Subject<'_>) -> Option<Expansi
     let (gap, pace) = pairs.find_map(|(store, other)| crossing(&iteration, repeat, store, other))?;
 
     let mut writer = Writer::new(region, repeat.span);
-    let gap = Linear { is_exact: false, ..gap }.write(&iteration.terms, Scalar::I64, &mut writer);
-    let middle = writer.exact(Op::Div, &gap, &Operand::integer(Scalar::I64, pace));
-    let middle = writer.cast(&middle, writer.region.vars[repeat.counter].ty);
-    let middle = writer.exact(Op::Min, &middle, &repeat.end);
-    let middle = writer.exact(Op::Max, &middle, &repeat.start);
-    let has_middle = writer.test(Op::Lt, &middle, &repeat.end);
-    let past_middle = writer.cast(&has_middle, writer.region.vars[repeat.counter].ty);
-    let past_middle = writer.exact(Op::Add, &middle, &past_middle);
+    let ty = writer.region.vars[repeat.counter].ty;
+    let known = Some(gap.constant.div_euclid(pace))
+        .filter(|&middle| gap.parts.is_empty() && ty.holds(middle) && ty.holds(middle + 1));
+    let within = |place: &Operand, writer: &mut Writer<'_>| {
+        let place = writer.exact(Op::Min, place, &repeat.end);
+        writer.exact(Op::Max, &place, &repeat.start)
+    };
+    let [middle, past_middle] = match known {
+        // The model sees through these bounds, and so needs no guess.
+        Some(middle) => [middle, middle + 1].map(|place| within(&Operand::integer(ty, place), &mut writer)),
+        None => {
+            let gap = Linear { is_exact: false, ..gap }.write(&iteration.terms, Scalar::I64, &mut writer);
+            let middle = writer.exact(Op::Div, &gap, &Operand::integer(Scalar::I64, pace));
+            let middle = within(&writer.cast(&middle, ty), &mut writer);
+            let has_middle = writer.test(Op::Lt, &middle, &repeat.end);
+            let step = writer.cast(&has_middle, ty);
+            [middle.clone(), writer.exact(Op::Add, &middle, &step)]
+        }
+    };
     for (start, end) in [(&repeat.start, &middle), (&middle, &past_middle), (&past_middle, &repeat.end)] {
         let piece = Inst::For(For { start: start.clone(), end: end.clone(), ..repeat.clone() }.into());
         let piece = writer.region.fresh_copy(&[piece], subject.shared);

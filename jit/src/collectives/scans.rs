@@ -98,7 +98,7 @@ impl<'a> Scan<'a> {
             self.reused.iter().zip(values).for_each(|(&var, value)| writer.set(var, &value));
         });
         let assumes_numbers =
-            |carry: &Carry| matches!(carry, Carry::Best(best) if best.takes_unordered || best.takes_any_first);
+            |carry: &Carry| matches!(carry, Carry::Best(best) if best.takes_unordered || best.takes_unseen);
         let is_a_guess = !self.cursors.is_empty() || self.levels.iter().flatten().any(assumes_numbers);
         Expansion { code: std::mem::take(&mut writer.code), is_a_guess }
     }

@@ -10,7 +10,7 @@ use std::collections::BTreeSet;
 pub enum Carry {
     /// If it is reset: whether the value is the run's own, and not a change.
     Total(Total),
-    /// Whether the run has taken an item, and that item's key.
+    /// Whether the run has taken an item, and that item's keys.
     Best(Box<Best>),
 }
 
@@ -37,7 +37,8 @@ impl Carry {
     pub fn with_values(&self, mut values: Vec<Operand>) -> Vec<Operand> {
         match self {
             Self::Total(total) => values.extend(total.is_reset.then_some(false.into())),
-            Self::Best(best) => values.extend([false.into(), Operand::Const(Const::zero(best.key_type()))]),
+            Self::Best(best) => values
+                .extend([Scalar::Bool].into_iter().chain(best.key_types()).map(|ty| Operand::Const(Const::zero(ty)))),
         }
         values
     }
@@ -55,9 +56,9 @@ impl Carry {
                 vec![writer.select(&later[1], &later[0], &both), writer.wrapping(Op::Or, &earlier[1], &later[1])]
             }
             Self::Best(best) => {
-                let (has_item, key) = (best.vars.len(), best.vars.len() + 1);
+                let (has_item, keys) = (best.vars.len(), best.vars.len() + 1);
                 let (is_first, is_better) =
-                    (writer.not(&earlier[has_item]), best.rule.write(&earlier[key], &later[key], writer));
+                    (writer.not(&earlier[has_item]), best.write_rule(&earlier[keys..], &later[keys..], writer));
                 let would_win = writer.wrapping(Op::Or, &is_first, &is_better);
                 let wins = writer.wrapping(Op::And, &later[has_item], &would_win);
                 later.iter().zip(earlier).map(|(later, earlier)| writer.select(&wins, later, earlier)).collect()
@@ -100,15 +101,17 @@ impl Carry {
         let mut summary: Vec<Operand> = self.vars().iter().map(|&var| writer.get(var)).collect();
         summary.extend(has_old_value.map(|has_old_value| writer.not(&has_old_value.into())));
         if let Self::Best(best) = self {
-            let key = writer.new_variable("key", &Operand::Const(Const::zero(best.key_type())));
+            let keys: Vec<VarId> =
+                best.key_types().map(|ty| writer.new_variable("key", &Operand::Const(Const::zero(ty)))).collect();
             writer.when(&summary[best.vars.len()], |writer| {
-                let value = best.write_key(writer);
-                writer.set(key, &value);
-                if best.takes_any_first {
-                    assume_number(&value, writer);
+                for (&key, value) in keys.iter().zip(best.write_keys(writer)) {
+                    writer.set(key, &value);
+                    if best.takes_unseen && writer.region.type_of(&value).is_float() {
+                        assume_number(&value, writer);
+                    }
                 }
             });
-            summary.push(writer.get(key));
+            summary.extend(keys.into_iter().map(|key| writer.get(key)));
         }
         summary
     }

@@ -7,9 +7,10 @@ use super::copies::{self, iteration_of};
 use super::{Dataflows, spaces};
 use crate::decline::Result;
 use crate::ir::{AccessId, Atom, Poly, VarId};
-use crate::isl::Set;
+use crate::isl::{Set, UnionMap};
 use crate::program::Expr;
 use crate::scop::{Node, Reference, Scop, StmtId, ViewId};
+use std::collections::BTreeSet;
 
 /// The reads of one view in one loop.
 struct Plan {
@@ -62,8 +63,12 @@ fn of_loop(scop: &Scop<'_>, flows: &Dataflows, counters: &[VarId], inside: &[Stm
     let together = |counters| copies::together(scop, counters, inside);
     let in_one_run = together(&counters[..counters.len() - 1])?.intersect_params(natural_offsets(scop, inside)?)?;
     let carried = in_one_run.copy()?.subtract(together(counters)?)?;
-    for dataflow in flows.values() {
-        if !dataflow.flow.copy()?.union(dataflow.output.copy()?)?.range_factor_domain()?.is_disjoint(&carried)? {
+    let values = flows.values().map(|of| Ok(of.flow.copy()?.union(of.output.copy()?)?.range_factor_domain()?));
+    let values = scop.isl.union(values)?.intersect(in_one_run.copy()?)?;
+    let mut followers = None;
+    if !values.is_disjoint(&carried)? {
+        followers = Followers::unless_in_a_cycle(scop, inside, &values, &carried)?;
+        if followers.is_none() {
             return Ok(None);
         }
     }
@@ -76,7 +81,11 @@ fn of_loop(scop: &Scop<'_>, flows: &Dataflows, counters: &[VarId], inside: &[Stm
         let fresh = sources.intersect_domain(in_one_run.copy()?.wrap()?)?.domain_factor_range()?;
         let mut reads = Vec::new();
         for &(access, read) in of_view().filter(|(_, at)| !at.is_write()) {
-            if read.elements.copy()?.apply_range(written_by.copy()?)?.is_disjoint(&carried)? {
+            let mut meetings = read.elements.copy()?.apply_range(written_by.copy()?)?;
+            if let Some(followers) = &followers {
+                meetings = meetings.intersect_range(spaces(scop, &followers.leading_to(read.statement))?)?;
+            }
+            if meetings.is_disjoint(&carried)? || (followers.is_some() && !read.elements.is_disjoint(&fresh)?) {
                 continue;
             }
             if !may_be_redirected(scop, access, read) || !read.elements.is_disjoint(&fresh)? {
@@ -87,6 +96,52 @@ fn of_loop(scop: &Scop<'_>, flows: &Dataflows, counters: &[VarId], inside: &[Stm
         plans.extend((!reads.is_empty()).then(|| Plan { view, counters: counters.to_vec(), reads }));
     }
     Ok(Some(plans))
+}
+
+/// The pairs of statements of a single loop of which the second needs values of the first, by any number of steps.
+///
+/// Such a loop can be split into one for each statement. Only a read that would close a cycle then needs a snapshot.
+struct Followers(BTreeSet<(StmtId, StmtId)>);
+
+impl Followers {
+    const MOST_STATEMENTS: usize = 8;
+
+    /// `None` if some value comes back to its statement in a later iteration.
+    fn unless_in_a_cycle(
+        scop: &Scop<'_>,
+        inside: &[StmtId],
+        values: &UnionMap,
+        carried: &UnionMap,
+    ) -> Result<Option<Self>> {
+        if inside.len() > Self::MOST_STATEMENTS || inside.iter().any(|&at| scop.statements[at].counters.len() > 1) {
+            return Ok(None);
+        }
+        let (mut pairs, mut across) = (BTreeSet::from_iter(inside.iter().map(|&at| (at, at))), Vec::new());
+        for (&from, &to) in inside.iter().flat_map(|from| inside.iter().map(move |to| (from, to))) {
+            let own = values.copy()?.intersect_domain(spaces(scop, &[from])?)?.intersect_range(spaces(scop, &[to])?)?;
+            pairs.extend((!own.is_empty()?).then_some((from, to)));
+            across.extend((!own.is_disjoint(carried)?).then_some((from, to)));
+        }
+        for &middle in inside {
+            let ends = |end: fn((StmtId, StmtId)) -> (StmtId, StmtId)| {
+                pairs
+                    .iter()
+                    .copied()
+                    .map(end)
+                    .filter(|(_, other)| *other == middle)
+                    .map(|(own, _)| own)
+                    .collect::<Vec<_>>()
+            };
+            let (before, after) = (ends(|pair| pair), ends(|(from, to)| (to, from)));
+            pairs.extend(before.iter().flat_map(|&from| after.iter().map(move |&to| (from, to))));
+        }
+        Ok(across.iter().all(|&(from, to)| !pairs.contains(&(to, from))).then_some(Self(pairs)))
+    }
+
+    /// With the statement itself.
+    fn leading_to(&self, statement: StmtId) -> Vec<StmtId> {
+        self.0.iter().filter(|(_, to)| *to == statement).map(|(from, _)| *from).collect()
+    }
 }
 
 /// The parameters for which none that has no sign, and that is in a subscript of these statements, is negative.

@@ -149,6 +149,13 @@ impl Dialect for Cuda {
         Text::atom(format!("{}({})", helpers.define(Scalar::Bool, "hidden", "bool x", HIDDEN), condition.whole()))
     }
 
+    /// NVRTC 13.0 expands a chain of remainders into a formula that doubles with each, and then never ends.
+    fn remainder(&self, helpers: &mut Helpers, ty: Scalar, value: Text) -> Text {
+        let body = format!("asm(\"\" : \"+{}\"(x));\nreturn x;", if ty.bits() == 64 { 'l' } else { 'r' });
+        let hidden = helpers.define(ty, &format!("hidden_{ty}"), &format!("{ty} x"), &body);
+        Text::atom(format!("{hidden}({})", value.whole()))
+    }
+
     fn widened(&self, helpers: &mut Helpers, value: Text) -> Text {
         Text::atom(format!("{}({})", helpers.define(Scalar::I64, "widened", "i32 x", WIDENED), value.whole()))
     }

@@ -74,6 +74,11 @@ pub trait Dialect {
         condition
     }
 
+    /// The result of `%` on integers, which fits the unsigned type of 32 or 64 bits.
+    fn remainder(&self, _helpers: &mut Helpers, _ty: Scalar, value: Text) -> Text {
+        value
+    }
+
     /// A signed integer of up to 32 bits that is about to be cast to 64.
     fn widened(&self, _helpers: &mut Helpers, value: Text) -> Text {
         value

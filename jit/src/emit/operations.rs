@@ -50,6 +50,9 @@ impl Operations<'_> {
             || (op == Op::Add && ty.bits() <= 16);
         match in_a_wider_type(typed, &args) {
             Some(value) if may_negate && ty.is_integer() => self.dialect.maybe_negation(self.helpers, ty, value),
+            Some(value) if op == Op::Rem => {
+                Text::atom(format!("({ty}){}", self.dialect.remainder(self.helpers, computed_in(ty), value)))
+            }
             Some(value) => Text::atom(format!("({ty}){value}")),
             None => self.inline(typed, &args).unwrap_or_else(|| call(&self.function(typed), args)),
         }

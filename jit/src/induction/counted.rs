@@ -33,7 +33,9 @@ pub fn rewrite(region: &mut Region, inst: &Inst, shared: &BTreeSet<Name>) -> Opt
         })?;
         let race = Race::new(&iteration, Some(var).filter(|var| !reassigned.contains(var))?, goes_on_if)?;
         let mut writer = Writer::new(region, span);
+        // The number may be just the variable that the loop counts down.
         let trips = race.trips(&iteration, &mut writer);
+        let trips = writer.new_variable("", &trips).into();
         writer.count_to("", &trips, |writer, _| writer.code.extend(with_outcome(body, at, goes_on_if)));
         let last = writer.region.fresh_copy(&last, &promoted.shared);
         Some([writer.code, last].concat())

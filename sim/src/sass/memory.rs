@@ -156,7 +156,12 @@ impl Decoder<'_> {
         if tells_success {
             let same = Operation::Int(IntOp::Compare(Comparison::EQUAL), width);
             let succeeded = self.compute(same, &[old.into(), operands[0]]);
-            return self.write(destination, succeeded).and_then(|()| self.write(predicate, succeeded));
+            self.write(predicate, succeeded)?;
+            if destination == "RZ" {
+                return Ok(());
+            }
+            // The answer is as wide as the element.
+            return self.assign_bits(destination, width.bits, Operation::Int(IntOp::Move, width), &[succeeded]);
         }
         let succeeded = self.constant(1);
         self.write(predicate, succeeded)?;

@@ -70,7 +70,7 @@ impl Lowerer<'_> {
         Ok(Iter::Zip(first, second))
     }
 
-    fn reversed(&mut self, iter: &Rc<Iter>) -> Result<Iter> {
+    pub(super) fn reversed(&mut self, iter: &Rc<Iter>) -> Result<Iter> {
         Ok(match &**iter {
             Iter::Range(range) => Iter::Range(Range { reversed: !range.reversed, ..range.clone() }),
             Iter::Map(inner, function) => Iter::Map(self.reversed(inner)?.into(), function.clone()),

@@ -76,6 +76,7 @@ impl<'a> Lowerer<'a> {
                 self.not(&some_fails).into()
             }
             ("position", [predicate], _) if !is_parallel => self.position(iter, predicate)?,
+            ("rposition", [predicate], _) => return self.last_position(iter, predicate),
             ("next", [], _) => self.first(iter)?,
             ("find", [predicate], _) => self.first(&Iter::Filter(iter.clone().into(), predicate.clone()))?,
             ("find_map", [function], _) => {

@@ -2,11 +2,11 @@
 //!
 //! To leave a loop makes it sequential. So an outermost search is a reduction, in a loop that says when it may stop.
 
-use super::Iter;
+use super::{Iter, Length};
 use crate::decline::Decline;
 use crate::ir::{self, Inst, Op, VarId};
 use crate::lower::language::emit::{size, truth};
-use crate::lower::language::value::{Number, Value};
+use crate::lower::language::value::{Number, Place, Value};
 use crate::lower::language::{Lowerer, Result, Stop};
 
 /// Tells whether an item is one that is sought.
@@ -33,6 +33,15 @@ impl<'a> Lowerer<'a> {
             Ok(is_it)
         })?;
         Ok(Value::option(found, self.get(first).into()))
+    }
+
+    pub(super) fn last_position(&mut self, iter: &Iter, predicate: &Value) -> Result<Option<Value>> {
+        let Length::Exact(length) = self.iter_length(iter)? else { return Ok(None) };
+        let backwards = self.reversed(&iter.clone().into())?;
+        let from_the_end = Place::Fixed(self.position(&backwards, predicate)?);
+        let from_the_start =
+            |this: &mut Self, at| this.number(at).map(|at| Value::some(this.mirrored(&length, &at).into()));
+        self.by_option(&from_the_end, from_the_start, |_| Ok(Value::none())).map(Some)
     }
 
     /// Takes apart an item of [`Iter::Enumerate`].
