@@ -115,7 +115,7 @@ fn start(programs: &[&Program], files: Files<'_>, target: &str) -> Finished {
         command.env("OFFLOAD_SIM_CODE", "ptx");
     }
     // The usual chunks of a scan are as long as these programs' arrays on the CPU.
-    if programs[0].kind == Kind::Algorithms && target == "cpu" && programs[0].seed % 3 != 0 {
+    if programs[0].kind == Kind::Algorithms && target == "cpu" && !programs[0].seed.is_multiple_of(3) {
         command.env("OFFLOAD_FIT", "always");
     }
     support::watch(&mut command, folder.path(), PATIENCE)

@@ -32,6 +32,7 @@ struct Packing {
     elements: Option<Memory>,
 }
 
+type ShareOut<'b, This> = &'b mut dyn FnMut(&mut This, Value, AddTo<'_, This>) -> Result<()>;
 type AddTo<'b, This> = &'b mut dyn FnMut(&mut This, usize, Value) -> Result<()>;
 
 fn vector(elements: Place) -> Value {
@@ -130,11 +131,7 @@ impl Lowerer<'_> {
     }
 
     /// A pair of `Vec`s. `share_out` is given each item, and what adds an element to the first or the second.
-    pub fn collect_two(
-        &mut self,
-        iter: &Iter,
-        share_out: &mut dyn FnMut(&mut Self, Value, AddTo<'_, Self>) -> Result<()>,
-    ) -> Result<Value> {
+    pub fn collect_two(&mut self, iter: &Iter, share_out: ShareOut<'_, Self>) -> Result<Value> {
         let mut both = [self.packing(iter)?, self.packing(iter)?];
         self.drive(iter, &mut |this, item| {
             share_out(this, item, &mut |this, which, element| this.pack(&mut both[which], element))
