@@ -20,26 +20,34 @@ pub(super) fn split(region: &mut Region, subject: Subject<'_>) -> Option<Expansi
 
     let mut writer = Writer::new(region, repeat.span);
     let ty = writer.region.vars[repeat.counter].ty;
-    let known = Some(gap.constant.div_euclid(pace))
-        .filter(|&middle| gap.parts.is_empty() && ty.holds(middle) && ty.holds(middle + 1));
-    let within = |place: &Operand, writer: &mut Writer<'_>| {
-        let place = writer.exact(Op::Min, place, &repeat.end);
-        writer.exact(Op::Max, &place, &repeat.start)
+    let is_known = |&middle: &i128| {
+        gap.parts.is_empty() && matches!(repeat.start, Operand::Const(_)) && ty.holds(middle) && ty.holds(middle + 1)
     };
-    let [middle, past_middle] = match known {
-        // The model sees through these bounds, and so needs no guess.
-        Some(middle) => [middle, middle + 1].map(|place| within(&Operand::integer(ty, place), &mut writer)),
+    let mut early_body = repeat.body.clone();
+    let [middle, past_middle] = match Some(gap.constant.div_euclid(pace)).filter(is_known) {
+        // With constant bounds the model needs no guess. They may lie past the loop's end.
+        Some(middle) => {
+            early_body = writer.apart(|writer| {
+                let exists = writer.test(Op::Lt, &repeat.counter.into(), &repeat.end);
+                writer.branch(&exists, repeat.body.clone(), Vec::new());
+            });
+            [middle, middle + 1].map(|place| Operand::integer(ty, place))
+        }
         None => {
             let gap = Linear { is_exact: false, ..gap }.write(&iteration.terms, Scalar::I64, &mut writer);
             let middle = writer.exact(Op::Div, &gap, &Operand::integer(Scalar::I64, pace));
-            let middle = within(&writer.cast(&middle, ty), &mut writer);
+            let middle = writer.cast(&middle, ty);
+            let middle = writer.exact(Op::Min, &middle, &repeat.end);
+            let middle = writer.exact(Op::Max, &middle, &repeat.start);
             let has_middle = writer.test(Op::Lt, &middle, &repeat.end);
             let step = writer.cast(&has_middle, ty);
             [middle.clone(), writer.exact(Op::Add, &middle, &step)]
         }
     };
-    for (start, end) in [(&repeat.start, &middle), (&middle, &past_middle), (&past_middle, &repeat.end)] {
-        let piece = Inst::For(For { start: start.clone(), end: end.clone(), ..repeat.clone() }.into());
+    let early = [(&repeat.start, &middle, &early_body), (&middle, &past_middle, &early_body)];
+    for (start, end, body) in early.into_iter().chain([(&past_middle, &repeat.end, &repeat.body)]) {
+        let piece =
+            Inst::For(For { start: start.clone(), end: end.clone(), body: body.clone(), ..repeat.clone() }.into());
         let piece = writer.region.fresh_copy(&[piece], subject.shared);
         writer.code.extend(piece);
     }
