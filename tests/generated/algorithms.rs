@@ -225,7 +225,7 @@ impl Writer {
                 let totals = format!("k.iter().scan(0, |total, &k| {{\n*total += k;\n{item}\n}})");
                 format!("for (out, total) in z.iter_mut().zip({totals}) {{\n*out = total;\n}}")
             }
-            _ => self.along(&["sum += u[i] as i64;", "place += (sum % 2) as usize;", "v[i] = place as u32;"]),
+            _ => self.along(&["sum += u[i] as i64;", "place += (sum & 1) as usize;", "v[i] = place as u32;"]),
         }
     }
 
