@@ -116,6 +116,7 @@ impl<'code> Search<'code> {
             | ExprKind::VecOf(first, second)
             | ExprKind::For { iterable: first, body: second, .. } => self.values([&**first, second]),
             ExprKind::Call { callee, args, .. } => self.values([&**callee].into_iter().chain(args)),
+            ExprKind::Macro(_, parts) => self.values(parts),
             ExprKind::Struct { fields, rest, .. } => {
                 self.values(fields.iter().map(|(_, value)| value).chain(rest.as_deref()));
             }
@@ -140,7 +141,7 @@ impl<'code> Search<'code> {
             ExprKind::Leave(_, value) => self.values(value.as_deref()),
             ExprKind::Literal(_)
             | ExprKind::Local(_)
-            | ExprKind::Function(_)
+            | ExprKind::Function(..)
             | ExprKind::None(_)
             | ExprKind::Discard
             | ExprKind::Panic => {}

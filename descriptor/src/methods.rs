@@ -14,6 +14,9 @@ pub enum Owner {
     /// `f32` and `f64`.
     Real,
     Bool,
+    Char,
+    /// `str` and `String`.
+    Text,
     /// A type parameter with the bound `num_traits::Float`.
     Float,
     Ord,
@@ -24,13 +27,18 @@ pub enum Owner {
     /// `Resident`, and `Box<[T]>`.
     Buffer,
     Option,
+    Result,
     Ordering,
     Range,
     Iterator,
     /// rayon's traits for containers.
     Rayon,
-    /// An array of ndarray's or an image.
+    /// An array of ndarray's, an image, or a matrix of nalgebra's whose size is not fixed.
     Grid,
+    /// ndarray's `Zip`.
+    Lockstep,
+    /// Marks a mutator whose name users often give to a `&self` method. Its receiver is borrowed with `&`.
+    Lent,
     /// A trait of std's that gives some shared references a `&mut self` method.
     References,
     /// A trait of std's that a `Box` and a `&mut Box` both have.
@@ -52,7 +60,7 @@ pub enum Receiver {
 /// The results that a caller may ask a method for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Asked {
-    /// Any in principle, but nearly always a number.
+    /// Any in principle, but nearly always one that the region settles, such as a number.
     Number,
     Any,
 }
@@ -68,7 +76,15 @@ pub struct Known {
     pub asked_for: Option<Asked>,
 }
 
+/// The functions whose callers may choose the type of the result.
+pub const OPEN_FUNCTIONS: [&str; 7] = ["default", "from", "from_fn", "zeros", "ones", "take", "assemble"];
+
 impl Known {
+    /// Every row.
+    pub fn table() -> &'static [Self] {
+        TABLE
+    }
+
     /// The rows for a name and a number of arguments.
     pub fn all(name: &str, count: usize) -> impl Iterator<Item = &'static Self> {
         TABLE.iter().filter(move |known| known.name == name && known.arguments.len() == count)
@@ -160,7 +176,8 @@ table! {
         wrapping_add_signed(x) checked_add_signed(x) saturating_add_signed(x) overflowing_add_signed(x)
     }
     [Signed Unsigned Real] Value { to_le_bytes() to_be_bytes() to_ne_bytes() }
-    [Byte] Shared {
+    [Char] Value { is_digit(x) to_digit(x) is_alphabetic() is_alphanumeric() is_numeric() is_lowercase() is_uppercase() }
+    [Byte Char] Shared {
         to_ascii_uppercase() to_ascii_lowercase() is_ascii() is_ascii_digit() is_ascii_hexdigit() is_ascii_uppercase()
         is_ascii_lowercase() is_ascii_alphabetic() is_ascii_alphanumeric() is_ascii_punctuation() is_ascii_control()
         is_ascii_graphic() is_ascii_whitespace()
@@ -178,50 +195,69 @@ table! {
     [Ord] Shared { cmp(x) }
     [PartialOrd] Shared { partial_cmp(x) }
 
+    [Text] Shared { len() is_empty() as_bytes() as_str() bytes() chars() }
     [Slice Vec Buffer] Shared { len() is_empty() }
     [Slice] Shared {
         iter() get(x) first() last() windows(x) chunks(x) chunks_exact(x) split_at(x) starts_with(x) contains(x) to_vec()
+        ends_with(x) split_first() split_last() get_unchecked(x) binary_search(x) binary_search_by(f) partition_point(f)
     }
     [Slice] Mutable {
         iter_mut() get_mut(x) first_mut() last_mut() chunks_mut(x) chunks_exact_mut(x) split_at_mut(x)
-        fill(x) swap(x, y) copy_from_slice(x) clone_from_slice(x)
+        fill(x) swap(x, y) copy_from_slice(x) clone_from_slice(x) get_unchecked_mut(x)
+    }
+    [Slice Lent] Mutable {
+        reverse() sort() sort_by(f) sort_by_key(f) sort_unstable() sort_unstable_by(f) sort_unstable_by_key(f)
+        select_nth_unstable(x) select_nth_unstable_by(x, f) select_nth_unstable_by_key(x, f)
     }
     [Array Vec] Shared { as_slice() }
     [Array Vec] Mutable { as_mut_slice() }
     [Array] Value { map(f) }
     [Vec] Mutable { push(x) retain(f) }
+    [Vec Lent] Mutable { pop() clear() truncate(x) resize(x, y) extend(x) extend_from_slice(x) }
     [Array Vec Buffer References] Mutable { clone_from(x) }
     [Rayon] Value { into_par_iter() }
     [Rayon] Shared { par_iter() par_windows(x) par_chunks(x) par_chunks_exact(x) }
     [Rayon] Mutable { par_iter_mut() par_chunks_mut(x) par_chunks_exact_mut(x) }
 
     [Option] Shared { is_some() is_none() }
-    [Option] Value {
+    [Option Result] Value {
         unwrap() expect(x) unwrap_or(x) unwrap_or_else(f) unwrap_or_default() map(f) map_or(x, f) map_or_else(f, f)
-        and_then(f) is_some_and(f) is_none_or(f) or(x) or_else(f) filter(f) copied() cloned()
+        and_then(f) or(x) or_else(f)
     }
-    [Ordering] Value { is_lt() is_le() is_gt() is_ge() is_eq() is_ne() reverse() then(x) }
-    [Range] Shared { contains(x) }
+    [Option] Value { is_some_and(f) is_none_or(f) filter(f) copied() cloned() ok_or(x) zip(x) flatten() }
+    [Option] Shared { as_ref() }
+    [Option Lent] Mutable { as_mut() take() }
+    [Result] Shared { is_ok() is_err() }
+    [Result] Value { ok() is_ok_and(f) map_err(f) }
+    [Ordering] Value { is_lt() is_le() is_gt() is_ge() is_eq() is_ne() reverse() then(x) then_with(f) }
+    [Range] Shared { contains(x) start() end() }
 
     [Iterator] Value {
         map(f) copied() cloned() enumerate() zip(x) rev() skip(x) take(x) step_by(x) chain(x) flatten()
-        filter(f) filter_map(f) flat_map(f) take_while(f) skip_while(f) map_while(f) scan(x, f) inspect(f)
+        filter(f) filter_map(f) flat_map(f) take_while(f) skip_while(f) map_while(f) scan(x, f)
         for_each(f) fold(x, f) reduce(f) reduce(f, f) count() last() min() max()
         min_by(f) max_by(f) min_by_key(f) max_by_key(f)
         sum() -> Number product() -> Number collect() -> Any unzip() -> Any partition(f) -> Any
+        zip_eq(x) cartesian_product(x) tuple_windows() -> Number collect_vec()
+        with_min_len(x) with_max_len(x) flat_map_iter(f) find_first(f) find_map_first(f) position_first(f)
     }
     [Iterator] Shared { len() }
-    [Iterator] Mutable { any(f) all(f) find(f) find_map(f) position(f) rposition(f) next() nth(x) }
+    [Iterator] Mutable { any(f) all(f) find(f) find_map(f) position(f) rposition(f) next() nth(x) by_ref() }
 
     [Grid] Shared {
         nrows() ncols() dim() shape() len() is_empty() view() row(x) rows() outer_iter() to_owned() iter() indexed_iter()
-        get(x) first() last() to_vec() width() height() dimensions() pixels() enumerate_pixels() get_pixel(x, y)
+        get(x) to_vec() uget(x) len_of(x) raw_dim() t() slice(x) column(x) columns() index_axis(x, y) axis_iter(x) windows(x)
+        map(f) mapv(f) for_each(f) fold(x, f) sum() dot(x) sum_axis(x)
+        width() height() dimensions() pixels() enumerate_pixels() get_pixel(x, y)
     }
     [Grid] Mutable {
         view_mut() row_mut(x) rows_mut() outer_iter_mut() iter_mut() indexed_iter_mut() fill(x) assign(x)
-        get_mut(x) first_mut() last_mut() swap(x, y) mapv_inplace(f)
+        get_mut(x) uget_mut(x) swap(x, y) slice_mut(x) column_mut(x) columns_mut() index_axis_mut(x, y) axis_iter_mut(x)
+        mapv_inplace(f) map_inplace(f) par_mapv_inplace(f) par_map_inplace(f) zip_mut_with(x, f)
         pixels_mut() enumerate_pixels_mut() get_pixel_mut(x, y) put_pixel(x, y, z)
     }
+    [Grid Lent] Mutable { scaled_add(x, y) }
+    [Lockstep] Value { and(x) for_each(f) par_for_each(f) fold(x, f) map_collect(f) par_map_collect(f) }
 
     [References] Mutable {
         read(x) read_exact(x) read_to_end(x) read_to_string(x) write(x) write_all(x) write_fmt(x) flush() seek(x) rewind()
@@ -234,7 +270,7 @@ table! {
     [Everything] Mutable { borrow_mut() deref_mut() }
 
     [Other] Shared { parse() -> Any borrow_mut() try_borrow_mut() }
-    [Other] Mutable { sort_by(f) sort_by_key(f) sort_unstable_by(f) sort_unstable_by_key(f) }
+    [Other] Value { inspect(f) }
 }
 
 /// The traits in `core::ops` and `core::cmp` that operators stand for, by their methods.

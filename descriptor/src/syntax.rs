@@ -29,6 +29,8 @@ pub struct Function {
     /// The receiver comes first.
     pub parameters: Vec<Pattern>,
     pub code: Code,
+    /// How deep it may call itself, if the user has said so.
+    pub depth: Option<usize>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -75,8 +77,8 @@ pub enum ExprKind {
     Coerced(Option<SlotId>, Box<Expr>),
     Local(LocalId),
     Outer(OuterId),
-    /// The function or constructor that the slot identifies.
-    Function(SlotId),
+    /// The function or constructor that the slot identifies. A lone name may be a variable, and so is an outer too.
+    Function(SlotId, Option<OuterId>),
     /// `None`, with its type.
     None(SlotId),
     Unary(UnaryOp, Box<Expr>),
@@ -99,16 +101,18 @@ pub enum ExprKind {
     Index(Box<Expr>, Box<Expr>),
     Field(Box<Expr>, String),
     Method(Box<Method>),
-    /// `result` is there if the callee is spelt like a constructor.
     Call {
         callee: Box<Expr>,
         args: Vec<Expr>,
+        /// It is there if the callee is spelt like a constructor, or has a name in [`crate::methods::OPEN_FUNCTIONS`].
         result: Option<SlotId>,
     },
     Closure(Box<Closure>),
     Tuple(Vec<Expr>),
     Struct {
         ty: SlotId,
+        /// The last word of the path, which may be a variant.
+        name: String,
         fields: Vec<(String, Expr)>,
         rest: Option<Box<Expr>>,
     },
@@ -117,6 +121,7 @@ pub enum ExprKind {
     Repeat(Box<Expr>, SlotId),
     /// `vec![element; length]`.
     VecOf(Box<Expr>, Box<Expr>),
+    Macro(Macro, Vec<Expr>),
     Range {
         start: Option<Box<Expr>>,
         end: Option<Box<Expr>>,
@@ -147,6 +152,21 @@ pub enum ExprKind {
     /// `assert!` and its kin.
     Assert(Box<Expr>),
     Panic,
+}
+
+/// A macro of std's or of a feature's crate that takes a list.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Macro {
+    /// `vec![a, b, c]`.
+    Vec,
+    /// itertools' `izip!`.
+    Zip,
+    /// itertools' `iproduct!`.
+    Product,
+    /// ndarray's `azip!`: the producers, and then a closure for the body.
+    Lockstep { is_indexed: bool },
+    /// ndarray's `s!`, with the type that it gives. Each part is a tuple of an index or a range, and perhaps a step.
+    Slicing(SlotId),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -194,8 +214,8 @@ pub enum Pattern {
         by_reference: Option<bool>,
         inner: Option<Box<Pattern>>,
     },
-    /// A tuple, a struct, or `Some`.
-    Fields(Vec<(String, Pattern)>),
+    /// A tuple, or else a struct or a variant with the last word of its path.
+    Fields(Option<String>, Vec<(String, Pattern)>),
     Slice {
         before: Vec<Pattern>,
         rest: Option<Box<Pattern>>,
@@ -212,6 +232,7 @@ pub enum Pattern {
         end: Option<Box<Expr>>,
         inclusive: bool,
     },
+    /// All alternatives bind the same locals.
     Or(Vec<Pattern>),
 }
 
@@ -220,7 +241,7 @@ impl Pattern {
     pub fn any(&self, test: &dyn Fn(&Self) -> bool) -> bool {
         let parts: Vec<&Self> = match self {
             Self::Binding { inner, .. } => inner.as_deref().into_iter().collect(),
-            Self::Fields(fields) => fields.iter().map(|(_, part)| part).collect(),
+            Self::Fields(_, fields) => fields.iter().map(|(_, part)| part).collect(),
             Self::Slice { before, rest, after } => before.iter().chain(rest.as_deref()).chain(after).collect(),
             Self::Reference(inner) | Self::Typed(_, inner) => vec![inner],
             Self::Or(cases) => cases.iter().collect(),
@@ -244,6 +265,9 @@ impl Pattern {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Literal {
     Bool(bool),
+    Char(char),
+    Text(String),
+    Bytes(Vec<u8>),
     Int {
         negative: bool,
         magnitude: u128,

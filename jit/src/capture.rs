@@ -27,6 +27,8 @@ pub enum Step {
     Follow,
     /// To a field, by its number in the type.
     Field(usize),
+    /// To each element of a slice or an array. What the rest of the path leads to in all of them makes a table.
+    Each,
 }
 
 /// A table is a grid, or a slice or array of rows, which may hold rows in turn.
@@ -48,7 +50,9 @@ pub enum View {
     Appended { count: Option<CaptureId>, drops_old: bool },
     /// As `Appended`, for a `Vec` that the commit first makes in the room of an output.
     Collected { count: Option<CaptureId> },
-    /// A `u64` that only the commit reads.
+    /// The elements of a grid or of rows of rows that the commit makes in the room of an output.
+    Made { extents: CaptureId },
+    /// One `u64`, or one for each dimension, that only the commit reads.
     Count,
     /// For each of these values a `u8`: which of them the commit moves into its place.
     Owners(Vec<Owner>),

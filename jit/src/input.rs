@@ -92,12 +92,18 @@ pub struct Found {
     pub reference_has_method: bool,
     /// The type's device methods of the name.
     pub methods: Vec<(Receiver, FunctionId)>,
+    /// For `into`, `sum` and `product`: the device function of std's trait that they call with these types.
+    pub conversion: Option<FunctionId>,
 }
 
 /// What the code around a call knows of a type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Class {
     Number(Scalar),
+    Char,
+    /// `u128`, whose methods are mirrored.
+    Long,
+    Text,
     /// It has the bound `num_traits::Float`.
     Float,
     Ord,
@@ -108,6 +114,7 @@ pub enum Class {
     /// A `Resident` or a boxed slice.
     Buffer,
     Option,
+    Result,
     Ordering,
     Grid,
     /// Its methods are those of [`Origin::Mirror`].
@@ -118,22 +125,57 @@ pub enum Class {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Callee {
     Device(FunctionId),
-    Constructor(NominalId),
+    /// Of a tuple struct, or of the variant with this number.
+    Constructor(Type, usize),
+    /// What `closure!` has made. The function takes a reference to its captures first.
+    Closure(FunctionId),
+    /// A `fn` pointer: each function that it may point to, with the outer that holds that one's address.
+    Pointer(Vec<(OuterId, FunctionId)>),
     /// A method of one of std's numbers, in path form.
     Method(Type, String),
     /// A function of no arguments, such as `T::default`.
     Constant(Type, Const),
     From(Type),
+    TryFrom(Type),
     FromBits(Scalar),
     /// `NumCast::from`, to a float.
     NumCast(Scalar),
+    Builtin(Builtin),
+    Unknown(String),
+}
+
+/// A function of std's or of a feature's crate that needs no type to say what it does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Builtin {
     Min,
     Max,
     Some,
+    Ok,
+    Err,
+    Wrapping,
     Swap,
     Replace,
+    Take,
+    Default,
     NewVec,
-    Unknown(String),
+    ArrayFromFn,
+    Zip,
+    Repeat,
+    Once,
+    /// `u128::from`.
+    Widen,
+    /// For mirrors: a struct from a tuple of its fields.
+    Assemble,
+    /// For mirrors: the fields of a struct as a tuple.
+    TakeApart,
+    /// For mirrors: a reference to the field `0`.
+    FirstField,
+    /// ndarray's `Zip::from` and `Zip::indexed`.
+    Lockstep { is_indexed: bool },
+    /// ndarray's `zeros` and `ones`.
+    GridOf(u8),
+    GridFromElement,
+    GridFromFn,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -141,10 +183,24 @@ pub struct Nominal {
     pub name: String,
     /// Whether regions know every field.
     pub is_complete: bool,
-    pub is_copy: bool,
+    /// If so, how many there are.
+    pub field_count: usize,
+    /// Cloning it copies it, or clones each field.
+    pub has_plain_clone: bool,
+    /// It has a destructor of its own, or if it is not complete, may have one anywhere.
     pub needs_drop: bool,
-    /// Indexing it indexes its first field, as for a pixel.
-    pub indexes_first_field: bool,
+    /// The host's values of it cannot be read; only a region's own can.
+    pub is_only_local: bool,
+    /// What calling it means, if it is a function or a closure.
+    pub callee: Option<Callee>,
+    /// Its default has this variant, and the default of each field.
+    pub default_variant: Option<usize>,
+    /// `<` and its kin compare the fields in turn, or the variants.
+    pub has_plain_order: bool,
+    /// So does `Ord`.
+    pub has_plain_total_order: bool,
+    /// The field to which it passes on indexing and the names of other fields, as a pixel does to its channels.
+    pub inner_field: Option<String>,
     /// `==` is known to compare the fields, or the variants.
     pub has_plain_equality: bool,
     pub variants: Vec<Variant>,
@@ -168,7 +224,7 @@ pub struct Variant {
 pub enum Type {
     /// Of 64 bits, an integer is a `usize` or an `isize`.
     Scalar(Scalar),
-    /// `u64` or `i64`, which differ from those only in the `impl`s that they choose.
+    /// `u64` or `i64`, which differ from those only in the `impl`s that they choose; or of 32 bits, `char`.
     Wide(Scalar),
     Array(Box<Type>, u64),
     Record(Record),
@@ -201,6 +257,17 @@ pub enum Flavour {
     Ndarray,
     Image,
     Matrix,
+    /// nalgebra's, whose columns are the outer dimension.
+    Columns,
+}
+
+/// How an iterator cuts a slice.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Chunks {
+    Windows,
+    Exact,
+    /// The last may be short.
+    Ragged,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -209,12 +276,22 @@ pub enum Kind {
     Struct(NominalId),
     /// Some fields of a value whose type is unknown. It cannot be used as a whole.
     Partial,
-    /// Its one field is [`Record::TAG`].
+    /// It has the field [`Record::TAG`], and then those of all variants, with names such as `Circle.radius`.
     Enum(NominalId),
     /// As an enum whose tag is -1, 0 or 1.
     Ordering,
     /// [`Record::TAG`] says whether the field `0` is there.
     Option,
+    /// As an `Option`, with [`Record::ERROR`] for where it is not there.
+    Result,
+    /// Its one field is `0`.
+    Wrapping,
+    /// A `str`, whose one field `0` is its bytes.
+    Text,
+    /// One of std's iterators over the slice in the field `0`. If it cuts that, the length of `1` is the width.
+    Items(Option<Chunks>),
+    /// ndarray's `Zip`, with a field for each producer.
+    Lockstep,
     /// It may have the fields `start` and `end`.
     Range {
         inclusive: bool,
@@ -231,6 +308,9 @@ pub struct Record {
 
 impl Record {
     pub const TAG: &str = "#tag";
+    pub const ERROR: &str = "Err.0";
+    /// The bits of a `fn` pointer.
+    pub const ADDRESS: &str = "#address";
     /// The field that stands for the elements of a `Matrix`.
     pub const GRID: &str = "#grid";
 }
@@ -242,9 +322,25 @@ pub struct Field {
     pub ty: Type,
 }
 
+impl Kind {
+    /// Whether its tag is a `bool` that says if the field `0` is there.
+    pub fn is_optional(self) -> bool {
+        matches!(self, Self::Option | Self::Result)
+    }
+
+    pub fn nominal(self) -> Option<NominalId> {
+        if let Self::Struct(nominal) | Self::Enum(nominal) = self { Some(nominal) } else { None }
+    }
+}
+
 impl Type {
+    pub const CHAR: Self = Self::Wide(Scalar::U32);
+
     /// The primitive with this name.
     pub fn named(name: &str) -> Option<Self> {
+        if name == "char" {
+            return Some(Self::CHAR);
+        }
         Scalar::named(name).map(if matches!(name, "u64" | "i64") { Self::Wide } else { Self::Scalar })
     }
 

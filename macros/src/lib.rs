@@ -1,9 +1,11 @@
 //! The procedural macros of offload. They turn syntax into descriptors and analyse nothing.
 #![forbid(unsafe_code)]
 
+mod closure;
 mod device;
 mod element;
 mod region;
+mod source_file;
 mod translate;
 
 use proc_macro::TokenStream;
@@ -15,23 +17,32 @@ pub fn region(input: TokenStream) -> TokenStream {
     region::expand(input.into()).unwrap_or_else(syn::Error::into_compile_error).into()
 }
 
-/// Makes a struct or a fieldless enum usable in regions: in arrays, captured, or as a local value.
+/// Makes a struct or an enum usable in regions: in arrays, captured, or as a local value.
 ///
-/// Fields may be numbers, `bool`, tuples, fixed-size arrays and other `Element` types, in any layout.
+/// Its fields may be of any type, in any layout. A region can use those whose types it knows.
 #[proc_macro_derive(Element)]
 pub fn element(item: TokenStream) -> TokenStream {
     element::derive(&syn::parse_macro_input!(item)).unwrap_or_else(syn::Error::into_compile_error).into()
 }
 
-/// Makes a function, or every function of an `impl` block, callable in regions. The item itself is unchanged.
+/// Makes functions callable in regions. It goes on a free function, an `impl` block, a trait or a `mod`.
 ///
-/// A generic item is callable only for the arguments that are listed, as in `#[offload::device(<f32>, <f64>)]`.
-/// If its body uses something that regions cannot, a region that calls it runs as written and says why.
+/// On a `mod` it covers all of those inside, and derives `Element` for the structs and enums. A function that calls itself
+/// needs a depth, as in `#[offload::device(depth = 8)]`. A generic item may list the only arguments that it is callable
+/// for, as in `#[offload::device(<f32>, <f64>)]`.
+///
+/// If a body uses something that regions cannot, a region that calls it runs as written and says why.
 #[proc_macro_attribute]
 pub fn device(instances: TokenStream, item: TokenStream) -> TokenStream {
     let item = proc_macro2::TokenStream::from(item);
     let with_item = |error: syn::Error| item.clone().into_iter().chain(error.into_compile_error()).collect();
     device::expand(instances.into(), item.clone(), false).unwrap_or_else(with_item).into()
+}
+
+/// Makes a closure callable in regions that it is not written in. It may read up to eight variables, and change none.
+#[proc_macro]
+pub fn closure(input: TokenStream) -> TokenStream {
+    closure::expand(input.into()).unwrap_or_else(syn::Error::into_compile_error).into()
 }
 
 /// For offload itself: registers an `impl` block that restates another crate's methods and operators.

@@ -13,7 +13,7 @@
 //! | to | use |
 //! |---|---|
 //! | run a block of loops wherever it is quickest | [`offload!`] |
-//! | call your own functions there, and use your own types | [`macro@device`], [`Element`], [`Matrix`] |
+//! | call your own functions there, and use your own types | [`macro@device`], [`closure!`], [`Element`], [`Matrix`] |
 //! | keep an array on the GPU between regions | [`Resident`] |
 //! | compile before the first call | [`warm_up()`], [`warm_up_for`] |
 //! | learn what becomes of a region, and why | [`explain()`], or `OFFLOAD_LOG=1` |
@@ -77,7 +77,7 @@ pub use capture::Matrix;
 #[cfg(feature = "cust")]
 pub use driver::with_stream;
 pub use explain::explain;
-pub use offload_macros::{Element, device};
+pub use offload_macros::{Element, closure, device};
 #[cfg(feature = "cust")]
 pub use resident::DeviceError;
 pub use resident::Resident;

@@ -15,6 +15,9 @@ pub(crate) enum Rule {
         bytes: usize,
         allowed: Vec<u64>,
     },
+    Char,
+    /// A `u32` that says which of these lists of fields counts.
+    Variants(Vec<Vec<(usize, Validity)>>),
     Each(Box<Validity>),
     /// With their offsets.
     Fields(Vec<(usize, Validity)>),
@@ -35,11 +38,21 @@ impl Validity {
             match &self.rule {
                 Rule::Tag { bytes, allowed } => values.all(|value| allowed.binary_search(&read(value, *bytes)).is_ok()),
                 Rule::Each(element) => element.admits(start, bytes),
-                Rule::Fields(fields) => values
-                    .all(|value| fields.iter().all(|(offset, field)| field.admits(value.add(*offset), field.size))),
+                Rule::Char => values.all(|value| char::from_u32(read(value, 4) as u32).is_some()),
+                Rule::Fields(fields) => values.all(|value| all_admit(fields, value)),
+                Rule::Variants(variants) => {
+                    values.all(|value| variants.get(read(value, 4) as usize).is_some_and(|fields| all_admit(fields, value)))
+                }
             }
         }
     }
+}
+
+/// # Safety
+/// As for [`Validity::admits`], of one value that has these fields.
+unsafe fn all_admit(fields: &[(usize, Validity)], value: *const u8) -> bool {
+    // SAFETY: the caller's promise.
+    fields.iter().all(|(offset, field)| unsafe { field.admits(value.add(*offset), field.size) })
 }
 
 /// The bits of a scalar.

@@ -1,49 +1,131 @@
-//! `#[device]`: registers a descriptor for each function, beside the untouched item.
+//! `#[device]`: registers a descriptor for each function.
+//!
+//! That of a plain function, or of a listed instance, stands beside the untouched item. Any other generic function
+//! enrols each of its instances by a statement in its body, which does nothing when it runs.
 
-mod description;
+pub mod description;
 mod impl_block;
+mod instances;
 mod origin;
 mod spelling;
+mod splicing;
 
-use description::{Identity, description};
-use impl_block::impl_block;
+use description::{Identity, Subject};
+use impl_block::{enrolments_of_trait, impl_block};
 use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, quote};
-use syn::parse::Parser;
-use syn::punctuated::Punctuated;
-use syn::{AngleBracketedGenericArguments as Arguments, Generics, Item, Signature, Token};
+use syn::parse::{ParseStream, Parser};
+use syn::{AngleBracketedGenericArguments as Arguments, Attribute, Generics, ImplItem, Item, Token, TraitItem};
 
-struct Settings {
+const MAX_DEPTH: usize = 64;
+
+/// What stands in the attribute's parentheses, and where the attribute comes from.
+pub struct Settings {
     /// The block restates the methods and operators of another crate's type.
     is_mirror: bool,
-    /// What stands in the attribute's parentheses.
     instances: Vec<Arguments>,
+    depth: Option<usize>,
+    library: TokenStream,
 }
 
-pub fn expand(instances: TokenStream, item: TokenStream, is_mirror: bool) -> syn::Result<TokenStream> {
-    let instances = Punctuated::<Arguments, Token![,]>::parse_terminated.parse2(instances)?.into_iter().collect();
-    let settings = Settings { is_mirror, instances };
-    // A mirror is no Rust item: it may restate inherent methods, and several operators of one name.
-    let kept = (!is_mirror).then(|| item.clone());
-    let registrations = match syn::parse2(item.clone()) {
-        Ok(Item::Fn(function)) if function.sig.receiver().is_none() && !mentions_own_type(item) => {
-            free_function(&function, &settings)
+impl Settings {
+    pub fn new(library: TokenStream) -> Self {
+        Self { is_mirror: false, instances: Vec::new(), depth: None, library }
+    }
+
+    fn parse(input: ParseStream) -> syn::Result<Self> {
+        let mut settings = Self::new(quote!(::offload));
+        while !input.is_empty() {
+            if input.peek(syn::Ident) {
+                let name: syn::Ident = input.parse()?;
+                if name != "depth" {
+                    return Err(syn::Error::new(name.span(), "expected `depth = …`, or arguments such as `<f32>`"));
+                }
+                input.parse::<Token![=]>()?;
+                let depth: syn::LitInt = input.parse()?;
+                let too_deep = || syn::Error::new(depth.span(), format!("the depth may be at most {MAX_DEPTH}"));
+                settings.depth = Some(Some(depth.base10_parse()?).filter(|&depth| depth <= MAX_DEPTH).ok_or_else(too_deep)?);
+            } else {
+                settings.instances.push(input.parse()?);
+            }
+            if !input.is_empty() {
+                input.parse::<Token![,]>()?;
+            }
         }
-        Ok(Item::Impl(block)) => impl_block(block, &settings),
+        Ok(settings)
+    }
+
+    /// The type and const arguments of each instance that is registered beside the item.
+    fn listed(&self, generics: &Generics) -> Vec<TokenStream> {
+        match instances::has_type_parameters(generics) {
+            true => self.instances.iter().map(|arguments| arguments.args.to_token_stream()).collect(),
+            false => vec![quote!()],
+        }
+    }
+}
+
+pub fn expand(arguments: TokenStream, item: TokenStream, is_mirror: bool) -> syn::Result<TokenStream> {
+    let settings = Settings { is_mirror, ..Settings::parse.parse2(arguments)? };
+    Ok(match syn::parse2(item.clone()) {
+        Ok(Item::Fn(function)) if function.sig.receiver().is_none() && !mentions_own_type(item.clone()) => {
+            free_function(&function, item, &settings)
+        }
+        Ok(Item::Impl(block)) => {
+            let (registrations, enrolments) = impl_block(block, &settings);
+            // A mirror is no Rust item: it may restate inherent methods, and several operators of one name.
+            let kept = (!is_mirror).then(|| splicing::into_bodies::<ImplItem>(item, enrolments));
+            kept.into_iter().chain([beside(&registrations, &settings)]).collect()
+        }
+        Ok(Item::Trait(interface)) => splicing::into_bodies::<TraitItem>(item, enrolments_of_trait(&interface, &settings)),
+        Ok(Item::Mod(module)) if module.content.is_some() => {
+            splicing::edit_members(item, |member: &Item, tokens| {
+                let attribute = attribute_for(member, &settings);
+                quote!(#attribute #tokens)
+            })
+        }
         Ok(other) => {
-            return Err(syn::Error::new_spanned(other, "`device` belongs on a free function or a whole `impl` block"));
+            let places = "`device` belongs on a free function, a whole `impl` block, a trait or a `mod` with braces";
+            return Err(syn::Error::new_spanned(other, places));
         }
         // rustc explains it better.
-        Err(_) => quote!(),
+        Err(_) => item,
+    })
+}
+
+/// What an item of a `#[device] mod` gets, unless it has that already.
+fn attribute_for(item: &Item, settings: &Settings) -> Option<TokenStream> {
+    let lacks = |attributes: &[Attribute], word: &str| {
+        let word = syn::Ident::new(word, proc_macro2::Span::call_site());
+        !attributes.iter().any(|attribute| crate::translate::mentions(attribute.meta.to_token_stream(), &word))
     };
-    Ok(quote! {
-        #kept
-        #[allow(unused, unexpected_cfgs, clippy::all, clippy::pedantic, non_snake_case)]
+    let depth = settings.depth.map(|depth| quote!((depth = #depth)));
+    match item {
+        Item::Fn(syn::ItemFn { attrs, .. })
+        | Item::Impl(syn::ItemImpl { attrs, .. })
+        | Item::Trait(syn::ItemTrait { attrs, .. })
+        | Item::Mod(syn::ItemMod { attrs, content: Some(_), .. }) => {
+            (lacks(attrs, "device") && lacks(attrs, "test")).then(|| quote!(#[::offload::device #depth]))
+        }
+        Item::Struct(syn::ItemStruct { attrs, .. }) | Item::Enum(syn::ItemEnum { attrs, .. }) => {
+            lacks(attrs, "Element").then(|| quote!(#[derive(::offload::Element)]))
+        }
+        _ => None,
+    }
+}
+
+fn allowances() -> TokenStream {
+    quote!(#[allow(unused, unexpected_cfgs, dangerous_implicit_autorefs, clippy::all, clippy::pedantic, non_snake_case)])
+}
+
+fn beside(registrations: &TokenStream, Settings { library, .. }: &Settings) -> TokenStream {
+    let allowances = allowances();
+    quote! {
+        #allowances
         const _: () = {
-            use ::offload::__private as __offload;
+            use #library::__private as __offload;
             #registrations
         };
-    })
+    }
 }
 
 fn mentions_own_type(tokens: TokenStream) -> bool {
@@ -53,41 +135,22 @@ fn mentions_own_type(tokens: TokenStream) -> bool {
     })
 }
 
-fn has_type_parameters(generics: &Generics) -> bool {
-    generics.params.len() > generics.lifetimes().count()
-}
-
-/// The type and const arguments of each instance.
-fn instances(generics: &Generics, settings: &Settings) -> Vec<TokenStream> {
-    match has_type_parameters(generics) {
-        true => settings.instances.iter().map(|arguments| arguments.args.to_token_stream()).collect(),
-        false => vec![quote!()],
-    }
-}
-
-/// Whether a function can be named and copied at all.
-fn is_ordinary(signature: &Signature) -> bool {
-    let has_impl_type = signature.to_token_stream().to_string().contains("impl ");
-    signature.unsafety.is_none() && signature.asyncness.is_none() && !has_impl_type
-}
-
-fn free_function(function: &syn::ItemFn, settings: &Settings) -> TokenStream {
+/// `item` is the function as it was written.
+pub fn free_function(function: &syn::ItemFn, item: TokenStream, settings: &Settings) -> TokenStream {
     let signature = &function.sig;
-    if !is_ordinary(signature) {
-        return quote!();
-    }
+    let Some(subject) = Subject::of_function(signature, &function.block, settings) else { return item };
     let (name, (parameters, _, bounds)) = (&signature.ident, signature.generics.split_for_impl());
-    let types = signature.generics.params.iter().filter_map(|parameter| match parameter {
-        syn::GenericParam::Type(syn::TypeParam { ident, .. })
-        | syn::GenericParam::Const(syn::ConstParam { ident, .. }) => Some(ident),
-        syn::GenericParam::Lifetime(_) => None,
-    });
-    let identity =
-        Identity { item: quote!(#name::<#(#types),*>), origin: quote!(__offload::Origin::Path), has_rival: None };
-    let body = description(signature, &function.block, &identity);
-    let instances = instances(&signature.generics, settings);
-    quote! {
-        fn __describe #parameters() -> __offload::Device #bounds { #body }
-        #(__offload::inventory::submit! { __offload::Registered(__describe::<#instances>) })*
+    let identity = Identity::of_path(instances::item(quote!(#name), signature, &subject));
+    let listed = settings.listed(&signature.generics);
+    if listed.is_empty() || subject.has_anonymous_types() {
+        return splicing::into_body(item, &subject.enrolment(&identity));
     }
+    let needs_features = function.attrs.iter().any(|attribute| attribute.path().is_ident("target_feature"));
+    let is_plain = signature.generics.params.is_empty() && !needs_features;
+    let body = subject.description(&Identity { details: is_plain.then(|| subject.pointer(name)).flatten(), ..identity });
+    let registrations = quote! {
+        fn __describe #parameters() -> __offload::Device #bounds { #body }
+        #(__offload::inventory::submit! { __offload::Registered(__describe::<#listed>) })*
+    };
+    [item, beside(&registrations, settings)].into_iter().collect()
 }

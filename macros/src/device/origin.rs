@@ -9,7 +9,7 @@ use syn::{FnArg, Signature};
 pub fn has_rival(signature: &Signature, is_of_trait: bool) -> TokenStream {
     let (name, count) = (signature.ident.to_string(), signature.inputs.len().saturating_sub(1));
     let argument = signature.inputs.iter().find_map(|input| match input {
-        FnArg::Typed(typed) if typed.attrs.is_empty() => Some(&typed.ty),
+        FnArg::Typed(typed) if typed.attrs.is_empty() && !super::instances::is_anonymous(&typed.ty) => Some(&typed.ty),
         _ => None,
     });
     let argument = argument.map_or(quote!(()), |ty| quote!(#ty));

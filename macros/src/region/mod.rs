@@ -52,34 +52,35 @@ fn offloaded(options: Options, body: &TokenStream, library: &TokenStream) -> Res
     let (mut marked, tail) = (parse_block(quote!({ #body }))?, Tail::of(body));
     tail::refuse_borrow(&marked)?;
     let temporaries = tail::refuse_temporaries(&marked);
-    let (translation, result) = Translator::region(&mut marked)?;
+    let (translation, result) = Translator::new(library, false).region(&mut marked)?;
     let pointers = Pointers::new(&translation.outers, &translation.code);
     let (observer, assigned) = (hidden("observer", 0), outputs::variable());
     let outputs = Outputs::mark(&mut marked, &translation.outers, &translation.code, &observer);
 
     let flags = translation.departures.iter().map(|departure| departure.flag);
     let declarations = [translation.declarations(), pointers.declarations(), outputs.declaration(flags)];
-    let (types, probes) = (translation.types(), [translation.probes(library), pointers.probes()]);
-    let probes = unreachable(quote!(#(#probes)* __offload::never()));
+    let (types, probes) = (translation.types(), [translation.probes(), pointers.probes()]);
+    let probes = translation.guarded(quote!({ #(#probes)* }));
+    let probes = unreachable(quote!(#probes; __offload::never()));
     let value = result.map(|result| translation.outers[result].take());
     let slot = result
         .map_or(quote!(__offload::Slot::new()), |result| translation.outers[result].value_slot().into_token_stream());
     let (at_the_end, statements) = (write_backs(&translation, &translation.at_the_end), &marked.stmts);
     let departures: Vec<TokenStream> = translation.departures.iter().map(|own| departure(&translation, own)).collect();
     let never_ends = translation.at_the_end.is_unreachable();
-    let region = Region { options, code: translation.code, result, way_out: translation.way_out };
+    let region = Region { options, code: translation.code.clone(), result, way_out: translation.way_out };
     let site = site(&Descriptor::Translated(region), &translation.positions.raw);
 
     let (call, bound, pointers) = (hidden("call", 0), hidden("bound", 0), pointers.list);
-    let ran = quote! {
-        match __offload::Site::enter(#site, || (), || #types) {
+    let ran = translation.guarded(quote! {
+        match __offload::Site::enter(#site, || (), || #types.with_instances(|| ())) {
             ::core::option::Option::None => __offload::Ran::UNTIMED,
             ::core::option::Option::Some(#call) => match [#(#pointers),*] {
                 // SAFETY: the descriptor, the types, the pointers and the block come from one translation.
                 #bound => unsafe { #call.run(&#bound) },
             },
         }
-    };
+    });
     if !departures.is_empty() {
         temporaries?;
         // Labelled blocks would not let a `break` through. And the jumps need the types that the user's code has fixed.

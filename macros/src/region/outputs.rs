@@ -77,6 +77,8 @@ fn targets(expr: &Expr) -> Vec<(Expr, Spelling)> {
 }
 
 impl VisitMut for Outputs {
+    fn visit_item_mut(&mut self, _: &mut syn::Item) {}
+
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
         visit_mut::visit_expr_mut(self, expr);
         for (target, names) in targets(expr) {

@@ -15,7 +15,7 @@ use syn::{Expr, Pat, Stmt};
 impl Translator {
     pub(super) fn block(&mut self, block: &mut syn::Block, under_cast: bool) -> Result<tree::Expr> {
         let (depth, count) = (self.names.depth(), block.stmts.len());
-        let (mut statements, mut tail) = (Vec::new(), None);
+        let (mut statements, mut tail, outer_items) = (Vec::new(), None, self.enter_items(block)?);
         for at in 0..count {
             let Some((statement, later)) = block.stmts[at..].split_first_mut() else { break };
             if let Stmt::Macro(syn::StmtMacro { attrs, mac, semi_token }) = statement {
@@ -29,9 +29,11 @@ impl Translator {
                 }
                 Stmt::Expr(expr, _) => statements.push(tree::Stmt::Expr(*self.value(expr)?)),
                 Stmt::Local(binding) => statements.push(self.binding(binding, later)?),
-                other => return unsupported("items inside a region", other.span()),
+                Stmt::Item(item) => self.item(item)?,
+                Stmt::Macro(call) => return unsupported("this macro", call.span()),
             }
         }
+        self.leave_items(outer_items);
         self.names.leave(depth);
         Ok(self.node(ExprKind::Block(statements, tail), block.brace_token.span.open()))
     }

@@ -3,7 +3,7 @@
 use super::flow::Jump;
 use super::literal::is_constant;
 use super::marks::{stop_expectation, then_seeing, wrap, wrap_place};
-use super::names::{is_camel_case, is_lowercase, member_name};
+use super::names::{is_camel_case, is_lowercase, last_word, member_name};
 use super::outers::{Path, Use};
 use super::pattern::is_primitive;
 use super::promotion::extends_temporaries;
@@ -55,7 +55,7 @@ impl Translator {
             return self.constant(expr, under_cast, matches!(how, Use::Borrow | Use::Inspect | Use::Count));
         }
         let span = first_span(expr);
-        if let Some(kind) = self.path(expr, how, span) {
+        if let Some(kind) = self.path(expr, how, span)? {
             return Ok(self.node(kind, span));
         }
         if self.is_departure(expr) {
@@ -73,6 +73,12 @@ impl Translator {
             Expr::Block(syn::ExprBlock { label, block, .. }) => {
                 return self.exit(Jump::Break, label.as_ref(), |this| this.block(block, under_cast));
             }
+            Expr::Unsafe(inner) => {
+                self.has_unsafe = true;
+                return self.block(&mut inner.block, under_cast);
+            }
+            Expr::Closure(closure) => return self.closure_anywhere(closure),
+            Expr::Macro(call) if !self.is_library_macro(&call.mac) => return self.expanded(expr, how, under_cast),
             Expr::ForLoop(repeat) => return self.for_loop(repeat),
             Expr::While(repeat) => return self.while_loop(repeat),
             Expr::Loop(repeat) => return self.endless_loop(repeat),
@@ -106,7 +112,8 @@ impl Translator {
                     fields.push((member_name(&field.member), *self.value(&mut field.expr)?));
                 }
                 let rest = literal.rest.as_mut().map(|rest| self.operand(rest, Use::Inspect)).transpose()?;
-                ExprKind::Struct { ty: self.marks.mark_layout(expr, span), fields, rest }
+                let name = last_word(&literal.path);
+                ExprKind::Struct { ty: self.marks.mark_layout(expr, span), name, fields, rest }
             }
             Expr::Tuple(tuple) => ExprKind::Tuple(self.values(&mut tuple.elems, part_use)?),
             Expr::Array(array) => ExprKind::Array(self.values(&mut array.elems, part_use)?),
@@ -216,25 +223,31 @@ impl Translator {
     }
 
     /// A local, or an outer name with the fields that follow it.
-    fn path(&mut self, expr: &mut Expr, how: Use, span: Span) -> Option<ExprKind> {
-        let (root, fields) = field_path(expr)?;
+    fn path(&mut self, expr: &mut Expr, how: Use, span: Span) -> Result<Option<ExprKind>> {
+        let Some((root, fields)) = field_path(expr) else { return Ok(None) };
         let ident = root.path.get_ident().filter(|_| root.qself.is_none());
         if let Some(local) = ident.and_then(|ident| self.names.resolve(ident)) {
             let whole = fields.is_empty().then_some(ExprKind::Local(local));
             self.field_paths.push((local, fields));
-            return whole;
+            return Ok(whole);
         }
         if fields.is_empty() && is_none(root) && how != Use::Inspect {
-            return Some(ExprKind::None(self.marks.mark_layout(expr, span)));
+            return Ok(Some(ExprKind::None(self.marks.mark_layout(expr, span))));
+        }
+        if fields.is_empty() && ident.is_some_and(|name| is_lowercase(name) && self.items.declares(name)) {
+            return Ok(Some(self.function_item(expr, span)));
         }
         // `Bound::Unbounded` or `Zero::ZERO` may be generic, with a type that only its use settles.
         let may_be_generic = fields.is_empty()
             && matches!(how, Use::Value | Use::Borrow)
             && ident.is_none_or(|ident| is_camel_case(ident) && !self.outers.variables.contains(&ident.to_string()));
-        let name = ident.filter(|_| !may_be_generic).map(|ident| self.names.name(ident));
-        let path = Path { root: ExprPath { attrs: Vec::new(), ..root.clone() }.to_token_stream(), name, fields };
+        let is_variable = ident.is_some_and(is_lowercase) || matches!(how, Use::Modify | Use::Update | Use::Overwrite);
+        let bare = ExprPath { attrs: Vec::new(), ..root.clone() }.to_token_stream();
+        let imported = (!is_variable && !self.marks.imports.is_empty()).then(|| self.marks.with_imports(quote!(&#bare)));
+        let name = ident.filter(|_| !may_be_generic && imported.is_none()).map(|ident| self.names.name(ident));
+        let path = Path { root: bare, imported: imported.map(|borrowed| quote!((*#borrowed))), name, fields };
         if !path.fields.is_empty() && self.outers.is_written_first(&path) {
-            return None;
+            return Ok(None);
         }
         let outer = self.outers.add(path, how, &mut self.flow);
         let variable = self.outers.list[outer].variable();
@@ -244,7 +257,7 @@ impl Translator {
         } else if may_be_generic {
             wrap_place(expr, span, quote!(#variable.slot()));
         }
-        Some(ExprKind::Outer(outer))
+        Ok(Some(ExprKind::Outer(outer)))
     }
 }
 
@@ -362,9 +375,7 @@ fn binary_op(op: BinOp) -> Option<(BinaryOp, bool)> {
 
 fn description(expr: &Expr) -> &'static str {
     match expr {
-        Expr::Closure(_) => "a closure that is neither bound by `let` nor passed to one of std's adaptors",
         Expr::Await(_) | Expr::Async(_) => "`async` code",
-        Expr::Unsafe(_) => "`unsafe` blocks",
         Expr::Const(_) => "`const` blocks",
         _ => "this expression",
     }

@@ -17,10 +17,15 @@ pub fn is_constant(expr: &Expr) -> bool {
         Expr::Group(group) => is_constant(&group.expr),
         Expr::Paren(paren) => is_constant(&paren.expr),
         Expr::Unary(unary) => matches!(unary.op, UnOp::Neg(_)) && signed_literal(expr).is_some(),
-        Expr::Array(array) => !array.elems.is_empty() && array.elems.iter().all(is_constant),
-        Expr::Tuple(tuple) => (1..=MAX_TUPLE).contains(&tuple.elems.len()) && tuple.elems.iter().all(is_constant),
+        Expr::Array(array) => !array.elems.is_empty() && array.elems.iter().all(is_plain_constant),
+        Expr::Tuple(tuple) => (1..=MAX_TUPLE).contains(&tuple.elems.len()) && tuple.elems.iter().all(is_plain_constant),
         _ => false,
     }
+}
+
+/// As [`is_constant`], but no string, which is a reference.
+fn is_plain_constant(expr: &Expr) -> bool {
+    is_constant(expr) && !matches!(signed_literal(expr), Some((_, Lit::Str(_) | Lit::ByteStr(_))))
 }
 
 /// The literal under parentheses and minus signs, and whether those negate it.
@@ -44,6 +49,9 @@ fn literal(negative: bool, literal: &Lit) -> Option<Literal> {
     };
     match literal {
         Lit::Bool(value) => Some(Literal::Bool(value.value)),
+        Lit::Char(letter) => Some(Literal::Char(letter.value())),
+        Lit::Str(text) => Some(Literal::Text(text.value())),
+        Lit::ByteStr(bytes) => Some(Literal::Bytes(bytes.value())),
         Lit::Byte(byte) => Some(Literal::Int { negative, magnitude: byte.value().into(), suffix: "u8".into() }),
         Lit::Int(int) if int.suffix().starts_with('f') => float(int.base10_digits(), int.suffix()),
         Lit::Int(int) => {
@@ -65,9 +73,9 @@ impl Translator {
         let untyped = self.untyped(expr)?;
         let needs_no_mark = match &untyped.kind {
             ExprKind::Literal(Literal::Int { suffix, .. } | Literal::Float { suffix, .. }) => {
-                under_cast || !suffix.is_empty()
+                suffix != "u128" && (under_cast || !suffix.is_empty())
             }
-            kind => matches!(kind, ExprKind::Literal(Literal::Bool(_))),
+            kind => matches!(kind, ExprKind::Literal(_)),
         };
         if needs_no_mark {
             return Ok(untyped);
@@ -90,7 +98,7 @@ impl Translator {
             Expr::Tuple(tuple) => ExprKind::Tuple(tuple.elems.iter().map(|e| self.untyped(e)).collect::<Result<_>>()?),
             _ => match signed_literal(expr).and_then(|(negative, token)| literal(negative, token)) {
                 Some(literal) => ExprKind::Literal(literal),
-                None => return unsupported("text and character literals", expr.span()),
+                None => return unsupported("this literal", expr.span()),
             },
         };
         Ok(self.node(kind, expr.span()))

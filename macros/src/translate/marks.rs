@@ -20,8 +20,12 @@ pub struct Marks {
     /// What the translation assumed of names.
     pub conditions: Vec<TokenStream>,
     pub rivals: Rivals,
+    /// For each block around the current expression that has some: copies of its `use` and `const` items.
+    pub imports: Vec<TokenStream>,
     /// Some call may take its type from code after the region.
     has_open_type: bool,
+    /// The results of calls that may do so though they have a slot.
+    pub open_results: Vec<SlotId>,
     collected: Option<Collected>,
 }
 
@@ -61,7 +65,22 @@ impl Marks {
     }
 
     pub fn probe(&mut self, statement: TokenStream) {
-        self.probes.push(statement);
+        self.probes.push(self.with_imports(statement));
+    }
+
+    /// How many probes there are, and how many variables the marks use.
+    pub fn progress(&self) -> (usize, usize) {
+        (self.probes.len(), self.declarations.len())
+    }
+
+    /// Adds a probe that must come before those from `at` on.
+    pub fn probe_at(&mut self, at: usize, statement: TokenStream) {
+        self.probes.insert(at, self.with_imports(statement));
+    }
+
+    /// Code that means outside the region what it means at the current expression.
+    pub fn with_imports(&self, code: TokenStream) -> TokenStream {
+        self.imports.iter().rfold(code, |inner, items| quote!({ #items #inner }))
     }
 
     /// Marks a value whose type has no lifetime.
@@ -101,7 +120,7 @@ impl Marks {
             Some(collected) if collected.method != "collect" || !ends_in_tuple(body) => {
                 Witness::Items(collected.clone())
             }
-            _ if self.has_open_type || may_be_open(body) => Witness::None,
+            _ if self.has_open_type || may_be_open(body, &self.open_results) => Witness::None,
             _ => Witness::Itself,
         }
     }
@@ -167,12 +186,12 @@ fn ends_in_tuple(expr: &tree::Expr) -> bool {
 }
 
 /// Whether the value comes straight from a function, which may be generic in its result.
-fn may_be_open(expr: &tree::Expr) -> bool {
+fn may_be_open(expr: &tree::Expr, open: &[SlotId]) -> bool {
     match &expr.kind {
-        ExprKind::Block(_, Some(only)) | ExprKind::Exit(_, only) | ExprKind::If { then: only, .. } => may_be_open(only),
-        ExprKind::Match(_, arms) => arms.iter().all(|arm| may_be_open(&arm.body)),
-        ExprKind::Tuple(parts) => parts.iter().any(may_be_open),
-        ExprKind::Call { result, .. } => result.is_none(),
+        ExprKind::Block(_, Some(only)) | ExprKind::Exit(_, only) | ExprKind::If { then: only, .. } => may_be_open(only, open),
+        ExprKind::Match(_, arms) => arms.iter().all(|arm| may_be_open(&arm.body, open)),
+        ExprKind::Tuple(parts) => parts.iter().any(|part| may_be_open(part, open)),
+        ExprKind::Call { result, .. } => result.is_none_or(|slot| open.contains(&slot)),
         kind => matches!(kind, ExprKind::None(_) | ExprKind::Panic),
     }
 }

@@ -3,21 +3,22 @@
 //! The probes repeat the call where it cannot run, on the receiver's type and on what that points to. The runtime's
 //! `walk` module explains how that shows the end of rustc's search.
 
+use super::calls::is_closure;
 use super::expr::{field_path, first_span, is_spelt_with_deref, ungroup};
 use super::marks::{Collected, then_seeing};
 use super::outers::Use;
 use super::promotion::is_promotable;
 use super::{Result, Translator, unsupported};
 use offload_descriptor::methods::{Asked, Known, Owner, Receiver};
-use offload_descriptor::{self as tree, ExprKind, Method, SlotId};
+use offload_descriptor::{self as tree, ExprKind, Method};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
 use syn::{Expr, ExprMethodCall};
 
 const OF_SEQUENCES: [Owner; 4] = [Owner::Slice, Owner::Array, Owner::Vec, Owner::Buffer];
-const OF_NUMBERS: [Owner; 6] = [Owner::Signed, Owner::Unsigned, Owner::Byte, Owner::Real, Owner::Bool, Owner::Pointers];
-const OF_TEMPORARIES: [Owner; 3] = [Owner::Iterator, Owner::Option, Owner::Ordering];
+const OF_NUMBERS: [Owner; 7] = [Owner::Signed, Owner::Unsigned, Owner::Byte, Owner::Real, Owner::Bool, Owner::Char, Owner::Pointers];
+const OF_TEMPORARIES: [Owner; 5] = [Owner::Iterator, Owner::Option, Owner::Result, Owner::Ordering, Owner::Lockstep];
 
 /// One repetition of a call.
 #[derive(Clone, Copy)]
@@ -58,6 +59,7 @@ impl Named {
     fn receiver_use(&self) -> Use {
         let mutates_container = |known: &&Known| {
             known.receiver == Receiver::Mutable
+                && !known.belongs_to(&[Owner::Lent])
                 && (known.belongs_to(&OF_SEQUENCES) || known.belongs_to(&[Owner::Grid, Owner::Rayon]))
         };
         if self.rows.iter().any(mutates_container) || (self.rows.is_empty() && self.name.ends_with("_mut")) {
@@ -77,6 +79,7 @@ impl Translator {
         let named = Named { rows: Known::all(&name, call.args.len()).collect(), name };
         ungroup(&mut call.receiver);
         let search = self.search(call, &named);
+        let closures: Vec<bool> = call.args.iter().map(is_closure).collect();
         let receiver = self.receiver(&mut call.receiver, &named)?;
         let args = self.arguments(call, &named)?;
 
@@ -86,18 +89,26 @@ impl Translator {
             let collected = || Collected { iterator: receiver_slot.clone(), method: format_ident!("{}", named.name) };
             self.marks.note_open_type(named.is_only_of(&[Owner::Iterator]).then(collected));
         }
-        let arg_slots = if search.is_some() { self.argument_slots(&mut call.args, &mut seen) } else { Vec::new() };
-        let method = call.method.clone();
+        // A generic device method is told from its other instances by the types of its arguments and of its result.
+        let is_keyed = search.is_some() || named.rows.is_empty() || named.name == "map";
+        let values = call.args.iter_mut().zip(&closures).filter(|&(_, &is_closure)| is_keyed && !is_closure);
+        let arg_slots = self.argument_slots(values.map(|(arg, _)| arg), &mut seen);
+        let (method, turbofish) = (call.method.clone(), call.turbofish.clone());
         let needs_result =
             named.belongs_to(&[Owner::Rayon]) || named.rows.iter().any(|known| known.asked_for.is_some());
-        let result_slot = (needs_result || search.is_some()).then(|| self.marks.mark_any(expr, span));
+        let result_slot = (needs_result || is_keyed).then(|| self.marks.mark_any(expr, span));
         if !seen.is_empty() {
             then_seeing(expr, span, &seen);
         }
 
-        let repeated = quote!(#method(#(#arg_slots.any()),*));
+        let repeated = quote!(#method #turbofish(#(#arg_slots.any()),*));
         let search = search.zip(result_slot.as_ref()).map(|(search, result)| Repetition { search, repeated, result });
-        let found = self.probe_method(&named, args.len(), &receiver_slot, search);
+        let resolution = self.probe_method(&named, args.len(), &receiver_slot, search);
+        let mut slots = arg_slots.iter();
+        let identity = |slot: Option<&Ident>| slot.map_or(quote!(::core::option::Option::None), |slot| quote!(#slot.identity()));
+        let arguments = closures.iter().filter(|_| is_keyed).map(|is_closure| identity(if *is_closure { None } else { slots.next() }));
+        let (name, result) = (&named.name, identity(result_slot.as_ref()));
+        let found = self.marks.read_with(quote!(#resolution.found(#name, &[#(#arguments),*], #result)));
         let result = result_slot.filter(|_| needs_result).map(|slot| self.marks.read(&slot, "leaf"));
         Ok(ExprKind::Method(Method { receiver, name: named.name, args, found, result }.into()))
     }
@@ -112,26 +123,26 @@ impl Translator {
     }
 
     fn arguments(&mut self, call: &mut ExprMethodCall, named: &Named) -> Result<Vec<tree::Expr>> {
-        let mut args = Vec::new();
-        for (at, arg) in call.args.iter_mut().enumerate() {
-            ungroup(arg);
-            let is_function = named.rows.iter().any(|known| known.takes_function_at(at));
-            if !is_function && matches!(arg, Expr::Closure(_)) {
-                return unsupported(format!("the method `{}` with a closure", named.name), call.method.span());
-            }
-            args.push(if is_function { self.function_value(arg)? } else { *self.value(arg)? });
+        if !named.rows.iter().any(|known| known.takes_function()) {
+            return self.open_arguments(&mut call.args);
         }
-        Ok(args)
+        let argument = |(at, arg): (usize, &mut Expr)| match named.rows.iter().any(|known| known.takes_function_at(at)) {
+            true => self.function_value(arg),
+            false => self.expr(arg, Use::Value, false),
+        };
+        call.args.iter_mut().enumerate().map(argument).collect()
     }
 
     /// `None` if the call cannot be repeated, or if its receiver is unlikely to be a pointer.
     fn search(&mut self, call: &mut ExprMethodCall, named: &Named) -> Option<Search> {
         use Test::{Holder, Reference};
         call.args.iter_mut().for_each(ungroup);
-        // A closure takes the types of its parameters from the call, which a mark would hide.
-        let has_closure = call.args.iter().any(|arg| matches!(arg, Expr::Closure(_)));
-        if has_closure || call.turbofish.is_some() || named.belongs_to(&[Owner::Rayon, Owner::Everything]) {
+        if call.args.iter().any(is_closure) || named.belongs_to(&[Owner::Rayon, Owner::Everything]) {
             return None;
+        }
+        // A rival cannot take the call's type arguments, so only the way in which it borrows is asked for.
+        if call.turbofish.is_some() {
+            return named.rows.is_empty().then_some(Search { reach: "Pointers", tests: &[] });
         }
         if named.belongs_to(&[Owner::References]) {
             return Some(Search { reach: "MutableReferences", tests: &[Reference] });
@@ -143,7 +154,8 @@ impl Translator {
             let may_be_pointer = self.may_be_pointer(&call.receiver);
             return may_be_pointer.then_some(Search { reach: "References", tests: &[Reference, Reference] });
         }
-        if named.is_only_of(&OF_TEMPORARIES) && !is_place(&call.receiver) {
+        let is_of_temporaries = named.belongs_to(&OF_TEMPORARIES) && named.is_only_of(&[&OF_TEMPORARIES[..], &[Owner::Grid]].concat());
+        if is_of_temporaries && !is_place(&call.receiver) {
             return None;
         }
         Some(Search { reach: "Pointers", tests: &[Reference, Holder, Reference, Holder] })
@@ -213,8 +225,8 @@ impl Translator {
         }
     }
 
-    /// Gives the slot that tells the compiler what the probes found.
-    fn probe_method(&mut self, named: &Named, count: usize, receiver: &Ident, search: Option<Repetition>) -> SlotId {
+    /// Gives the variable that carries what the probes found.
+    fn probe_method(&mut self, named: &Named, count: usize, receiver: &Ident, search: Option<Repetition>) -> Ident {
         let (resolution, name, twin) = (self.marks.variable("Resolution"), &named.name, twin_of(&named.name));
         self.marks.rivals.add_twin(name);
         let [position, loan, subject, via] = ["position", "loan", "subject", "via"].map(own_name);
@@ -233,7 +245,7 @@ impl Translator {
             let (#subject, #via) = __offload::referent(#position).split();
             #resolution.is(#subject, (#via, __offload::classes(#subject).#class(), #subject.borrowed().#twin(), #loan));
         }));
-        self.marks.read_with(quote!(#resolution.found(#name)))
+        resolution
     }
 }
 

@@ -3,9 +3,12 @@
 mod calls;
 mod control;
 mod departures;
+mod expansion;
 mod expr;
 mod flow;
+mod items;
 mod literal;
+mod macro_rules;
 mod macros;
 mod marks;
 mod methods;
@@ -17,11 +20,13 @@ mod rivals;
 mod source;
 
 pub use departures::Departure;
+pub use expr::ungroup;
 pub use flow::Assigned;
 pub use marks::{hidden, unreachable};
 pub use methods::twin_of;
 pub use names::member_name;
 pub use outers::{Mode, Outer};
+pub use pattern::mentions;
 pub use source::{parse_block, refuse_attributes};
 
 use flow::Flow;
@@ -59,6 +64,8 @@ pub struct Translation {
     /// An expression that is true if rustc resolves names as the translation did.
     names_hold: TokenStream,
     is_of_function: bool,
+    has_unsafe: bool,
+    library: TokenStream,
 }
 
 #[derive(Default)]
@@ -76,6 +83,13 @@ pub struct Translator {
     is_extending: bool,
     /// How many borrows so far depend on that.
     extended_temporaries: usize,
+    /// The items that the code around the current expression declares.
+    items: items::Items,
+    /// How many of the user's macros are being expanded.
+    expansions: usize,
+    has_unsafe: bool,
+    /// The path of offload itself.
+    library: TokenStream,
 }
 
 pub fn position(span: Span) -> Position {
@@ -84,9 +98,13 @@ pub fn position(span: Span) -> Position {
 }
 
 impl Translator {
+    pub fn new(library: &TokenStream, is_unsafe: bool) -> Self {
+        Self { library: library.clone(), has_unsafe: is_unsafe, ..Self::default() }
+    }
+
     /// Also gives the outer that takes the region's value.
-    pub fn region(block: &mut syn::Block) -> Result<(Translation, Option<OuterId>)> {
-        let (mut this, mut original) = (Self::default(), block.clone());
+    pub fn region(self, block: &mut syn::Block) -> Result<(Translation, Option<OuterId>)> {
+        let (mut this, mut original) = (self, block.clone());
         // The braces are the macro's, and lie in the library's own source.
         let first_token = block.stmts.first().and_then(|statement| statement.to_token_stream().into_iter().next());
         let start = first_token.map_or_else(Span::call_site, |token| token.span());
@@ -94,7 +112,7 @@ impl Translator {
         // A name in `CamelCase` may have been taken for a constant before a later use showed it to be a variable.
         let variables = this.outers.variables_taken_for_constants();
         if !variables.is_empty() {
-            this = Self::default();
+            this = Self::new(&this.library, false);
             this.outers.variables = variables;
             body = this.block(&mut original, false)?;
             *block = original;
@@ -118,11 +136,12 @@ impl Translator {
     }
 
     pub fn function(
+        self,
         parameters: &[Pat],
         output: &ReturnType,
         block: &mut syn::Block,
     ) -> Result<(Translation, Vec<tree::Pattern>)> {
-        let mut this = Self { is_copy: true, ..Self::default() };
+        let mut this = Self { is_copy: true, ..self };
         let parameters = parameters.iter().map(|pattern| this.pattern(pattern, None)).collect::<Result<_>>()?;
         let body = this.returning(|this| this.block(block, false))?;
         let body = this.returned_as(output, body);
@@ -143,6 +162,8 @@ impl Translator {
             marks: self.marks,
             names_hold,
             is_of_function: self.is_copy,
+            has_unsafe: self.has_unsafe,
+            library: self.library,
         }
     }
 
@@ -159,18 +180,37 @@ impl Translation {
     }
 
     /// Statements for after the marked code, which must never run.
-    pub fn probes(&self, library: &TokenStream) -> TokenStream {
-        let (rivals, marks) = (self.marks.rivals.module(library), self.marks.probes());
+    pub fn probes(&self) -> TokenStream {
+        let (rivals, marks) = (self.marks.rivals.module(&self.library), self.marks.probes());
         let ties = self.outers.iter().map(|outer| outer.tie(self.is_of_function));
         let outers = self.outers.iter().map(Outer::probes);
         quote!(#rivals #(#ties)* #marks #(#outers)*)
+    }
+
+    /// For an expression that repeats names and calls from the code, some of which may have stood in an `unsafe` block.
+    pub fn guarded(&self, expr: TokenStream) -> TokenStream {
+        if !self.has_unsafe {
+            return expr;
+        }
+        let value = hidden("guarded", 0);
+        quote!({
+            #[allow(unused_unsafe, static_mut_refs, clippy::all, clippy::pedantic, clippy::undocumented_unsafe_blocks)]
+            let #value = unsafe { #expr };
+            #value
+        })
+    }
+
+    /// For a function: an expression for each constant or static that it names.
+    pub fn constants(&self) -> Vec<TokenStream> {
+        self.outers.iter().map(|outer| outer.constant(self.has_unsafe)).collect()
     }
 
     /// An expression for all that rustc has inferred.
     pub fn types(&self) -> TokenStream {
         let outers = self.outers.iter().map(Outer::layout);
         let (slots, conditions, names_hold) = (&self.marks.readers, &self.marks.conditions, &self.names_hold);
-        let constants = self.outers.iter().filter_map(Outer::constant_number);
+        // In `unsafe` code, a name in capitals may be a `static mut`.
+        let constants = self.outers.iter().filter(|_| !self.has_unsafe).filter_map(Outer::constant_number);
         let module = quote!(::core::module_path!());
         quote!(__offload::types(&[#(#outers),*], &[#(#slots),*], #names_hold #(&& #conditions)*, #module) #(#constants)*)
     }

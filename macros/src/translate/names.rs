@@ -38,6 +38,11 @@ pub fn is_camel_case(ident: &Ident) -> bool {
     !is_lowercase(ident) && ident.unraw().to_string().contains(char::is_lowercase)
 }
 
+/// The name of the struct or the variant that a path ends in.
+pub fn last_word(path: &syn::Path) -> String {
+    path.segments.last().map(|last| last.ident.unraw().to_string()).unwrap_or_default()
+}
+
 /// A field's name as descriptors spell it.
 pub fn member_name(member: &Member) -> String {
     match member {
@@ -52,6 +57,8 @@ pub struct Names {
     /// The locals that are surely not references.
     pub values: BTreeSet<LocalId>,
     in_scope: Vec<(Name, LocalId)>,
+    /// In a later alternative of a pattern: the first local that the first alternative has bound.
+    pub rebinds_from: Option<LocalId>,
     /// By text, the occurrences that rustc must tell apart or agree on.
     witnesses: BTreeMap<String, Vec<(Name, Ident)>>,
 }
@@ -67,6 +74,9 @@ impl Names {
     }
 
     pub fn bind(&mut self, ident: &Ident) -> LocalId {
+        if let Some(local) = self.rebinds_from.and_then(|first| self.resolve(ident).filter(|&local| local >= first)) {
+            return local;
+        }
         let name = self.name(ident);
         let local = self.locals.push(name.text.clone());
         self.in_scope.push((name, local));

@@ -59,6 +59,8 @@ pub enum Mode {
 #[derive(Clone, Default)]
 pub struct Path {
     pub root: TokenStream,
+    /// An expression for the root that holds outside the code, if the root itself needs an item from inside.
+    pub imported: Option<TokenStream>,
     /// The root's identity, unless each mention of it may have a type of its own.
     pub name: Option<Name>,
     pub fields: Vec<Member>,
@@ -66,7 +68,7 @@ pub struct Path {
 
 impl Path {
     fn prefix(&self, count: usize) -> TokenStream {
-        let (root, fields) = (&self.root, &self.fields[..count]);
+        let (root, fields) = (self.imported.as_ref().unwrap_or(&self.root), &self.fields[..count]);
         quote!(#root #(.#fields)*)
     }
 
@@ -115,7 +117,8 @@ impl Outers {
             let tokens = path.prefix(path.fields.len());
             let is_first_use = path.name.is_some() && self.list.iter().all(|outer| outer.path.name != path.name);
             let write_first = is_first_use && path.fields.is_empty() && how == Use::Overwrite;
-            let plain = Outer::new(self.list.next_idx(), tokens.to_string().replace(' ', ""), Mode::Shared);
+            let spelling = Path { imported: None, ..path.clone() }.prefix(path.fields.len()).to_string();
+            let plain = Outer::new(self.list.next_idx(), spelling.replace(' ', ""), Mode::Shared);
             self.list.push(Outer { path, tokens, write_first, is_only_counted: true, ..plain })
         });
         self.mentions.push(id);
@@ -131,6 +134,15 @@ impl Outers {
         }
         outer.write_first &= flow.assigned.contains(id);
         id
+    }
+
+    /// For the lone name of a callee, unless the code has changed a variable of that name. It counts as no mention.
+    pub fn add_callee(&mut self, name: &Ident) -> Option<OuterId> {
+        if self.list.iter().any(|outer| outer.mode != Mode::Shared && *name == outer.path.root.to_string()) {
+            return None;
+        }
+        let plain = Outer::new(self.list.next_idx(), name.to_string(), Mode::Shared);
+        Some(self.list.push(Outer { tokens: quote!(#name), ..plain }))
     }
 
     pub fn add_result(&mut self, witness: Witness, may_be_left_early: bool) -> OuterId {
@@ -153,7 +165,7 @@ impl Outers {
     /// The lone names that some mention took for a generic constant, and another for a variable.
     pub fn variables_taken_for_constants(&self) -> BTreeSet<String> {
         let roots = |is_named: bool| -> BTreeSet<String> {
-            let outers = self.list.iter().filter(|outer| outer.path.name.is_some() == is_named);
+            let outers = self.list.iter().filter(|outer| outer.path.name.is_some() == is_named && outer.path.imported.is_none());
             outers.map(|outer| outer.path.root.to_string()).collect()
         };
         &roots(true) & &roots(false)
@@ -323,11 +335,17 @@ impl Outer {
         }
     }
 
-    /// An expression for a copy of a constant or static.
-    pub fn constant(&self) -> TokenStream {
-        let (variable, path) = (self.variable(), &self.tokens);
-        let layout = self.layout();
-        quote!(#layout.map(|_| #variable.constant(&#path)))
+    /// An expression for a constant or static. One that `may_change` is not copied if it has a lasting address.
+    pub(super) fn constant(&self, may_change: bool) -> TokenStream {
+        let (variable, path, layout) = (self.variable(), &self.tokens, self.layout());
+        let value = if may_change { quote!(in_place(&#path, &#path)) } else { quote!(constant(&#path)) };
+        quote!(#layout.map(|_| #variable.#value))
+    }
+
+    /// The variable that the path starts at, if it is spelt like one, and whether the code changes the path.
+    pub fn root_variable(&self) -> Option<(Ident, bool)> {
+        let name = syn::parse::Parser::parse2(<Ident as syn::ext::IdentExt>::parse_any, self.path.root.clone()).ok()?;
+        super::names::is_lowercase(&name).then_some((name, self.mode != Mode::Shared))
     }
 
     /// For a name in capitals: a call on the runtime's `Types`, which lets the compiler know its value.

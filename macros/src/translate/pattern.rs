@@ -1,6 +1,6 @@
 //! Patterns. A lone name in one may bind a variable or test for a constant: the spelling says which, and rustc checks.
 
-use super::names::{is_camel_case, is_lowercase, member_name};
+use super::names::{is_camel_case, is_lowercase, last_word, member_name};
 use super::outers::Use;
 use super::{Result, Translator, unsupported};
 use offload_descriptor::{self as tree, ExprKind, Pattern, SlotId};
@@ -23,20 +23,20 @@ impl Translator {
             Pat::Tuple(syn::PatTuple { elems, .. }) | Pat::TupleStruct(syn::PatTupleStruct { elems, .. }) => {
                 let parts = elems.iter().enumerate().filter(|&(at, part)| at + 1 < elems.len() || !is_rest(part));
                 Pattern::Fields(
+                    if let Pat::TupleStruct(named) = pattern { Some(last_word(&named.path)) } else { None },
                     parts.map(|(at, part)| Ok((at.to_string(), self.pattern(part, scope)?))).collect::<Result<_>>()?,
                 )
             }
             Pat::Struct(record) => {
                 let field = |field: &syn::FieldPat| Ok((member_name(&field.member), self.pattern(&field.pat, scope)?));
-                Pattern::Fields(record.fields.iter().map(field).collect::<Result<_>>()?)
+                Pattern::Fields(Some(last_word(&record.path)), record.fields.iter().map(field).collect::<Result<_>>()?)
             }
             Pat::Slice(slice) => self.slice_pattern(slice, scope)?,
             Pat::Or(cases) => {
-                let locals = self.names.locals.len();
+                let (first, outer) = (self.names.locals.next_idx(), self.names.rebinds_from);
+                self.names.rebinds_from = outer.or(Some(first));
                 let patterns = cases.cases.iter().map(|case| self.pattern(case, scope)).collect::<Result<_>>()?;
-                if self.names.locals.len() > locals {
-                    return unsupported("bindings in the alternatives of a pattern", cases.span());
-                }
+                self.names.rebinds_from = outer;
                 Pattern::Or(patterns)
             }
             Pat::Lit(literal) => Pattern::Equal(self.bound(&Expr::Lit(literal.clone()))?),
@@ -135,7 +135,7 @@ fn is_rest(pattern: &Pat) -> bool {
     matches!(pattern, Pat::Rest(_))
 }
 
-fn mentions(tokens: TokenStream, name: &Ident) -> bool {
+pub fn mentions(tokens: TokenStream, name: &Ident) -> bool {
     tokens.into_iter().any(|token| match token {
         TokenTree::Ident(ident) => ident == *name,
         TokenTree::Group(group) => mentions(group.stream(), name),

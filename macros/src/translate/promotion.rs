@@ -60,7 +60,10 @@ impl Translator {
             self.extended_temporaries += 1;
         }
         let (mutable, was_deref) = (borrow.mutability.is_some(), is_deref(&borrow.expr));
-        let target = self.operand(&mut borrow.expr, if mutable { Use::Update } else { Use::Borrow })?;
+        let target = match &mut *borrow.expr {
+            Expr::Closure(closure) => self.closure(closure)?.into(),
+            target => self.operand(target, if mutable { Use::Update } else { Use::Borrow })?,
+        };
         // What is expected of the reference is only a hint for its target, but a mark would insist on it.
         match &mut *borrow.expr {
             marked @ Expr::Verbatim(_) => stop_expectation(marked, span),

@@ -4,11 +4,11 @@ use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use offload_descriptor::CaptureId;
-use offload_jit::View;
+use offload_jit::{Path, Step, View};
 
 use super::staging::Staging;
 use super::{Bound, Routed};
-use crate::capture::layout::Form;
+use crate::capture::layout::{Form, Layout};
 use crate::reason::Reason;
 
 impl Bound<'_> {
@@ -17,14 +17,14 @@ impl Bound<'_> {
         let used = || self.layouts.captures.iter_enumerated().filter(|(_, routed)| routed.capture.is_used);
         for (id, routed) in used().filter(|(_, routed)| routed.capture.is_written) {
             let changed = match routed.capture.view {
-                View::Appended { .. } | View::Collected { .. } => std::slice::from_ref(&routed.route),
+                View::Appended { .. } | View::Collected { .. } | View::Made { .. } => std::slice::from_ref(&routed.route),
                 _ => &routed.owners[..],
             };
             if changed.iter().any(|route| !self.locate(route).is_writable() || route.layout.size == 0) {
                 return Err(Reason::NotExclusive(self.name(id)));
             }
             let own = self.addresses(id);
-            for (other, _) in used().filter(|&(other, _)| other != id) {
+            for (other, _) in used().filter(|&(other, theirs)| other != id && !are_columns(&routed.capture.path, &theirs.capture.path)) {
                 let theirs = self.addresses(other);
                 if own.start.max(theirs.start) < own.end.min(theirs.end) {
                     return Err(Reason::Overlap(self.name(id), self.name(other)));
@@ -51,7 +51,7 @@ impl Bound<'_> {
     pub(crate) unsafe fn commit(&self) {
         // First, since a matrix's elements may lie in a vector that grows.
         for (id, _) in self.written().filter(|(_, routed)| routed.capture.view == View::Table) {
-            if let Some(staging) = self.staged(id) {
+            if let Some(staging) = self.staged(id).filter(|_| !self.is_left_out(id)) {
                 staging.unpack(self.table(id));
             }
         }
@@ -59,6 +59,10 @@ impl Bound<'_> {
             return;
         }
         for (id, Routed { capture, route, .. }) in self.written() {
+            if let Some(extents) = self.made_extents(id) {
+                // SAFETY: the place is an output's room, and the staging holds that many valid elements.
+                unsafe { make(self.locate(route).address, &route.layout, &extents, self.staged(id)) };
+            }
             let (View::Appended { .. } | View::Collected { .. }) = capture.view else { continue };
             let Form::Pointer { vector: Some(vector), .. } = route.layout.form else { continue };
             let (address, count) = (self.locate(route).address, self.added_elements(id).unwrap_or(0));
@@ -71,7 +75,8 @@ impl Bound<'_> {
                 if matches!(capture.view, View::Appended { drops_old: true, .. }) {
                     (vector.clear)(address);
                 }
-                if let Some(room) = self.staged(id).and_then(Staging::take_room) {
+                let staging = self.staged(id).filter(|own| !own.unpack_each(count, |element| (vector.extend)(address, element, 1)));
+                if let Some(room) = staging.and_then(Staging::take_room) {
                     (vector.append)(address, room, count);
                 }
             }
@@ -95,5 +100,36 @@ impl Bound<'_> {
 
     pub(super) fn written(&self) -> impl Iterator<Item = (CaptureId, &Routed)> {
         self.layouts.captures.iter_enumerated().filter(|(_, routed)| routed.capture.is_written)
+    }
+}
+
+/// Whether two paths lead to different parts of the elements of one slice.
+fn are_columns(first: &Path, second: &Path) -> bool {
+    let common = first.steps.iter().zip(&second.steps).take_while(|(own, other)| own == other);
+    first.root == second.root && first.steps != second.steps && common.into_iter().any(|(step, _)| *step == Step::Each)
+}
+
+/// Writes a grid, or a `Vec` of rows.
+///
+/// # Safety
+/// `room` must be room for one with this layout, and `elements` must hold as many valid ones as the extents say.
+unsafe fn make(room: *mut u8, layout: &Layout, extents: &[usize], elements: Option<&Staging>) {
+    let first = elements.map_or(std::ptr::null(), |staging| staging.memory().address.cast_const());
+    // SAFETY: the caller's promise. Each row is made in room of its own, and then moved.
+    unsafe {
+        match (&layout.form, layout.vector_element()) {
+            (Form::Grid { make: Some(make), .. }, _) => make(room, extents, first),
+            (Form::Pointer { vector: Some(rows), .. }, Some(row @ Layout { form: Form::Pointer { vector: Some(cells), .. }, .. })) => {
+                (rows.create)(room);
+                let row_bytes = extents[1] * row.vector_element().map_or(0, |element| element.size);
+                for at in 0..extents[0] {
+                    let mut row = MaybeUninit::<Vec<u8>>::uninit();
+                    (cells.create)(row.as_mut_ptr().cast());
+                    (cells.extend)(row.as_mut_ptr().cast(), first.wrapping_add(at * row_bytes), extents[1]);
+                    (rows.extend)(room, row.as_ptr().cast(), 1);
+                }
+            }
+            _ => {}
+        }
     }
 }

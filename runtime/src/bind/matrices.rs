@@ -8,9 +8,9 @@ use std::panic::{self, AssertUnwindSafe};
 use offload_descriptor::{CaptureId, IndexVec, Outer, OuterId, Role};
 use offload_jit::{Capture, Flavour, Path, Pointer, View};
 
-use super::route::{Hop, Place, Route};
+use super::route::{Place, Route};
 use super::{Routed, uses};
-use crate::capture::layout::{Access, FindElements, Form, Located, Strided};
+use crate::capture::layout::{Access, FindElements, Form, Hop, Located, Strided};
 use crate::capture::link::Roots;
 use crate::reason::Reason;
 

@@ -64,6 +64,8 @@ struct Routed {
     role: Role,
     /// Of its elements, if the region writes them and some bytes make none.
     validity: Option<Arc<Validity>>,
+    /// Of an element that the region adds to a `Vec`, as a device sees it.
+    element_bytes: usize,
     /// Its number among the matrices.
     matrix: Option<usize>,
 }
@@ -74,20 +76,31 @@ impl Layouts {
         roots: Roots,
         typed: &TypedRegion,
     ) -> Result<Self, Reason> {
-        let (outers, uses) = (&typed.region.code.outers, uses::all(typed, &roots));
+        let (outers, mut uses) = (&typed.region.code.outers, uses::all(typed, &roots));
         let routed = |capture: &Capture| {
             let owners = if let View::Owners(owners) = &capture.view { &owners[..] } else { &[] };
             let owners = owners.iter().map(|owner| Route::new(&owner.path, &roots, outers)).collect::<Option<_>>()?;
             let route = Route::new(&capture.path, &roots, outers)?;
             let role = outers.get(route.root).map_or(Role::Shared, |outer| outer.role);
             let gets_values = capture.is_written && !matches!(capture.view, View::Count | View::Owners(_));
-            let validity = if gets_values { Validity::of(route.layout.element()).map(Arc::new) } else { None };
-            Some(Routed { route, owners, role, validity, matrix: None, capture: capture.clone() })
+            let element = route.layout.element();
+            let validity = if gets_values { Validity::of(&element.packed()).map(Arc::new) } else { None };
+            let element_bytes = route.layout.vector_element().map_or(0, |element| element.packed().size);
+            let mut capture = capture.clone();
+            // The compiler takes these for plain memory, but they must be gathered first.
+            if capture.view == View::Direct && (element.needs_packing() || route.may_be_absent()) {
+                capture.view = View::Table;
+            }
+            Some(Routed { route, owners, role, validity, element_bytes, matrix: None, capture })
         };
         let captures: Option<IndexVec<_, _>> = captures.iter().map(routed).collect();
         let mut captures = captures.ok_or_else(|| Reason::bug("a capture's path does not fit its type"))?;
         for routed in captures.iter().filter(|routed| routed.capture.is_written) {
             routed.check_permission(&uses)?;
+        }
+        // Verification cannot see an output that only the commit puts together.
+        for routed in captures.iter().filter(|routed| matches!(routed.capture.view, View::Made { .. })) {
+            uses[routed.route.root].may_vanish = true;
         }
         let matrices = matrices::all(&captures, &roots, outers)?;
         for routed in &mut captures {
@@ -246,11 +259,19 @@ impl<'call> Bound<'call> {
         let staging = match all[capture].get() {
             Some(staging) => staging,
             None => {
-                let staging = Staging::new(self.table(capture), &routed.capture, &routed.route.layout.form, bytes())?;
+                let is_room = matches!(routed.role, Role::Output { .. });
+                let staging = Staging::new(self.table(capture), &routed.capture, &routed.route.layout, is_room, bytes())?;
                 all[capture].get_or_init(|| staging)
             }
         };
         Ok(staging.memory())
+    }
+
+    /// Whether the capture is an output that this run has not assigned.
+    fn is_left_out(&self, capture: CaptureId) -> bool {
+        let Role::Output { written: Some(flag) } = self.layouts.captures[capture].role else { return false };
+        // SAFETY: a flag's room is a byte that starts as zero.
+        unsafe { crate::validity::read(self.root(flag).address, 1) == 0 }
     }
 
     fn staged(&self, capture: CaptureId) -> Option<&Staging> {

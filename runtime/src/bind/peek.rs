@@ -4,9 +4,8 @@ use offload_descriptor::CaptureId;
 use offload_jit::{Scalar, View};
 
 use super::Layouts;
-use super::route::Hop;
 use crate::capture::Unbound;
-use crate::capture::layout::{Form, Located};
+use crate::capture::layout::{Form, Hop, Located};
 
 /// The way to a slice's length or to a whole `usize` or the like. No resident array holds either.
 #[derive(Debug)]
@@ -46,6 +45,7 @@ impl Peek {
                     Hop::Follow(follow) => Located { address, length, .. } = follow(address, false),
                     Hop::Offset(bytes) => address = address.add(bytes),
                     Hop::Find(find) => address = find(address).cast_mut(),
+                    Hop::IntoVariant(_) => return None,
                 }
             }
         }

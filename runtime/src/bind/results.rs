@@ -6,7 +6,7 @@ use offload_jit::{Capture, Scalar, View};
 use super::{Bound, Routed, Writes};
 use crate::capture::layout::Form;
 use crate::reason::Reason;
-use crate::validity::{self, Validity};
+use crate::validity::Validity;
 
 impl Bound<'_> {
     /// Fails unless the commit would leave valid values, and each owner once. Plain numbers are not looked at.
@@ -16,6 +16,7 @@ impl Bound<'_> {
             let is_possible = match capture.view {
                 View::Owners(_) => self.sources(id).is_some(),
                 View::Appended { .. } | View::Collected { .. } => self.added_elements(id).is_some(),
+                View::Made { .. } => self.made_extents(id).is_some(),
                 _ => true,
             };
             if !is_possible || validity.as_ref().is_some_and(|validity| !self.has_valid_values(id, validity)) {
@@ -47,24 +48,38 @@ impl Bound<'_> {
 
     /// How many elements a vector gets. `None` if there was no room for so many.
     pub(super) fn added_elements(&self, id: CaptureId) -> Option<usize> {
-        let Routed { capture, route, .. } = &self.layouts.captures[id];
+        let Routed { capture, element_bytes, .. } = &self.layouts.captures[id];
         let (View::Appended { count, .. } | View::Collected { count }) = capture.view else { return None };
-        let element = route.layout.vector_element()?;
-        let capacity = self.staged(id).map_or(0, |staging| staging.memory().bytes) / element.size.max(1);
+        let capacity = self.staged(id).map_or(0, |staging| staging.memory().bytes).checked_div(*element_bytes)?;
         let count = count.map_or(capacity, |count| self.stored(count, 0, Scalar::U64).unwrap_or(0));
         (count <= capacity).then_some(count)
     }
 
     /// The capture that says how many elements a vector gets, and the bytes of one, if that depends on data.
     pub(crate) fn count_of(&self, id: CaptureId) -> Option<(CaptureId, usize)> {
-        let Routed { capture, route, .. } = &self.layouts.captures[id];
+        let Routed { capture, element_bytes, .. } = &self.layouts.captures[id];
         let (View::Appended { count, .. } | View::Collected { count }) = capture.view else { return None };
-        count.zip(route.layout.vector_element().map(|element| element.size))
+        count.map(|count| (count, *element_bytes))
+    }
+
+    /// Of a grid or of rows that the commit makes. `None` unless the memory holds just so many plain elements.
+    pub(super) fn made_extents(&self, id: CaptureId) -> Option<Vec<usize>> {
+        let Routed { capture, route, .. } = &self.layouts.captures[id];
+        let View::Made { extents } = capture.view else { return None };
+        let (rank, element) = match &route.layout.form {
+            Form::Grid { grid, element, make: Some(_), .. } => (grid.rank, &**element),
+            _ => (2, route.layout.vector_element()?.vector_element()?),
+        };
+        let extents: Vec<usize> = (0..rank).map(|at| self.stored(extents, at, Scalar::U64)).collect::<Option<_>>()?;
+        let bytes = extents.iter().try_fold(element.size, |bytes, &extent| bytes.checked_mul(extent))?;
+        let is_modest = extents.iter().try_fold(1_u32, |all, &extent| all.checked_mul(u32::try_from(extent.max(1)).ok()?)).is_some();
+        let fits = bytes == self.staged(id).map_or(0, |staging| staging.memory().bytes) && (bytes > 0 || is_modest);
+        (fits && element.is_plain()).then_some(extents)
     }
 
     pub(crate) fn is_vector_of_numbers(&self, id: CaptureId) -> bool {
         let element = self.layouts.captures[id].route.layout.vector_element();
-        element.is_some_and(|element| matches!(element.form, Form::Scalar(_) | Form::Wide(_)))
+        element.is_some_and(|element| matches!(element.form, Form::Scalar(_) | Form::Wide(Scalar::U64 | Scalar::I64)))
     }
 
     /// Of the elements that such a vector gets.
@@ -74,24 +89,23 @@ impl Bound<'_> {
 
     /// Covers what is staged. A device's copies into the program's own memory are checked as they arrive.
     fn has_valid_values(&self, id: CaptureId, validity: &Validity) -> bool {
-        let Routed { capture, route, role, .. } = &self.layouts.captures[id];
+        let Routed { capture, route, role, element_bytes, .. } = &self.layouts.captures[id];
         // SAFETY: each use gives it bytes of the runtime's own, which are zero, a kernel's or copies of valid values.
         let admits = |start: *mut u8, bytes| unsafe { validity.admits(start, bytes) };
         match (&capture.view, *role, self.staged(id)) {
-            (View::Direct, Role::Output { written }, None) => {
-                // SAFETY: a flag's room is a byte that starts as zero.
-                let is_taken = written.is_none_or(|flag| unsafe { validity::read(self.root(flag).address, 1) } != 0);
+            _ if self.is_left_out(id) => true,
+            (View::Direct, Role::Output { .. }, None) => {
                 let room = self.direct(route);
-                !is_taken || admits(room.address, room.bytes)
+                admits(room.address, room.bytes)
             }
+            (View::Made { .. }, _, Some(staging)) => admits(staging.memory().address, staging.memory().bytes),
             (View::Table, _, Some(staging)) if staging.memory().writes == Writes::Staged => {
                 let mut are_valid = true;
                 staging.for_each_run(self.table(id), |_, packed, bytes| are_valid &= admits(packed, bytes));
                 are_valid
             }
             (View::Appended { .. } | View::Collected { .. }, _, Some(staging)) => {
-                let added = self.added_elements(id).zip(route.layout.vector_element());
-                added.is_some_and(|(count, element)| admits(staging.memory().address, count * element.size))
+                self.added_elements(id).is_some_and(|count| admits(staging.memory().address, count * element_bytes))
             }
             _ => true,
         }

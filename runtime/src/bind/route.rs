@@ -1,6 +1,6 @@
 //! The way from what a region names to the data of one capture, worked out once for each site.
 
-use crate::capture::layout::{FindField, Follow, Form, Layout, Located};
+use crate::capture::layout::{Form, Hop, Layout, Located};
 use crate::capture::link::Roots;
 use offload_descriptor::{IndexVec, Outer, OuterId};
 use offload_jit::{Path, Step};
@@ -9,7 +9,7 @@ use offload_jit::{Path, Step};
 pub(super) struct Route {
     pub(super) root: OuterId,
     pub(super) hops: Vec<Hop>,
-    /// Of the value at its end.
+    /// Of the value at its end. If the path goes on into each element of that, the rest of it is a [`Form::Row`].
     pub(super) layout: Layout,
     pub(super) place: Place,
 }
@@ -40,45 +40,57 @@ impl Place {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Hop {
-    Follow(Follow),
-    Offset(usize),
-    Find(FindField),
-}
-
 impl Route {
     /// `None` if the path does not fit the types.
     pub(super) fn new(path: &Path, roots: &Roots, outers: &IndexVec<OuterId, Outer>) -> Option<Self> {
-        let (mut layout, mut hops) = (roots.layouts.get(path.root)?, Vec::new());
         let mut place = Place::of(path.root, outers);
-        for step in &path.steps {
-            let (hop, next) = match (step, &layout.form) {
-                (Step::Follow, Form::Pointer { target, follow, .. }) => (Hop::Follow(*follow), &**target),
-                (Step::Field(number), Form::Record(record)) => {
-                    let field = record.fields.get(*number)?;
-                    place.fields.push(field.name.into());
-                    (field.find.map_or(Hop::Offset(field.offset), Hop::Find), &field.layout)
-                }
-                _ => return None,
-            };
-            hops.push(hop);
-            layout = next;
-        }
-        Some(Self { root: path.root, hops, layout: layout.clone(), place })
+        let (hops, layout) = follow(roots.layouts.get(path.root)?, &path.steps, &mut place.fields)?;
+        Some(Self { root: path.root, hops, layout, place })
+    }
+
+    /// Whether it may end nowhere, since an enum has another variant.
+    pub(super) fn may_be_absent(&self) -> bool {
+        self.hops.iter().any(|hop| matches!(hop, Hop::IntoVariant(_)))
     }
 
     /// # Safety
     /// `root` must be a live value of the root's type, or zeroed room if the route follows no pointer.
     #[inline(always)]
     pub(super) unsafe fn walk(&self, root: Located) -> Located {
-        // SAFETY: each hop was taken from the layout of the value that it is given.
-        self.hops.iter().fold(root, |at, hop| unsafe {
-            match *hop {
-                Hop::Follow(follow) => at.follow(follow),
-                Hop::Offset(bytes) => Located { address: at.address.add(bytes), ..at },
-                Hop::Find(find) => Located { address: find(at.address).cast_mut(), ..at },
-            }
-        })
+        // SAFETY: the caller's promise.
+        unsafe { root.after(&self.hops) }
     }
+}
+
+/// The hops up to the first [`Step::Each`], and the layout there. The names of the fields on the way are added to `names`.
+fn follow(mut layout: &Layout, steps: &[Step], names: &mut Vec<String>) -> Option<(Vec<Hop>, Layout)> {
+    let mut hops = Vec::new();
+    for (at, step) in steps.iter().enumerate() {
+        let (hop, next) = match (step, &layout.form) {
+            (Step::Follow, Form::Pointer { target, follow, .. }) => (Hop::Follow(*follow), &**target),
+            (Step::Field(number), Form::Record(record)) => {
+                let field = record.fields.get(*number)?;
+                names.push(field.name.into());
+                (record.hop_to(field), &field.layout)
+            }
+            (Step::Each, Form::Slice(element) | Form::Array(element, _)) => {
+                let row = row(element, &steps[at + 1..], names)?.into();
+                let form = if let Form::Array(_, length) = layout.form { Form::Array(row, length) } else { Form::Slice(row) };
+                return Some((hops, Layout { size: layout.size, form }));
+            }
+            _ => return None,
+        };
+        hops.push(hop);
+        layout = next;
+    }
+    Some((hops, layout.clone()))
+}
+
+/// An element, of which these steps lead to a row. A lone value counts as a row of one.
+fn row(element: &Layout, steps: &[Step], names: &mut Vec<String>) -> Option<Layout> {
+    let (hops, mut target) = follow(element, steps, names)?;
+    if target.is_flat() {
+        target = Layout { size: target.size, form: Form::Array(target.into(), 1) };
+    }
+    Some(Layout { size: element.size, form: Form::Row { hops, target: target.into() } })
 }

@@ -237,6 +237,6 @@ unsafe fn differences(
                 visit(steps, bits.map(|bits| Const::from_bits(*ty, bits)));
             }
         }
-        Form::Slice(_) | Form::Pointer { .. } | Form::Grid { .. } => {}
+        Form::Slice(_) | Form::Pointer { .. } | Form::Grid { .. } | Form::Row { .. } => {}
     }
 }

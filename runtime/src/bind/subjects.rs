@@ -69,7 +69,7 @@ impl Subjects {
         // SAFETY: the values are borrowed while the call is bound.
         let mut snapshot = unsafe { self.snapshot(&pending) }?;
         for (id, own) in self.layouts.uses.iter_enumerated() {
-            let Role::Output { written } = own.role else { continue };
+            let (Role::Output { written }, false) = (own.role, own.may_vanish) else { continue };
             // SAFETY: a flag's room is a byte that starts as zero.
             let is_assigned = written.is_none_or(|flag| unsafe { validity::read(bound.root(flag).address, 1) } != 0);
             let room = is_assigned.then(|| bound.root(id));
@@ -157,6 +157,7 @@ impl<'a> Walk<'a> {
         unsafe {
             match &layout.form {
                 _ if layout.is_plain() => (self.visit)(fields, Live::single(at, layout)),
+                _ if layout.is_flat() => {}
                 Form::Record(record) => self.record(fields, at, record, layout.size),
                 Form::Pointer { .. } => self.pointer(fields, at, layout),
                 _ if self.holds == Holds::Room => {}
@@ -179,9 +180,10 @@ impl<'a> Walk<'a> {
     /// As for [`Self::value`].
     unsafe fn record(&mut self, fields: &str, at: Located, record: &'static Record, size: usize) {
         match record.kind {
-            // Where its payload is, and whether it has one, is not known.
-            RecordKind::Builtin(Kind::Option) => return,
-            RecordKind::Named { .. } if self.holds == Holds::Room => return,
+            // Which fields an enum has may change, and an iterator is gone after the block.
+            _ if record.make.is_some() => return,
+            RecordKind::Builtin(Kind::Items(_)) => return,
+            RecordKind::Named { ref facts, .. } if self.holds == Holds::Room || facts.is_only_local => return,
             _ => {}
         }
         let own_bytes = at.address.addr()..at.address.addr() + size;
@@ -233,7 +235,7 @@ impl<'a> Walk<'a> {
     /// # Safety
     /// `at` must be a live grid with this layout.
     unsafe fn grid(&mut self, fields: &str, at: Located, layout: &'static Layout) {
-        let Form::Grid { grid, element, find } = &layout.form else { return };
+        let Form::Grid { grid, element, find, .. } = &layout.form else { return };
         // SAFETY: the caller's promise. A `Matrix` is asked through `&self`, and so frees nothing.
         let found = panic::catch_unwind(AssertUnwindSafe(|| unsafe { at.elements(*find) }));
         let Ok(Some(strided)) = found else { return };

@@ -4,7 +4,7 @@ use offload_jit::View;
 
 use crate::capture::layout::{Form, Layout, Located, Strided};
 
-/// A live grid, or a live slice or array of rows.
+/// A live grid, or a live slice or array of rows. A lone value is a table without dimensions. Any may be absent.
 #[derive(Clone, Copy)]
 pub(super) struct Table<'a> {
     at: Located,
@@ -35,7 +35,7 @@ impl<'a> Table<'a> {
     fn sequence(&self) -> Option<(usize, &'a Layout)> {
         match &self.layout.form {
             Form::Slice(element) => Some((self.at.length, element)),
-            Form::Array(element, length) => Some((*length, element)),
+            Form::Array(element, length) => Some((if self.at.address.is_null() { 0 } else { *length }, element)),
             _ => None,
         }
     }
@@ -43,6 +43,9 @@ impl<'a> Table<'a> {
     #[inline]
     fn strided(&self) -> Option<(Strided, usize)> {
         let Form::Grid { find, grid, .. } = self.layout.form else { return None };
+        if self.at.address.is_null() {
+            return None;
+        }
         if grid.flavour == offload_jit::Flavour::Matrix {
             return Some((*self.surveyed?, grid.rank));
         }
@@ -52,10 +55,35 @@ impl<'a> Table<'a> {
 
     pub(super) fn row(&self, number: usize) -> Option<Self> {
         let (_, row) = self.sequence().filter(|&(length, _)| number < length)?;
-        let Form::Pointer { target, follow, .. } = &row.form else { return None };
-        // SAFETY: the row lies inside the live table.
-        let at = unsafe { Located { address: self.at.address.add(number * row.size), ..self.at }.follow(*follow) };
+        let element = Located { address: self.at.address.wrapping_add(number * row.size), ..self.at };
+        // SAFETY: the element lies inside the live table.
+        let (at, target) = unsafe {
+            match &row.form {
+                Form::Pointer { target, follow, .. } => (element.follow(*follow), target),
+                Form::Row { hops, target } => (element.after(hops), target),
+                _ => return None,
+            }
+        };
         Some(Self { at, layout: target, surveyed: None })
+    }
+
+    /// The layout of the table itself, and then of a row of each dimension.
+    fn dimensions(&self) -> impl Iterator<Item = &'a Layout> {
+        std::iter::successors(Some(self.layout), |layout| match &layout.form {
+            Form::Slice(row) | Form::Array(row, _) => match &row.form {
+                Form::Pointer { target, .. } | Form::Row { target, .. } => Some(&**target),
+                _ => None,
+            },
+            _ => None,
+        })
+    }
+
+    /// The layout of an element.
+    pub(super) fn element(&self) -> &'a Layout {
+        match self.dimensions().last().map(|row| &row.form) {
+            Some(Form::Slice(element) | Form::Array(element, _) | Form::Grid { element, .. }) => element,
+            _ => self.layout,
+        }
     }
 
     fn rows(self) -> impl Iterator<Item = Self> {
@@ -65,6 +93,9 @@ impl<'a> Table<'a> {
     /// The length of the longest row of a dimension.
     #[inline]
     pub(super) fn extent(self, dimension: usize) -> usize {
+        if let Some(Layout { form: Form::Array(_, length), .. }) = self.dimensions().nth(dimension) {
+            return *length;
+        }
         match (self.strided(), dimension) {
             (Some((strided, _)), _) => strided.extents[dimension],
             (None, 0) => self.sequence().map_or(0, |(length, _)| length),
@@ -79,22 +110,13 @@ impl<'a> Table<'a> {
 
     /// The extent of each dimension, and the bytes of an element.
     pub(super) fn shape(self) -> (Vec<usize>, usize) {
-        let (mut rank, mut layout) = (0, self.layout);
-        let element = loop {
-            match &layout.form {
-                Form::Grid { grid, element, .. } => {
-                    rank = grid.rank;
-                    break element;
-                }
-                Form::Slice(element) | Form::Array(element, _) => {
-                    rank += 1;
-                    let Form::Pointer { target, .. } = &element.form else { break element };
-                    layout = target;
-                }
-                _ => return (Vec::new(), 0),
-            }
+        let rank = match &self.layout.form {
+            Form::Grid { grid, .. } => grid.rank,
+            Form::Slice(_) | Form::Array(..) => self.dimensions().count(),
+            _ if self.layout.is_flat() => 0,
+            _ => return (Vec::new(), 0),
         };
-        ((0..rank).map(|dimension| self.extent(dimension)).collect(), element.size)
+        ((0..rank).map(|dimension| self.extent(dimension)).collect(), self.element().size)
     }
 
     /// The addresses from the first element to the last, for a grid whose strides are not negative.
@@ -121,10 +143,13 @@ impl<'a> Table<'a> {
         if let Some((strided, rank)) = self.strided() {
             return strided_runs(&strided, &strided.extents[..rank], element_bytes, visit);
         }
-        let Some((width, outer)) = extents.split_last() else { return };
+        let (width, outer) = extents.split_last().unwrap_or((&1, &[]));
         self.for_each_row(outer, 0, &mut |row, number| {
             let (address, is_writable) = (row.at.address, row.at.is_writable());
-            visit(Run { address, first: number * width, count: row.extent(0), is_writable });
+            let count = if extents.is_empty() { 1 } else { row.sequence().map_or(0, |(length, _)| length) };
+            if !address.is_null() {
+                visit(Run { address, first: number * width, count, is_writable });
+            }
         });
     }
 }

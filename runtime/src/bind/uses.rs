@@ -5,7 +5,7 @@ use offload_descriptor::{IndexVec, Mention, OuterId, Part, Role, Usage};
 use offload_jit::{Pointer, Type, TypedRegion};
 
 use super::route::Place;
-use crate::capture::layout::{Form, Layout, RecordKind};
+use crate::capture::layout::{Form, Layout};
 use crate::capture::link::Roots;
 
 /// Of one of the region's own outers.
@@ -70,7 +70,7 @@ fn may_consume(method: &str, arguments: usize, typed: &TypedRegion) -> bool {
     let is_owner =
         |ty: &Type| !matches!(ty, Type::Pointer(Pointer::Shared | Pointer::Mutable, _)) && ty.plain_size().is_none();
     let mut namesakes = typed.functions.iter().filter(|function| function.name == method);
-    let owners = [Owner::Array, Owner::Vec, Owner::Buffer, Owner::Grid, Owner::Option, Owner::Rayon, Owner::Everything];
+    let owners = [Owner::Array, Owner::Vec, Owner::Buffer, Owner::Grid, Owner::Option, Owner::Result, Owner::Rayon, Owner::Everything];
     Known::all(method, arguments).any(|known| known.receiver == Receiver::Value && known.belongs_to(&owners))
         || namesakes.any(|function| function.parameters.first().is_some_and(is_owner))
 }
@@ -80,10 +80,10 @@ fn needs_drop(layout: &Layout) -> bool {
         Form::Pointer { kind, .. } => !matches!(kind, Pointer::Shared | Pointer::Mutable),
         Form::Array(element, _) | Form::Slice(element) => needs_drop(element),
         Form::Grid { grid, .. } => grid.owns_elements,
-        Form::Record(record) => match &record.kind {
-            RecordKind::Named { facts, .. } => facts.needs_drop,
-            RecordKind::Builtin(_) => record.fields.iter().any(|field| needs_drop(&field.layout)),
-        },
+        Form::Record(record) => {
+            let has_destructor = layout.named_facts().is_some_and(|(_, facts)| facts.needs_drop);
+            has_destructor || record.fields.iter().any(|field| needs_drop(&field.layout))
+        }
         _ => false,
     }
 }

@@ -5,7 +5,6 @@ use super::link::Types;
 use super::pointer::Constant;
 use super::slot::Inferred;
 use offload_jit::Origin;
-use once_cell::race::OnceBox;
 use std::any::{TypeId, type_name};
 use std::marker::PhantomData;
 
@@ -44,6 +43,46 @@ pub struct Projection {
     pub(super) field: Field,
 }
 
+/// What a method call must show of one of its types to mean a certain instance.
+#[derive(Clone, Copy, Debug)]
+pub enum Wanted {
+    Any,
+    Exactly(TypeId),
+    /// Of a closure in the call itself, nothing is shown.
+    OrAClosure(TypeId),
+}
+
+impl Wanted {
+    fn is_met_by(self, shown: Option<TypeId>) -> bool {
+        match self {
+            Self::Any => true,
+            Self::Exactly(id) => shown == Some(id),
+            Self::OrAClosure(id) => shown.is_none_or(|shown| shown == id),
+        }
+    }
+}
+
+/// Which method calls of its name and its receiver mean a function.
+#[derive(Debug)]
+pub(super) enum Key {
+    All,
+    Typed { arguments: Vec<Wanted>, result: Wanted },
+    None,
+}
+
+impl Key {
+    pub(super) fn fits(&self, shown: &[Option<TypeId>], shown_result: Option<TypeId>) -> bool {
+        match self {
+            Self::All => true,
+            Self::Typed { arguments, result } => {
+                let fit = arguments.iter().zip(shown).all(|(wanted, &shown)| wanted.is_met_by(shown));
+                fit && arguments.len() == shown.len() && result.is_met_by(shown_result)
+            }
+            Self::None => false,
+        }
+    }
+}
+
 #[derive(Debug)]
 pub struct Device {
     pub(super) name: &'static str,
@@ -59,7 +98,10 @@ pub struct Device {
     /// `None` if one of them cannot be evaluated early.
     pub(super) constants: Option<Vec<Constant>>,
     pub(super) projections: Vec<Projection>,
-    path: &'static str,
+    pub(super) key: Key,
+    /// The type of a `fn` pointer to it, and its address.
+    pub(super) pointer: Option<(TypeId, usize)>,
+    pub(super) path: &'static str,
 }
 
 impl Device {
@@ -71,7 +113,7 @@ impl Device {
         descriptor: &'static [u8],
     ) -> Self {
         let path = type_name::<Item>();
-        let implements = |home: &str| ["as ", "impl "].iter().any(|word| path.contains(&format!("{word}core::{home}")));
+        let interfaces = ["ops::", "cmp::PartialEq", "iter::traits::iterator::Iterator", "iter::traits::collect::IntoIterator"];
         let layout = |inferred| if let Inferred::Type(layout) = inferred { Some(layout) } else { None };
         Self {
             name,
@@ -79,12 +121,14 @@ impl Device {
             origin,
             receiver: None,
             has_rival: false,
-            is_operator: origin == Origin::Mirror || implements("ops::") || implements("cmp::PartialEq"),
+            is_operator: origin == Origin::Mirror || interfaces.iter().any(|interface| implements(path, interface)),
             parameters: parameters.into_iter().filter_map(layout).collect(),
             descriptor,
             types: Types::default(),
             constants: None,
             projections: Vec::new(),
+            key: Key::All,
+            pointer: None,
             path,
         }
     }
@@ -92,6 +136,19 @@ impl Device {
     /// Makes it a method. See [`offload_jit::Function::has_rival`].
     pub fn taking<Receiver>(self, has_rival: bool) -> Self {
         Self { receiver: Some(typeid::of::<Receiver>()), has_rival, ..self }
+    }
+
+    pub fn keyed(self, arguments: Vec<Wanted>, result: Wanted) -> Self {
+        Self { key: Key::Typed { arguments, result }, ..self }
+    }
+
+    /// For a method whose instances the types of a call do not tell apart.
+    pub fn found_only_by_path(self) -> Self {
+        Self { key: Key::None, ..self }
+    }
+
+    pub fn at<Pointer>(self, _: Pointer, address: *const ()) -> Self {
+        Self { pointer: Some((typeid::of::<Pointer>(), address.addr())), ..self }
     }
 
     /// # Safety
@@ -106,16 +163,6 @@ impl Device {
         Self { types, constants, projections: fields.into_iter().flatten().collect(), ..self }
     }
 
-    /// Every registered function, in an order that does not depend on the linker.
-    pub(super) fn all() -> &'static [Self] {
-        static ALL: OnceBox<Vec<Device>> = OnceBox::new();
-        ALL.get_or_init(|| {
-            let mut all: Vec<Self> = inventory::iter::<Registered>().map(|Registered(describe)| describe()).collect();
-            all.sort_by_key(|device| (device.path, device.name, device.descriptor));
-            all.into()
-        })
-    }
-
     /// The structs and enums that the operands of an operator are, or refer to.
     pub(super) fn subjects(&self) -> impl Iterator<Item = TypeId> {
         self.parameters.iter().take(2).filter_map(|mut layout| {
@@ -125,4 +172,9 @@ impl Device {
             layout.id()
         })
     }
+}
+
+/// Whether the function with this path belongs to a trait of std's, whose path in `core` starts with `interface`.
+pub(super) fn implements(path: &str, interface: &str) -> bool {
+    ["as ", "impl "].iter().any(|word| path.contains(&format!("{word}core::{interface}")))
 }

@@ -39,6 +39,9 @@ impl Located {
         Self { address, length, access: if is_writable { Access::Write } else { Access::Read }, mirror: None }
     }
 
+    /// Of a field whose enum has another variant, and of all that it would lead to.
+    pub(crate) const ABSENT: Self = Self { address: std::ptr::null_mut(), access: Access::Frozen, length: 0, mirror: None };
+
     #[inline(always)]
     pub(crate) fn frozen(self) -> Self {
         Self { access: Access::Frozen, ..self }
@@ -85,6 +88,10 @@ pub(crate) struct Strided {
 
 /// Finds a field in a live value.
 pub(crate) type FindField = unsafe fn(*const u8) -> *const u8;
+/// Writes an enum of the variant with this number into room for one, from the values of that variant's fields.
+pub(crate) type Make = unsafe fn(usize, &mut super::variants::Parts<'_>, *mut u8);
+/// Writes a grid with these extents into room for one, from a copy of its elements in row-major order.
+pub(crate) type MakeGrid = unsafe fn(*mut u8, &[usize], *const u8);
 /// Finds what a live pointer points to. It takes the pointer's address, and whether that may be written through.
 pub(crate) type Follow = unsafe fn(*mut u8, bool) -> Located;
 /// Finds the elements of a live grid, unless it contradicts itself.
@@ -114,8 +121,48 @@ pub(crate) enum Form {
         grid: Grid,
         element: Box<Layout>,
         find: FindElements,
+        make: Option<MakeGrid>,
     },
     Record(Record),
+    /// Only in the layout of a table: an element of which one part, a slice or an array, counts as a row.
+    Row {
+        hops: Vec<Hop>,
+        target: Box<Layout>,
+    },
+}
+
+/// One step from a value to a part of it, or to what it points to.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Hop {
+    Follow(Follow),
+    Offset(usize),
+    Find(FindField),
+    /// To the tag or to a field of an enum with fields.
+    IntoVariant(FindField),
+}
+
+impl Located {
+    /// # Safety
+    /// This must be a live value of the type that the hops start at, or zeroed room if they only add offsets.
+    #[inline(always)]
+    pub(crate) unsafe fn after(mut self, hops: &[Hop]) -> Self {
+        for hop in hops {
+            // SAFETY: each hop was taken from the layout of the value that it is given.
+            self = unsafe {
+                match *hop {
+                    Hop::Follow(follow) => self.follow(follow),
+                    Hop::Offset(bytes) => Self { address: self.address.add(bytes), ..self },
+                    Hop::Find(find) => Self { address: find(self.address).cast_mut(), ..self },
+                    Hop::IntoVariant(find) => match find(self.address).cast_mut() {
+                        address if address.is_null() => return Self::ABSENT,
+                        address if self.access == Access::Frozen => Self { address, ..self },
+                        address => Self { address, access: Access::Read, ..self },
+                    },
+                }
+            };
+        }
+        self
+    }
 }
 
 /// What a commit can do to a `Vec` whose elements are plain data.
@@ -127,6 +174,8 @@ pub(crate) struct Vector {
     pub(crate) clear: unsafe fn(*mut u8),
     /// Adds a number of elements from the start of a room.
     pub(crate) append: unsafe fn(*mut u8, Room, usize),
+    /// Adds a number of elements that it moves from an address.
+    pub(crate) extend: unsafe fn(*mut u8, *const u8, usize),
     /// Of the elements.
     pub(crate) alignment: usize,
 }
@@ -137,12 +186,15 @@ pub(crate) struct Record {
     pub(crate) fields: Vec<Field>,
     /// Whether the fields are all there is to a value, and their offsets are known.
     pub(crate) is_laid_out: bool,
+    /// For an enum whose fields are found by functions. The first is its tag, a `u32`.
+    pub(crate) make: Option<Make>,
 }
 
 #[derive(Clone, Debug)]
 pub(crate) enum RecordKind {
     Builtin(offload_jit::Kind),
-    Named { id: TypeId, constructor: Option<TypeId>, facts: Nominal },
+    /// `constructors`: the type of each, with the number of its variant.
+    Named { id: TypeId, constructors: Vec<(TypeId, usize)>, facts: Box<Nominal> },
 }
 
 #[derive(Clone, Debug)]
@@ -152,6 +204,24 @@ pub struct Field {
     /// Takes the place of the offset, where the compiler would not tell that.
     pub(crate) find: Option<FindField>,
     pub(crate) layout: Layout,
+    /// For a field of an enum: the tag under which it is there.
+    pub(crate) variant: Option<u32>,
+}
+
+impl Field {
+    pub(crate) fn at(name: &'static str, offset: usize, layout: Layout) -> Self {
+        Self { name, offset, find: None, layout, variant: None }
+    }
+}
+
+impl Record {
+    pub(crate) fn hop_to(&self, field: &Field) -> Hop {
+        match field.find {
+            Some(find) if self.make.is_some() => Hop::IntoVariant(find),
+            Some(find) => Hop::Find(find),
+            None => Hop::Offset(field.offset),
+        }
+    }
 }
 
 impl Layout {
@@ -161,9 +231,14 @@ impl Layout {
 
     pub(crate) fn named<T: ?Sized>(size: usize, fields: Vec<Field>, facts: Nominal) -> Self {
         let is_laid_out = facts.is_complete && !std::mem::needs_drop::<T>();
-        let facts = Nominal { name: type_name::<T>().into(), needs_drop: std::mem::needs_drop::<T>(), ..facts };
-        let kind = RecordKind::Named { id: typeid::of::<T>(), constructor: None, facts };
-        Self { size, form: Form::Record(Record { kind, fields, is_laid_out }) }
+        let (name, needs_drop) = (type_name::<T>().into(), std::mem::needs_drop::<T>());
+        let facts = Nominal { name, needs_drop, field_count: fields.len(), ..facts }.into();
+        let kind = RecordKind::Named { id: typeid::of::<T>(), constructors: Vec::new(), facts };
+        Self { size, form: Form::Record(Record { kind, fields, is_laid_out, make: None }) }
+    }
+
+    pub(crate) fn builtin(kind: offload_jit::Kind, size: usize, fields: Vec<Field>, is_laid_out: bool) -> Self {
+        Self { size, form: Form::Record(Record { kind: RecordKind::Builtin(kind), fields, is_laid_out, make: None }) }
     }
 
     /// A type of which nothing is known but the fields that device functions reach.
@@ -173,10 +248,19 @@ impl Layout {
 
     /// The identity of a struct or an enum.
     pub(crate) fn id(&self) -> Option<TypeId> {
-        match self.form {
-            Form::Record(Record { kind: RecordKind::Named { id, .. }, .. }) => Some(id),
+        self.named_facts().map(|(id, _)| id)
+    }
+
+    pub(crate) fn named_facts(&self) -> Option<(TypeId, &Nominal)> {
+        match &self.form {
+            Form::Record(Record { kind: RecordKind::Named { id, facts, .. }, .. }) => Some((*id, facts)),
             _ => None,
         }
+    }
+
+    pub(crate) fn is_opaque(&self) -> bool {
+        let has_no_fields = matches!(&self.form, Form::Record(record) if record.fields.is_empty());
+        has_no_fields && self.named_facts().is_some_and(|(_, facts)| !facts.is_complete)
     }
 
     /// The innermost element of a slice, array, grid or table of rows, or of what points to one; else the value itself.
@@ -184,6 +268,7 @@ impl Layout {
         match &self.form {
             Form::Array(inner, _) | Form::Slice(inner) => inner.element(),
             Form::Pointer { target: inner, .. } | Form::Grid { element: inner, .. } => inner.element(),
+            Form::Row { target, .. } => target.element(),
             Form::Scalar(_) | Form::Wide(_) | Form::Record(_) => self,
         }
     }
@@ -200,7 +285,20 @@ impl Layout {
             Form::Scalar(_) | Form::Wide(_) => true,
             Form::Array(element, _) => element.is_plain(),
             Form::Record(record) => record.is_laid_out && record.fields.iter().all(|field| field.layout.is_plain()),
-            Form::Slice(_) | Form::Pointer { .. } | Form::Grid { .. } => false,
+            _ => false,
+        }
+    }
+
+    /// Whether the value holds nothing but numbers. Unless it is plain too, a device sees it [packed](super::packing).
+    pub(crate) fn is_flat(&self) -> bool {
+        match &self.form {
+            Form::Array(element, _) => element.is_flat(),
+            Form::Record(record) => {
+                let has_destructor = self.named_facts().is_some_and(|(_, facts)| facts.needs_drop);
+                let is_known = record.is_laid_out || (record.make.is_some() && !has_destructor);
+                is_known && record.fields.iter().all(|field| field.layout.is_flat())
+            }
+            _ => self.is_plain(),
         }
     }
 }

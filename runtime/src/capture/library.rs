@@ -3,10 +3,59 @@
 //! A path starts with its crate, so no function of the user's can pass for one of these. If rustc ever spells one
 //! differently, it is merely not recognised.
 
-use offload_jit::{Callee, Const, Scalar, Type};
+use offload_jit::{Builtin, Callee, Const, Scalar, Type};
+
+/// The functions whose paths, without type arguments, say all about them.
+const BUILTINS: [(&str, Builtin); 25] = [
+    ("core::cmp::min", Builtin::Min),
+    ("core::cmp::max", Builtin::Max),
+    ("core::mem::swap", Builtin::Swap),
+    ("core::mem::replace", Builtin::Replace),
+    ("core::mem::take", Builtin::Take),
+    ("core::option::Option::Some", Builtin::Some),
+    ("core::result::Result::Ok", Builtin::Ok),
+    ("core::result::Result::Err", Builtin::Err),
+    ("core::num::wrapping::Wrapping", Builtin::Wrapping),
+    ("core::array::from_fn", Builtin::ArrayFromFn),
+    ("core::iter::adapters::zip::zip", Builtin::Zip),
+    ("core::iter::sources::repeat::repeat", Builtin::Repeat),
+    ("core::iter::sources::once::once", Builtin::Once),
+    ("alloc::vec::Vec::new", Builtin::NewVec),
+    ("alloc::vec::Vec::with_capacity", Builtin::NewVec),
+    ("offload::capture::primitives::assemble", Builtin::Assemble),
+    ("offload::capture::primitives::take_apart", Builtin::TakeApart),
+    ("offload::capture::primitives::first_field", Builtin::FirstField),
+    ("offload::capture::primitives::shared_first_field", Builtin::FirstField),
+    ("ndarray::zip::Zip::from", Builtin::Lockstep { is_indexed: false }),
+    ("ndarray::zip::Zip::indexed", Builtin::Lockstep { is_indexed: true }),
+    ("ndarray::impl_constructors::zeros", Builtin::GridOf(0)),
+    ("ndarray::impl_constructors::ones", Builtin::GridOf(1)),
+    ("ndarray::impl_constructors::from_elem", Builtin::GridFromElement),
+    ("ndarray::impl_constructors::from_shape_fn", Builtin::GridFromFn),
+];
 
 pub(super) fn recognise(path: &str) -> Option<Callee> {
-    let (home, owner, name) = split(path.trim_end_matches("::{{constructor}}"))?;
+    let path = path.trim_end_matches("::{{constructor}}");
+    of_a_number(path).or_else(|| builtin(path).map(Callee::Builtin))
+}
+
+fn builtin(path: &str) -> Option<Builtin> {
+    let is_std = ["core::", "alloc::", "std::"].iter().any(|home| path.starts_with(home));
+    let bare = without_arguments(path).replace("::::", "::");
+    if path.starts_with('<') && path.ends_with(" as core::default::Default>::default")
+        || is_std && path.contains("<impl core::default::Default for ")
+    {
+        return Some(Builtin::Default);
+    }
+    if is_std && path.contains("<impl core::convert::From<") && path.ends_with(" for u128>::from") {
+        return Some(Builtin::Widen);
+    }
+    let known = BUILTINS.iter().find(|(own, _)| *own == bare).map(|&(_, builtin)| builtin);
+    known.filter(|_| cfg!(feature = "ndarray") || !bare.starts_with("ndarray::"))
+}
+
+fn of_a_number(path: &str) -> Option<Callee> {
+    let (home, owner, name) = split(path)?;
     let scalar = owner.as_ref().and_then(Type::scalar);
     let float = |value: f64| match scalar? {
         Scalar::F32 => Some(Const::from(value as f32)),
@@ -14,12 +63,7 @@ pub(super) fn recognise(path: &str) -> Option<Callee> {
         _ => None,
     };
     Some(match (home.as_str(), name.as_str()) {
-        ("core::cmp", "min") => Callee::Min,
-        ("core::cmp", "max") => Callee::Max,
-        ("core::mem", "swap") => Callee::Swap,
-        ("core::mem", "replace") => Callee::Replace,
-        ("core::option::Option", "Some") => Callee::Some,
-        ("alloc::vec::Vec", "new" | "with_capacity") => Callee::NewVec,
+        ("core::convert::TryFrom", "try_from") => Callee::TryFrom(owner?),
         ("core::convert::From", "from") => Callee::From(owner?),
         ("num_traits::cast::NumCast", "from") => Callee::NumCast(scalar.filter(|scalar| scalar.is_float())?),
         ("core::default::Default", "default") | ("num_traits::identities::Zero", "zero") => {
@@ -55,6 +99,16 @@ fn split(path: &str) -> Option<(String, Option<Type>, String)> {
     Some((home.into(), Some(Type::named(owner)?), name.into()))
 }
 
+/// The path of a function without the arguments at its end.
+pub(super) fn without_own_arguments(path: &str) -> &str {
+    let mut depth = 0;
+    let start = path.char_indices().rev().find(|&(at, letter)| {
+        depth += i32::from(letter == '>' && !path[..at].ends_with('-')) - i32::from(letter == '<');
+        depth == 0
+    });
+    start.filter(|_| path.ends_with('>')).map_or(path, |(at, _)| &path[..at])
+}
+
 /// Drops every balanced `<…>`.
 fn without_arguments(path: &str) -> String {
     let mut depth = 0;
@@ -76,15 +130,15 @@ mod tests {
     fn std_functions_are_recognised_and_lookalikes_are_not() {
         fn min() {}
         for (path, callee) in [
-            (path(&std::cmp::min::<u8>), Some(Callee::Min)),
-            (path(&std::mem::swap::<Vec<(u8, f32)>>), Some(Callee::Swap)),
-            (path(&Some::<u8>), Some(Callee::Some)),
+            (path(&std::cmp::min::<u8>), Some(Callee::Builtin(Builtin::Min))),
+            (path(&std::mem::swap::<Vec<(u8, f32)>>), Some(Callee::Builtin(Builtin::Swap))),
+            (path(&Some::<u8>), Some(Callee::Builtin(Builtin::Some))),
             (path(&f64::sqrt), Some(Callee::Method(Type::Scalar(Scalar::F64), "sqrt".into()))),
             (path(&i32::max), Some(Callee::Method(Type::Scalar(Scalar::I32), "max".into()))),
             (path(&<f32 as From<i16>>::from), Some(Callee::From(Type::Scalar(Scalar::F32)))),
             (path(&usize::default), Some(Callee::Constant(Type::Scalar(Scalar::U64), Const::zero(Scalar::U64)))),
             (path(&<u64 as From<u8>>::from), Some(Callee::From(Type::Wide(Scalar::U64)))),
-            (path(&String::default), None),
+            (path(&String::default), Some(Callee::Builtin(Builtin::Default))),
             (path(&min), None),
         ] {
             assert_eq!(recognise(path), callee, "{path}");

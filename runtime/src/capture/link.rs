@@ -2,7 +2,9 @@
 //!
 //! `TypeId`s differ between builds, so structs and functions are numbered in the order in which they are met.
 
-use super::device::Device;
+use super::catalogue::{Catalogue, Layouts};
+use super::device::{Device, implements};
+use super::enrolment;
 use super::layout::{Form, Layout, RecordKind};
 use super::library;
 use super::pointer::Constant;
@@ -11,10 +13,10 @@ use super::shape::primitive;
 use super::slot::{Described, Inferred};
 use crate::reason::Reason;
 use crate::validity;
-use offload_descriptor::methods::is_operator;
+use offload_descriptor::methods::{Receiver, is_operator};
 use offload_descriptor::{Descriptor, IndexVec, OuterId, Region, SlotId, decode};
 use offload_jit::{
-    Body, Callee, Const, Field, Function, FunctionId, Kind, Nominal, NominalId, Origin, Record, Slot, Type, TypedRegion,
+    Body, Callee, Const, Field, Function, FunctionId, Kind, Nominal, NominalId, Origin, Record, Scalar, Slot, Type, TypedRegion,
 };
 use std::any::TypeId;
 
@@ -26,7 +28,7 @@ pub struct Types {
     constants: Vec<(usize, Const)>,
     slots: Vec<Inferred>,
     names_hold: bool,
-    module: &'static str,
+    pub(super) module: &'static str,
 }
 
 /// An outer is `None` if its path goes through a `Deref` of the user's.
@@ -52,6 +54,17 @@ impl Types {
         self
     }
 
+    /// Keeps the instances of generic functions that the region's crate has compiled. `unique` is any closure.
+    pub fn with_instances(self, unique: impl Fn()) -> Self {
+        enrolment::keep_beside(unique);
+        self
+    }
+
+    pub(super) fn layouts(&self) -> impl Iterator<Item = &Layout> {
+        let of_slots = self.slots.iter().filter_map(|slot| if let Inferred::Type(layout) = slot { Some(layout) } else { None });
+        self.outers.iter().flatten().chain(of_slots)
+    }
+
     fn constants_from(&self, first_outer: usize) -> impl Iterator<Item = (OuterId, Const)> {
         self.constants.iter().map(move |&(outer, value)| (OuterId::new(first_outer + outer), value))
     }
@@ -70,12 +83,13 @@ pub(crate) fn link(region: Region, types: &Types) -> Result<(TypedRegion, Roots)
         return Err(Reason::Names);
     }
     let mut linker = Linker { constants: types.constants_from(0).collect(), ..Linker::default() };
+    types.layouts().for_each(|layout| linker.own_layouts.note(layout));
     for (layout, outer) in types.outers.iter().zip(&region.code.outers) {
         linker.add_outer(layout.as_ref().ok_or_else(|| Reason::BehindDeref(outer.name.clone()))?);
     }
     let slots = linker.slots(&types.slots);
     let mut functions = IndexVec::new();
-    while let Some(device) = linker.devices.get(functions.next_idx()).copied().or_else(|| linker.add_operator()) {
+    while let Some(device) = linker.next_function(functions.next_idx()) {
         functions.push(linker.function(device));
     }
     let Linker { outers, constants, roots, nominals, .. } = linker;
@@ -91,9 +105,11 @@ pub(crate) fn link(region: Region, types: &Types) -> Result<(TypedRegion, Roots)
 
 struct Named {
     id: TypeId,
-    constructor: Option<TypeId>,
     facts: Nominal,
 }
+
+/// The most functions that a call through a `fn` pointer may choose from.
+const MAX_POINTEES: usize = 8;
 
 #[derive(Default)]
 struct Linker {
@@ -102,26 +118,68 @@ struct Linker {
     roots: Roots,
     nominals: IndexVec<NominalId, Named>,
     devices: IndexVec<FunctionId, &'static Device>,
+    own_layouts: Layouts,
+    /// Of the structs and enums met so far.
+    constructors: Vec<(TypeId, Callee)>,
+    /// How many nominals have been tried as functions.
+    nominals_tried: usize,
+}
+
+fn devices() -> impl Iterator<Item = &'static Device> + Clone {
+    Catalogue::get().devices.iter()
 }
 
 impl Linker {
-    fn add_outer(&mut self, layout: &Layout) {
-        let mut layout = layout.clone();
-        add_projections(&mut layout, &mut Vec::new());
+    fn add_outer(&mut self, layout: &Layout) -> OuterId {
+        let layout = Catalogue::get().completed(layout, &self.own_layouts, true);
         let ty = self.ty(&layout);
         self.outers.push(ty);
-        self.roots.layouts.push(layout);
+        self.roots.layouts.push(layout)
+    }
+
+    fn completed(&mut self, layout: &Layout) -> Type {
+        self.ty(&Catalogue::get().completed(layout, &self.own_layouts, false))
+    }
+
+    /// The function with this number, if the code so far needs that many.
+    fn next_function(&mut self, id: FunctionId) -> Option<&'static Device> {
+        while self.nominals_tried < self.nominals.len() {
+            let nominal = NominalId::new(self.nominals_tried);
+            self.nominals[nominal].facts.callee = self.callee_of_value(nominal);
+            self.nominals_tried += 1;
+        }
+        self.devices.get(id).copied().or_else(|| self.add_operator())
+    }
+
+    /// What calling a value of this type means, if that is known.
+    fn callee_of_value(&mut self, nominal: NominalId) -> Option<Callee> {
+        let (catalogue, id, name) = (Catalogue::get(), self.nominals[nominal].id, self.nominals[nominal].facts.name.clone());
+        if self.nominals[nominal].facts.is_complete {
+            return None;
+        }
+        if let Some(closure) = catalogue.closure(id) {
+            return Some(Callee::Closure(self.add(closure)));
+        }
+        let pointees: Vec<_> = catalogue.pointees(id).collect();
+        if (1..=MAX_POINTEES).contains(&pointees.len()) {
+            let pointee = |(device, address): (&'static Device, usize)| {
+                self.roots.constants.push(Constant::of(&(address as u64))?);
+                Some((self.add_outer(&Layout::scalar(Scalar::U64)), self.add(device)))
+            };
+            return pointees.into_iter().map(pointee).collect::<Option<_>>().map(Callee::Pointer);
+        }
+        Some(self.callee(id, &name)).filter(|callee| !matches!(callee, Callee::Unknown(_)))
     }
 
     fn slots(&mut self, slots: &[Inferred]) -> IndexVec<SlotId, Slot> {
         // A constructor is known by its result, whose slot comes after it.
         for slot in slots {
             if let Inferred::Type(layout) = slot {
-                self.ty(layout);
+                self.completed(layout);
             }
         }
         let convert = |slot: &Inferred| match *slot {
-            Inferred::Type(ref layout) => Slot::Type(self.ty(layout)),
+            Inferred::Type(ref layout) => Slot::Type(self.completed(layout)),
             Inferred::Length(length) => Slot::Length(length as u64),
             Inferred::IsPrimitive(answer) => Slot::IsPrimitive(answer),
             Inferred::Method(ref found) => Slot::Method(self.methods(found)),
@@ -131,14 +189,18 @@ impl Linker {
     }
 
     fn methods(&mut self, found: &Found) -> offload_jit::Found {
-        let method = |device: &'static Device| {
-            let &(receiver, _) = found.receivers.iter().find(|(_, id)| device.receiver == Some(*id))?;
-            Some((receiver, self.add(device)))
-        };
-        let named = Device::all().iter().filter(|device| device.name == found.name && device.origin != Origin::Path);
+        let named = devices().filter(|device| device.name == found.name && device.origin != Origin::Path);
         let reference_has_method =
             named.clone().any(|device| device.receiver.is_some_and(|id| found.doubled.contains(&id)));
-        offload_jit::Found { reference_has_method, methods: named.filter_map(method).collect(), ..found.facts.clone() }
+        let mut fitting: Vec<(Receiver, &'static Device)> = named
+            .filter(|device| device.key.fits(&found.arguments, found.result))
+            .filter_map(|device| Some((found.receivers.iter().find(|(_, id)| device.receiver == Some(*id))?.0, device)))
+            .collect();
+        // Instances that differ only in the type of a closure do the same.
+        fitting.dedup_by_key(|(receiver, device)| (*receiver, library::without_own_arguments(device.path), device.descriptor));
+        let methods = fitting.into_iter().map(|(receiver, device)| (receiver, self.add(device))).collect();
+        let conversion = conversion(found).map(|device| self.add(device));
+        offload_jit::Found { reference_has_method, methods, conversion, ..found.facts.clone() }
     }
 
     fn add(&mut self, device: &'static Device) -> FunctionId {
@@ -146,12 +208,12 @@ impl Linker {
     }
 
     fn callee(&mut self, item: TypeId, path: &str) -> Callee {
-        if let Some(device) = Device::all().iter().find(|device| device.item == item) {
+        if let Some(device) = Catalogue::get().function(item) {
             return Callee::Device(self.add(device));
         }
-        let constructed = self.nominals.position(|named| named.constructor == Some(item));
-        constructed
-            .map(Callee::Constructor)
+        let constructor = self.constructors.iter().find(|(own, _)| *own == item);
+        constructor
+            .map(|(_, callee)| callee.clone())
             .or_else(|| library::recognise(path))
             .unwrap_or_else(|| Callee::Unknown(path.into()))
     }
@@ -163,15 +225,15 @@ impl Linker {
     /// Adds one more operator that the code so far might use.
     fn add_operator(&mut self) -> Option<&'static Device> {
         let is_met = |id: TypeId| self.nominals.iter().any(|named| named.id == id);
-        let may_be_called =
-            |device: &&Device| device.is_operator && is_operator(device.name) && device.subjects().all(is_met);
-        let device = Device::all().iter().filter(may_be_called).find(|device| self.find(device).is_none())?;
+        let is_implicit = |name: &str| is_operator(name) || ["next", "into_iter"].contains(&name);
+        let may_be_called = |device: &&Device| device.is_operator && is_implicit(device.name) && device.subjects().all(is_met);
+        let device = devices().filter(may_be_called).find(|device| self.find(device).is_none())?;
         self.devices.push(device);
         Some(device)
     }
 
     fn function(&mut self, device: &Device) -> Function {
-        let parameters = device.parameters.iter().map(|layout| self.ty(layout)).collect();
+        let parameters = device.parameters.iter().map(|layout| self.completed(layout)).collect();
         let Device { origin, has_rival, is_operator, .. } = *device;
         Function { name: device.name.into(), origin, has_rival, is_operator, parameters, body: self.body(device) }
     }
@@ -187,7 +249,7 @@ impl Linker {
         }
         let constants = device.constants.as_ref().ok_or("a static that is reached through a `Deref`")?;
         let first_outer = self.outers.len();
-        device.types.outers.iter().flatten().for_each(|layout| self.add_outer(layout));
+        device.types.outers.iter().flatten().for_each(|layout| _ = self.add_outer(layout));
         self.constants.extend(device.types.constants_from(first_outer));
         self.roots.constants.extend(constants.iter().cloned());
         Ok(Body { slots: self.slots(&device.types.slots), syntax, module: device.types.module.into(), first_outer })
@@ -201,6 +263,8 @@ impl Linker {
             Form::Slice(element) => Type::Slice(self.ty(element).into()),
             Form::Pointer { kind, target, .. } => Type::Pointer(*kind, self.ty(target).into()),
             Form::Grid { grid, element, .. } => Type::Grid(*grid, self.ty(element).into()),
+            Form::Row { target, .. } => self.ty(target),
+            Form::Record(_) if layout.needs_packing() => self.ty(&layout.packed()),
             Form::Record(record) => {
                 let kind = self.kind(&record.kind);
                 let field = |field: &super::layout::Field| Field {
@@ -209,17 +273,23 @@ impl Linker {
                     ty: self.ty(&field.layout),
                 };
                 let size = record.is_laid_out.then_some(layout.size as u64);
-                Type::Record(Record { kind, size, fields: record.fields.iter().map(field).collect() })
+                let ty = Type::Record(Record { kind, size, fields: record.fields.iter().map(field).collect() });
+                if let RecordKind::Named { constructors, .. } = &record.kind {
+                    let is_new = |(id, _): &&(TypeId, usize)| self.constructors.iter().all(|(known, _)| known != id);
+                    let new = constructors.iter().filter(is_new).map(|&(id, variant)| (id, Callee::Constructor(ty.clone(), variant)));
+                    self.constructors.extend(new.collect::<Vec<_>>());
+                }
+                ty
             }
         }
     }
 
     fn kind(&mut self, kind: &RecordKind) -> Kind {
-        let (id, constructor, facts) = match kind {
+        let (id, facts) = match kind {
             RecordKind::Builtin(kind) => return *kind,
-            RecordKind::Named { id, constructor, facts } => (*id, *constructor, facts),
+            RecordKind::Named { id, facts, .. } => (*id, facts),
         };
-        let named = || Named { id, constructor, facts: facts.clone() };
+        let named = || Named { id, facts: (**facts).clone() };
         let nominal = self.nominals.position(|named| named.id == id).unwrap_or_else(|| self.nominals.push(named()));
         // Generic code sees a type as opaque that other code sees whole.
         if facts.is_complete {
@@ -229,23 +299,14 @@ impl Linker {
     }
 }
 
-/// Gives each opaque struct the fields that device functions use. `open` holds the structs around it.
-fn add_projections(layout: &mut Layout, open: &mut Vec<TypeId>) {
-    let id = layout.id();
-    match &mut layout.form {
-        Form::Pointer { target, .. } => add_projections(target, open),
-        Form::Record(record) if !id.is_some_and(|id| open.contains(&id)) => {
-            let projections = Device::all().iter().flat_map(|device| &device.projections);
-            for projection in projections.filter(|projection| Some(projection.owner) == id) {
-                if record.fields.iter().all(|field| field.name != projection.field.name) {
-                    record.fields.push(projection.field.clone());
-                }
-            }
-            let depth = open.len();
-            open.extend(id);
-            record.fields.iter_mut().for_each(|field| add_projections(&mut field.layout, open));
-            open.truncate(depth);
-        }
-        _ => {}
-    }
+/// The device function of std's trait that `into`, `sum` or `product` calls.
+fn conversion(found: &Found) -> Option<&'static Device> {
+    let (name, interface) = match found.name {
+        "into" => ("from", "convert::From<"),
+        "sum" => ("sum", "iter::traits::accum::Sum"),
+        "product" => ("product", "iter::traits::accum::Product"),
+        _ => return None,
+    };
+    let source = found.receivers.iter().find(|(receiver, _)| *receiver == found.facts.via).map(|&(_, id)| id);
+    devices().find(|device| device.name == name && implements(device.path, interface) && device.key.fits(&[source], found.result))
 }

@@ -153,10 +153,13 @@ pub fn frozen_if_temporary(first: *const u8, second: Unbound) -> Unbound {
     second.frozen_if(is_temporary)
 }
 
-/// The bytes of a constant or static that a device function names. A pointer in them is `'static`.
+/// A constant or static that a device function names.
 #[derive(Clone, Debug)]
-pub struct Constant {
-    words: Vec<MaybeUninit<u128>>,
+pub enum Constant {
+    /// Its bytes. A pointer in them is `'static`.
+    Copy(Vec<MaybeUninit<u128>>),
+    /// The address of a static that `unsafe` code may change.
+    At(usize),
 }
 
 impl Constant {
@@ -166,10 +169,14 @@ impl Constant {
         let mut words = vec![MaybeUninit::<u128>::zeroed(); bytes.div_ceil(size_of::<u128>())];
         // SAFETY: there is room for all the bytes.
         unsafe { words.as_mut_ptr().cast::<u8>().copy_from_nonoverlapping(std::ptr::from_ref(value).cast(), bytes) };
-        (align_of_val(value) <= align_of::<u128>()).then_some(Self { words })
+        (align_of_val(value) <= align_of::<u128>()).then_some(Self::Copy(words))
     }
 
     pub(crate) fn located(&self) -> Located {
-        Located::new(self.words.as_ptr().cast_mut().cast(), 1, false).frozen()
+        let address = match self {
+            Self::Copy(words) => words.as_ptr().cast_mut().cast(),
+            Self::At(address) => std::ptr::with_exposed_provenance_mut(*address),
+        };
+        Located::new(address, 1, false).frozen()
     }
 }

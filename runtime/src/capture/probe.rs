@@ -84,7 +84,10 @@ impl<T: ?Sized> Deref for Counted<T, 0> {
     }
 }
 
-chain!(Owner: 0 1 2 3 4);
+/// A type of a feature's crate whose `Deref` only gives names to its own numbers.
+pub trait NamesItsParts {}
+
+chain!(Owner: 0 1 2 3 4 5 6);
 
 /// Asks whether reaching a field of `T` could run a `Deref` of the user's.
 pub fn owner<T: ?Sized>(_: &T) -> Owner<T, 0> {
@@ -107,10 +110,12 @@ macro_rules! answers {
 answers! {
     0: true where [T: PlainPointer<Target: PlainPointer<Target: Deref>>],
     1: false where [T: PlainPointer<Target: PlainPointer>],
-    2: true where [T: PlainPointer<Target: Deref>],
-    3: false where [T: PlainPointer],
-    4: true where [T: Deref],
-    5: false where [],
+    2: false where [T: PlainPointer<Target: NamesItsParts>],
+    3: true where [T: PlainPointer<Target: Deref>],
+    4: false where [T: PlainPointer],
+    5: false where [T: NamesItsParts],
+    6: true where [T: Deref],
+    7: false where [],
 }
 
 /// Carries the answer of [`owner`] back to code that comes before the question.

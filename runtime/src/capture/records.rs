@@ -1,21 +1,49 @@
-//! The layouts of tuples, structs, fieldless enums, ranges and `Option`.
+//! The layouts of tuples, structs, fieldless enums and ranges.
 
 use super::layout::{Field, Form, Layout, Record, RecordKind};
 use super::shape::{Level, Shape};
 use offload_jit::{Kind, Nominal, Scalar, Variant};
+use std::any::TypeId;
+use std::cell::RefCell;
 use std::cmp::Ordering;
-use std::mem::{MaybeUninit, offset_of};
+use std::mem::offset_of;
 use std::ops::Range;
 
-const TAG: &str = offload_jit::Record::TAG;
-
 pub fn field<L, T: Shape<L>>(name: &'static str, offset: usize) -> Field {
-    Field { name, offset, find: None, layout: T::layout() }
+    Field::at(name, offset, T::layout())
 }
 
 /// A struct of these fields.
 pub fn record<T>(fields: Vec<Field>, is_copy: bool) -> Layout {
-    Layout::named::<T>(size_of::<T>(), fields, Nominal { is_complete: true, is_copy, ..Nominal::default() })
+    Layout::named::<T>(size_of::<T>(), fields, Nominal { is_complete: true, has_plain_clone: is_copy, ..Nominal::default() })
+}
+
+/// The layout of `T`, which is opaque where `T` leads to itself.
+pub fn unless_inside_itself<T>(layout: impl FnOnce() -> Layout) -> Layout {
+    thread_local!(static OPEN: RefCell<Vec<TypeId>> = const { RefCell::new(Vec::new()) });
+    let enter = |open: &RefCell<Vec<TypeId>>| {
+        if open.borrow().contains(&typeid::of::<T>()) {
+            return None;
+        }
+        open.borrow_mut().push(typeid::of::<T>());
+        let layout = layout();
+        open.borrow_mut().pop();
+        Some(layout)
+    };
+    OPEN.try_with(enter).ok().flatten().unwrap_or_else(|| Layout::opaque::<T>(size_of::<T>()))
+}
+
+/// Which of std's traits a type derives.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Derived {
+    pub clone: bool,
+    pub equality: bool,
+    pub order: bool,
+    pub total_order: bool,
+    /// The number of the default's variant; for a struct, zero.
+    pub default: Option<usize>,
+    /// It implements `Drop`.
+    pub destructor: bool,
 }
 
 impl Layout {
@@ -29,25 +57,37 @@ impl Layout {
         self
     }
 
+    pub fn deriving(mut self, derived: Derived) -> Self {
+        if let Form::Record(Record { kind: RecordKind::Named { facts, .. }, .. }) = &mut self.form
+            && facts.is_complete
+        {
+            facts.has_plain_clone |= derived.clone;
+            facts.has_plain_equality |= derived.equality;
+            (facts.has_plain_order, facts.has_plain_total_order) = (derived.order, derived.order && derived.total_order);
+            (facts.default_variant, facts.needs_drop) = (derived.default, derived.destructor);
+        }
+        self
+    }
+
     /// Names the constructor of a tuple struct.
-    pub fn made_by<Constructor>(mut self, _: &Constructor) -> Self {
-        if let Form::Record(Record { kind: RecordKind::Named { constructor, .. }, .. }) = &mut self.form {
-            *constructor = Some(typeid::of::<Constructor>());
+    pub fn made_by<Constructor>(self, constructor: &Constructor) -> Self {
+        self.variant_made_by(0, constructor)
+    }
+
+    pub fn variant_made_by<Constructor>(mut self, variant: usize, _: &Constructor) -> Self {
+        if let Form::Record(Record { kind: RecordKind::Named { constructors, .. }, .. }) = &mut self.form {
+            constructors.push((typeid::of::<Constructor>(), variant));
         }
         self
     }
 }
 
-fn builtin<T>(kind: Kind, fields: Vec<Field>, is_laid_out: bool) -> Layout {
-    Layout { size: size_of::<T>(), form: Form::Record(Record { kind: RecordKind::Builtin(kind), fields, is_laid_out }) }
-}
-
 fn tag(scalar: Scalar) -> Field {
-    Field { name: TAG, offset: 0, find: None, layout: Layout::scalar(scalar) }
+    Field::at(offload_jit::Record::TAG, 0, Layout::scalar(scalar))
 }
 
-fn unsigned(bytes: usize) -> Option<Scalar> {
-    [Scalar::U8, Scalar::U16, Scalar::U32, Scalar::U64].into_iter().find(|scalar| scalar.bytes() as usize == bytes)
+pub(super) fn tag_of_width(bytes: usize) -> Option<Field> {
+    [Scalar::U8, Scalar::U16, Scalar::U32, Scalar::U64].into_iter().find(|scalar| scalar.bytes() as usize == bytes).map(tag)
 }
 
 /// An enum, from the name, the value and the discriminant of each variant.
@@ -61,7 +101,7 @@ pub unsafe fn enumeration<T>(
     is_copy: bool,
     equality: Option<fn(&T, &T) -> bool>,
 ) -> Layout {
-    let Some(scalar) = unsigned(tag_bytes).filter(|_| cfg!(target_endian = "little")) else {
+    let Some(tag) = tag_of_width(tag_bytes).filter(|_| cfg!(target_endian = "little")) else {
         return Layout::opaque::<T>(size_of::<T>());
     };
     let describe = |(name, value, discriminant): &(&str, T, i128)| {
@@ -74,14 +114,14 @@ pub unsafe fn enumeration<T>(
         variants.iter().all(|first| variants.iter().all(|second| equal(&first.1, &second.1) == (first.2 == second.2)))
     });
     let variants = variants.iter().map(describe).collect();
-    let facts = Nominal { is_complete: true, is_copy, has_plain_equality, variants, ..Nominal::default() };
-    Layout::named::<T>(size_of::<T>(), vec![tag(scalar)], facts)
+    let facts = Nominal { is_complete: true, has_plain_clone: is_copy, has_plain_equality, variants, ..Nominal::default() };
+    Layout::named::<T>(size_of::<T>(), vec![tag], facts)
 }
 
 // SAFETY: it is `repr(i8)`.
 unsafe impl<L: Level> Shape<L> for Ordering {
     fn layout() -> Layout {
-        builtin::<Self>(Kind::Ordering, vec![tag(Scalar::I8)], true)
+        Layout::builtin(Kind::Ordering, size_of::<Self>(), vec![tag(Scalar::I8)], true)
     }
 }
 
@@ -89,38 +129,12 @@ unsafe impl<L: Level> Shape<L> for Ordering {
 unsafe impl<L: Level, T: Shape<L::Inner>> Shape<L> for Range<T> {
     fn layout() -> Layout {
         let bounds = [("start", offset_of!(Self, start)), ("end", offset_of!(Self, end))];
-        builtin::<Self>(
-            Kind::Range { inclusive: false },
+        Layout::builtin(
+            Kind::Range { inclusive: false }, size_of::<Self>(),
             bounds.map(|(name, at)| field::<L::Inner, T>(name, at)).into(),
             true,
         )
     }
-}
-
-// SAFETY: the layout is claimed only where it has been observed.
-unsafe impl<L: Level, T: Shape<L::Inner>> Shape<L> for Option<T> {
-    fn layout() -> Layout {
-        let payload = field::<L::Inner, T>("0", align_of::<T>());
-        let has_own_tag = size_of::<Self>() == size_of::<T>() + align_of::<T>();
-        // SAFETY: plain data with an invalid value would lend that to `None`, so zero is a valid `T`.
-        let is_laid_out = has_own_tag && payload.layout.is_plain() && unsafe { starts_with_tag::<T>() };
-        let scalar = unsigned(align_of::<T>());
-        builtin::<Self>(Kind::Option, vec![tag(scalar.unwrap_or(Scalar::U8)), payload], is_laid_out && scalar.is_some())
-    }
-}
-
-/// Whether an `Option<T>` is a little-endian 0 or 1, and then the payload.
-///
-/// # Safety
-/// Zero must be a valid `T`, and `Option<T>` must be larger than `T`.
-unsafe fn starts_with_tag<T>() -> bool {
-    // SAFETY: the caller's promise.
-    let options = [None, Some(unsafe { MaybeUninit::<T>::zeroed().assume_init() })];
-    let payload = options[1].as_ref().map(|payload| std::ptr::from_ref(payload).addr());
-    cfg!(target_endian = "little")
-        && payload == Some(std::ptr::from_ref(&options[1]).addr() + align_of::<T>())
-        // SAFETY: the payload does not start there, so the tag does.
-        && options.each_ref().map(|option| unsafe { std::ptr::from_ref(option).cast::<u8>().read() }) == [0, 1]
 }
 
 macro_rules! tuples {
@@ -129,7 +143,7 @@ macro_rules! tuples {
         unsafe impl<L: Level, $($part: Shape<L::Inner>),*> Shape<L> for ($($part,)*) {
             fn layout() -> Layout {
                 let fields = vec![$(field::<L::Inner, $part>(stringify!($at), offset_of!(Self, $at))),*];
-                builtin::<Self>(Kind::Tuple, fields, true)
+                Layout::builtin(Kind::Tuple, size_of::<Self>(), fields, true)
             }
         }
     )*};

@@ -19,6 +19,9 @@ pub struct Found {
     pub(super) receivers: [(Receiver, TypeId); 3],
     /// The references to those two references.
     pub(super) doubled: [TypeId; 4],
+    /// The types of the arguments and of the result, as far as the call shows them.
+    pub(super) arguments: Vec<Option<TypeId>>,
+    pub(super) result: Option<TypeId>,
     /// Without the device methods.
     pub(super) facts: offload_jit::Found,
 }
@@ -39,7 +42,7 @@ impl<T: ?Sized, Answers> Resolution<T, Answers> {
 impl<T: ?Sized, Via: Fact<Receiver>, Known: Fact<Class>, Twin: Fact<bool>, Loan: Fact<Option<bool>>>
     Resolution<T, (Via, Known, Twin, Loan)>
 {
-    pub fn found(&self, name: &'static str) -> Inferred {
+    pub fn found(&self, name: &'static str, arguments: &[Option<TypeId>], result: Option<TypeId>) -> Inferred {
         let facts = offload_jit::Found {
             via: Via::get(),
             class: Known::get(),
@@ -47,6 +50,7 @@ impl<T: ?Sized, Via: Fact<Receiver>, Known: Fact<Class>, Twin: Fact<bool>, Loan:
             borrows_mutably: Loan::get(),
             reference_has_method: false,
             methods: Vec::new(),
+            conversion: None,
         };
         let receivers = [
             (Receiver::Value, typeid::of::<T>()),
@@ -55,13 +59,13 @@ impl<T: ?Sized, Via: Fact<Receiver>, Known: Fact<Class>, Twin: Fact<bool>, Loan:
         ];
         let doubled =
             [typeid::of::<&&T>(), typeid::of::<&mut &T>(), typeid::of::<&&mut T>(), typeid::of::<&mut &mut T>()];
-        Inferred::Method(Found { name, receivers, doubled, facts }.into())
+        Inferred::Method(Found { name, receivers, doubled, arguments: arguments.into(), result, facts }.into())
     }
 }
 
 impl<Known: Fact<Class>> Slot<Known> {
     pub fn is_primitive(&self) -> Inferred {
-        Inferred::IsPrimitive(matches!(Known::get(), Class::Number(_)))
+        Inferred::IsPrimitive(matches!(Known::get(), Class::Number(_) | Class::Long))
     }
 }
 
@@ -155,14 +159,16 @@ macro_rules! numbers {
     ($($ty:ty)*) => { classified! { $([] $ty => primitive::<Self>().and_then(|ty| ty.scalar()).map_or(Class::Other, Class::Number),)* } };
 }
 
-numbers!(bool i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize f32 f64);
+numbers!(bool i8 i16 i32 i64 i128 isize u8 u16 u32 u64 usize f32 f64);
 
 classified! {
     [T] [T] => Class::Slice,
     [T, const N: usize] [T; N] => Class::Array,
     [T] Vec<T> => Class::Vec,
     [T] Box<[T]> => Class::Buffer,
+    [] char => Class::Char,
     [T] Option<T> => Class::Option,
+    [T, E] Result<T, E> => Class::Result,
     [] std::cmp::Ordering => Class::Ordering,
 }
 
@@ -242,7 +248,7 @@ macro_rules! interfaces {
             $(const $name: bool = false;)*
         }
 
-        $(#[allow(non_upper_case_globals, reason = "it has the trait's name")]
+        $(#[allow(non_upper_case_globals, drop_bounds, reason = "it has the trait's name, and asks for that very trait")]
         impl<T: ?Sized + $bound, A> Implements<T, A> {
             pub const $name: bool = true;
         })*
@@ -266,6 +272,7 @@ interfaces! {
     Not: ops::Not,
     Index: ops::Index<A>,
     Deref: ops::Deref,
+    Drop: Drop,
     Ord: Ord,
     Iterator: Iterator,
     IntoIterator: IntoIterator,

@@ -80,8 +80,8 @@ macro_rules! numbers {
     };
 }
 
-// The 128-bit integers are opaque, but need an impl: a literal's type may turn out to be one.
-numbers!(bool, i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize, f32, f64);
+// An `i128` is opaque, but needs an impl: a literal's type may turn out to be one.
+numbers!(bool, char, i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, usize, f32, f64);
 
 // SAFETY: the `TypeId` identifies the primitive, and nothing is claimed of other types.
 unsafe impl<T> Shape<Leaf> for T {
@@ -136,6 +136,10 @@ unsafe impl<L: Level, T: Shape<L::Inner>> Shape<L> for Vec<T> {
             clear: |vector| unsafe { (*vector.cast::<Self>()).clear() },
             // SAFETY: the caller gives a writable vector, and a room with `count` valid elements.
             append: |vector, room, count| unsafe { room.append_to(&mut *vector.cast::<Self>(), count) },
+            // SAFETY: the caller gives a writable vector, and `count` valid elements that it does not use again.
+            extend: |vector, first, count| unsafe {
+                (*vector.cast::<Self>()).extend((0..count).map(|at| first.cast::<T>().add(at).read_unaligned()));
+            },
             alignment: align_of::<T>(),
         };
         let target = <[T] as Shape<L>>::layout().into();

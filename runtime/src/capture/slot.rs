@@ -2,7 +2,7 @@
 //!
 //! The expansion holds references to them, so that a closure which uses one borrows nothing from its surroundings.
 
-use super::device::Projection;
+use super::device::{Projection, Wanted};
 use super::layout::{Field, FindField, Layout, Located};
 use super::never;
 use super::pointer::{Constant, Reborrowed, Unbound};
@@ -37,6 +37,18 @@ impl<T: ?Sized> Slot<T> {
 
     pub fn function(&self) -> Inferred {
         Inferred::Function(typeid::of::<T>(), type_name::<T>())
+    }
+
+    pub fn identity(&self) -> Option<TypeId> {
+        Some(typeid::of::<T>())
+    }
+
+    pub fn exactly(&self) -> Wanted {
+        Wanted::Exactly(typeid::of::<T>())
+    }
+
+    pub fn or_a_closure(&self) -> Wanted {
+        Wanted::OrAClosure(typeid::of::<T>())
     }
 
     /// For a place, which may be a field of a packed struct.
@@ -93,6 +105,21 @@ impl<T> Slot<T> {
         never()
     }
 }
+
+macro_rules! likenesses {
+    ($($name:ident($($parameter:ident),*))*) => {
+        impl<T> Slot<T> {$(
+            /// Gives a copy of a closure the types of the original's parameters and result.
+            pub fn $name<$($parameter,)* Output>(&self, _: impl FnOnce($($parameter),*) -> Output)
+            where
+                T: FnOnce($($parameter),*) -> Output,
+            {
+            }
+        )*}
+    };
+}
+
+likenesses!(like_0() like_1(A) like_2(A, B) like_3(A, B, C) like_4(A, B, C, D));
 
 impl<T, const N: usize> Slot<[T; N]> {
     pub fn length(&self) -> Inferred {
@@ -178,11 +205,21 @@ impl<T: ?Sized, L> Described<T, L> {
     pub fn constant(&self, value: &T) -> Option<Constant> {
         Constant::of(value)
     }
+
+    /// Takes two borrows of one path, which are the same for a static and not for the temporaries of a constant.
+    pub fn in_place(&self, first: &T, second: &T) -> Option<Constant> {
+        let is_lasting = std::ptr::addr_eq(first, second) && size_of_val(first) > 0;
+        if is_lasting { Some(Constant::At(std::ptr::from_ref(first).cast::<u8>().expose_provenance())) } else { Constant::of(first) }
+    }
 }
 
 impl<T: ?Sized + Shape<L>, L> Described<T, L> {
     pub fn layout(&self) -> Inferred {
         Inferred::Type(T::layout())
+    }
+
+    pub fn at_offset(&self, name: &'static str, offset: usize) -> Field {
+        Field::at(name, offset, T::layout())
     }
 
     /// `gates`: for each field on the path, whether it is reached without effects.
@@ -201,7 +238,7 @@ impl<T: ?Sized + Shape<L>, L> Described<T, L> {
         FieldOf(find, _): FieldOf<Whole>,
         _: Derefs<DEREFS>,
     ) -> Option<Projection> {
-        let field = Field { name, offset: 0, find: Some(find.filter(|_| !DEREFS)?), layout: T::layout() };
+        let field = Field { find: Some(find.filter(|_| !DEREFS)?), ..Field::at(name, 0, T::layout()) };
         Some(Projection { owner: typeid::of::<Whole>(), field })
     }
 

@@ -1,22 +1,81 @@
 //! Calls of closures, device functions and std's functions. All are inlined.
 
-use super::value::{Number, Value};
+use super::value::{Number, Place, Value};
 use super::{Frame, Lowerer, Result};
-use crate::input::{Callee, FunctionId, Kind, Type};
-use crate::ir::Op;
-use offload_descriptor::Pattern;
+use crate::capture::{Path, View};
+use crate::decline::Decline;
+use crate::input::{Callee, FunctionId, Kind, Record, Slot, Type};
+use crate::ir::{Op, Scalar};
+use offload_descriptor::{Expr, OuterId, Pattern, SlotId};
 
-impl Lowerer<'_> {
+/// How deep a function without a stated depth may call itself, where constants end the recursion.
+const MAX_UNSTATED_DEPTH: usize = 16;
+
+impl<'a> Lowerer<'a> {
+    /// A path that is called, or passed to be called.
+    pub(super) fn function(&mut self, slot: SlotId, variable: Option<OuterId>) -> Result<Value> {
+        let Slot::Callee(callee) = self.slot(slot) else { return Err(Decline::bug("a slot holds no function").into()) };
+        if let (Callee::Unknown(_), Some(variable)) = (callee, variable)
+            && let Type::Record(record) = self.input.outers[variable].referent()
+            && self.callee_of(record.kind).is_some()
+        {
+            return self.outer(variable).map(|place| Value::reference(place, false));
+        }
+        Ok(Value::Function(callee.clone()))
+    }
+
+    pub(super) fn callee_of(&self, kind: Kind) -> Option<&'a Callee> {
+        self.nominal(kind.nominal()?).callee.as_ref()
+    }
+
+    pub(super) fn call_expr(&mut self, callee: &Expr, args: &[Expr], result: Option<SlotId>) -> Result<Value> {
+        // A call is no copy: a closure keeps its state in place.
+        let callee = self.place(callee).and_then(|callee| self.dereferenced(callee))?;
+        let (args, result) = (self.values(args)?, result.map(|slot| self.slot_type(slot)).transpose()?);
+        if let Place::Fixed(Value::Function(callee)) = &callee {
+            return self.call_function(callee, args, result);
+        }
+        // A closure's first call fixes the types of its parameters, and later arguments are coerced to them.
+        args.iter().try_for_each(|arg| self.refuse_hidden_deref(arg))?;
+        self.call(&Value::reference(callee, false), args)
+    }
+
     pub fn call(&mut self, callee: &Value, args: Vec<Value>) -> Result<Value> {
-        match callee {
-            Value::Closure(closure) => {
+        let place = self.dereferenced(Place::Fixed(callee.clone()))?;
+        match (self.kind(&place)?.filter(|_| !matches!(place, Place::Either(..))), &place) {
+            (_, Place::Fixed(Value::Closure(closure))) => {
                 let (closure, frame) = &**closure;
                 self.in_frame(frame.clone(), &closure.parameters, args, &closure.body)
             }
-            Value::Function(callee) => self.call_function(callee, args),
-            Value::Pointer(_, target) => self.read(target).and_then(|callee| self.call(&callee, args)),
+            (_, Place::Fixed(Value::Function(callee))) => self.call_function(callee, args, None),
+            (Some(kind), _) => match self.callee_of(kind) {
+                Some(&Callee::Closure(function)) => self.inline_method(function, Some(Value::reference(place, false)), args),
+                Some(Callee::Pointer(pointees)) => {
+                    let address = self.field(place, Record::ADDRESS).and_then(|address| self.read(&address))?;
+                    self.number(address).and_then(|address| self.call_pointee(&address, pointees, &args))
+                }
+                _ => self.unknown_callee(kind.nominal().map_or("", |nominal| &self.nominal(nominal).name)),
+            },
             _ => self.unsupported("calling this kind of value"),
         }
+    }
+
+    /// Calls the one of these functions that has the address. For any other, the region runs as written.
+    fn call_pointee(&mut self, address: &Number, pointees: &[(OuterId, FunctionId)], args: &[Value]) -> Result<Value> {
+        let Some((&(root, function), others)) = pointees.split_first() else { return self.give_up() };
+        let own = self.captured("a function", &Path { root, steps: Vec::new() }, View::Direct, &Type::Scalar(Scalar::U64), &[]);
+        let own = self.load(&own).and_then(|own| self.number(own))?;
+        let is_it = self.test(Op::Eq, address, &own);
+        let is_known = self.input.functions[function].body.is_ok();
+        let call = |this: &mut Self| if is_known { this.inline(function, args.to_vec()) } else { this.give_up() };
+        self.branch(&is_it, call, |this| this.call_pointee(address, others, args))
+    }
+
+    pub(super) fn unknown_callee<T>(&self, path: &str) -> Result<T> {
+        if path.ends_with("{{closure}}") {
+            return self.unsupported("calling a closure from outside the region, unless `offload::closure!` has made it");
+        }
+        self.unsupported(format!("calling `{path}`, which is not marked `#[offload::device]`"))
     }
 
     /// Calls a function that gives a `bool`.
@@ -38,15 +97,21 @@ impl Lowerer<'_> {
         result
     }
 
-    pub(super) fn inline(&mut self, id: FunctionId, args: Vec<Value>) -> Result<Value> {
+    pub fn inline(&mut self, id: FunctionId, args: Vec<Value>) -> Result<Value> {
         self.inline_method(id, None, args)
     }
 
     /// `receiver` has the type of `self` already, even where generic code sees only a part of it.
     pub(super) fn inline_method(&mut self, id: FunctionId, receiver: Option<Value>, args: Vec<Value>) -> Result<Value> {
         let function = &self.input.functions[id];
-        if self.calls.contains(&id) {
-            return self.unsupported(format!("the recursion of `{}`", function.name));
+        let depth = self.calls.iter().filter(|&&open| open == id).count();
+        match function.body.as_ref().ok().and_then(|body| body.syntax.depth) {
+            Some(stated) if depth > stated => return self.give_up(),
+            None if depth > MAX_UNSTATED_DEPTH => {
+                let name = &function.name;
+                return self.unsupported(format!("the recursion of `{name}` without a depth, as in `#[offload::device(depth = 8)]`"));
+            }
+            _ => {}
         }
         let types = function.parameters.iter().skip(receiver.iter().len());
         let coerced = args.into_iter().zip(types).map(|(arg, ty)| self.coerced(arg, ty));
@@ -54,51 +119,13 @@ impl Lowerer<'_> {
         self.calls.push(id);
         let result = match &function.body {
             Ok(body) => {
-                let offload_descriptor::Function { parameters, code } = &body.syntax;
+                let offload_descriptor::Function { parameters, code, .. } = &body.syntax;
                 self.in_frame(Frame::new(Some(id), code), parameters, args, &code.body)
             }
             Err(what) => self.unsupported(what),
         };
         self.calls.pop();
         result
-    }
-
-    fn call_function(&mut self, callee: &Callee, args: Vec<Value>) -> Result<Value> {
-        let called = match (callee, &args[..]) {
-            (Callee::Device(function), _) => return self.inline(*function, args),
-            (Callee::Constructor(nominal), _) if !self.input.nominals[*nominal].needs_drop => {
-                Some(Value::numbered(Kind::Struct(*nominal), args))
-            }
-            (Callee::Method(ty @ (Type::Scalar(to) | Type::Wide(to)), name), [bytes]) if name.starts_with("from_") => {
-                self.assembled(*to, name, bytes)?.map(|number| number.wide_if(matches!(ty, Type::Wide(_))))
-            }
-            (Callee::Method(_, name), [first, rest @ ..]) => {
-                let first = self.number(first.clone())?;
-                self.number_method(&first, name, rest)?
-            }
-            (Callee::Constant(ty, value), []) => Some(Number::from(*value).typed(ty).into()),
-            (Callee::From(ty), [Value::Number(number)]) => ty.scalar().map(|to| self.cast(number, to).typed(ty).into()),
-            (Callee::NumCast(ty), [Value::Number(number)]) => Some(Value::some(self.cast(number, *ty).into())),
-            (Callee::FromBits(ty), [Value::Number(bits)]) => Some(self.emit(Op::Bitcast, &[bits], *ty, false).into()),
-            (Callee::Min, [first, second]) => Some(self.extreme(Op::Min, first.clone(), second.clone())?),
-            (Callee::Max, [first, second]) => Some(self.extreme(Op::Max, first.clone(), second.clone())?),
-            (Callee::Some, [payload]) => Some(Value::some(payload.clone())),
-            (Callee::Swap, [Value::Pointer(_, first), Value::Pointer(_, second)]) => {
-                Some(self.swap((**first).clone(), (**second).clone()).map(|()| Value::UNIT)?)
-            }
-            (Callee::Replace, [Value::Pointer(_, place), value]) if !value.holds_pointer() => {
-                // A long array is read by reference, which the assignment would change.
-                let old = self.read(place).and_then(|old| self.variable(old, ""))?;
-                self.assign(place, value.clone())?;
-                Some(self.read(&old)?)
-            }
-            (Callee::NewVec, _) => Some(self.new_vector(args.first())?),
-            (Callee::Unknown(path), _) => {
-                return self.unsupported(format!("calling `{path}`, which is not marked `#[offload::device]`"));
-            }
-            _ => None,
-        };
-        called.map_or_else(|| self.unsupported("calling this function with these arguments"), Ok)
     }
 
     /// `Ord::min` or `Ord::max`.

@@ -69,13 +69,14 @@ impl Lowerer<'_> {
                     Type::Record(record) => Some(record.kind),
                     _ => None,
                 };
-                if self.indirection(&target).kind.is_some_and(|own| Some(own) != expected_kind) {
+                // Only a struct or an enum can have a `Deref`, and generic code may see any other record as opaque.
+                if self.indirection(&target).kind.is_some_and(|own| own.nominal().is_some() && Some(own) != expected_kind) {
                     return self.unsupported("a reference to a struct where its `Deref` would be used");
                 }
                 let target = if matches!(**expected, Type::Slice(_)) { self.unsized_array(target) } else { target };
                 Ok(Value::Pointer(*kind, target.into()))
             }
-            (Value::Record(kind @ (Kind::Tuple | Kind::Option), fields), Type::Record(record))
+            (Value::Record(kind @ (Kind::Tuple | Kind::Option | Kind::Result), fields), Type::Record(record))
                 if record.kind == kind =>
             {
                 let field = |(name, value): (String, Value)| {

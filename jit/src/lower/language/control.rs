@@ -4,7 +4,7 @@ use super::emit::truth;
 use super::value::{Number, Place, Value, find};
 use super::{Lowerer, Nest, Result, Stop};
 use crate::decline::Decline;
-use crate::ir::{self, CheckKind, Inst, LabelId, Operand, Scalar, Storage};
+use crate::ir::{self, BufferId, CheckKind, Inst, LabelId, Operand, Scalar, Storage};
 use offload_descriptor::{ExitId, Expr, Stmt};
 
 /// Code that a jump can leave.
@@ -47,7 +47,8 @@ impl Lowerer<'_> {
         // An arm that can only panic is a check, and leaves the other as plain as straight-line code.
         if let Some(failing) = arms.iter().position(|(code, value)| value.is_none() && !ir::breaks_out(code)) {
             let holds = if failing == 0 { self.not(condition) } else { condition.clone() };
-            self.check(&holds, CheckKind::Assertion);
+            let gives_up = matches!(arms[failing].0.last(), Some(Inst::Check { kind: CheckKind::Assumption, .. }));
+            self.check(&holds, if gives_up { CheckKind::Assumption } else { CheckKind::Assertion });
             let (code, value) = std::mem::take(&mut arms[1 - failing]);
             self.code.extend(code);
             return value.ok_or(Stop::Diverged);
@@ -85,12 +86,19 @@ impl Lowerer<'_> {
                         |(arm, value)| if let Value::Record(_, fields) = value { Some((*arm, fields)) } else { None },
                     )
                     .collect();
-                let names = records.iter().map(|(_, fields)| *fields).max_by_key(|fields| fields.len());
-                let field = |(name, _): &(String, Value)| {
+                if values.iter().any(|(_, value)| !matches!(value, Value::Record(own, _) if *own == kind)) {
+                    return self.unsupported("a value that is one closure or another");
+                }
+                // A variant may lack the fields of the others.
+                let mut names: Vec<&String> = Vec::new();
+                for (name, _) in records.iter().flat_map(|(_, fields)| *fields) {
+                    names.extend((!names.contains(&name)).then_some(name));
+                }
+                let field = |name: &String| {
                     let parts = records.iter().filter_map(|(arm, fields)| Some((*arm, find(fields, name)?.clone())));
                     Ok((name.clone(), self.merge(codes, parts.collect())?))
                 };
-                Ok(Place::Record(kind, names.into_iter().flatten().map(field).collect::<Result<_>>()?))
+                Ok(Place::Record(kind, names.into_iter().map(field).collect::<Result<_>>()?))
             }
             Value::Pointer(kind, _) => {
                 self.require_alike(values.iter().map(|(_, value)| value))?;
@@ -162,13 +170,22 @@ impl Lowerer<'_> {
         &mut self,
         write: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<(Vec<Inst>, Option<T>, bool)> {
+        self.with_effects_besides(&[], write)
+    }
+
+    /// As [`Self::with_effects`], where stores to these buffers do not count.
+    pub fn with_effects_besides<T>(
+        &mut self,
+        own: &[BufferId],
+        write: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<(Vec<Inst>, Option<T>, bool)> {
         let (first_var, first_buffer) = (self.region.vars.next_idx(), self.region.buffers.next_idx());
         let (code, value) = self.nested(Nest::Conditional, write)?;
         let has_effects = ir::breaks_out(&code)
             || ir::any(&code, &|inst| {
                 let buffer = inst.written().map(|element| self.region.arrays[element.array].buffer);
                 inst.defines().is_some_and(|var| var < first_var)
-                    || buffer.is_some_and(|buffer| {
+                    || buffer.filter(|buffer| !own.contains(buffer)).is_some_and(|buffer| {
                         buffer < first_buffer || self.region.buffers[buffer].storage != Storage::Local
                     })
             });

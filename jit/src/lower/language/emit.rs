@@ -162,6 +162,12 @@ impl Lowerer<'_> {
         self.check(&holds, kind);
     }
 
+    /// Leaves this path to the loop as written, though it need not panic.
+    pub fn give_up<T>(&mut self) -> Result<T> {
+        self.check(&truth(false), CheckKind::Assumption);
+        Err(Stop::Diverged)
+    }
+
     pub fn panic<T>(&mut self) -> Result<T> {
         self.check(&truth(false), CheckKind::Assertion);
         Err(Stop::Diverged)

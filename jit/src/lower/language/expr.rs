@@ -1,11 +1,11 @@
 //! Expressions that compute a value or name a place.
 
 use super::emit::{integer, truth};
-use super::value::{Number, PAYLOAD, Place, Value, find};
+use super::value::{Number, Place, Value};
 use super::{Lowerer, Result};
 use crate::decline::Decline;
 use crate::input::{Kind, Record, Slot, Type};
-use crate::ir::{Const, Op, Scalar};
+use crate::ir::{CheckKind, Const, Op, Scalar};
 use offload_descriptor::{BinaryOp, Expr, ExprKind, Literal, OuterId, Role, SlotId};
 
 impl Lowerer<'_> {
@@ -41,6 +41,8 @@ impl Lowerer<'_> {
 
     fn evaluate(&mut self, expr: &Expr, cast: Option<Scalar>) -> Result<Value> {
         Ok(match &expr.kind {
+            ExprKind::Literal(Literal::Text(text)) => Value::numbered(Kind::Text, [bytes(text.as_bytes())]).borrowed(),
+            ExprKind::Literal(Literal::Bytes(all)) => bytes(all).borrowed(),
             ExprKind::Literal(literal) => self.literal(literal, cast)?.into(),
             ExprKind::Typed(slot, constant) => self.constant(constant, self.slot_type(*slot)?)?,
             ExprKind::Local(_)
@@ -52,10 +54,7 @@ impl Lowerer<'_> {
                 self.read(&place).and_then(|value| self.with_own_state(value))?
             }
             ExprKind::Coerced(slot, body) => self.value(body).and_then(|value| self.coerced_to(value, *slot))?,
-            ExprKind::Function(slot) => match self.slot(*slot) {
-                Slot::Callee(callee) => Value::Function(callee.clone()),
-                _ => return Err(Decline::bug("a slot holds no function").into()),
-            },
+            ExprKind::Function(slot, variable) => self.function(*slot, *variable)?,
             ExprKind::None(slot) => match self.slot_type(*slot)? {
                 ty @ Type::Record(Record { kind: Kind::Option, .. }) => self.zero(ty).unwrap_or_else(Value::none),
                 _ => return self.unsupported("a `None` that is not `Option`'s"),
@@ -80,7 +79,7 @@ impl Lowerer<'_> {
                 }
             }
             ExprKind::Binary(op, left, right) => self.binary(*op, left, right)?,
-            ExprKind::Cast(operand, slot) => self.cast_expr(operand, *slot)?.into(),
+            ExprKind::Cast(operand, slot) => self.cast_expr(operand, *slot)?,
             ExprKind::Assign { target, op: Some(op), value, are_primitive } => {
                 self.update_in_order(target, *op, value, *are_primitive).map(|()| Value::UNIT)?
             }
@@ -90,19 +89,11 @@ impl Lowerer<'_> {
             }
             ExprKind::Discard => return self.unsupported("`_` here"),
             ExprKind::Method(method) => self.method(method)?,
-            ExprKind::Call { callee, args, .. } => {
-                // A call is no copy: a closure keeps its state in place.
-                let callee = self.place(callee).and_then(|callee| self.read(&callee))?;
-                let args = self.values(args)?;
-                // A closure's first call fixes the types of its parameters, and later arguments are coerced to them.
-                if !matches!(callee, Value::Function(_)) {
-                    args.iter().try_for_each(|arg| self.refuse_hidden_deref(arg))?;
-                }
-                self.call(&callee, args)?
-            }
+            ExprKind::Call { callee, args, result } => self.call_expr(callee, args, *result)?,
             ExprKind::Closure(closure) => self.closure(closure)?,
             ExprKind::Tuple(parts) => Value::tuple(self.values(parts)?),
-            ExprKind::Struct { ty, fields, rest } => self.struct_literal(*ty, fields, rest.as_deref())?,
+            ExprKind::Struct { ty, name, fields, rest } => self.struct_literal(*ty, name, fields, rest.as_deref())?,
+            ExprKind::Macro(name, parts) => self.values(parts).and_then(|parts| self.macro_call(*name, parts))?,
             ExprKind::Array(parts) => {
                 let elements = self.values(parts)?;
                 self.require_alike(&elements)?;
@@ -195,6 +186,8 @@ impl Lowerer<'_> {
         };
         let value: Const = match literal {
             Literal::Bool(value) => (*value).into(),
+            Literal::Char(letter) => return Ok(integer(Scalar::U32, u32::from(*letter).into()).typed(&Type::CHAR)),
+            Literal::Text(_) | Literal::Bytes(_) => return self.unsupported("text in a pattern"),
             Literal::Int { negative, magnitude, suffix } => {
                 let magnitude = *magnitude as i128;
                 Const::integer(ty(suffix, Scalar::I32)?, if *negative { magnitude.wrapping_neg() } else { magnitude })
@@ -212,6 +205,10 @@ impl Lowerer<'_> {
             (ExprKind::Literal(literal), Type::Scalar(scalar) | Type::Wide(scalar)) => {
                 Ok(self.literal(literal, Some(*scalar))?.typed(ty).into())
             }
+            (ExprKind::Literal(Literal::Int { magnitude, .. }), Type::Record(record)) if self.is_long(record.kind) => {
+                let half = |bits: u128| integer(Scalar::U64, (bits as u64).into());
+                Ok(long(record.kind, half(magnitude >> 64), half(*magnitude)))
+            }
             (ExprKind::Array(parts), Type::Array(element, _)) => {
                 parts.iter().map(|part| self.constant(part, element)).collect::<Result<_>>().map(Value::Array)
             }
@@ -219,21 +216,35 @@ impl Lowerer<'_> {
                 let parts = parts.iter().zip(&record.fields).map(|(part, field)| self.constant(part, &field.ty));
                 parts.collect::<Result<Vec<_>>>().map(Value::tuple)
             }
-            _ => self.unsupported("128-bit integers"),
+            _ => self.unsupported("the type `i128`"),
         }
     }
 
-    fn cast_expr(&mut self, operand: &Expr, slot: SlotId) -> Result<Number> {
+    fn cast_expr(&mut self, operand: &Expr, slot: SlotId) -> Result<Value> {
         let ty = self.slot_type(slot)?;
-        let Some(to) = ty.scalar() else {
-            return self.unsupported("casts to anything but numbers of up to 64 bits");
-        };
-        Ok(self.cast_to(operand, to)?.typed(ty))
+        match (ty.scalar(), &operand.kind) {
+            // A literal under `as char` is a `u8`.
+            (Some(_), ExprKind::Literal(Literal::Int { .. })) if *ty == Type::CHAR => {
+                self.cast_to(operand, Scalar::U8).map(|byte| self.cast(&byte, Scalar::U32).typed(ty).into())
+            }
+            (Some(to), _) => Ok(self.cast_to(operand, to)?.typed(ty).into()),
+            (None, ExprKind::Literal(Literal::Int { negative: false, .. })) => self.constant(operand, ty),
+            // rustc passes the type down to a literal inside these.
+            (None, ExprKind::Unary(..) | ExprKind::Block(..) | ExprKind::Exit(..)) => self.unsupported("this cast"),
+            (None, _) => self.value(operand).and_then(|value| self.widened(value, ty)),
+        }
     }
 
     fn cast_to(&mut self, operand: &Expr, to: Scalar) -> Result<Number> {
         match self.value_under(operand, Some(to))? {
             Value::Number(number) => Ok(self.cast(&number, to)),
+            Value::Record(kind, halves) if self.is_long(kind) => {
+                let (high, low) = (self.number(halves[0].1.clone())?, self.number(halves[1].1.clone())?);
+                if to.is_float() {
+                    self.check_that(&high, Op::Le, &integer(high.ty, 0), CheckKind::Assumption);
+                }
+                Ok(self.cast(&low, to))
+            }
             value @ Value::Record(Kind::Ordering, _) => self.tag(&Place::Fixed(value)).map(|tag| self.cast(&tag, to)),
             value @ Value::Record(Kind::Enum(nominal), _) => {
                 let (tag, variants) = (self.tag(&Place::Fixed(value))?, &self.input.nominals[nominal].variants);
@@ -248,18 +259,23 @@ impl Lowerer<'_> {
         }
     }
 
-    fn struct_literal(&mut self, ty: SlotId, fields: &[(String, Expr)], rest: Option<&Expr>) -> Result<Value> {
-        let Type::Record(Record { kind, size: Some(_), fields: all }) = self.slot_type(ty)? else {
-            return self.unsupported("making a struct that does not derive `offload::Element`");
-        };
-        let given: Vec<_> =
-            fields.iter().map(|(name, field)| Ok((name.clone(), self.value(field)?))).collect::<Result<_>>()?;
-        let rest = rest.map_or(Ok(Place::Fixed(Value::UNIT)), |rest| self.place(rest))?;
-        let field = |name: &String| match find(&given, name) {
-            Some(value) => Ok((name.clone(), value.clone())),
-            None => Ok((name.clone(), self.field(rest.clone(), name).and_then(|field| self.read(&field))?)),
-        };
-        Ok(Value::Record(*kind, all.iter().map(|field| &field.name).map(field).collect::<Result<_>>()?))
+    /// Whether this is `u128`.
+    fn is_long(&self, kind: Kind) -> bool {
+        kind.nominal().map(|nominal| self.nominal(nominal)).is_some_and(|facts| facts.is_complete && facts.name == "u128")
+    }
+
+    /// `value as u128`.
+    pub fn widened(&mut self, value: Value, ty: &Type) -> Result<Value> {
+        match (value, ty) {
+            (Value::Number(number), Type::Record(record)) if self.is_long(record.kind) && !number.ty.is_float() => {
+                let low = self.cast(&number, Scalar::U64);
+                let is_negative = if number.ty.is_signed() { self.test(Op::Lt, &number, &integer(number.ty, 0)) } else { truth(false) };
+                let high = self.select(&is_negative, &integer(Scalar::U64, u64::MAX.into()), &integer(Scalar::U64, 0));
+                Ok(long(record.kind, high, low))
+            }
+            (Value::Record(kind, halves), Type::Record(record)) if kind == record.kind => Ok(Value::Record(kind, halves)),
+            _ => self.unsupported("this conversion"),
+        }
     }
 
     /// `target op= value`. On primitives Rust evaluates the value first, and on other types the target.
@@ -283,12 +299,12 @@ impl Lowerer<'_> {
 
     fn or_else(&mut self, option: &Expr, otherwise: impl FnOnce(&mut Self) -> Result<Value>) -> Result<Value> {
         let option = Place::Fixed(self.value(option)?);
-        if self.kind(&option)? != Some(Kind::Option) {
-            return self.unsupported("`?` on anything but an `Option`");
-        }
-        let is_some = self.tag(&option)?;
-        let payload = |this: &mut Self| this.field(option, PAYLOAD).and_then(|payload| this.read(&payload));
-        self.branch(&is_some, payload, otherwise)
+        let Some(kind) = self.kind(&option)?.filter(|kind| kind.is_optional()) else {
+            return self.unsupported("`?` on anything but an `Option` or a `Result`");
+        };
+        // An error goes through a `From` that cannot be seen, so the loop as written deals with it.
+        let otherwise = |this: &mut Self| if kind == Kind::Option { otherwise(this) } else { this.give_up() };
+        self.by_option(&option, |_, payload| Ok(payload), otherwise)
     }
 
     /// Sets the flag that says that an output has a value, if it has one.
@@ -320,6 +336,14 @@ impl Lowerer<'_> {
         }
         self.assign(&place, value)
     }
+}
+
+fn bytes(all: &[u8]) -> Value {
+    Value::Array(all.iter().map(|&byte| integer(Scalar::U8, byte.into()).into()).collect())
+}
+
+fn long(kind: Kind, high: Number, low: Number) -> Value {
+    Value::Record(kind, vec![("high".into(), high.wide_if(true).into()), ("low".into(), low.wide_if(true).into())])
 }
 
 pub fn is_place(expr: &Expr) -> bool {

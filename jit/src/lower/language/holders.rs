@@ -6,6 +6,7 @@
 
 use super::emit::{integer, size};
 use super::loops::{Body, Range};
+use super::stacks::{Binding, Stack};
 use super::value::{Number, Place, Value};
 use super::vectors::Growth;
 use super::{Lowerer, Nest, Result};
@@ -30,6 +31,9 @@ pub struct Holder {
     /// The constructs around its declaration.
     pub depth: usize,
     pub growth: Option<Growth>,
+    /// The variable that it is, if that may become a stack.
+    pub binding: Option<Binding>,
+    pub stack: Option<Stack>,
     pub is_used: bool,
     is_moved: bool,
     pub is_swapped: bool,
@@ -57,12 +61,15 @@ impl<'a> Lowerer<'a> {
     pub(super) fn new_holder(&mut self, content: Place, path: Option<Path>) -> Place {
         let (token, depth) = (self.holders.next_idx(), if path.is_some() { 0 } else { self.nest.len() });
         let held = Held { content, token, first_owner: integer(Scalar::U32, token.raw().into()), group: token };
-        let holder = Holder { held, path, depth, growth: None, is_used: false, is_moved: false, is_swapped: false };
+        let holder = Holder { held, path, depth, growth: None, binding: None, stack: None, is_used: false, is_moved: false, is_swapped: false };
         Place::Holder(self.holders.push(holder))
     }
 
     pub(super) fn content(&mut self, holder: HolderId) -> Result<Place> {
         self.holders[holder].is_used = true;
+        if let Some(stack) = self.holders[holder].stack.clone() {
+            return Ok(self.stacked(stack));
+        }
         match self.holders[holder].growth.clone() {
             Some(growth) => self.grown(holder, &growth),
             None => Ok(self.holders[holder].held.content.clone()),
@@ -75,6 +82,12 @@ impl<'a> Lowerer<'a> {
     }
 
     pub(super) fn assign_holder(&mut self, holder: HolderId, value: Value) -> Result<()> {
+        if let Some(stack) = self.holders[holder].stack.clone() {
+            if self.holders[holder].is_moved {
+                return self.unsupported("refilling a variable after a move");
+            }
+            return self.refill(stack, value);
+        }
         let content = self.content(holder)?;
         let Holder { path, depth, is_moved, growth, .. } = &self.holders[holder];
         if path.is_none() && *depth == self.nest.len() && growth.is_none() {
@@ -104,7 +117,7 @@ impl<'a> Lowerer<'a> {
         if let (&Place::Holder(a), &Place::Holder(b)) = (&first, &second) {
             let [depth, other_depth] = [a, b].map(|holder| self.holders[holder].depth);
             let are_alike = depth == other_depth && self.holders[a].path.is_some() == self.holders[b].path.is_some();
-            let is_growing = [a, b].iter().any(|&holder| self.holders[holder].growth.is_some());
+            let is_growing = [a, b].iter().any(|&holder| self.holders[holder].growth.is_some() || self.holders[holder].stack.is_some());
             if are_alike && !is_growing && self.nest[depth..].iter().all(|nest| matches!(nest, Nest::Counted(..))) {
                 self.repointings += 1;
                 self.rename(a, b);

@@ -20,6 +20,8 @@ pub struct Invariants {
     polys: BTreeMap<VarId, Poly>,
     leaves: BTreeMap<Leaf, ParamId>,
     upper_bounds: BTreeMap<VarId, Number>,
+    /// The numbers whose bounds are far too high for a loop to run up to.
+    loosely_bound: BTreeSet<VarId>,
     /// The sums, differences, products and casts that may have wrapped.
     wrapping: BTreeSet<VarId>,
     /// The numbers that are worked out from a counter, though that may cancel.
@@ -82,8 +84,18 @@ impl Invariants {
         }
     }
 
+    pub fn note_loose_bound(&mut self, number: &Number, bound: Number) {
+        self.note_upper_bound(number, bound);
+        if let Operand::Var(var) = number.operand {
+            self.loosely_bound.insert(var);
+        }
+    }
+
     pub fn note_operation(&mut self, var: VarId, op: Op, args: &[&Number], ty: Scalar, checked: bool) {
         self.origins.insert(var, Origin::Operation(op, args.iter().map(|&arg| arg.clone()).collect()));
+        if args.iter().any(|arg| is_among(arg, &self.loosely_bound)) {
+            self.loosely_bound.insert(var);
+        }
         let from = args[0].ty;
         let widens = op == Op::Cast && ty.is_integer() && ty.holds(from.least()) && ty.holds(from.greatest());
         let may_wrap = op.fails_on_overflow() && !checked && !widens;
@@ -211,11 +223,11 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn affine_bound(&mut self, number: &Number) -> Option<Number> {
-        self.bound(number, Self::is_affine)
+        if is_among(number, &self.invariants.loosely_bound) { None } else { self.bound(number, Self::is_affine) }
     }
 
     /// A length for a buffer that must hold `count` elements.
-    pub(super) fn capacity(&mut self, count: &Number) -> Result<Number> {
+    pub fn capacity(&mut self, count: &Number) -> Result<Number> {
         match self.bound(count, Self::is_invariant).and_then(|bound| self.hoisted(&bound)) {
             Some(capacity) => Ok(capacity),
             None => self.unsupported("a `Vec` whose length is not known before the region"),

@@ -56,6 +56,7 @@ impl Lowerer<'_> {
         match place {
             Place::Memory(memory) | Place::Grid(_, memory) => add(memory),
             Place::Rows(rows) => add(&rows.data),
+            Place::Columns(columns) => self.add_parts(&columns.element, element, parts),
             Place::Record(_, fields) => {
                 let own = fields.iter().filter(|(name, _)| name != Record::GRID);
                 own.for_each(|(_, field)| self.add_parts(field, element, parts));

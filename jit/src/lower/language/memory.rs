@@ -47,7 +47,7 @@ impl Memory {
 
 impl Lowerer<'_> {
     /// A buffer of slices with these lengths, outermost first, of plain data.
-    pub(super) fn new_buffer(&mut self, name: &str, storage: Storage, element: &Type, lengths: &[Number]) -> Memory {
+    pub fn new_buffer(&mut self, name: &str, storage: Storage, element: &Type, lengths: &[Number]) -> Memory {
         let ty = lengths.iter().fold(element.clone(), |ty, _| Type::Slice(ty.into()));
         let (mut extents, mut element) =
             (lengths.iter().map(|length| length.operand.clone()).collect::<Vec<_>>(), element);
@@ -115,7 +115,7 @@ impl Lowerer<'_> {
     }
 
     /// The lengths of all its slices.
-    pub(super) fn extents(&self, memory: &Memory) -> Vec<Number> {
+    pub fn extents(&self, memory: &Memory) -> Vec<Number> {
         let inside = |memory: &Memory| Some(self.element_in(memory.clone(), &size(0)));
         let slices =
             std::iter::successors(Some(memory.clone()), inside).take_while(|part| matches!(part.ty, Type::Slice(_)));
@@ -193,7 +193,7 @@ impl Lowerer<'_> {
                 Ok(())
             }
             (Type::Record(record), Value::Record(kind, mut fields)) if record.kind == kind => {
-                if kind == Kind::Option
+                if kind.is_optional()
                     && let (Type::Scalar(ty) | Type::Wide(ty), Value::Number(tag)) =
                         (&record.fields[0].ty, &mut fields[0].1)
                 {

@@ -11,7 +11,7 @@ use crate::ir::{CheckKind, Op, Operand, Scalar, Storage};
 
 impl Lowerer<'_> {
     /// As [`View::Order`] gives it; scattered too where it is not known. `None` for anything but an ndarray.
-    pub(super) fn memory_order(&mut self, place: &Place) -> Result<Option<Number>> {
+    pub fn memory_order(&mut self, place: &Place) -> Result<Option<Number>> {
         let memory = match place {
             _ if self.as_grid(place).is_none_or(|grid| grid.flavour != Flavour::Ndarray) => return Ok(None),
             Place::Either(condition, both) => {
@@ -19,7 +19,7 @@ impl Lowerer<'_> {
                 return Ok(first.zip(second).map(|(first, second)| self.select(condition, &first, &second)));
             }
             Place::Grid(_, memory) => memory,
-            _ => return Ok(None),
+            _ => return Ok(Some(size(View::SCATTERED))),
         };
         let whole = match self.region.buffers[memory.buffer].storage {
             Storage::Local => memory.order.clone().unwrap_or(size(View::SCATTERED)),

@@ -26,6 +26,10 @@ impl Lowerer<'_> {
             return self.unsupported(format!("the method `{name}` through a shared reference"));
         }
         let result = match chosen {
+            Some(Chosen::OfIterator(_) | Chosen::Universal) if found.conversion.is_some() => {
+                let source = self.read(&receiver)?;
+                found.conversion.map(|function| self.inline(function, vec![source])).transpose()?
+            }
             Some(Chosen::Device(function, own)) => Some(self.device_method(method, receiver, function, own)?),
             Some(Chosen::Library(known)) => self.library_method(method, receiver, known, found)?,
             Some(Chosen::OfIterator(known)) => self.method_of_iterator(method, receiver, known)?,

@@ -1,8 +1,10 @@
 //! Lowers Rust's own constructs: types flow upwards from captures and literals, calls are inlined, and
 //! aggregates, references and iterators fall apart into numbers.
 
+mod builtins;
 mod calls;
 mod coercions;
+mod columns;
 mod control;
 pub mod emit;
 pub mod expr;
@@ -19,9 +21,12 @@ mod outers;
 mod ownership;
 mod pattern;
 mod resolution;
+mod results;
 mod signatures;
+mod stacks;
 pub mod value;
 mod variables;
+mod variants;
 mod vectors;
 
 use crate::capture::Capture;
@@ -42,8 +47,30 @@ pub fn lower(
     most_steps: usize,
     interrupt: &Interrupt,
 ) -> Result<(Region, IndexVec<CaptureId, Capture>), Decline> {
+    let mut stacks = BTreeMap::new();
+    loop {
+        let mut lowerer = new_lowerer(input, most_steps, interrupt, stacks);
+        return match lowerer.whole() {
+            Err(Stop::Declined(decline)) => Err(decline),
+            Err(Stop::Diverged) => Err(Decline::unsupported("a region that never ends normally", input.region.code.body.span)),
+            Err(Stop::StartAgain) => {
+                stacks = lowerer.stacks;
+                continue;
+            }
+            Ok(()) => Ok((lowerer.region, lowerer.captures)),
+        };
+    }
+}
+
+fn new_lowerer<'a>(
+    input: &'a TypedRegion,
+    most_steps: usize,
+    interrupt: &'a Interrupt,
+    stacks: BTreeMap<stacks::Binding, Type>,
+) -> Lowerer<'a> {
     let syntax = &input.region;
-    let mut lowerer = Lowerer {
+    Lowerer {
+        stacks,
         input,
         interrupt,
         steps_left: most_steps,
@@ -62,11 +89,6 @@ pub fn lower(
         wide_variables: BTreeSet::new(),
         repointings: 0,
         span: syntax.code.body.span,
-    };
-    match lowerer.whole() {
-        Err(Stop::Declined(decline)) => Err(decline),
-        Err(Stop::Diverged) => Err(Decline::unsupported("a region that never ends normally", syntax.code.body.span)),
-        Ok(()) => Ok((lowerer.region, lowerer.captures)),
     }
 }
 
@@ -75,6 +97,8 @@ pub enum Stop {
     Declined(Decline),
     /// It jumps or panics on every path. The innermost branch or loop absorbs this.
     Diverged,
+    /// A variable has turned out to need another kind of place, which is noted for the next try.
+    StartAgain,
 }
 
 impl From<Decline> for Stop {
@@ -125,6 +149,8 @@ pub struct Lowerer<'a> {
     exits: Vec<control::Exit>,
     outers: BTreeMap<OuterId, Place>,
     holders: IndexVec<holders::HolderId, holders::Holder>,
+    /// The variables whose `Vec`s grow and shrink freely, with the type of an element.
+    stacks: BTreeMap<stacks::Binding, Type>,
     invariants: invariants::Invariants,
     /// By buffer and byte offset.
     arrays: BTreeMap<(BufferId, u64), ArrayId>,
@@ -172,6 +198,16 @@ impl<'a> Lowerer<'a> {
 
     pub fn nominal(&self, id: NominalId) -> &'a Nominal {
         &self.input.nominals[id]
+    }
+
+    /// The full name of a type that regions know nothing else of.
+    pub fn name_of(&self, ty: &Type) -> &'a str {
+        let Type::Record(record) = ty else { return "" };
+        record.kind.nominal().map_or("", |nominal| &self.nominal(nominal).name)
+    }
+
+    pub fn may_reassociate(&self) -> bool {
+        self.region.options.reassociate
     }
 
     /// Adds instructions that [`Self::apart`] or its kin wrote.

@@ -1,9 +1,10 @@
 //! Arithmetic operators and indexing: Rust's own on numbers, and those that device functions implement.
 
-use super::value::{Place, Value};
+use super::emit::integer;
+use super::value::{Number, Place, Value};
 use super::{Lowerer, Result};
 use crate::input::{Kind, Record};
-use crate::ir::Op;
+use crate::ir::{Op, Scalar};
 use offload_descriptor::{BinaryOp, Expr, UnaryOp};
 
 /// Each arithmetic operator, its operation, and the method of its trait.
@@ -30,8 +31,15 @@ impl Lowerer<'_> {
         Ok(self.scalar(&place).is_some())
     }
 
-    pub(super) fn unary(&mut self, op: UnaryOp, operand: Value) -> Result<Value> {
-        let (op, name) = if op == UnaryOp::Neg { (Op::Neg, "neg") } else { (Op::Not, "not") };
+    pub(super) fn unary(&mut self, unary: UnaryOp, operand: Value) -> Result<Value> {
+        let (op, name) = if unary == UnaryOp::Neg { (Op::Neg, "neg") } else { (Op::Not, "not") };
+        if self.is_array(&operand)? {
+            return self.elementwise(&[operand], &mut |this, mut items| this.unary(unary, items.remove(0)));
+        }
+        if let Some(inner) = self.unwrapped(&operand)? {
+            let result = if op == Op::Neg { self.wrapping(Op::Sub, &integer(inner.ty, 0), &inner) } else { self.not(&inner) };
+            return Ok(Value::numbered(Kind::Wrapping, [result.into()]));
+        }
         if !self.is_number(&operand)? {
             return self.overloaded(name, vec![operand]);
         }
@@ -47,7 +55,38 @@ impl Lowerer<'_> {
         self.comparison(op, left, right)
     }
 
-    pub(super) fn arithmetic(&mut self, op: Op, name: &str, left: Value, right: Value) -> Result<Value> {
+    /// The integer in a `Wrapping`, or in one that is referred to.
+    fn unwrapped(&mut self, value: &Value) -> Result<Option<Number>> {
+        let place = Place::Fixed(value.clone());
+        if self.kind(&place)? != Some(Kind::Wrapping) {
+            return Ok(None);
+        }
+        self.field(place, "0").and_then(|inner| self.read(&inner)).and_then(|inner| self.number(inner)).map(Some)
+    }
+
+    /// `None` unless both operands are std's.
+    fn wrapping_arithmetic(&mut self, op: Op, name: &str, left: &Value, right: &Value) -> Result<Option<Value>> {
+        let Some(left) = self.unwrapped(left)? else { return Ok(None) };
+        let right = match self.unwrapped(right)? {
+            Some(right) => right,
+            None if self.is_number(right)? => self.number(right.clone())?,
+            None => return Ok(None),
+        };
+        let right = if matches!(op, Op::Shl | Op::Shr) { self.cast(&right, Scalar::U32) } else { right };
+        let result = match op {
+            Op::And | Op::Or | Op::Xor => Some(self.apply(op, &left, &right).into()),
+            _ => self.number_method(&left, &format!("wrapping_{name}"), &[right.into()])?,
+        };
+        Ok(result.map(|result| Value::numbered(Kind::Wrapping, [result])))
+    }
+
+    pub fn arithmetic(&mut self, op: Op, name: &str, left: Value, right: Value) -> Result<Value> {
+        if self.is_array(&left)? || self.is_array(&right)? {
+            return self.elementwise(&[left, right], &mut |this, items| this.arithmetic(op, name, items[0].clone(), items[1].clone()));
+        }
+        if let Some(result) = self.wrapping_arithmetic(op, name, &left, &right)? {
+            return Ok(result);
+        }
         if !(self.is_number(&left)? && self.is_number(&right)?) {
             return self.overloaded(name, vec![left, right]);
         }
@@ -59,19 +98,35 @@ impl Lowerer<'_> {
         Ok(self.apply(op, &left, &right).into())
     }
 
-    pub(super) fn compound_assignment(&mut self, place: Place, op: BinaryOp, value: Value) -> Result<()> {
-        let Some((op, name)) = arithmetic(op) else { return self.unsupported("this operator") };
-        if self.scalar(&place).is_none() || !self.is_number(&value)? {
-            return self.overloaded(&format!("{name}_assign"), vec![Value::reference(place, true), value]).map(drop);
+    pub fn compound_assignment(&mut self, place: Place, written: BinaryOp, value: Value) -> Result<()> {
+        let Some((op, name)) = arithmetic(written) else { return self.unsupported("this operator") };
+        let target = Value::reference(place.clone(), true);
+        if self.is_array(&target)? {
+            return self.update_each(place, value, &mut |this, cell, item| this.compound_assignment(cell, written, item));
         }
-        let before = self.read(&place)?;
-        let after = self.arithmetic(op, name, before, value)?;
+        let args = vec![target, value.clone()];
+        let kind = self.kind(&place)?.filter(|_| self.peek(&place).is_none());
+        let is_builtin = (self.scalar(&place).is_some() && self.is_number(&value)?) || kind == Some(Kind::Wrapping);
+        let assigning = format!("{name}_assign");
+        let after = if is_builtin && self.operator(&assigning, &args)?.is_none() {
+            self.read(&place).and_then(|before| self.arithmetic(op, name, before, value))?
+        } else if let (None, Some(_)) = (self.operator(&assigning, &args)?, kind)
+            && let Some((function, args)) = self.mirrored_operator(name, &[Value::reference(place.clone(), false), value])?
+        {
+            self.inline(function, args)?
+        } else {
+            return self.overloaded(&assigning, args).map(drop);
+        };
         self.assign(&place, after)
     }
 
     pub fn overloaded(&mut self, name: &str, args: Vec<Value>) -> Result<Value> {
-        match self.operator(name, &args)? {
-            Some(function) => self.inline(function, args),
+        let found = match self.operator(name, &args)? {
+            Some(function) => Some((function, args)),
+            None => self.mirrored_operator(name, &args)?,
+        };
+        match found {
+            Some((function, args)) => self.inline(function, args),
             None => self.unsupported(format!(
                 "the operator `{name}` on this type, unless its `impl` is marked `#[offload::device]`"
             )),
@@ -86,10 +141,7 @@ impl Lowerer<'_> {
             return self.index_grid(base, grid, index);
         }
         let Some(Kind::Struct(nominal)) = self.kind(&base)? else { return self.index_sequence(base, index) };
-        let inside = match self.input.nominals[nominal].indexes_first_field {
-            true => self.optional_field(base.clone(), "0")?,
-            false => self.optional_field(base.clone(), Record::GRID)?,
-        };
+        let inside = self.optional_field(base.clone(), self.nominal(nominal).inner_field.as_deref().unwrap_or(Record::GRID))?;
         if let Some(inside) = inside {
             return self.index(inside, index, mutable);
         }

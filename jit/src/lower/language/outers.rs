@@ -1,11 +1,11 @@
 //! The places of what the region names, and the captures that stand for them.
 
-use super::emit::size;
 use super::memory::Memory;
+use super::results::cell_of;
 use super::value::{Number, Place, Rows, Value};
 use super::{Lowerer, Result};
 use crate::capture::{Capture, Path, Step, View};
-use crate::input::{Kind, Nominal, Pointer, Record, Type};
+use crate::input::{Callee, Flavour, Kind, Nominal, Pointer, Record, Type};
 use crate::ir::{self, Inst, Operand, Scalar, Storage};
 use offload_descriptor::{CaptureId, OuterId, Role};
 use std::collections::BTreeSet;
@@ -59,15 +59,22 @@ impl<'a> Lowerer<'a> {
             _ if parts.is_empty() && ty.plain_size().is_some() => {
                 return Place::Memory(self.captured(name, &path, View::Direct, ty, &[]));
             }
-            Type::Record(record) if !is_room || record.kind == Kind::Tuple => {
+            Type::Record(record) if is_room && record.kind != Kind::Tuple => return self.opaque(name, ty),
+            Type::Record(record) => {
+                if let Some(place) = self.place_without_data(name, record) {
+                    return place;
+                }
                 self.host_record(name, &path, record, is_room, parts)
             }
             Type::Pointer(Pointer::Vec, elements) if is_room => match &**elements {
-                Type::Slice(element) if element.plain_size().is_some() => {
+                Type::Slice(element) if element.plain_size().is_some() || cell_of(element).is_some() => {
                     return Place::Room(path, (**element).clone());
                 }
                 _ => return self.opaque(name, ty),
             },
+            Type::Grid(grid, _) if is_room && grid.flavour == Flavour::Ndarray && grid.owns_elements && cell_of(ty).is_some() => {
+                return Place::Room(path, ty.clone());
+            }
             _ if is_room => return self.opaque(name, ty),
             Type::Pointer(kind, target) => Place::Fixed(Value::Pointer(
                 *kind,
@@ -77,11 +84,8 @@ impl<'a> Lowerer<'a> {
                 let length = Number::new(Operand::Length(self.captures.next_idx()), Scalar::U64);
                 return Place::Memory(self.captured(name, &path, View::Direct, element, &[length]));
             }
-            Type::Slice(row) => {
-                return self.host_rows(name, &path, row).unwrap_or_else(|| self.length_only(name, &path, ty));
-            }
-            Type::Array(row, _) => {
-                return self.host_rows(name, &path, row).unwrap_or_else(|| self.opaque(name, ty));
+            Type::Slice(row) | Type::Array(row, _) => {
+                return self.host_rows(name, &path, row).unwrap_or_else(|| self.host_columns(name, &path, row, &[]));
             }
             Type::Grid(grid, element) if element.plain_size().is_some() => {
                 let extents = self.table_extents(name, &path, grid.rank);
@@ -92,10 +96,18 @@ impl<'a> Lowerer<'a> {
         if is_room || ty.plain_size().is_some() { content } else { self.new_holder(content, Some(path)) }
     }
 
+    /// For a function, and for a type whose values cannot be read.
+    pub(super) fn place_without_data(&self, name: &str, record: &Record) -> Option<Place> {
+        let facts = self.nominal(record.kind.nominal()?);
+        match &facts.callee {
+            _ if facts.is_only_local => Some(Place::Opaque(name.into(), facts.name.clone())),
+            None | Some(Callee::Closure(_) | Callee::Pointer(_)) => None,
+            Some(function) => Some(Place::Fixed(Value::Function(function.clone()))),
+        }
+    }
+
     fn host_record(&mut self, name: &str, path: &Path, record: &Record, is_room: bool, parts: Parts<'_>) -> Place {
-        if record.kind == Kind::Option
-            || (record.fields.is_empty() && parts.is_empty() && self.input.functions.is_empty())
-        {
+        if record.fields.is_empty() && parts.is_empty() && self.input.functions.is_empty() {
             return self.opaque(name, &Type::Record(record.clone()));
         }
         let mut fields = self.named_parts(&parts, &|field| record.fields.iter().any(|own| own.name == field));
@@ -111,7 +123,7 @@ impl<'a> Lowerer<'a> {
         }
         fields.sort_by_key(|(name, _)| record.fields.iter().position(|field| field.name == *name));
         // Generic code sees no fields in a type that is complete elsewhere in the region.
-        let is_hidden = |facts: &Nominal| facts.is_complete && !facts.needs_drop && record.size.is_none();
+        let is_hidden = |facts: &Nominal| facts.is_complete && record.fields.len() < facts.field_count;
         match record.kind {
             Kind::Struct(nominal) if is_hidden(&self.input.nominals[nominal]) => Place::Record(Kind::Partial, fields),
             kind => Place::Record(kind, fields),
@@ -144,12 +156,12 @@ impl<'a> Lowerer<'a> {
             pointers.push(Some(*kind).filter(|&kind| kind != Pointer::Resident)?);
             row = inner;
         }
-        row.plain_size()?;
+        row.plain_size().filter(|_| !pointers.is_empty())?;
         let extents = self.table_extents(name, path, pointers.len() + 1);
         let data = self.captured(name, path, View::Table, row, &extents);
         let lengths = |(at, kind)| {
             let (name, view) = (format!("{name}_lengths"), View::Lengths(at + 1));
-            (kind, self.captured(&name, path, view, &Type::Scalar(Scalar::U64), &extents[..=at]))
+            (kind, Some(self.captured(&name, path, view, &Type::Scalar(Scalar::U64), &extents[..=at])))
         };
         Some(Place::Rows(
             Rows { data, length: None, inner: pointers.into_iter().enumerate().map(lengths).collect() }.into(),
@@ -184,13 +196,7 @@ impl<'a> Lowerer<'a> {
         self.new_buffer(name, Storage::Capture(capture), element, lengths)
     }
 
-    /// A slice of which only the length can be used.
-    fn length_only(&mut self, name: &str, path: &Path, ty: &Type) -> Place {
-        let length = Number::new(Operand::Length(self.new_capture(name, path, View::Direct)), Scalar::U64);
-        self.part(self.opaque(name, ty), &size(0), length)
-    }
-
-    fn opaque(&self, name: &str, ty: &Type) -> Place {
+    pub(super) fn opaque(&self, name: &str, ty: &Type) -> Place {
         Place::Opaque(name.into(), self.obstacle(ty))
     }
 
@@ -200,9 +206,6 @@ impl<'a> Lowerer<'a> {
             Type::Array(inner, _) | Type::Slice(inner) | Type::Grid(_, inner) => self.obstacle(inner),
             Type::Record(Record { kind: Kind::Struct(nominal), size: None, .. }) => {
                 self.input.nominals[*nominal].name.clone()
-            }
-            Type::Record(Record { kind: Kind::Option, size: None, .. }) => {
-                "Option of something other than numbers".into()
             }
             Type::Record(record) => {
                 let culprit = record.fields.iter().find(|field| field.ty.plain_size().is_none());

@@ -83,10 +83,14 @@ impl Lowerer<'_> {
             Place::Either(_, both) => both.iter().try_for_each(|place| self.refuse_destructor(place)),
             Place::Slice(slice) => self.refuse_destructor(&slice.whole),
             Place::Rows(rows) if rows.inner.iter().any(|(kind, _)| *kind == Pointer::Other) => refusal(),
-            Place::Record(Kind::Struct(nominal), _) if self.input.nominals[*nominal].needs_drop => refusal(),
-            Place::Record(Kind::Tuple, fields) => {
-                fields.iter().try_for_each(|(_, field)| self.refuse_destructor(field))
-            }
+            Place::Columns(columns) => self.refuse_destructor(&columns.element),
+            Place::Record(kind, fields) => match kind.nominal().map(|nominal| self.nominal(nominal)) {
+                Some(facts) if facts.needs_drop => refusal(),
+                // Such a type has no destructor anywhere.
+                Some(facts) if !facts.is_complete => Ok(()),
+                _ if *kind == Kind::Partial => Ok(()),
+                _ => fields.iter().try_for_each(|(_, field)| self.refuse_destructor(field)),
+            },
             Place::Opaque(..) => self.unusable(place),
             _ => Ok(()),
         }

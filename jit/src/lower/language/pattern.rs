@@ -2,10 +2,13 @@
 
 use super::emit::{integer, size, truth};
 use super::value::{Number, Place, Value};
+use super::variants::field_name;
 use super::{Lowerer, Result, Stop};
 use crate::input::{Kind, Pointer, Record, Type};
 use crate::ir::{Op, Scalar};
-use offload_descriptor::{Arm, Expr, ExprKind, Pattern};
+use offload_descriptor::{Arm, Expr, ExprKind, LocalId, Pattern};
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// How a plain name binds: `Some(mutable)` once the pattern has looked through a reference.
 type Mode = Option<bool>;
@@ -15,7 +18,7 @@ impl Lowerer<'_> {
         let mut subject = self.place_for(subject, arms.iter().any(|arm| arm.pattern.borrows_mutably()))?;
         // Load a number or an enum once, not for each arm.
         let is_small =
-            |ty: &Type| ty.scalar().is_some() || matches!(ty, Type::Record(Record { kind: Kind::Enum(_), .. }));
+            |ty: &Type| ty.scalar().is_some() || matches!(ty, Type::Record(Record { kind: Kind::Enum(_), fields, .. }) if fields.len() == 1);
         let borrows = |arm: &Arm| matches!(arm.pattern, Pattern::Binding { by_reference: Some(_), .. });
         if matches!(&subject, Place::Memory(memory) if is_small(&memory.ty)) && !arms.iter().any(borrows) {
             subject = Place::Fixed(self.read(&subject)?);
@@ -45,6 +48,9 @@ impl Lowerer<'_> {
     fn guard(&mut self, pattern: &Pattern, guard: &Expr) -> Result<Number> {
         if !pattern.any(&|part| matches!(part, Pattern::Or(_))) {
             return self.number_of(guard);
+        }
+        if pattern.any(&|part| matches!(part, Pattern::Or(cases) if !bindings(part).is_empty() && !exclude_each_other(cases))) {
+            return self.unsupported("a guard on alternatives that bind names and may both match");
         }
         let (code, holds, false) = self.with_effects(|this| this.number_of(guard))? else {
             return self.unsupported("a guard with side effects on a pattern with alternatives");
@@ -84,6 +90,18 @@ impl Lowerer<'_> {
         Ok(parts)
     }
 
+    /// The places that the parts of a tuple's, a struct's or a variant's pattern stand for.
+    fn field_parts<'p>(&mut self, pattern: &'p Pattern, whole: &Place) -> Result<Vec<(&'p Pattern, Place)>> {
+        let (Pattern::Fields(word, fields), Some(kind)) = (pattern, self.kind(whole)?) else {
+            return self.unsupported("this pattern");
+        };
+        let mut parts = Vec::new();
+        for (name, part) in fields.iter().filter(|(_, part)| !matches!(part, Pattern::Wildcard)) {
+            parts.push((part, self.field(whole.clone(), &field_name(kind, word.as_deref().unwrap_or_default(), name))?));
+        }
+        Ok(parts)
+    }
+
     fn matches(&mut self, pattern: &Pattern, place: Place) -> Result<Number> {
         let place = match pattern {
             Pattern::Wildcard | Pattern::Binding { inner: None, .. } => return Ok(truth(true)),
@@ -99,18 +117,15 @@ impl Lowerer<'_> {
             _ => self.peeled(place, None)?.0,
         };
         match pattern {
-            Pattern::Fields(fields) => {
-                let is_there = match self.kind(&place)? {
-                    Some(Kind::Option) => self.tag(&place)?,
-                    Some(Kind::Tuple | Kind::Range { .. }) => truth(true),
-                    Some(Kind::Struct(nominal)) if self.input.nominals[nominal].is_complete => truth(true),
+            Pattern::Fields(word, _) => {
+                let is_there = match (self.kind(&place)?, word) {
+                    (Some(Kind::Option | Kind::Result | Kind::Enum(_)), Some(word)) => self.is_variant(&place, word)?,
+                    (Some(Kind::Tuple | Kind::Range { .. } | Kind::Wrapping), _) => truth(true),
+                    (Some(Kind::Struct(nominal)), _) if self.input.nominals[nominal].is_complete => truth(true),
                     // It may be an enum with fields.
                     _ => return self.unsupported("matching on a type that does not derive `offload::Element`"),
                 };
-                self.and_then(&is_there, |this| {
-                    let parts = fields.iter().map(|(name, part)| Ok((part, this.field(place.clone(), name)?)));
-                    parts.collect::<Result<_>>().and_then(|parts| this.all_match(parts))
-                })
+                self.and_then(&is_there, |this| this.field_parts(pattern, &place).and_then(|parts| this.all_match(parts)))
             }
             Pattern::Slice { before, rest, after } => {
                 let (least, length) = (size((before.len() + after.len()) as u64), self.length(&place)?);
@@ -138,7 +153,8 @@ impl Lowerer<'_> {
 
     fn is_variant(&mut self, place: &Place, name: &str) -> Result<Number> {
         let expected = match self.kind(place)? {
-            Some(Kind::Option) if name == "None" => Some(0),
+            Some(Kind::Option) => ["None", "Some"].iter().position(|own| *own == name).map(|at| at as i128),
+            Some(Kind::Result) => ["Err", "Ok"].iter().position(|own| *own == name).map(|at| at as i128),
             Some(Kind::Ordering) => {
                 ["Less", "Equal", "Greater"].iter().position(|own| *own == name).map(|at| at as i128 - 1)
             }
@@ -151,7 +167,11 @@ impl Lowerer<'_> {
             return self.unsupported(format!("the pattern `{name}`, unless its enum derives `offload::Element`"));
         };
         let tag = self.tag(place)?;
-        Ok(if tag.ty == Scalar::Bool { self.not(&tag) } else { self.test(Op::Eq, &tag, &integer(tag.ty, expected)) })
+        Ok(match (tag.ty, expected) {
+            (Scalar::Bool, 0) => self.not(&tag),
+            (Scalar::Bool, _) => tag,
+            _ => self.test(Op::Eq, &tag, &integer(tag.ty, expected)),
+        })
     }
 
     /// `place op bound`, or if `swapped`, `bound op place`.
@@ -184,7 +204,7 @@ impl Lowerer<'_> {
                     Some(mutable) => Value::reference(place.clone(), mutable),
                     None => self.read(&place).and_then(|value| self.with_own_state(value))?,
                 };
-                self.frame.locals[*local] = Some(self.bind(value, &self.source().0.locals[*local], *mutable)?);
+                self.bind_local(*local, value, *mutable)?;
                 inner.as_ref().map_or(Ok(()), |inner| self.bind_in_mode(inner, place, mode))
             }
             Pattern::Reference(inner) => self.referent(place).and_then(|target| self.bind_in_mode(inner, target, None)),
@@ -195,13 +215,14 @@ impl Lowerer<'_> {
                 let value = self.read(&place).and_then(|value| self.coerced_to(value, *slot))?;
                 self.bind_in_mode(inner, Place::Fixed(value), mode)
             }
-            Pattern::Fields(fields) => {
+            Pattern::Fields(..) => {
                 let (place, mode) = self.peeled(place, mode)?;
-                for (name, part) in fields {
-                    let field = self.field(place.clone(), name)?;
-                    self.bind_in_mode(part, field, mode)?;
-                }
-                Ok(())
+                self.field_parts(pattern, &place)?.into_iter().try_for_each(|(part, place)| self.bind_in_mode(part, place, mode))
+            }
+            Pattern::Or(cases) if !bindings(pattern).is_empty() => {
+                let (locals, values) = (bindings(&cases[0]), self.bound_by_one(cases, &place, mode)?);
+                let Value::Record(_, values) = values else { return self.unsupported("this pattern") };
+                locals.into_iter().zip(values).try_for_each(|((local, mutable), (_, value))| self.bind_local(local, value, mutable))
             }
             Pattern::Slice { .. } => {
                 let (place, mode) = self.peeled(place, mode)?;
@@ -212,4 +233,41 @@ impl Lowerer<'_> {
             _ => Ok(()),
         }
     }
+
+    fn bind_local(&mut self, local: LocalId, value: Value, mutable: bool) -> Result<()> {
+        let place = self.bind(value, &self.source().0.locals[local], mutable)?;
+        self.note_binding(local, &place)?;
+        self.frame.locals[local] = Some(place);
+        Ok(())
+    }
+
+    /// A tuple of what the first alternative that matches binds.
+    fn bound_by_one(&mut self, cases: &[Pattern], place: &Place, mode: Mode) -> Result<Value> {
+        let Some((case, others)) = cases.split_first() else { return self.panic() };
+        let is_it = if others.is_empty() { truth(true) } else { self.matches(case, place.clone())? };
+        let bound = |this: &mut Self| {
+            this.bind_in_mode(case, place.clone(), mode)?;
+            let places: Vec<Place> = bindings(case).into_iter().filter_map(|(local, _)| this.frame.locals[local].clone()).collect();
+            places.iter().map(|place| this.read(place)).collect::<Result<Vec<_>>>().map(Value::tuple)
+        };
+        self.branch(&is_it, bound, |this| this.bound_by_one(others, place, mode))
+    }
+}
+
+/// The locals of a pattern in their own order, and whether each is mutable.
+fn bindings(pattern: &Pattern) -> BTreeMap<LocalId, bool> {
+    let found = RefCell::new(BTreeMap::new());
+    pattern.any(&|part| {
+        if let Pattern::Binding { local, mutable, .. } = part {
+            found.borrow_mut().insert(*local, *mutable);
+        }
+        false
+    });
+    found.into_inner()
+}
+
+/// Whether each is another variant.
+fn exclude_each_other(cases: &[Pattern]) -> bool {
+    let words = cases.iter().filter_map(|case| if let Pattern::Fields(word, _) = case { word.as_ref() } else { None });
+    words.collect::<BTreeSet<_>>().len() == cases.len()
 }

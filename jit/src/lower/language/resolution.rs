@@ -16,7 +16,7 @@ pub enum Chosen {
     Library(&'static Known),
     /// The type has no class. This is the method if the receiver turns out to be an iterator or a range.
     OfIterator(&'static Known),
-    /// `clone`, `into` or `into_iter`, which std gives to types of every class.
+    /// `clone`, `into`, `try_into` or `into_iter`, which std gives to types of every class.
     Universal,
 }
 
@@ -75,7 +75,7 @@ impl Call<'_> {
     /// Generic code cannot see an inherent method, nor can code outside the module of a private one.
     fn is_visible(&self, function: FunctionId) -> bool {
         match self.functions[function].origin {
-            Origin::Mirror => self.found.class == Class::Mirrored,
+            Origin::Mirror => matches!(self.found.class, Class::Mirrored | Class::Long),
             _ => self.found.sees_inherent,
         }
     }
@@ -120,10 +120,10 @@ impl Call<'_> {
     }
 
     fn without_class(&self) -> Option<Chosen> {
-        if matches!((self.name, self.argument_count), ("clone" | "into" | "into_iter", 0)) {
+        if matches!((self.name, self.argument_count), ("clone" | "into" | "try_into" | "into_iter", 0)) {
             return Some(Chosen::Universal);
         }
-        let mut rows = self.rows(vec![Owner::Iterator, Owner::Range]);
+        let mut rows = self.rows(vec![Owner::Iterator, Owner::Range, Owner::Lockstep]);
         rows.find(|known| self.is_possible(known.receiver)).map(Chosen::OfIterator)
     }
 }
@@ -138,7 +138,10 @@ fn owners(class: Class) -> Vec<Owner> {
         Class::Number(ty) if ty.is_signed() => vec![Owner::Signed, Ord, PartialOrd],
         Class::Number(_) => vec![Owner::Unsigned, Ord, PartialOrd],
         Class::Float => vec![Owner::Float, PartialOrd],
-        Class::Ord => vec![Ord, PartialOrd],
+        Class::Char => vec![Owner::Char, Ord, PartialOrd],
+        Class::Text => vec![Owner::Text],
+        Class::Result => vec![Owner::Result],
+        Class::Ord | Class::Long => vec![Ord, PartialOrd],
         Class::PartialOrd => vec![PartialOrd],
         Class::Slice => vec![Owner::Slice],
         Class::Array => vec![Owner::Array],

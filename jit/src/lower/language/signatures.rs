@@ -3,7 +3,7 @@
 use super::emit::size;
 use super::value::{Place, Value};
 use super::{Lowerer, Result};
-use crate::input::{Function, FunctionId, Kind, Pointer, Record, Type};
+use crate::input::{Function, FunctionId, Kind, Origin, Pointer, Record, Type};
 
 /// As much of a type as it takes to tell the impls of an operator apart.
 #[derive(PartialEq, Eq)]
@@ -37,7 +37,7 @@ impl Signature {
 }
 
 fn is_compound(kind: Kind) -> bool {
-    matches!(kind, Kind::Tuple | Kind::Range { .. } | Kind::Option)
+    matches!(kind, Kind::Tuple | Kind::Range { .. } | Kind::Option | Kind::Result | Kind::Wrapping | Kind::Items(_))
 }
 
 impl Lowerer<'_> {
@@ -55,6 +55,20 @@ impl Lowerer<'_> {
         let functions = self.input.functions.iter_enumerated();
         let mut found = functions.filter(|(_, function)| is_named(function) && takes_them(function));
         Ok(found.next().filter(|_| found.next().is_none()).map(|(id, _)| id))
+    }
+
+    /// As [`Self::operator`], for another crate's type, whose operators do with references what they do with values.
+    pub fn mirrored_operator(&mut self, name: &str, args: &[Value]) -> Result<Option<(FunctionId, Vec<Value>)>> {
+        let is_mirror = |function: &Function| function.origin == Origin::Mirror && function.name == name;
+        if !self.input.functions.iter().any(is_mirror) {
+            return Ok(None);
+        }
+        let mut values = Vec::new();
+        for arg in args {
+            values.push(if let Value::Pointer(Pointer::Shared, target) = arg { self.read(target)? } else { arg.clone() });
+        }
+        let function = self.operator(name, &values)?.filter(|&function| is_mirror(&self.input.functions[function]));
+        Ok(function.map(|function| (function, values)))
     }
 
     fn signature(&mut self, place: Place) -> Result<Option<Signature>> {

@@ -6,6 +6,7 @@ use super::memory::Memory;
 use crate::capture::Path;
 use crate::input::{Callee, Grid, Kind, Pointer, Record, Type};
 use crate::ir::{Const, Operand, Scalar, VarId};
+use crate::lower::library::grids::views::GridView;
 use crate::lower::library::iter::Iter;
 use offload_descriptor::Closure;
 use std::rc::Rc;
@@ -54,8 +55,10 @@ pub enum Place {
     Memory(Memory),
     Slice(Box<Slice>),
     Rows(Box<Rows>),
+    Columns(Box<Columns>),
     /// The memory has a slice for each dimension.
     Grid(Grid, Memory),
+    View(Box<GridView>),
     /// Something that `swap` or `push` can change: a pointer, a grid, or a struct that holds some.
     Holder(HolderId),
     /// The first if the number is true, else the second.
@@ -64,7 +67,7 @@ pub enum Place {
     Snapshot(Box<Place>),
     /// A temporary or an immutable binding.
     Fixed(Value),
-    /// Room for a `Vec` of this element, outside the region.
+    /// Room outside the region for a `Vec` of this element, or for this grid.
     Room(Path, Type),
     /// Something that regions cannot use, with its name and its type's.
     Opaque(String, String),
@@ -82,10 +85,20 @@ pub struct Slice {
 #[derive(Clone, Debug)]
 pub struct Rows {
     pub data: Memory,
-    /// Where this row's length is, unless it is the outermost.
+    /// Where this row's length is, unless it fills its dimension.
     pub length: Option<Memory>,
     /// For each dimension inside: what points to a row, and the rows' lengths.
-    pub inner: Vec<(Pointer, Memory)>,
+    pub inner: Vec<(Pointer, Option<Memory>)>,
+}
+
+/// A slice of elements that are not plain data. Each of their plain parts lies in a table of its own.
+#[derive(Clone, Debug)]
+pub struct Columns {
+    pub longest: Number,
+    /// Where its length is, unless it is the outermost.
+    pub length: Option<Memory>,
+    /// The place of an element, with one subscript too few in every memory.
+    pub element: Place,
 }
 
 impl Value {
@@ -104,7 +117,16 @@ impl Value {
     }
 
     pub fn option(is_some: Number, payload: Self) -> Self {
-        Self::Record(Kind::Option, vec![(Record::TAG.into(), is_some.into()), (PAYLOAD.into(), payload)])
+        Self::optional(Kind::Option, is_some, payload)
+    }
+
+    /// An `Option` or a `Result`, without the error of the latter.
+    pub fn optional(kind: Kind, is_there: Number, payload: Self) -> Self {
+        Self::Record(kind, vec![(Record::TAG.into(), is_there.into()), (PAYLOAD.into(), payload)])
+    }
+
+    pub fn error(error: Self) -> Self {
+        Self::Record(Kind::Result, vec![(Record::TAG.into(), Number::from(Const::from(false)).into()), (Record::ERROR.into(), error)])
     }
 
     pub fn some(payload: Self) -> Self {
@@ -124,10 +146,10 @@ impl Value {
         Self::reference(Place::Fixed(self), false)
     }
 
-    /// See [`Number::wide_if`].
+    /// As [`Number::wide_if`], for each number of 64 bits.
     pub fn wide_if(self, is_wide: bool) -> Self {
         match self {
-            Self::Number(number) => number.wide_if(is_wide).into(),
+            Self::Number(number) if number.ty.bits() == 64 => number.wide_if(is_wide).into(),
             Self::Record(kind, fields) => {
                 Self::Record(kind, fields.into_iter().map(|(name, field)| (name, field.wide_if(is_wide))).collect())
             }
@@ -166,14 +188,18 @@ impl Number {
         Self { operand, ty, is_wide: false }
     }
 
-    /// As a `u64` or an `i64`, or as a `usize` or an `isize`, if it has 64 bits.
+    /// As a `u64` or an `i64`, or as a `usize` or an `isize`, if it has 64 bits; as a `char` or a `u32`.
     pub fn wide_if(self, is_wide: bool) -> Self {
-        Self { is_wide: is_wide && matches!(self.ty, Scalar::U64 | Scalar::I64), ..self }
+        Self { is_wide: is_wide && matches!(self.ty, Scalar::U64 | Scalar::I64 | Scalar::U32), ..self }
     }
 
     /// As a number of this type, which has the same bits.
     pub fn typed(self, ty: &Type) -> Self {
         self.wide_if(matches!(ty, Type::Wide(_)))
+    }
+
+    pub fn is_char(&self) -> bool {
+        self.rust_type() == Type::CHAR
     }
 
     pub fn rust_type(&self) -> Type {

@@ -12,13 +12,15 @@ impl Lowerer<'_> {
             Place::Var(var) => self.get(*var).into(),
             Place::Record(kind, fields) => {
                 self.require_whole(*kind, "moving")?;
-                let fields = fields.iter().map(|(name, field)| Ok((name.clone(), self.read(field)?)));
-                Value::Record(*kind, fields.collect::<Result<_>>()?)
+                let field = |(name, field): &(String, Place)| {
+                    Ok((name.clone(), if name == Record::TAG { self.tag(place)?.into() } else { self.read(field)? }))
+                };
+                Value::Record(*kind, fields.iter().map(field).collect::<Result<_>>()?)
             }
             Place::Memory(memory) => self.load(memory)?,
             Place::Slice(slice) if slice.length.as_constant().is_some() => Value::Array(self.elements(place)?),
-            Place::Slice(_) | Place::Rows(_) => return self.unsupported("moving a slice, or an array of `Vec`s"),
-            Place::Grid(..) => Value::Stored(place.clone().into()),
+            Place::Slice(_) | Place::Rows(_) | Place::Columns(_) => return self.unsupported("moving a slice, or an array of `Vec`s"),
+            Place::Grid(..) | Place::View(_) => Value::Stored(place.clone().into()),
             Place::Holder(holder) => {
                 self.refuse_destructor(place)?;
                 let content = self.move_out(*holder)?;
@@ -38,7 +40,7 @@ impl Lowerer<'_> {
         if kind == Kind::Partial {
             return self.unsupported("using the whole of a value whose type does not derive `offload::Element`");
         }
-        let Kind::Struct(nominal) = kind else { return Ok(()) };
+        let Some(nominal) = kind.nominal() else { return Ok(()) };
         let facts = &self.input.nominals[nominal];
         if facts.needs_drop || (!facts.is_complete && action != "moving") {
             return self.unsupported(format!("{action} a whole `{}`", facts.name));
@@ -69,6 +71,9 @@ impl Lowerer<'_> {
                 self.set(*var, &number);
                 Ok(())
             }
+            (Place::Record(_, fields), _) if matches!(find(fields, Record::TAG), Some(Place::Memory(_))) => {
+                self.unsupported("assigning to an enum of the caller's that holds references or `Vec`s")
+            }
             (Place::Record(own, _), Value::Record(kind, fields)) if *own == kind => {
                 self.require_whole(kind, "overwriting")?;
                 self.assign_fields(place, kind, fields)
@@ -84,6 +89,9 @@ impl Lowerer<'_> {
                 self.assign(copy, value)
             }
             (Place::Holder(holder), value) => self.assign_holder(*holder, value),
+            (Place::Room(path, ty), value @ (Value::Pointer(..) | Value::Stored(_))) if ty.plain_size().is_none() => {
+                self.hand_over_table(path, ty, value)
+            }
             (Place::Room(path, element), Value::Pointer(Pointer::Vec, elements)) => {
                 self.hand_over(path, element, *elements)
             }
@@ -140,16 +148,17 @@ impl Lowerer<'_> {
     }
 
     /// A mutable place that starts with `value`.
-    pub(super) fn variable(&mut self, value: Value, name: &str) -> Result<Place> {
+    pub fn variable(&mut self, value: Value, name: &str) -> Result<Place> {
         match value {
-            Value::Record(kind, fields) if kind != Kind::Option => {
+            Value::Record(kind, fields) if find(&fields, Record::TAG).is_none() => {
                 let places = fields
                     .into_iter()
                     .map(|(field, value)| Ok((field.clone(), self.variable(value, &field_name(name, &field))?)));
                 Ok(Place::Record(kind, places.collect::<Result<_>>()?))
             }
-            Value::Iter(_) | Value::Closure(_) | Value::Function(_) => Ok(Place::Fixed(value)),
-            Value::Stored(ref grid) if matches!(**grid, Place::Grid(..)) => Ok(self.new_holder((**grid).clone(), None)),
+            Value::Iter(iter) => self.with_cursor(iter).map(|iter| Place::Fixed(Value::Iter(iter))),
+            Value::Closure(_) | Value::Function(_) => Ok(Place::Fixed(value)),
+            Value::Stored(ref grid) if matches!(**grid, Place::Grid(..) | Place::View(_)) => Ok(self.new_holder((**grid).clone(), None)),
             Value::Pointer(kind, ref target) if kind != Pointer::Shared || !self.is_small(target) => {
                 Ok(self.new_holder(Place::Fixed(value), None))
             }
@@ -166,7 +175,8 @@ impl Lowerer<'_> {
         match place {
             Place::Memory(memory) => !matches!(memory.ty, Type::Slice(_) | Type::Array(..)),
             Place::Var(_) | Place::Fixed(Value::Number(_)) => true,
-            Place::Fixed(record @ Value::Record(..)) => !record.holds_pointer(),
+            Place::Fixed(record @ Value::Record(kind, _)) => !record.holds_pointer() && *kind != Kind::Text,
+            Place::Either(_, both) => both.iter().all(|place| self.is_small(place)),
             _ => false,
         }
     }
@@ -233,7 +243,7 @@ impl Lowerer<'_> {
             Place::Memory(memory) => memory.field(name).map(Place::Memory),
             Place::Either(condition, both) => match (*both).map(|place| self.optional_field(place, name)) {
                 [Ok(Some(first)), Ok(Some(second))] => Some(Place::either(&condition, first, second)),
-                [first, second] => first?.or(second?).filter(|_| name == PAYLOAD),
+                [first, second] => first?.or(second?).filter(|_| name == PAYLOAD || name.contains('.')),
             },
             _ => None,
         })
@@ -242,6 +252,10 @@ impl Lowerer<'_> {
     pub fn field(&mut self, base: Place, name: &str) -> Result<Place> {
         match (self.optional_field(base.clone(), name)?, self.kind(&base)?) {
             (Some(field), _) => Ok(field),
+            (None, Some(Kind::Struct(nominal))) if self.nominal(nominal).inner_field.as_ref().is_some_and(|inner| inner != name) => {
+                let inner = self.field(base, self.nominal(nominal).inner_field.as_deref().unwrap_or_default())?;
+                self.field(inner, name)
+            }
             (None, Some(Kind::Struct(nominal))) if !self.input.nominals[nominal].is_complete => {
                 self.unusable(&Place::Opaque(format!(".{name}"), self.input.nominals[nominal].name.clone()))
             }
@@ -296,11 +310,11 @@ impl Lowerer<'_> {
         })
     }
 
-    /// The tag of an enum; of an `Option`, as a `bool`.
+    /// The tag of an enum; of an `Option` or a `Result`, as a `bool`.
     pub fn tag(&mut self, place: &Place) -> Result<Number> {
         let field = self.field(place.clone(), Record::TAG)?;
         let tag = self.read(&field).and_then(|tag| self.number(tag))?;
-        Ok(if self.kind(place)? == Some(Kind::Option) { self.is_some(&tag) } else { tag })
+        Ok(if self.kind(place)?.is_some_and(Kind::is_optional) { self.is_some(&tag) } else { tag })
     }
 
     /// Some value of the type, if regions can hold one.
@@ -311,6 +325,13 @@ impl Lowerer<'_> {
             Type::Pointer(Pointer::Shared, target) => self.zero(target)?.borrowed(),
             Type::Record(Record { kind: Kind::Option, fields, .. }) => {
                 Value::option(Const::zero(Scalar::Bool).into(), self.zero(&fields.last()?.ty)?)
+            }
+            Type::Record(Record { kind: kind @ (Kind::Result | Kind::Enum(_)), fields, .. }) => {
+                let field = |field: &crate::input::Field| match &*field.name {
+                    Record::TAG if *kind == Kind::Result => Some((field.name.clone(), Number::from(Const::from(false)).into())),
+                    _ => Some((field.name.clone(), self.zero(&field.ty)?)),
+                };
+                Value::Record(*kind, fields.iter().filter_map(field).collect())
             }
             Type::Record(Record { kind: Kind::Struct(nominal), .. }) if !self.input.nominals[*nominal].is_complete => {
                 return None;

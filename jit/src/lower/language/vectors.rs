@@ -16,7 +16,7 @@ const TOO_MANY_BYTES: u64 = 1 << 46;
 /// The elements that the one `push` of a `Vec` adds, or that `retain` keeps.
 #[derive(Clone, Debug)]
 pub struct Growth {
-    elements: Memory,
+    pub(super) elements: Memory,
     /// How many there are so far, unless each iteration adds one.
     counter: Option<VarId>,
     /// The item of the outermost loop that pushes.
@@ -51,7 +51,7 @@ fn reserved(elements: &Place) -> Option<&Number> {
 }
 
 impl Lowerer<'_> {
-    fn is_new_vector(&self, place: &Place) -> bool {
+    pub(super) fn is_new_vector(&self, place: &Place) -> bool {
         let Place::Fixed(Value::Pointer(_, elements)) = place else { return false };
         match &**elements {
             Place::Fixed(Value::Array(none)) => none.is_empty(),
@@ -62,11 +62,22 @@ impl Lowerer<'_> {
 
     /// A local buffer for a `Vec` of values like this one. `capacity` comes from the prologue.
     fn allocate(&mut self, value: &Value, capacity: &Number) -> Result<Memory> {
+        self.allocate_table(value, std::slice::from_ref(capacity))
+    }
+
+    /// As [`Self::allocate`], with several dimensions.
+    pub fn allocate_table(&mut self, value: &Value, extents: &[Number]) -> Result<Memory> {
         let element = self.local_type(value)?;
         if let Some(most) = element.plain_size().and_then(|bytes| TOO_MANY_BYTES.checked_div(bytes)) {
-            self.in_prologue(|this| this.check_that(capacity, Op::Le, &size(most), CheckKind::Assumption));
+            self.in_prologue(|this| {
+                let (first, others) = (extents[0].clone(), &extents[1..]);
+                let count = others.iter().fold(first, |count, extent| this.apply(Op::Mul, &count, extent));
+                // A table without elements may still have too many rows.
+                let parts = extents.iter().filter(|_| !others.is_empty());
+                parts.chain([&count]).for_each(|count| this.check_that(count, Op::Le, &size(most), CheckKind::Assumption));
+            });
         }
-        Ok(self.new_buffer("vec", Storage::Local, &element, std::slice::from_ref(capacity)))
+        Ok(self.new_buffer("vec", Storage::Local, &element, extents))
     }
 
     /// A `Vec` of `length` elements, which `element` gives.
@@ -86,6 +97,9 @@ impl Lowerer<'_> {
 
     /// Stores an element. The first one shows what kind of buffer they need.
     fn put(&mut self, elements: &mut Option<Memory>, capacity: &Number, at: &Number, value: Value) -> Result<()> {
+        if let Value::Pointer(Pointer::Vec, row) = value {
+            return self.put_row(elements, capacity, at, *row);
+        }
         let memory = match elements {
             Some(memory) => memory,
             None => elements.insert(self.allocate(&value, capacity)?),
@@ -93,8 +107,42 @@ impl Lowerer<'_> {
         self.store(&self.element_in(memory.clone(), at), value)
     }
 
+    /// As [`Self::put`], for a `Vec` of rows, which must all be of one length.
+    fn put_row(&mut self, rows: &mut Option<Memory>, capacity: &Number, at: &Number, row: Place) -> Result<()> {
+        let row = self.dereferenced(row)?;
+        let length = self.length(&row)?;
+        let memory = match rows {
+            Some(memory) => memory,
+            None if !self.is_invariant(&length) => return self.unsupported("making a `Vec` of rows of different lengths"),
+            None => {
+                let first = self.apart(|this| this.element(row.clone(), &size(0)).and_then(|first| this.read(&first)))?.1;
+                let extents = [capacity.clone(), self.capacity(&length)?];
+                rows.insert(self.allocate_table(&first.unwrap_or(Value::UNIT), &extents)?)
+            }
+        };
+        self.copy_all(Place::Memory(self.element_in(memory.clone(), at)), row, CheckKind::Assumption)
+    }
+
+    /// `vec![a, b, c]`.
+    pub(super) fn listed_vector(&mut self, values: Vec<Value>) -> Result<Value> {
+        if values.is_empty() {
+            return self.new_vector(None);
+        }
+        let (capacity, mut elements) = (size(values.len() as u64), None);
+        for (at, value) in values.into_iter().enumerate() {
+            self.put(&mut elements, &capacity, &size(at as u64), value)?;
+        }
+        self.first_of(elements, None)
+    }
+
     fn first_of(&mut self, elements: Option<Memory>, length: Option<Number>) -> Result<Value> {
-        let Some(whole) = elements.map(Place::Memory) else {
+        let place = |data: Memory| match &data.ty {
+            Type::Slice(row) if matches!(**row, Type::Slice(_)) => {
+                Place::Rows(Rows { data, length: None, inner: vec![(Pointer::Vec, None)] }.into())
+            }
+            _ => Place::Memory(data),
+        };
+        let Some(whole) = elements.map(place) else {
             return self.unsupported("a `Vec` whose elements all panic");
         };
         Ok(vector(match length {
@@ -104,7 +152,14 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn filled_vector(&mut self, element: &Value, length: &Number) -> Result<Value> {
-        self.require_plain_clone(&self.local_type(element)?)?;
+        let cell = match element {
+            Value::Pointer(Pointer::Vec, row) => {
+                let row = self.dereferenced((**row).clone())?;
+                self.apart(|this| this.element(row, &size(0)).and_then(|first| this.read(&first)))?.1
+            }
+            other => Some(other.clone()),
+        };
+        self.require_plain_clone(&self.local_type(&cell.unwrap_or(Value::UNIT))?)?;
         self.generate(length, &mut |_, _| Ok(element.clone()))
     }
 
@@ -161,7 +216,7 @@ impl Lowerer<'_> {
     /// The elements that are kept go to a buffer of their own.
     pub fn retain(&mut self, holder: HolderId, predicate: Value) -> Result<()> {
         let (old, own) = (self.content(holder)?, self.holders[holder].clone());
-        if own.depth != self.nest.len() || own.growth.is_some() || own.is_swapped {
+        if own.depth != self.nest.len() || own.growth.is_some() || own.stack.is_some() || own.is_swapped {
             return self.unsupported("`retain` in a loop or a branch, or on a `Vec` that is pushed to or swapped");
         }
         let elements = self.dereferenced(old.clone())?;
@@ -185,7 +240,7 @@ impl Lowerer<'_> {
     /// A copy of a slice, a table of rows or a grid.
     pub fn duplicate(&mut self, source: Place) -> Result<Value> {
         let (copy, original) = match &source {
-            Place::Rows(rows) if rows.length.is_none() => {
+            Place::Rows(rows) if rows.length.is_none() && !rows.inner.is_empty() => {
                 let data = self.twin(&rows.data)?;
                 (vector(Place::Rows(Rows { data: data.clone(), ..(**rows).clone() }.into())), (data, rows.data.clone()))
             }
@@ -195,6 +250,10 @@ impl Lowerer<'_> {
                 let copy = Place::Grid(Grid { owns_elements: true, ..*grid }, data.clone());
                 (Value::Stored(copy.into()), (data, original.clone()))
             }
+            Place::View(_) => return self.elementwise(&[Value::reference(source, false)], &mut |this, mut items| {
+                let item = items.remove(0);
+                this.cloned(Place::Fixed(item))
+            }),
             _ => {
                 let length = self.length(&source)?;
                 return self.generate(&length, &mut |this, at| {
@@ -243,7 +302,7 @@ impl Lowerer<'_> {
     }
 
     /// As [`reserved`], for a `Vec` that leaves the region.
-    fn reservation(&mut self, vector: &Place) -> Result<Option<Number>> {
+    pub(super) fn reservation(&mut self, vector: &Place) -> Result<Option<Number>> {
         let elements = self.dereferenced(vector.clone())?;
         match reserved(&elements) {
             Some(_) if matches!(elements, Place::Either(..)) => {
@@ -296,6 +355,7 @@ impl Lowerer<'_> {
             && let (Some(own), Some(ty)) = (memory.element_type().scalar(), element.scalar())
             && own == ty
             && memory.index.is_empty()
+            && self.extents(memory).len() == 1
             && self.region.buffers[memory.buffer].storage == Storage::Local
         {
             let buffer = &mut self.region.buffers[memory.buffer];
@@ -320,6 +380,10 @@ impl Lowerer<'_> {
     pub fn push(&mut self, holder: HolderId, value: Value) -> Result<()> {
         let own = self.holders[holder].clone();
         let is_empty = self.is_new_vector(&own.held.content);
+        let is_simple = !own.is_used && own.growth.is_none() && is_empty;
+        if own.stack.is_some() || (own.binding.is_some() && !(is_simple && self.has_fixed_counts(own.depth)?)) {
+            return self.push_onto(holder, value);
+        }
         if own.is_used || own.growth.is_some() || !(is_empty || own.path.is_some()) {
             return self.unsupported("a `Vec` that is pushed to in two places, or is also used in another way");
         }
@@ -342,11 +406,30 @@ impl Lowerer<'_> {
             return self.unsupported("a `push` that may be skipped, to a `Vec` made in a loop");
         }
         let (counter, capacity) = ((!is_regular).then(|| self.counter_from_the_start()), self.capacity(&capacity)?);
+        if let (Value::Pointer(Pointer::Vec, row), None, None) = (&value, &own.path, counter) {
+            let mut rows = None;
+            self.put_row(&mut rows, &capacity, &position, (**row).clone())?;
+            self.holders[holder].growth = rows.map(|elements| Growth { elements, counter, during, is_all: false });
+            return Ok(());
+        }
         let growth = Growth { elements: self.room_to_grow(holder, &value, capacity)?, counter, during, is_all: false };
         let at = growth.counter.map_or(position, |counter| self.update(counter, Op::Add, &size(1)));
         self.store(&self.element_in(growth.elements.clone(), &at), value)?;
         self.holders[holder].growth = Some(growth);
         Ok(())
+    }
+
+    /// Whether each loop from this depth inwards always runs the same number of times.
+    fn has_fixed_counts(&mut self, depth: usize) -> Result<bool> {
+        let around = self.nest[depth..].to_vec();
+        let (_, are_fixed) = self.apart(|this| {
+            Ok(around.iter().all(|nest| {
+                let Nest::Counted(range, _) = nest else { return false };
+                let count = this.range_length(range);
+                this.is_surely_invariant(&count)
+            }))
+        })?;
+        Ok(are_fixed == Some(true))
     }
 
     fn counter_from_the_start(&mut self) -> VarId {
@@ -397,6 +480,9 @@ impl Lowerer<'_> {
     pub(super) fn grown(&mut self, holder: HolderId, growth: &Growth) -> Result<Place> {
         let is_pushing = |nest: &Nest| matches!(nest, Nest::Counted(_, item) if Some(item) == growth.during.as_ref());
         if (self.holders[holder].path.is_some() && !growth.is_all) || self.nest.iter().any(is_pushing) {
+            if self.holders[holder].binding.is_some() {
+                self.stack_of(holder, None)?;
+            }
             return self.unsupported("using a `Vec` that the region is still pushing to");
         }
         let length = growth.counter.map(|counter| self.get(counter));

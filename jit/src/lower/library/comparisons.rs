@@ -1,10 +1,10 @@
 //! Equality and order: the operators, `Ordering`, and whether a range holds a number.
 
 use super::iter::{Iter, Yield};
-use crate::input::{Kind, Pointer};
+use crate::input::{Kind, Nominal, Pointer};
 use crate::ir::{Op, Scalar};
 use crate::lower::language::emit::{integer, size, truth};
-use crate::lower::language::value::{MAX_SPREAD, Number, PAYLOAD, Place, Value};
+use crate::lower::language::value::{MAX_SPREAD, Number, PAYLOAD, Place, Value, find};
 use crate::lower::language::{Lowerer, Result};
 use offload_descriptor::{BinaryOp, Expr};
 
@@ -25,24 +25,49 @@ impl Lowerer<'_> {
         }))
     }
 
-    /// `<` or `<=` on numbers, or on tuples of them.
+    /// `<` or `<=` on numbers, and on what std or a derive compares part by part.
     fn ordered(&mut self, op: Op, left: Place, right: Place) -> Result<Number> {
         let (left, right) = (self.dereferenced(left)?, self.dereferenced(right)?);
         match (self.read(&left)?, self.read(&right)?) {
             (Value::Number(left), Value::Number(right)) if left.ty == right.ty => Ok(self.test(op, &left, &right)),
-            (Value::Record(Kind::Tuple, left), Value::Record(Kind::Tuple, right)) => {
+            (Value::Record(kind, left), Value::Record(other, right)) if kind == other && self.is_ordered_by_parts(kind, &left) => {
                 left.into_iter().zip(right).rev().try_fold(truth(op == Op::Le), |later, ((_, left), (_, right))| {
                     let (left, right) = (Place::Fixed(left), Place::Fixed(right));
-                    let (is_tie, is_less) =
-                        (self.equal(left.clone(), right.clone())?, self.ordered(Op::Lt, left, right)?);
+                    let (is_at_most, is_less) = (self.ordered(Op::Le, left.clone(), right.clone())?, self.ordered(Op::Lt, left, right)?);
+                    let is_tie = self.test(Op::Ne, &is_at_most, &is_less);
                     Ok(self.select(&is_tie, &later, &is_less))
                 })
             }
-            _ => self.unsupported("ordering anything but numbers and tuples of them"),
+            _ => self.unsupported("ordering anything but numbers, tuples, and types that derive `PartialOrd`"),
         }
     }
 
+    fn is_ordered_by_parts(&self, kind: Kind, fields: &[(String, Value)]) -> bool {
+        let Some(facts) = kind.nominal().map(|nominal| self.nominal(nominal)) else { return matches!(kind, Kind::Tuple | Kind::Wrapping) };
+        let tags_count_up = facts.variants.iter().all(|variant| i128::from(variant.tag) == variant.discriminant);
+        facts.has_plain_order && (facts.variants.is_empty() || (fields.len() == 1 && tags_count_up))
+    }
+
+    /// Whether `Ord` is known to agree with `<` for all parts of a value.
+    fn has_plain_total_order(&self, value: &Value) -> bool {
+        let Value::Record(kind, fields) = value else { return true };
+        kind.nominal().is_none_or(|nominal| self.nominal(nominal).has_plain_total_order)
+            && fields.iter().all(|(_, field)| self.has_plain_total_order(field))
+    }
+
+    /// `cmp` on anything but numbers.
+    pub(super) fn compare(&mut self, left: Value, right: Value) -> Result<Value> {
+        let (is_less, is_greater) = (self.less(left.clone(), right.clone())?, self.less(right, left)?);
+        let unless_less = self.cast(&is_greater, Scalar::I8);
+        Ok(Value::tagged(Kind::Ordering, self.select(&is_less, &integer(Scalar::I8, -1), &unless_less)))
+    }
+
+    /// `<` as `Ord` has it.
     pub fn less(&mut self, left: Value, right: Value) -> Result<Number> {
+        let own = self.dereferenced(Place::Fixed(left.clone()))?;
+        if self.apart(|this| this.read(&own))?.1.is_some_and(|own| !self.has_plain_total_order(&own)) {
+            return self.unsupported("comparing by an `Ord` that is not derived");
+        }
         self.ordered(Op::Lt, Place::Fixed(left), Place::Fixed(right))
     }
 
@@ -81,7 +106,7 @@ impl Lowerer<'_> {
         let is_mixed = self.peek(&left).is_some() || self.peek(&right).is_some();
         let kinds = [self.kind(&left)?, self.kind(&right)?];
         let has_own_impl = |kind: Option<Kind>| match kind {
-            Some(Kind::Struct(nominal) | Kind::Enum(nominal)) => is_mixed || !self.nominal(nominal).has_plain_equality,
+            Some(Kind::Struct(nominal) | Kind::Enum(nominal)) => is_mixed || kinds[0] != kinds[1] || !self.nominal(nominal).has_plain_equality,
             _ => false,
         };
         if kinds.into_iter().any(has_own_impl) {
@@ -108,6 +133,15 @@ impl Lowerer<'_> {
             let equal = self.branch(&are_some, payloads, |_| Ok(same_tag.into()))?;
             return self.number(equal);
         }
+        match self.kind(&left)? {
+            Some(Kind::Enum(nominal)) => return self.equal_variants(self.nominal(nominal), &left, &right),
+            Some(Kind::Result) => return self.unsupported("`==` on a `Result`"),
+            Some(Kind::Text) => {
+                let (left, right) = (self.field(left, "0")?, self.field(right, "0")?);
+                return self.equal(left, right);
+            }
+            _ => {}
+        }
         if self.is_sequence(&left) && self.is_sequence(&right) {
             let (length, other) = (self.length(&left)?, self.length(&right)?);
             let Some(count) = length.as_constant().filter(|&count| length == other && count <= MAX_SPREAD.into())
@@ -129,6 +163,22 @@ impl Lowerer<'_> {
             }
             _ => self.unsupported("`==` on this kind of value"),
         }
+    }
+
+    fn equal_variants(&mut self, facts: &Nominal, left: &Place, right: &Place) -> Result<Number> {
+        let (tag, other) = (self.tag(left)?, self.tag(right)?);
+        let mut are_equal = self.test(Op::Eq, &tag, &other);
+        let (Value::Record(_, own), Value::Record(_, theirs)) = (self.read(left)?, self.read(right)?) else { return Ok(are_equal) };
+        for (name, own) in own {
+            let variant = name.split_once('.').and_then(|(word, _)| facts.variants.iter().find(|variant| variant.name == word));
+            let (Some(variant), Some(theirs)) = (variant, find(&theirs, &name)) else { continue };
+            let is_it = self.test(Op::Eq, &tag, &integer(tag.ty, variant.tag.into()));
+            let counts = self.apply(Op::And, &is_it, &are_equal);
+            let compare = |this: &mut Self| this.equal(Place::Fixed(own), Place::Fixed(theirs.clone())).map(Value::Number);
+            let so_far = self.branch(&counts, compare, |_| Ok(are_equal.clone().into()))?;
+            are_equal = self.number(so_far)?;
+        }
+        Ok(are_equal)
     }
 
     /// `whole` must be at least as long as `start`.
@@ -159,6 +209,10 @@ impl Lowerer<'_> {
             ("then", [other @ Value::Record(..)]) => {
                 let (is_tie, other) = (self.test(Op::Eq, &tag, &zero), self.tag(&Place::Fixed(other.clone()))?);
                 Value::tagged(Kind::Ordering, self.select(&is_tie, &other, &tag))
+            }
+            ("then_with", [other]) => {
+                let is_tie = self.test(Op::Eq, &tag, &zero);
+                self.branch(&is_tie, |this| this.call(other, Vec::new()), |_| Ok(Value::tagged(Kind::Ordering, tag.clone())))?
             }
             _ => return Ok(None),
         }))

@@ -1,8 +1,9 @@
 //! Sends a call of one of std's methods, or of a feature's crate, to the module for its kind of receiver.
 
 use super::iter::Iter;
-use crate::input::{Class, Found, Kind, Pointer, Record, Type};
+use crate::input::{Class, Found, Kind, Pointer, Type};
 use crate::ir::{CheckKind, Op, Scalar};
+use crate::lower::language::emit::{size, truth};
 use crate::lower::language::expr::is_place;
 use crate::lower::language::value::{Place, Value};
 use crate::lower::language::{Lowerer, Result};
@@ -13,8 +14,7 @@ use std::rc::Rc;
 impl Lowerer<'_> {
     /// Whether `ty` is a struct whose full name starts with `path`.
     pub fn is_struct_from(&self, ty: &Type, path: &str) -> bool {
-        let Type::Record(Record { kind: Kind::Struct(nominal), .. }) = ty else { return false };
-        self.nominal(*nominal).name.starts_with(path)
+        self.name_of(ty).starts_with(path)
     }
 
     pub fn universal_method(&mut self, method: &Method, receiver: Place, found: &Found) -> Result<Option<Value>> {
@@ -26,14 +26,40 @@ impl Lowerer<'_> {
             ("into", None) => {
                 let result = method.result.map(|slot| self.slot_type(slot)).transpose()?;
                 let value = self.read(&receiver)?;
-                Ok(match (value, result) {
-                    (Value::Number(number), Some(ty)) => ty.scalar().map(|to| self.cast(&number, to).typed(ty).into()),
+                Ok(match (value, result.map(|ty| (ty, ty.scalar()))) {
+                    (Value::Number(number), Some((ty, Some(to)))) => Some(self.cast(&number, to).typed(ty).into()),
+                    (number @ Value::Number(_), Some((ty, None))) => Some(self.widened(number, ty)?),
                     _ => None,
                 })
+            }
+            ("try_into", _) => {
+                let result = method.result.map(|slot| self.slot_type(slot)).transpose()?.map_or("", |ty| self.name_of(ty));
+                self.try_into(receiver, result)
             }
             ("into_iter", _) => Ok(self.iterator_over(receiver)?.map(Value::Iter)),
             _ => Ok(None),
         }
+    }
+
+    /// Between integers, or from a slice to an array. `result` is the name of the `Result`.
+    fn try_into(&mut self, receiver: Place, result: &str) -> Result<Option<Value>> {
+        let Some((wanted, _)) = result.strip_prefix("core::result::Result<").and_then(|rest| rest.rsplit_once(", ")) else {
+            return Ok(None);
+        };
+        let source = self.dereferenced(receiver.clone())?;
+        if let (Some(ty), Some(_), None) = (Type::named(wanted), self.scalar(&source), self.peek(&receiver)) {
+            let number = self.read(&source).and_then(|value| self.number(value))?;
+            return Ok(self.tried(&number, &ty));
+        }
+        let count = wanted.strip_suffix(']').and_then(|name| name.rsplit_once("; ")?.1.parse::<u64>().ok());
+        let (Some(count), true) = (count, result.ends_with("::TryFromSliceError>") && self.is_sequence(&source)) else { return Ok(None) };
+        let fits = self.length(&source).map(|length| self.test(Op::Eq, &length, &size(count)))?;
+        let ok = |this: &mut Self| {
+            let array = this.part(source, &size(0), size(count));
+            let array = if wanted.starts_with('&') { Value::reference(array, wanted.starts_with("&mut ")) } else { this.read(&array)? };
+            Ok(Value::optional(Kind::Result, truth(true), array))
+        };
+        self.branch(&fits, ok, |_| Ok(Value::tagged(Kind::Result, truth(false)))).map(Some)
     }
 
     fn iterator_over(&mut self, receiver: Place) -> Result<Option<Rc<Iter>>> {
@@ -52,6 +78,10 @@ impl Lowerer<'_> {
     ) -> Result<Option<Value>> {
         let is_parallel = known.belongs_to(&[Owner::Rayon]);
         let name = &*known.name.replace("par_", "");
+        if known.belongs_to(&[Owner::Vec]) && known.belongs_to(&[Owner::Lent]) {
+            let Some(holder) = self.vector_holder(&receiver) else { return self.dereferenced(receiver).map(|_| None) };
+            return self.values(&method.args).and_then(|args| self.stack_method(holder, name, &args));
+        }
         if name == "into_iter" {
             return Ok(self.iterator_over(receiver)?.map(|iter| Iter::Parallel(iter).into()));
         }
@@ -133,9 +163,11 @@ impl Lowerer<'_> {
             return self.grid_method(subject, grid, name, args);
         }
         match (self.kind(&subject)?, name, &args[..]) {
-            (Some(Kind::Option), ..) => self.option_method(subject, name, args),
+            (Some(Kind::Text), ..) => self.text_method(subject, name),
+            (Some(Kind::Option | Kind::Result), ..) => self.option_method(subject, name, args),
             (Some(Kind::Ordering), ..) => self.ordering_method(&subject, name, args),
-            (Some(Kind::Tuple), "min" | "max", [other]) => {
+            (Some(_), "cmp", [other]) => self.compare(Value::reference(subject, false), other.clone()).map(Some),
+            (Some(_), "min" | "max", [other]) => {
                 let (own, op) = (self.read(&subject)?, if name == "min" { Op::Min } else { Op::Max });
                 self.extreme(op, own, other.clone()).map(Some)
             }
@@ -145,18 +177,27 @@ impl Lowerer<'_> {
 
     pub fn method_of_iterator(&mut self, method: &Method, receiver: Place, known: &Known) -> Result<Option<Value>> {
         let subject = self.dereferenced(receiver.clone())?;
-        let is_range = matches!(self.kind(&subject)?, Some(Kind::Range { .. }));
+        let kind = self.kind(&subject)?;
+        let is_range = matches!(kind, Some(Kind::Range { .. }));
         if let (true, "contains", [item]) = (is_range, known.name, &method.args[..]) {
             return self.value(item).and_then(|item| self.range_contains(subject, &item)).map(Some);
         }
-        if !is_range && !matches!(subject, Place::Fixed(Value::Iter(_))) {
+        if let (true, "start" | "end") = (is_range, known.name) {
+            return self.field(subject, known.name).map(|bound| Some(Value::reference(bound, false)));
+        }
+        if kind == Some(Kind::Lockstep) {
+            let (zip, args) = (self.read(&subject)?, self.values(&method.args)?);
+            return self.lockstep_method(zip, known.name, args);
+        }
+        let is_own = self.own_next(&subject)?.is_some();
+        if !(is_range || is_own || matches!(kind, Some(Kind::Items(_))) || matches!(subject, Place::Fixed(Value::Iter(_)))) {
             return Ok(None);
         }
-        // An iterator here is a description, which nothing can advance.
-        if self.peek(&receiver).is_some() || (known.receiver == Receiver::Mutable && is_place(&method.receiver)) {
-            return self.unsupported("advancing an iterator that is kept in a variable");
+        let is_lent = self.peek(&receiver).is_some() || (known.receiver != Receiver::Value && is_place(&method.receiver));
+        let iterable = if is_lent && known.receiver != Receiver::Shared { Value::reference(subject, true) } else { self.read(&subject)? };
+        if known.name == "by_ref" {
+            return Ok(Some(iterable));
         }
-        let iterable = self.read(&subject)?;
         let args = self.values(&method.args)?;
         let iter = self.iterate(iterable)?;
         let result = method.result.map(|slot| self.slot_type(slot)).transpose()?;
@@ -173,11 +214,29 @@ impl Lowerer<'_> {
             Some((Pointer::Shared, _)) => return self.read(&place),
             Some(_) => return self.unsupported("cloning a pointer other than a `Vec`"),
             None if self.as_grid(&place).is_some_and(|grid| grid.owns_elements) => return self.duplicate(place),
+            None if self.as_grid(&place).is_some() => return self.read(&place),
             None => {}
+        }
+        if let Some(copy) = self.cloned_by_fields(&place)? {
+            return Ok(copy);
         }
         let value = self.read(&place)?;
         self.require_plain_clone(&self.local_type(&value)?)?;
         Ok(value)
+    }
+
+    /// For a struct or a tuple that may hold references or `Vec`s.
+    fn cloned_by_fields(&mut self, place: &Place) -> Result<Option<Value>> {
+        let (kind, fields) = match place {
+            Place::Record(kind, fields) => (*kind, fields.clone()),
+            Place::Fixed(Value::Record(kind, fields)) => (*kind, fields.iter().map(|(name, own)| (name.clone(), Place::Fixed(own.clone()))).collect()),
+            _ => return Ok(None),
+        };
+        if !(kind == Kind::Tuple || matches!(kind, Kind::Struct(nominal) if self.nominal(nominal).has_plain_clone && !self.nominal(nominal).needs_drop)) {
+            return Ok(None);
+        }
+        let fields = fields.into_iter().map(|(name, field)| Ok((name, self.cloned(field)?)));
+        Ok(Some(Value::Record(kind, fields.collect::<Result<_>>()?)))
     }
 
     /// Fails unless cloning a value of this type is copying it.
@@ -185,8 +244,8 @@ impl Lowerer<'_> {
         match ty {
             Type::Array(element, _) => self.require_plain_clone(element),
             Type::Record(record) => match record.kind {
-                Kind::Struct(nominal) | Kind::Enum(nominal) if !self.nominal(nominal).is_copy => {
-                    self.unsupported(format!("cloning a `{}`, which is not `Copy`", self.nominal(nominal).name))
+                Kind::Struct(nominal) | Kind::Enum(nominal) if !self.nominal(nominal).has_plain_clone => {
+                    self.unsupported(format!("cloning a `{}`, which neither is `Copy` nor derives `Clone`", self.nominal(nominal).name))
                 }
                 _ => record.fields.iter().try_for_each(|field| self.require_plain_clone(&field.ty)),
             },

@@ -1,9 +1,10 @@
 //! Arrays, slices and rows: their lengths, their elements, their parts and their methods.
 
-use super::iter::{Chunks, Iter, Yield};
-use crate::input::{Kind, Pointer, Type};
+use super::iter::{Iter, Yield};
+use crate::input::{Chunks, Kind, Pointer, Type};
 use crate::ir::{CheckKind, Op, Scalar};
 use crate::lower::language::emit::size;
+use crate::lower::language::memory::Memory;
 use crate::lower::language::value::{MAX_SPREAD, Number, Place, Rows, Slice, Value, find};
 use crate::lower::language::{Lowerer, Result};
 
@@ -14,7 +15,7 @@ impl<'a> Lowerer<'a> {
     /// Whether a place, with its pointers followed, is an array or a slice.
     pub fn is_sequence(&self, place: &Place) -> bool {
         match place {
-            Place::Fixed(Value::Array(_) | Value::Repeat(..)) | Place::Slice(_) | Place::Rows(_) => true,
+            Place::Fixed(Value::Array(_) | Value::Repeat(..)) | Place::Slice(_) | Place::Rows(_) | Place::Columns(_) => true,
             Place::Memory(memory) => matches!(memory.ty, Type::Array(..) | Type::Slice(_)),
             Place::Either(_, both) => self.is_sequence(&both[0]),
             _ => false,
@@ -28,18 +29,20 @@ impl<'a> Lowerer<'a> {
             Place::Fixed(Value::Repeat(_, length)) => Some(size(*length)),
             Place::Memory(memory) | Place::Grid(_, memory) => self.extent(memory),
             Place::Slice(slice) => Some(slice.length.clone()),
-            Place::Rows(rows) => match (&rows.length, self.extent(&rows.data)) {
-                (Some(length), Some(longest)) => {
-                    let length = self.load(length).and_then(|length| self.number(length))?;
-                    self.note_upper_bound(&length, longest);
-                    Some(length)
-                }
-                (_, extent) => extent,
-            },
+            Place::View(view) => Some(view.length()),
+            Place::Rows(rows) => self.extent(&rows.data).map(|longest| self.row_length(rows.length.as_ref(), longest)).transpose()?,
+            Place::Columns(columns) => Some(self.row_length(columns.length.as_ref(), columns.longest.clone())?),
             Place::Either(condition, both) => Some(self.either_number(condition, |this, at| this.length(&both[at]))?),
             _ => None,
         };
         length.map_or_else(|| self.unsupported("indexing or iterating this kind of value"), Ok)
+    }
+
+    fn row_length(&mut self, length: Option<&Memory>, longest: Number) -> Result<Number> {
+        let Some(length) = length else { return Ok(longest) };
+        let length = self.load(length).and_then(|length| self.number(length))?;
+        self.note_upper_bound(&length, longest);
+        Ok(length)
     }
 
     /// The number that `of` gives for the first or the second alternative. A selection keeps it invariant.
@@ -71,15 +74,17 @@ impl<'a> Lowerer<'a> {
         Ok(match base {
             Place::Memory(memory) => Place::Memory(self.element_in(memory, index)),
             Place::Grid(grid, memory) => self.grid_row(grid, memory, index),
+            Place::View(view) => self.view_row(*view, index),
+            Place::Columns(columns) => self.subscripted(columns.element, index),
             Place::Slice(slice) => {
                 let index = self.apply(Op::Add, &slice.start, index);
                 self.element(slice.whole, &index)?
             }
             Place::Rows(rows) => {
                 let data = self.element_in(rows.data, index);
-                let mut inner = rows.inner.into_iter().map(|(kind, lengths)| (kind, self.element_in(lengths, index)));
+                let mut inner = rows.inner.into_iter().map(|(kind, lengths)| (kind, lengths.map(|lengths| self.element_in(lengths, index))));
                 let Some((kind, length)) = inner.next() else { return Ok(Place::Memory(data)) };
-                let row = Rows { data, length: Some(length), inner: inner.collect() };
+                let row = Rows { data, length, inner: inner.collect() };
                 Place::Fixed(Value::Pointer(kind, Place::Rows(row.into()).into()))
             }
             Place::Either(condition, both) => {
@@ -217,7 +222,7 @@ impl<'a> Lowerer<'a> {
             |ty: &Type| matches!(ty, Type::Slice(_)) || matches!(ty, Type::Array(_, length) if *length > MAX_SPREAD);
         match &target {
             Place::Memory(memory) if is_long(&memory.ty) => self.copy_all(target, source, CheckKind::Assumption),
-            Place::Grid(..) | Place::Fixed(Value::Pointer(Pointer::Vec, _)) => {
+            Place::Grid(..) | Place::View(_) | Place::Fixed(Value::Pointer(Pointer::Vec, _)) => {
                 self.copy_all(target, source, CheckKind::Assumption)
             }
             _ => self.read(&source).and_then(|value| self.assign(&target, value)),
@@ -228,6 +233,9 @@ impl<'a> Lowerer<'a> {
     pub(super) fn sequence_method(&mut self, base: Place, name: &str, args: Vec<Value>) -> Result<Option<Value>> {
         let (mutable, name) = (name.ends_with("_mut"), name.trim_end_matches("_mut"));
         let yields = if mutable { Yield::Mutable } else { Yield::Shared };
+        if let Some(value) = self.ordering_of_slice(base.clone(), name, &args)? {
+            return Ok(Some(value));
+        }
         let mut args = args.into_iter();
         Ok(Some(match (name, args.next(), args.next()) {
             ("len", None, _) => self.length(&base)?.into(),
@@ -236,6 +244,27 @@ impl<'a> Lowerer<'a> {
             ("as_slice" | "as_mut_slice", None, _) => Value::reference(self.unsized_array(base), name != "as_slice"),
             ("to_vec", None, _) => self.duplicate(base)?,
             ("get", Some(index), None) => self.get_in(base, index, mutable)?,
+            ("get_unchecked", Some(index), None) => Value::reference(self.index_sequence(base, index)?, mutable),
+            ("split_first" | "split_last", None, _) => {
+                let length = self.length(&base)?;
+                let (has_any, others) = (self.test(Op::Lt, &size(0), &length), self.excess(&length, &size(1)));
+                let (at, start) = if name == "split_first" { (size(0), size(1)) } else { (others.clone(), size(0)) };
+                let some = |this: &mut Self| {
+                    let parts = [this.element(base.clone(), &at)?, this.part(base, &start, others)];
+                    Ok(Value::some(Value::tuple(parts.map(|part| Value::reference(part, mutable)))))
+                };
+                self.branch(&has_any, some, |_| Ok(Value::none()))?
+            }
+            ("reverse", None, _) => {
+                let length = self.length(&base)?;
+                let half = self.apply(Op::Div, &length, &size(2));
+                self.count_to(&half, &mut |this, at| {
+                    let opposite = this.mirrored(&length, at);
+                    let (first, second) = (this.element(base.clone(), at)?, this.element(base.clone(), &opposite)?);
+                    this.swap(first, second)
+                })?;
+                Value::UNIT
+            }
             ("first", None, _) => self.get_in(base, size(0).into(), mutable)?,
             ("last", None, _) => {
                 let last = self.length(&base).map(|length| self.excess(&length, &size(1)))?;
@@ -273,11 +302,13 @@ impl<'a> Lowerer<'a> {
                 let (first, second) = (self.index_sequence(base.clone(), first)?, self.index_sequence(base, second)?);
                 self.swap(first, second).map(|()| Value::UNIT)?
             }
-            ("starts_with", Some(start), None) => {
+            ("starts_with" | "ends_with", Some(start), None) => {
                 let start = self.dereferenced(Place::Fixed(start))?;
                 let (least, length) = (self.length(&start)?, self.length(&base)?);
                 let is_long_enough = self.test(Op::Le, &least, &length);
-                self.and_then(&is_long_enough, |this| this.starts_with(&base, &start))?.into()
+                let skipped = if name == "ends_with" { self.excess(&length, &least) } else { size(0) };
+                let compared = self.part(base, &skipped, least);
+                self.and_then(&is_long_enough, |this| this.starts_with(&compared, &start))?.into()
             }
             ("contains", Some(wanted), None) => {
                 let mut is_wanted =

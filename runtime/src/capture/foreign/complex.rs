@@ -12,7 +12,7 @@ use std::mem::offset_of;
 unsafe impl<L: Level, T: Shape<L::Inner>> Shape<L> for Complex<T> {
     fn layout() -> Layout {
         let parts = [("re", offset_of!(Self, re)), ("im", offset_of!(Self, im))];
-        let facts = Nominal { is_complete: true, is_copy: true, has_plain_equality: true, ..Nominal::default() };
+        let facts = Nominal { is_complete: true, has_plain_clone: true, has_plain_equality: true, default_variant: Some(0), ..Nominal::default() };
         Layout::named::<Self>(size_of::<Self>(), parts.map(|(name, at)| field::<L::Inner, T>(name, at)).into(), facts)
     }
 }
@@ -32,6 +32,35 @@ macro_rules! mirrors {
             fn conj(&self) -> Self { Self::new(self.re, -self.im) }
             fn scale(&self, t: $real) -> Self { Self::new(self.re * t, self.im * t) }
             fn unscale(&self, t: $real) -> Self { Self::new(self.re / t, self.im / t) }
+            fn l1_norm(&self) -> $real { self.re.abs() + self.im.abs() }
+            fn to_polar(self) -> ($real, $real) { (self.norm(), self.arg()) }
+            fn inv(&self) -> Self { Self::new(self.re / self.norm_sqr(), -self.im / self.norm_sqr()) }
+            fn i() -> Self { Self::new(0.0, 1.0) }
+            fn exp(self) -> Self {
+                // The crate has special cases for these.
+                assert!(self.re.is_finite());
+                Self::from_polar(self.re.exp(), self.im)
+            }
+            fn powu(&self, mut exponent: u32) -> Self {
+                if exponent == 0 {
+                    return Self::new(1.0, 0.0);
+                }
+                let mut base = *self;
+                while exponent & 1 == 0 {
+                    (base, exponent) = (base * base, exponent >> 1);
+                }
+                let mut power = base;
+                while exponent > 1 {
+                    (base, exponent) = (base * base, exponent >> 1);
+                    if exponent & 1 == 1 {
+                        power = power * base;
+                    }
+                }
+                power
+            }
+            fn powi(&self, exponent: i32) -> Self {
+                (if exponent < 0 { self.inv() } else { *self }).powu(exponent.unsigned_abs())
+            }
             fn neg(self) -> Self { Self::new(-self.re, -self.im) }
             fn add(self, z: Self) -> Self { Self::new(self.re + z.re, self.im + z.im) }
             fn sub(self, z: Self) -> Self { Self::new(self.re - z.re, self.im - z.im) }
@@ -49,12 +78,6 @@ macro_rules! mirrors {
             fn add(t: $real, z: Self) -> Self { Self::new(t + z.re, z.im) }
             fn sub(t: $real, z: Self) -> Self { Self::new(t - z.re, 0.0 - z.im) }
             fn mul(t: $real, z: Self) -> Self { Self::new(t * z.re, t * z.im) }
-            fn add_assign(&mut self, z: Self) { *self = *self + z; }
-            fn sub_assign(&mut self, z: Self) { *self = *self - z; }
-            fn mul_assign(&mut self, z: Self) { *self = *self * z; }
-            fn div_assign(&mut self, z: Self) { *self = *self / z; }
-            fn mul_assign(&mut self, t: $real) { *self = *self * t; }
-            fn div_assign(&mut self, t: $real) { *self = *self / t; }
         }
     )*};
 }

@@ -1,72 +1,128 @@
-//! glam's vectors that are plain structs. Each function here restates the crate's own, operation for operation.
+//! glam's vectors, matrices and quaternions. Each function here restates the crate's own, operation for operation.
 
+use super::row_of;
 use crate::capture::layout::Layout;
-use crate::capture::records::field;
+use crate::capture::primitives::assemble;
+use crate::capture::probe::NamesItsParts;
 use crate::capture::resolution::classified;
-use crate::capture::shape::{Full, Level, Shape};
-use glam::{DVec2, DVec3, DVec4, Vec2, Vec3};
+use crate::capture::shape::{Level, Shape};
+use glam::{DMat3, DMat4, DQuat, DVec2, DVec3, DVec4, IVec2, IVec3, Mat3, Mat4, Quat, UVec2, UVec3, Vec2, Vec3, Vec3A, Vec4};
 use offload_jit::{Class, Nominal};
-use std::mem::offset_of;
 
-macro_rules! vectors {
-    ($($vector:ident: $real:ident [$first:ident $($axis:ident)*],)*) => {$(
-        vectors!(@one $vector: $real [$first $($axis)*] [$first $($axis)*]);
-    )*};
-    (@one $vector:ident: $real:ident [$first:ident $($later:ident)*] [$($axis:ident)*]) => {
-        // SAFETY: the offsets are the compiler's own.
-        unsafe impl<L: Level> Shape<L> for $vector {
+/// The mirrors follow the crate's code for SSE2. Its other code adds and divides in other ways.
+pub(super) fn module_if_untrusted() -> Option<&'static str> {
+    let (uneven, long) = (Vec4::new(1e8, 1.0, -1e8, 1.0), Vec3A::new(5.0, 12.0, 0.0));
+    let agrees = uneven.dot(Vec4::ONE) == 2.0 && long.normalize().x == 5.0 / 13.0 && long.normalize().y == 12.0 / 13.0;
+    (!agrees || !cfg!(target_feature = "sse2")).then_some(concat!(module_path!(), "::simd"))
+}
+
+macro_rules! shapes {
+    ($($whole:ident: $part:ident [$($name:ident)*] $default:expr,)*) => {$(
+        // SAFETY: the crate lays these out as C would, or as the lanes of a register.
+        unsafe impl<L: Level> Shape<L> for $whole {
             fn layout() -> Layout {
-                let fields = vec![$(field::<Full, $real>(stringify!($axis), offset_of!(Self, $axis))),*];
-                let facts =
-                    Nominal { is_complete: true, is_copy: true, has_plain_equality: true, ..Nominal::default() };
-                Layout::named::<Self>(size_of::<Self>(), fields, facts)
+                row_of::<Self, $part>(&[$(stringify!($name)),*], Nominal { default_variant: $default, ..Nominal::default() })
             }
         }
 
-        classified!([] $vector => Class::Mirrored,);
+        impl NamesItsParts for $whole {}
+        classified!([] $whole => Class::Mirrored,);
+    )*};
+}
+
+// The default of a matrix or a quaternion is the identity, and so not that of its fields.
+shapes! {
+    Vec2: f32 [x y] Some(0),
+    Vec3: f32 [x y z] Some(0),
+    Vec3A: f32 [x y z] Some(0),
+    Vec4: f32 [x y z w] Some(0),
+    DVec2: f64 [x y] Some(0),
+    DVec3: f64 [x y z] Some(0),
+    DVec4: f64 [x y z w] Some(0),
+    IVec2: i32 [x y] Some(0),
+    IVec3: i32 [x y z] Some(0),
+    UVec2: u32 [x y] Some(0),
+    UVec3: u32 [x y z] Some(0),
+    Quat: f32 [x y z w] None,
+    DQuat: f64 [x y z w] None,
+    Mat3: Vec3 [x_axis y_axis z_axis] None,
+    DMat3: DVec3 [x_axis y_axis z_axis] None,
+    Mat4: Vec4 [x_axis y_axis z_axis w_axis] None,
+    DMat4: DVec4 [x_axis y_axis z_axis w_axis] None,
+}
+
+/// What all vectors do, part by part.
+macro_rules! vectors {
+    ($($vector:ident: $part:ident [$($axis:ident)*],)*) => {$(
+        #[offload_macros::mirror]
+        impl $vector {
+            fn new($($axis: $part),*) -> Self { assemble(($($axis),*)) }
+            fn splat(t: $part) -> Self { $(let $axis = t;)* Self::new($($axis),*) }
+            fn min(self, v: Self) -> Self { Self::new($(if self.$axis < v.$axis { self.$axis } else { v.$axis }),*) }
+            fn max(self, v: Self) -> Self { Self::new($(if self.$axis > v.$axis { self.$axis } else { v.$axis }),*) }
+            fn clamp(self, least: Self, greatest: Self) -> Self { self.max(least).min(greatest) }
+            fn length_squared(self) -> $part { self.dot(self) }
+            fn add(self, v: Self) -> Self { Self::new($(self.$axis + v.$axis),*) }
+            fn sub(self, v: Self) -> Self { Self::new($(self.$axis - v.$axis),*) }
+            fn mul(self, v: Self) -> Self { Self::new($(self.$axis * v.$axis),*) }
+            fn div(self, v: Self) -> Self { Self::new($(self.$axis / v.$axis),*) }
+            fn add(self, t: $part) -> Self { self + Self::splat(t) }
+            fn sub(self, t: $part) -> Self { self - Self::splat(t) }
+            fn mul(self, t: $part) -> Self { self * Self::splat(t) }
+            fn div(self, t: $part) -> Self { self / Self::splat(t) }
+            fn add(t: $part, v: Self) -> Self { Self::splat(t) + v }
+            fn sub(t: $part, v: Self) -> Self { Self::splat(t) - v }
+            fn mul(t: $part, v: Self) -> Self { Self::splat(t) * v }
+            fn div(t: $part, v: Self) -> Self { Self::splat(t) / v }
+        }
+    )*};
+}
+
+macro_rules! dots_in_order {
+    ($($vector:ident: $part:ident [$first:ident $($later:ident)*],)*) => {$(
+        #[offload_macros::mirror]
+        impl $vector {
+            fn dot(self, v: Self) -> $part { self.$first * v.$first $(+ self.$later * v.$later)* }
+        }
+    )*};
+}
+
+/// `$unit`: what `normalize` gives for `$own`.
+macro_rules! real_vectors {
+    ($($vector:ident: $real:ident [$($axis:ident)*] |$own:ident| $unit:expr,)*) => {$(
+        vectors!($vector: $real [$($axis)*],);
 
         #[offload_macros::mirror]
         impl $vector {
-            fn new($($axis: $real),*) -> Self { Self { $($axis),* } }
-            fn splat(t: $real) -> Self { Self { $($axis: t),* } }
-            fn dot(self, v: Self) -> $real { self.$first * v.$first $(+ self.$later * v.$later)* }
-            fn length_squared(self) -> $real { self.dot(self) }
             fn length(self) -> $real { self.dot(self).sqrt() }
             fn length_recip(self) -> $real { self.length().recip() }
             fn distance_squared(self, v: Self) -> $real { (self - v).length_squared() }
             fn distance(self, v: Self) -> $real { (self - v).length() }
-            fn normalize(self) -> Self { self * self.length_recip() }
+            fn normalize(self) -> Self { let $own = self; $unit }
             fn normalize_or_zero(self) -> Self {
                 let scale = self.length_recip();
                 if scale.is_finite() && scale > 0.0 { self * scale } else { Self::splat(0.0) }
             }
-            fn abs(self) -> Self { Self { $($axis: self.$axis.abs()),* } }
-            fn floor(self) -> Self { Self { $($axis: self.$axis.floor()),* } }
-            fn neg(self) -> Self { Self { $($axis: -self.$axis),* } }
-            fn add(self, v: Self) -> Self { Self { $($axis: self.$axis + v.$axis),* } }
-            fn sub(self, v: Self) -> Self { Self { $($axis: self.$axis - v.$axis),* } }
-            fn mul(self, v: Self) -> Self { Self { $($axis: self.$axis * v.$axis),* } }
-            fn div(self, v: Self) -> Self { Self { $($axis: self.$axis / v.$axis),* } }
-            fn add(self, t: $real) -> Self { self + Self::splat(t) }
-            fn sub(self, t: $real) -> Self { self - Self::splat(t) }
-            fn mul(self, t: $real) -> Self { self * Self::splat(t) }
-            fn div(self, t: $real) -> Self { self / Self::splat(t) }
-            fn mul(t: $real, v: Self) -> Self { Self::splat(t) * v }
-            fn add_assign(&mut self, v: Self) { *self = *self + v; }
-            fn sub_assign(&mut self, v: Self) { *self = *self - v; }
-            fn mul_assign(&mut self, v: Self) { *self = *self * v; }
-            fn mul_assign(&mut self, t: $real) { *self = *self * t; }
-            fn div_assign(&mut self, t: $real) { *self = *self / t; }
+            fn clamp_length_max(self, most: $real) -> Self {
+                let square = self.length_squared();
+                if square > most * most { most * (self / square.sqrt()) } else { self }
+            }
+            fn lerp(self, v: Self, t: $real) -> Self { self * (1.0 - t) + v * t }
+            fn reflect(self, normal: Self) -> Self { self - 2.0 * self.dot(normal) * normal }
+            fn abs(self) -> Self { Self::new($(self.$axis.abs()),*) }
+            fn recip(self) -> Self { 1.0 / self }
+            fn neg(self) -> Self { Self::new($(-self.$axis),*) }
         }
-    };
+    )*};
 }
 
-vectors! {
-    Vec2: f32 [x y],
-    Vec3: f32 [x y z],
-    DVec2: f64 [x y],
-    DVec3: f64 [x y z],
-    DVec4: f64 [x y z w],
+macro_rules! floors {
+    ($($vector:ident [$($axis:ident)*],)*) => {$(
+        #[offload_macros::mirror]
+        impl $vector {
+            fn floor(self) -> Self { Self::new($(self.$axis.floor()),*) }
+        }
+    )*};
 }
 
 macro_rules! cross_products {
@@ -80,4 +136,77 @@ macro_rules! cross_products {
     )*};
 }
 
+/// The matrix of four columns, and the quaternion.
+macro_rules! transforms {
+    ($real:ident $three:ident $four:ident $matrix:ident $quaternion:ident) => {
+        #[offload_macros::mirror]
+        impl $four {
+            fn truncate(self) -> $three { $three::new(self.x, self.y, self.z) }
+        }
+
+        #[offload_macros::mirror]
+        impl $three {
+            fn extend(self, w: $real) -> $four { $four::new(self.x, self.y, self.z, w) }
+        }
+
+        #[offload_macros::mirror]
+        impl $matrix {
+            fn mul(self, v: $four) -> $four { self.x_axis * v.x + self.y_axis * v.y + self.z_axis * v.z + self.w_axis * v.w }
+            fn transform_vector3(&self, v: $three) -> $three { (self.x_axis * v.x + self.y_axis * v.y + self.z_axis * v.z).truncate() }
+            fn transform_point3(&self, v: $three) -> $three { self.transform_vector3(v) + self.w_axis.truncate() }
+        }
+
+        #[offload_macros::mirror]
+        impl $quaternion {
+            fn mul(self, v: $three) -> $three {
+                let (axis, w) = ($three::new(self.x, self.y, self.z), self.w);
+                v * (w * w - axis.dot(axis)) + axis * (v.dot(axis) * 2.0) + axis.cross(v) * (w * 2.0)
+            }
+        }
+    };
+}
+
+macro_rules! small_matrices {
+    ($($matrix:ident: $vector:ident,)*) => {$(
+        #[offload_macros::mirror]
+        impl $matrix {
+            fn from_cols(x_axis: $vector, y_axis: $vector, z_axis: $vector) -> Self { assemble((x_axis, y_axis, z_axis)) }
+            fn mul(self, v: $vector) -> $vector { self.x_axis * v.x + self.y_axis * v.y + self.z_axis * v.z }
+            fn mul(self, other: Self) -> Self { Self::from_cols(self * other.x_axis, self * other.y_axis, self * other.z_axis) }
+        }
+    )*};
+}
+
+vectors!(IVec2: i32 [x y], IVec3: i32 [x y z], UVec2: u32 [x y], UVec3: u32 [x y z],);
+real_vectors! {
+    Vec2: f32 [x y] |v| v * v.length_recip(),
+    Vec3: f32 [x y z] |v| v * v.length_recip(),
+    DVec2: f64 [x y] |v| v * v.length_recip(),
+    DVec3: f64 [x y z] |v| v * v.length_recip(),
+    DVec4: f64 [x y z w] |v| v * v.length_recip(),
+}
+dots_in_order! {
+    Vec2: f32 [x y], Vec3: f32 [x y z], DVec2: f64 [x y], DVec3: f64 [x y z], DVec4: f64 [x y z w],
+    IVec2: i32 [x y], IVec3: i32 [x y z], UVec2: u32 [x y], UVec3: u32 [x y z],
+}
+floors!(Vec2 [x y], Vec3 [x y z], DVec2 [x y], DVec3 [x y z], DVec4 [x y z w],);
 cross_products!(Vec3 DVec3);
+small_matrices!(Mat3: Vec3, DMat3: DVec3,);
+transforms!(f64 DVec3 DVec4 DMat4 DQuat);
+
+/// The types that the crate keeps in registers.
+mod simd {
+    use super::*;
+
+    real_vectors!(Vec3A: f32 [x y z] |v| v / v.length(), Vec4: f32 [x y z w] |v| v / v.length(),);
+    dots_in_order!(Vec3A: f32 [x y z],);
+    cross_products!(Vec3A);
+    transforms!(f32 Vec3 Vec4 Mat4 Quat);
+
+    #[offload_macros::mirror]
+    impl Vec4 {
+        fn dot(self, v: Self) -> f32 {
+            (self.x * v.x + self.z * v.z) + (self.y * v.y + self.w * v.w)
+        }
+    }
+}

@@ -14,8 +14,8 @@ macro_rules! pixels {
             fn layout() -> Layout {
                 let facts = Nominal {
                     is_complete: true,
-                    is_copy: true,
-                    indexes_first_field: true,
+                    has_plain_clone: true,
+                    inner_field: Some("0".into()),
                     has_plain_equality: true,
                     ..Nominal::default()
                 };
@@ -50,7 +50,7 @@ unsafe impl<L: Level, P: Pixel + Shape<Full>> Shape<L> for ImageBuffer<P, Vec<P:
         let grid = Grid { flavour: Flavour::Image, rank: 2, owns_elements: true };
         Layout {
             size: size_of::<Self>(),
-            form: Form::Grid { grid, element: <P as Shape<Full>>::layout().into(), find },
+            form: Form::Grid { grid, element: <P as Shape<Full>>::layout().into(), find, make: None },
         }
     }
 }

@@ -22,6 +22,28 @@ impl Lowerer<'_> {
         result: Option<&Type>,
     ) -> Result<Option<Value>> {
         Ok(Some(Value::from(match (name, &args[..]) {
+            ("with_min_len" | "with_max_len", [_]) => Iter::Parallel(iter),
+            ("zip_eq", [other]) => {
+                let other = self.iterate(other.clone())?;
+                let (length, theirs) = (self.exact_length(&iter)?, self.exact_length(&other)?);
+                self.check_that(&length, Op::Eq, &theirs, CheckKind::Assumption);
+                Iter::Zip(iter, other)
+            }
+            ("cartesian_product", [other]) => {
+                let other = self.iterate(other.clone())?;
+                // The crate may work out an item of either once more, or once less.
+                for part in [&iter, &other] {
+                    self.exact_length(part)?;
+                    self.check_dropped(part, &size(0), None)?;
+                }
+                Iter::Product(iter, other)
+            }
+            ("tuple_windows", []) => {
+                let Some(count) = result.and_then(|ty| last_tuple_length(self.name_of(ty))) else { return Ok(None) };
+                self.exact_length(&iter)?;
+                self.check_dropped(&iter, &size(0), None)?;
+                Iter::Neighbours(iter, count)
+            }
             ("map", [function]) => Iter::Map(iter, function.clone()),
             ("copied" | "cloned", []) => Iter::Copied(iter),
             ("enumerate", []) => Iter::Enumerate(iter),
@@ -31,13 +53,17 @@ impl Lowerer<'_> {
             ("map_while", [function]) => Iter::Scan(iter, function.clone(), None),
             ("scan", [start, function]) => Iter::Scan(iter, function.clone(), Some(start.clone())),
             ("flatten", []) => Iter::Flatten(iter),
-            ("flat_map" | "filter_map", [function]) => Iter::Flatten(Iter::Map(iter, function.clone()).into()),
+            ("flat_map" | "flat_map_iter" | "filter_map", [function]) => Iter::Flatten(Iter::Map(iter, function.clone()).into()),
             ("chain", [other]) => Iter::Chain(iter, self.iterate(other.clone())?),
             ("take", [count]) => Iter::Take(iter, self.number(count.clone())?),
             ("skip", [count]) => {
                 let count = self.number(count.clone())?;
                 self.check_dropped(&iter, &size(0), Some(&count))?;
                 Iter::Skip(iter, count)
+            }
+            ("nth", [_]) => {
+                let Some(Value::Iter(rest)) = self.iterator_method(iter, "skip", args, None)? else { return Ok(None) };
+                return self.consume(&rest, "next", &[], None);
             }
             ("step_by", [step]) => {
                 let step = self.number(step.clone())?;
@@ -49,6 +75,17 @@ impl Lowerer<'_> {
             ("rev", []) => self.reversed(&iter)?,
             _ => return self.consume(&iter, name, &args, result),
         })))
+    }
+
+    /// `izip!` and `iproduct!`, by the method that joins two iterators.
+    pub fn combined(&mut self, parts: Vec<Value>, method: &str) -> Result<Value> {
+        let (count, mut parts) = (parts.len(), parts.into_iter());
+        let Some(first) = parts.next().filter(|_| count > 1) else { return self.unsupported("this macro with a single iterator") };
+        let pairs = parts.try_fold(first, |all, part| {
+            let joined = self.iterate(all).and_then(|all| self.iterator_method(all, method, vec![part], None))?;
+            joined.map_or_else(|| self.unsupported("this macro"), Ok)
+        })?;
+        Ok(Iter::Spread(self.iterate(pairs)?, count).into())
     }
 
     fn zipped(&mut self, first: Rc<Iter>, second: Rc<Iter>) -> Result<Iter> {
@@ -73,6 +110,7 @@ impl Lowerer<'_> {
     pub(super) fn reversed(&mut self, iter: &Rc<Iter>) -> Result<Iter> {
         Ok(match &**iter {
             Iter::Range(range) => Iter::Range(Range { reversed: !range.reversed, ..range.clone() }),
+            Iter::Product(..) | Iter::Neighbours(..) => return self.unsupported("reversing this iterator"),
             Iter::Map(inner, function) => Iter::Map(self.reversed(inner)?.into(), function.clone()),
             Iter::Copied(inner) => Iter::Copied(self.reversed(inner)?.into()),
             Iter::Filter(inner, predicate) => Iter::Filter(self.reversed(inner)?.into(), predicate.clone()),
@@ -120,4 +158,20 @@ impl Lowerer<'_> {
 
 fn is_map(iter: &Iter) -> bool {
     matches!(iter, Iter::Map(..))
+}
+
+/// Of the tuple that is the last argument in the name of a type.
+fn last_tuple_length(name: &str) -> Option<u64> {
+    let (mut depth, mut commas) = (0, 0);
+    let inside = name.strip_suffix(")>")?.trim_end_matches(',');
+    for letter in inside.chars().rev() {
+        match letter {
+            '(' if depth == 0 => return Some(commas + 1),
+            ')' | '>' | ']' => depth += 1,
+            '(' | '<' | '[' => depth -= 1,
+            ',' if depth == 0 => commas += 1,
+            _ => {}
+        }
+    }
+    None
 }

@@ -24,6 +24,7 @@ impl<'a> Lowerer<'a> {
                 self.drive(iter, &mut |this, item| this.call(function, vec![item]).map(drop)).map(|()| Value::UNIT)?
             }
             ("collect", [], Some(ty)) if self.is_vector(ty) => self.collect(iter)?,
+            ("collect_vec", [], _) => self.collect(iter)?,
             ("partition", [predicate], Some(ty)) => {
                 let Some([holds_references, _]) = self.two_vectors(ty) else { return Ok(None) };
                 self.collect_two(iter, &mut |this, item, put| {
@@ -61,6 +62,7 @@ impl<'a> Lowerer<'a> {
                 };
                 self.accumulate(iter, op, &start, &mut Self::number)?.typed(total).into()
             }
+            ("sum", [], Some(ty)) => return self.sum_of_mirrored(iter, ty),
             ("fold", [start, function], _) if !is_parallel => self.fold(iter, start.clone(), function)?,
             ("reduce", [identity, function], _) => {
                 self.call(identity, Vec::new()).and_then(|start| self.fold(iter, start, function))?
@@ -75,11 +77,12 @@ impl<'a> Lowerer<'a> {
                     self.any(iter, &mut |this, item| this.holds(predicate, item).map(|holds| this.not(&holds)))?;
                 self.not(&some_fails).into()
             }
+            ("position_first", [predicate], _) => self.position(iter, predicate)?,
             ("position", [predicate], _) if !is_parallel => self.position(iter, predicate)?,
             ("rposition", [predicate], _) => return self.last_position(iter, predicate),
             ("next", [], _) => self.first(iter)?,
-            ("find", [predicate], _) => self.first(&Iter::Filter(iter.clone().into(), predicate.clone()))?,
-            ("find_map", [function], _) => {
+            ("find" | "find_first", [predicate], _) => self.first(&Iter::Filter(iter.clone().into(), predicate.clone()))?,
+            ("find_map" | "find_map_first", [function], _) => {
                 self.first(&Iter::Flatten(Iter::Map(iter.clone().into(), function.clone()).into()))?
             }
             ("min" | "max", [], _) => self.extreme_item(iter, if name == "min" { Op::Min } else { Op::Max })?,
@@ -154,7 +157,26 @@ impl<'a> Lowerer<'a> {
         self.read(&state)
     }
 
+    /// The features' crates add up their vectors and numbers from zero, in order.
+    fn sum_of_mirrored(&mut self, iter: &Iter, ty: &Type) -> Result<Option<Value>> {
+        let Some(zero) = self.zero(ty) else { return Ok(None) };
+        let Some((add, _)) = self.mirrored_operator("add", &[zero.clone(), zero.clone()])? else { return Ok(None) };
+        let total = self.variable(zero, "total")?;
+        self.drive(iter, &mut |this, item| {
+            let item = this.dereferenced(Place::Fixed(item))?;
+            if this.kind(&item)? != this.kind(&total)? {
+                return this.unsupported("a sum of items of another type");
+            }
+            let args = vec![this.read(&total)?, this.read(&item)?];
+            this.inline(add, args).and_then(|sum| this.assign(&total, sum))
+        })?;
+        self.read(&total).map(Some)
+    }
+
     fn first(&mut self, iter: &Iter) -> Result<Value> {
+        if let Iter::Cursor(inner, position) = iter {
+            return self.step_cursor(inner, *position);
+        }
         self.exit(None, |this, end| {
             this.drive(iter, &mut |this, item| this.leave(end, Value::some(item))).map(|()| Value::none())
         })

@@ -18,6 +18,12 @@ impl<'a> Lowerer<'a> {
         match iter {
             Iter::Range(range) => self.range_loop(range, &mut |this, item| sink(this, item.clone().into())),
             Iter::Parallel(inner) => self.drive(inner, sink),
+            Iter::Cursor(inner, position) => self.drive_cursor(inner, *position, sink),
+            Iter::Own(state, next) => self.drive_own(state, *next, sink),
+            Iter::Product(first, second) => self.drive(first, &mut |this, row| {
+                this.drive(second, &mut |this, column| sink(this, Value::tuple([row.clone(), column])))
+            }),
+            Iter::Spread(inner, count) => self.drive(inner, &mut |this, item| sink(this, super::spread(item, *count))),
             Iter::Map(inner, function) => {
                 self.drive(inner, &mut |this, item| this.call(function, vec![item]).and_then(|item| sink(this, item)))
             }
@@ -110,7 +116,7 @@ impl<'a> Lowerer<'a> {
         Ok(())
     }
 
-    fn for_each_index(
+    pub fn for_each_index(
         &mut self,
         extents: &[Number],
         index: &[Number],
@@ -132,7 +138,7 @@ impl<'a> Lowerer<'a> {
             .map(drop)
     }
 
-    pub(super) fn leave_unless(&mut self, condition: &Number, exit: usize) -> Result<()> {
+    pub fn leave_unless(&mut self, condition: &Number, exit: usize) -> Result<()> {
         self.branch(condition, |_| Ok(Value::UNIT), |this| this.leave(exit, Value::UNIT)).map(drop)
     }
 

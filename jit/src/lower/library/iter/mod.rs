@@ -3,12 +3,13 @@
 
 mod adaptors;
 mod consumers;
+mod cursors;
 mod drive;
 mod open_ranges;
 mod searches;
 
-use crate::input::{Flavour, Kind, Pointer};
-use crate::ir::Op;
+use crate::input::{Chunks, Flavour, FunctionId, Kind, Pointer};
+use crate::ir::{Op, VarId};
 use crate::lower::language::emit::size;
 use crate::lower::language::loops::Range;
 use crate::lower::language::value::{Number, Place, Value, find};
@@ -33,6 +34,19 @@ pub enum Iter {
         labels: Labels,
         mutable: bool,
     },
+    /// The windows of a grid with these lengths, which only a `Zip` takes.
+    Panes(Place, Vec<Number>),
+    Repeat(Value),
+    /// The items from the position in the variable on. Taking one moves that.
+    Cursor(Rc<Iter>, VarId),
+    /// A struct with this device function as its `next`.
+    Own(Place, FunctionId),
+    /// Each item of the first with each of the second. Both have lengths.
+    Product(Rc<Iter>, Rc<Iter>),
+    /// Makes `(a, b, c)` of `((a, b), c)`, with this many parts.
+    Spread(Rc<Iter>, usize),
+    /// Tuples of this many neighbours, from an iterator with a length.
+    Neighbours(Rc<Iter>, u64),
     /// One of rayon's, whose `fold` and `reduce` are not std's.
     Parallel(Rc<Iter>),
     Map(Rc<Iter>, Value),
@@ -65,14 +79,6 @@ pub enum Yield {
     View,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Chunks {
-    Windows,
-    Exact,
-    /// The last may be short.
-    Ragged,
-}
-
 /// What comes with each element of a grid.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Labels {
@@ -93,11 +99,14 @@ pub enum Length {
 impl Iter {
     fn sources(&self) -> Vec<&Self> {
         match self {
-            Self::Range(_) | Self::From(_) | Self::Elements(..) | Self::Chunks { .. } | Self::Cells { .. } => {
+            Self::Range(_) | Self::From(_) | Self::Elements(..) | Self::Chunks { .. } | Self::Cells { .. } | Self::Panes(..) | Self::Repeat(_) | Self::Own(..) => {
                 Vec::new()
             }
-            Self::Zip(first, second) | Self::Chain(first, second) => vec![first, second],
+            Self::Zip(first, second) | Self::Chain(first, second) | Self::Product(first, second) => vec![first, second],
             Self::Parallel(only)
+            | Self::Cursor(only, _)
+            | Self::Spread(only, _)
+            | Self::Neighbours(only, _)
             | Self::Map(only, _)
             | Self::Copied(only)
             | Self::Enumerate(only)
@@ -124,9 +133,14 @@ impl Lowerer<'_> {
     /// `IntoIterator::into_iter`.
     pub fn iterate(&mut self, value: Value) -> Result<Rc<Iter>> {
         let yields = match &value {
-            Value::Iter(iter) => return Ok(iter.clone()),
+            Value::Iter(iter) => return Ok(self.rest_of(iter)),
+            Value::Record(Kind::Option, _) => {
+                return Ok(Iter::Flatten(Iter::Elements(Place::Fixed(Value::Array(vec![value])), Yield::Value).into()).into());
+            }
+            Value::Record(Kind::Items(chunks), parts) => return self.items_of(*chunks, parts),
             Value::Record(Kind::Range { inclusive }, bounds) => {
                 return match [find(bounds, "start"), find(bounds, "end")] {
+                    [Some(Value::Number(start)), _] if start.is_char() => self.unsupported("a range of characters"),
                     [Some(Value::Number(start)), Some(Value::Number(end))] => Ok(Iter::Range(Range {
                         start: start.clone(),
                         end: end.clone(),
@@ -142,6 +156,9 @@ impl Lowerer<'_> {
             Value::Pointer(Pointer::Mutable, _) => Yield::Mutable,
             _ => Yield::Value,
         };
+        if let Some(iter) = self.stateful(&value)? {
+            return Ok(iter);
+        }
         let place = self.dereferenced(Place::Fixed(value))?;
         match self.as_grid(&place) {
             Some(grid) if grid.flavour == Flavour::Ndarray && (yields != Yield::Value || !grid.owns_elements) => {
@@ -152,10 +169,24 @@ impl Lowerer<'_> {
         }
     }
 
+    /// For an iterator over a slice that was made before the region.
+    fn items_of(&mut self, chunks: Option<Chunks>, parts: &[(String, Value)]) -> Result<Rc<Iter>> {
+        let mutable = matches!(parts[0].1, Value::Pointer(Pointer::Mutable, _));
+        let whole = self.dereferenced(Place::Fixed(parts[0].1.clone()))?;
+        let Some(kind) = chunks else { return Ok(Iter::Elements(whole, if mutable { Yield::Mutable } else { Yield::Shared }).into()) };
+        let width = self.dereferenced(Place::Fixed(parts[1].1.clone())).and_then(|first| self.length(&first))?;
+        Ok(Iter::Chunks { whole, width, kind, mutable }.into())
+    }
+
     pub fn iter_length(&mut self, iter: &Iter) -> Result<Length> {
         Ok(Length::Exact(match iter {
             Iter::Range(range) => self.range_length(range),
-            Iter::From(_) => return Ok(Length::Endless),
+            Iter::From(_) | Iter::Repeat(_) => return Ok(Length::Endless),
+            Iter::Product(first, second) => {
+                let (first, second) = (self.exact_length(first)?, self.exact_length(second)?);
+                self.apply(Op::Mul, &first, &second)
+            }
+            Iter::Neighbours(inner, count) => self.exact_length(inner).map(|length| self.excess(&length, &size(count - 1)))?,
             Iter::Elements(place, _) => self.length(place)?,
             Iter::Cells { grid, .. } => self.grid_extents(grid).map(|extents| self.product(&extents))?,
             Iter::Chunks { whole, width, kind, .. } => {
@@ -173,6 +204,7 @@ impl Lowerer<'_> {
             | Iter::Map(inner, _)
             | Iter::Copied(inner)
             | Iter::Enumerate(inner)
+            | Iter::Spread(inner, _)
             | Iter::Rev(inner) => {
                 return self.iter_length(inner);
             }
@@ -196,8 +228,18 @@ impl Lowerer<'_> {
             | Iter::Keyed(..)
             | Iter::Scan(..)
             | Iter::Flatten(_)
+            | Iter::Panes(..)
+            | Iter::Cursor(..)
+            | Iter::Own(..)
             | Iter::Chain(..) => return Ok(Length::Unknown),
         }))
+    }
+
+    fn exact_length(&mut self, iter: &Iter) -> Result<Number> {
+        match self.iter_length(iter)? {
+            Length::Exact(length) => Ok(length),
+            _ => self.unsupported("this use of an iterator whose length depends on data"),
+        }
     }
 
     /// A number of items that the iterator cannot exceed.
@@ -282,15 +324,31 @@ impl Lowerer<'_> {
                 }
                 _ => return self.unsupported("reversing this iterator"),
             },
-            Iter::Filter(..)
-            | Iter::TakeWhile(..)
-            | Iter::SkipWhile(..)
-            | Iter::Keyed(..)
-            | Iter::Scan(..)
-            | Iter::Flatten(_)
-            | Iter::Chain(..) => {
-                return self.unsupported("this use of an iterator whose length depends on data");
+            Iter::Repeat(item) => item.clone(),
+            Iter::Product(first, second) => {
+                let width = self.exact_length(second)?;
+                let (row, column) = (self.apply(Op::Div, at, &width), self.apply(Op::Rem, at, &width));
+                Value::tuple([self.item(first, &row)?, self.item(second, &column)?])
             }
+            Iter::Spread(inner, count) => spread(self.item(inner, at)?, *count),
+            Iter::Neighbours(inner, count) => {
+                let neighbour = |distance| {
+                    let at = self.apply(Op::Add, at, &size(distance));
+                    self.item(inner, &at).and_then(|item| self.cloned(Place::Fixed(item)))
+                };
+                Value::tuple((0..*count).map(neighbour).collect::<Result<Vec<_>>>()?)
+            }
+            _ => return self.unsupported("this use of an iterator whose length depends on data"),
         })
     }
+}
+
+/// See [`Iter::Spread`].
+fn spread(mut pairs: Value, count: usize) -> Value {
+    let mut parts = Vec::new();
+    while let (true, Value::Record(_, pair)) = (parts.len() + 1 < count, &pairs) {
+        parts.insert(0, pair[1].1.clone());
+        pairs = pair[0].1.clone();
+    }
+    Value::tuple([pairs].into_iter().chain(parts))
 }

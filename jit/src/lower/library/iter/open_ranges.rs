@@ -55,6 +55,6 @@ impl Lowerer<'_> {
     }
 }
 
-fn is_open(iter: &Iter) -> bool {
+pub(super) fn is_open(iter: &Iter) -> bool {
     matches!(iter, Iter::From(_))
 }

@@ -34,7 +34,7 @@ fn shifts(order: &str, ty: Scalar) -> Option<Vec<Number>> {
 
 impl Lowerer<'_> {
     /// The methods without arguments that treat a number as bytes.
-    pub(super) fn byte_method(&mut self, x: &Number, name: &str) -> Option<Value> {
+    pub fn byte_method(&mut self, x: &Number, name: &str) -> Option<Value> {
         if let Some(shifts) = name.strip_prefix("to_").and_then(|order| shifts(order, x.ty))
             && x.ty != Scalar::Bool
         {
@@ -46,7 +46,7 @@ impl Lowerer<'_> {
             return Some(Value::Array(shifts.iter().map(byte).collect()));
         }
         let other_case = match name {
-            _ if x.ty != Scalar::U8 => return None,
+            _ if x.ty != Scalar::U8 && !x.is_char() => return None,
             "to_ascii_uppercase" => b"az",
             "to_ascii_lowercase" => b"AZ",
             _ => {

@@ -23,6 +23,9 @@ impl Lowerer<'_> {
         if let Some(value) = args.is_empty().then(|| self.byte_method(x, name)).flatten() {
             return Ok(Some(value));
         }
+        if let Some(value) = x.is_char().then(|| self.char_method(x, name, &args)).flatten() {
+            return Ok(Some(value));
+        }
         let are_alike = args.iter().all(|arg| arg.ty == x.ty);
         Ok(match (name, &args[..]) {
             ("min", [y]) if are_alike => Some(self.apply(Op::Min, x, y).into()),
@@ -34,7 +37,7 @@ impl Lowerer<'_> {
                 Some(Value::option(self.apply(Op::Or, &at_most, &at_least), self.ordering(x, y)))
             }
             _ if x.ty.is_float() => self.float_method(x, name, &args),
-            _ if x.ty.is_integer() => self.integer_method(x, name, &args)?,
+            _ if x.ty.is_integer() && !x.is_char() => self.integer_method(x, name, &args)?,
             _ => None,
         })
     }

@@ -1,9 +1,13 @@
 //! Arrays of ndarray, buffers of the image crate, and types that implement `Matrix`.
 
+mod lockstep;
+mod sums;
+pub mod views;
+
 use super::iter::{Iter, Labels, Yield};
 use crate::input::{Flavour, Grid, Kind};
-use crate::ir::{CheckKind, Op, Scalar};
-use crate::lower::language::emit::size;
+use crate::ir::{Op, Scalar};
+use crate::lower::language::emit::{size, truth};
 use crate::lower::language::memory::Memory;
 use crate::lower::language::value::{Number, Place, Value};
 use crate::lower::language::{Lowerer, Result};
@@ -12,6 +16,7 @@ impl Lowerer<'_> {
     pub fn as_grid(&self, place: &Place) -> Option<Grid> {
         match place {
             Place::Grid(grid, _) => Some(*grid),
+            Place::View(view) => Some(view.grid()),
             Place::Either(_, both) => self.as_grid(&both[0]),
             _ => None,
         }
@@ -42,7 +47,7 @@ impl Lowerer<'_> {
         if parts.len() != grid.rank {
             return self.unsupported("this kind of index on a grid");
         }
-        if grid.flavour == Flavour::Image {
+        if matches!(grid.flavour, Flavour::Image | Flavour::Columns) {
             parts.reverse();
         }
         parts.into_iter().map(|part| self.number(part).map(|part| self.convert(&part, Scalar::U64))).collect()
@@ -73,7 +78,26 @@ impl Lowerer<'_> {
             (Flavour::Ndarray, "dim", []) if grid.rank == 1 => extents[0].clone().into(),
             (Flavour::Ndarray, "dim", []) => Value::tuple(values(&extents)),
             (Flavour::Ndarray, "shape", []) => Value::Array(values(&extents)).borrowed(),
-            (Flavour::Ndarray, "len", []) => self.product(&extents).into(),
+            (Flavour::Ndarray, "raw_dim", []) => Value::Array(values(&extents)),
+            (Flavour::Columns, "nrows", []) => extents[grid.rank - 1].clone().into(),
+            (Flavour::Columns, "ncols", []) if grid.rank == 2 => extents[0].clone().into(),
+            (Flavour::Columns, "shape", []) if grid.rank == 2 => Value::tuple(values(&extents).into_iter().rev()),
+            (Flavour::Ndarray, "uget", [index]) => Value::reference(self.index_grid(base, grid, index.clone())?, mutable),
+            (Flavour::Ndarray, "get", [index]) => {
+                let (index, mut is_inside) = (self.subscripts(grid, index.clone())?, truth(true));
+                for (at, extent) in index.iter().zip(&extents) {
+                    let is_below = self.test(Op::Lt, at, extent);
+                    is_inside = self.apply(Op::And, &is_inside, &is_below);
+                }
+                let some = |this: &mut Self| this.cell(&base, &index, Labels::None, mutable).map(Value::some);
+                self.branch(&is_inside, some, |_| Ok(Value::none()))?
+            }
+            (Flavour::Ndarray, "swap", [first, second]) => {
+                let (first, second) = (self.index_grid(base.clone(), grid, first.clone())?, self.index_grid(base, grid, second.clone())?);
+                self.swap(first, second).map(|()| Value::UNIT)?
+            }
+            (Flavour::Ndarray, "to_vec", []) => self.collect(&Iter::Copied(Iter::Elements(base, Yield::Shared).into()))?,
+            (Flavour::Ndarray | Flavour::Columns, "len", []) => self.product(&extents).into(),
             (Flavour::Ndarray, "is_empty", []) => {
                 let count = self.product(&extents);
                 self.test(Op::Eq, &count, &size(0)).into()
@@ -83,22 +107,18 @@ impl Lowerer<'_> {
             (Flavour::Ndarray, "rows", []) if grid.rank == 2 => Iter::Elements(base, Yield::View).into(),
             (Flavour::Ndarray, "outer_iter", []) if grid.rank > 1 => Iter::Elements(base, Yield::View).into(),
             (Flavour::Ndarray, "to_owned", []) => self.owned_copy(base)?,
-            (Flavour::Ndarray, "iter", []) | (Flavour::Image, "pixels", []) => cells(Labels::None),
+            (Flavour::Ndarray | Flavour::Columns, "iter", []) | (Flavour::Image, "pixels", []) => cells(Labels::None),
             (Flavour::Ndarray, "indexed_iter", []) => cells(Labels::Indices),
-            (Flavour::Ndarray, "fill", [value]) => {
+            (Flavour::Ndarray | Flavour::Columns, "fill", [value]) => {
                 self.require_plain_clone(&self.local_type(value)?)?;
                 self.drive(&Iter::Cells { grid: base, labels: Labels::None, mutable: true }, &mut |this, cell| {
                     this.dereferenced(Place::Fixed(cell)).and_then(|cell| this.assign(&cell, value.clone()))
                 })?;
                 Value::UNIT
             }
-            // A source of another shape would be broadcast.
             (Flavour::Ndarray, "assign", [source]) => {
-                let source = self.dereferenced(Place::Fixed(source.clone()))?;
-                if self.as_grid(&source).is_none_or(|other| other.rank != grid.rank) {
-                    return Ok(None);
-                }
-                self.copy_all(base, source, CheckKind::Assumption).map(|()| Value::UNIT)?
+                let mut copy = |this: &mut Self, cell: Place, item| this.cloned(Place::Fixed(item)).and_then(|item| this.assign(&cell, item));
+                self.update_each(base, source.clone(), &mut copy).map(|()| Value::UNIT)?
             }
             (Flavour::Image, "width", []) => self.cast(&extents[1], Scalar::U32).into(),
             (Flavour::Image, "height", []) => self.cast(&extents[0], Scalar::U32).into(),
@@ -113,6 +133,11 @@ impl Lowerer<'_> {
                 let place = self.index_grid(base, grid, Value::tuple([x.clone(), y.clone()]))?;
                 self.assign(&place, pixel.clone()).map(|()| Value::UNIT)?
             }
+            (Flavour::Ndarray, "sum" | "dot" | "sum_axis", _) => return self.summing_method(base, name, &args),
+            (Flavour::Ndarray, ..) => match self.viewing_method(&base, name, &args)? {
+                Some(value) => value,
+                None => return self.visiting_method(base, name, &args),
+            },
             _ => return Ok(None),
         }))
     }

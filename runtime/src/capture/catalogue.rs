@@ -1,0 +1,171 @@
+//! All that the program has registered, and the layouts that this gives to types which some code sees only as opaque.
+
+use super::device::{Device, Registered};
+use super::enrolment::{self, Enrolled};
+use super::foreign;
+use super::layout::{Field, Form, Layout, Record, RecordKind};
+use offload_jit::{Flavour, Pointer, Scalar};
+use once_cell::race::OnceBox;
+use std::any::TypeId;
+use std::collections::{HashMap, HashSet};
+
+/// What `derive(Element)` submits to `inventory` for a type that is not generic.
+#[derive(Debug)]
+pub struct RegisteredType(pub fn() -> Layout);
+
+inventory::collect!(RegisteredType);
+
+pub(super) struct Catalogue {
+    /// In an order that does not depend on the linker.
+    pub(super) devices: Vec<Device>,
+    /// For each type that `closure!` has made, the item of its device function.
+    closures: HashMap<TypeId, TypeId>,
+    layouts: Layouts,
+}
+
+/// The structs and enums whose fields are known.
+#[derive(Default)]
+pub(super) struct Layouts(HashMap<TypeId, Layout>);
+
+impl Layouts {
+    /// Adds those in a layout.
+    pub(super) fn note(&mut self, layout: &Layout) {
+        if let Some((id, facts)) = layout.named_facts()
+            && facts.is_complete
+            && self.0.get(&id).is_none_or(|known| layout.is_flat() && !known.is_flat())
+        {
+            self.0.insert(id, layout.clone());
+        }
+        match &layout.form {
+            Form::Array(inner, _) | Form::Slice(inner) => self.note(inner),
+            Form::Pointer { target: inner, .. } | Form::Grid { element: inner, .. } => self.note(inner),
+            Form::Record(record) => record.fields.iter().for_each(|field| self.note(&field.layout)),
+            _ => {}
+        }
+    }
+}
+
+impl Catalogue {
+    pub(super) fn get() -> &'static Self {
+        static ALL: OnceBox<Catalogue> = OnceBox::new();
+        ALL.get_or_init(|| Self::gather().into())
+    }
+
+    fn gather() -> Self {
+        let mut devices: Vec<Device> = inventory::iter::<Registered>().map(|Registered(describe)| describe()).collect();
+        let mut closures = HashMap::new();
+        // Each crate that uses an instance enrols it.
+        let mut items: HashSet<TypeId> = devices.iter().map(|device| device.item).collect();
+        for enrolled in enrolment::all() {
+            match enrolled {
+                Enrolled::Function(device) if items.insert(device.item) => devices.push(*device),
+                Enrolled::Function(_) => {}
+                Enrolled::Closure { own, item } => drop(closures.insert(own, item)),
+            }
+        }
+        let untrusted = foreign::untrusted_modules();
+        devices.retain(|device| !untrusted.iter().any(|module| device.types.module.starts_with(module)));
+        devices.sort_by_key(|device| (device.path, device.name, device.descriptor));
+        let mut layouts = Layouts::default();
+        inventory::iter::<RegisteredType>().for_each(|RegisteredType(layout)| layouts.note(&layout()));
+        for device in &devices {
+            device.parameters.iter().chain(device.types.layouts()).for_each(|layout| layouts.note(layout));
+        }
+        Self { devices, closures, layouts }
+    }
+
+    pub(super) fn function(&self, item: TypeId) -> Option<&Device> {
+        self.devices.iter().find(|device| device.item == item)
+    }
+
+    pub(super) fn closure(&self, own: TypeId) -> Option<&Device> {
+        self.function(*self.closures.get(&own)?)
+    }
+
+    /// The functions that a `fn` pointer of this type may point to, with their addresses.
+    pub(super) fn pointees(&self, pointer: TypeId) -> impl Iterator<Item = (&Device, usize)> {
+        self.devices.iter().filter_map(move |device| Some((device, device.pointer.filter(|own| own.0 == pointer)?.1)))
+    }
+
+    /// A layout with all that is known of its opaque parts. `own`: what the region itself shows.
+    pub(super) fn completed(&self, layout: &Layout, own: &Layouts, is_outer: bool) -> Layout {
+        let mut layout = layout.clone();
+        Completion { catalogue: self, own, is_outer, open: Vec::new() }.complete(&mut layout, false);
+        layout
+    }
+}
+
+struct Completion<'a> {
+    catalogue: &'a Catalogue,
+    own: &'a Layouts,
+    /// The layout is of the caller's data, whose structs get the fields that device functions use.
+    is_outer: bool,
+    /// The structs around the current one.
+    open: Vec<TypeId>,
+}
+
+impl Completion<'_> {
+    /// `is_gathered`: the value lies in an element or a variant, and so is read through a table.
+    fn complete(&mut self, layout: &mut Layout, is_gathered: bool) {
+        let id = layout.id();
+        if id.is_some_and(|id| self.open.contains(&id)) {
+            return;
+        }
+        if let Some(id) = id.filter(|_| layout.is_opaque()) {
+            self.fill_in(id, layout);
+        }
+        match &mut layout.form {
+            Form::Array(element, _) | Form::Slice(element) => self.complete(element, true),
+            Form::Grid { grid, element, .. } if grid.flavour != Flavour::Matrix || !is_gathered => self.complete(element, true),
+            Form::Pointer { kind: Pointer::Resident, target, .. } => {
+                self.complete(target, true);
+                // A table is gathered from the host's memory, which for a resident array may be out of date.
+                if is_gathered || !matches!(&target.form, Form::Slice(element) if element.is_plain()) {
+                    *layout = Layout::opaque::<ResidentInATable>(layout.size);
+                }
+            }
+            Form::Grid { .. } => *layout = Layout::opaque::<MatrixInATable>(layout.size),
+            Form::Pointer { target, .. } => self.complete(target, is_gathered),
+            Form::Record(record) => {
+                let (depth, is_gathered) = (self.open.len(), is_gathered || record.make.is_some());
+                self.add_projections(id, record);
+                self.open.extend(id);
+                record.fields.iter_mut().for_each(|field| self.complete(&mut field.layout, is_gathered));
+                self.open.truncate(depth);
+            }
+            _ => {}
+        }
+    }
+
+    fn fill_in(&self, id: TypeId, layout: &mut Layout) {
+        if let Some(known) = self.own.0.get(&id).or_else(|| self.catalogue.layouts.0.get(&id)) {
+            *layout = known.clone();
+            return;
+        }
+        let Form::Record(record) = &mut layout.form else { return };
+        let captures = self.catalogue.closure(id).and_then(|closure| closure.parameters.first());
+        if let Some(Layout { form: Form::Pointer { target, .. }, .. }) = captures
+            && let Form::Record(captures) = &target.form
+        {
+            record.fields.clone_from(&captures.fields);
+        } else if self.catalogue.pointees(id).next().is_some() {
+            record.fields.push(Field::at(offload_jit::Record::ADDRESS, 0, Layout::scalar(Scalar::U64)));
+        }
+    }
+
+    fn add_projections(&self, id: Option<TypeId>, record: &mut Record) {
+        if !self.is_outer || matches!(&record.kind, RecordKind::Named { facts, .. } if facts.is_complete) {
+            return;
+        }
+        let projections = self.catalogue.devices.iter().flat_map(|device| &device.projections);
+        for projection in projections.filter(|projection| Some(projection.owner) == id) {
+            if record.fields.iter().all(|field| field.name != projection.field.name) {
+                record.fields.push(projection.field.clone());
+            }
+        }
+    }
+}
+
+/// These name what a region cannot use, in its reason.
+struct ResidentInATable;
+struct MatrixInATable;
