@@ -18,10 +18,59 @@ pub use syntax::*;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 /// Declares typed indices.
+///
+/// Those of `index_vec` would give `usize` more operators, and then `n <= i as _` would not compile in any user's crate.
 #[macro_export]
 macro_rules! ids {
     ($($(#[$doc:meta])* $name:ident,)*) => {$(
-        $crate::index_vec::define_index_type! { $(#[$doc])* pub struct $name = u32; }
+        $(#[$doc])*
+        #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
+        #[serde(transparent)]
+        pub struct $name(u32);
+
+        #[allow(dead_code, missing_docs, reason = "not each index needs each of these")]
+        impl $name {
+            pub const fn new(index: usize) -> Self {
+                assert!(index <= u32::MAX as usize, "bug in offload: an index is too large");
+                Self(index as u32)
+            }
+
+            pub const fn from_raw(raw: u32) -> Self {
+                Self(raw)
+            }
+
+            pub const fn index(self) -> usize {
+                self.0 as usize
+            }
+
+            pub const fn raw(self) -> u32 {
+                self.0
+            }
+        }
+
+        impl $crate::index_vec::Idx for $name {
+            fn from_usize(index: usize) -> Self {
+                Self::new(index)
+            }
+
+            fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
+
+        impl std::ops::Add<usize> for $name {
+            type Output = Self;
+
+            fn add(self, count: usize) -> Self {
+                Self::new(self.index() + count)
+            }
+        }
+
+        impl std::fmt::Debug for $name {
+            fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                self.0.fmt(out)
+            }
+        }
     )*};
 }
 

@@ -199,6 +199,7 @@ table! {
     [Slice Vec Buffer] Shared { len() is_empty() }
     [Slice] Shared {
         iter() get(x) first() last() windows(x) chunks(x) chunks_exact(x) split_at(x) starts_with(x) contains(x) to_vec()
+        to_owned()
         ends_with(x) split_first() split_last() get_unchecked(x) binary_search(x) binary_search_by(f) partition_point(f)
     }
     [Slice] Mutable {
@@ -240,6 +241,8 @@ table! {
         sum() -> Number product() -> Number collect() -> Any unzip() -> Any partition(f) -> Any
         zip_eq(x) cartesian_product(x) tuple_windows() -> Number collect_vec()
         with_min_len(x) with_max_len(x) flat_map_iter(f) find_first(f) find_map_first(f) position_first(f)
+        find_any(f) position_any(f) reduce_with(f) fold(f, f) fold_with(x, f) for_each_init(f, f) for_each_with(x, f)
+        map_init(f, f) map_with(x, f) inspect(f)
     }
     [Iterator] Shared { len() }
     [Iterator] Mutable { any(f) all(f) find(f) find_map(f) position(f) rposition(f) next() nth(x) by_ref() }
@@ -248,13 +251,15 @@ table! {
         nrows() ncols() dim() shape() len() is_empty() view() row(x) rows() outer_iter() to_owned() iter() indexed_iter()
         get(x) to_vec() uget(x) len_of(x) raw_dim() t() slice(x) column(x) columns() index_axis(x, y) axis_iter(x) windows(x)
         map(f) mapv(f) for_each(f) fold(x, f) sum() dot(x) sum_axis(x)
-        width() height() dimensions() pixels() enumerate_pixels() get_pixel(x, y)
+        width() height() dimensions() pixels() enumerate_pixels() get_pixel(x, y) get_pixel_checked(x, y)
+        par_pixels() par_enumerate_pixels()
     }
     [Grid] Mutable {
         view_mut() row_mut(x) rows_mut() outer_iter_mut() iter_mut() indexed_iter_mut() fill(x) assign(x)
         get_mut(x) uget_mut(x) swap(x, y) slice_mut(x) column_mut(x) columns_mut() index_axis_mut(x, y) axis_iter_mut(x)
         mapv_inplace(f) map_inplace(f) par_mapv_inplace(f) par_map_inplace(f) zip_mut_with(x, f)
         pixels_mut() enumerate_pixels_mut() get_pixel_mut(x, y) put_pixel(x, y, z)
+        par_pixels_mut() par_enumerate_pixels_mut()
     }
     [Grid Lent] Mutable { scaled_add(x, y) }
     [Lockstep] Value { and(x) for_each(f) par_for_each(f) fold(x, f) map_collect(f) par_map_collect(f) }
@@ -270,7 +275,6 @@ table! {
     [Everything] Mutable { borrow_mut() deref_mut() }
 
     [Other] Shared { parse() -> Any borrow_mut() try_borrow_mut() }
-    [Other] Value { inspect(f) }
 }
 
 /// The traits in `core::ops` and `core::cmp` that operators stand for, by their methods.

@@ -171,11 +171,14 @@ pub enum Builtin {
     /// For mirrors: a reference to the field `0`.
     FirstField,
     /// ndarray's `Zip::from` and `Zip::indexed`.
-    Lockstep { is_indexed: bool },
+    Lockstep {
+        is_indexed: bool,
+    },
     /// ndarray's `zeros` and `ones`.
     GridOf(u8),
     GridFromElement,
     GridFromFn,
+    ImageFromFn,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

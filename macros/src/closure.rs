@@ -19,7 +19,8 @@ pub fn expand(input: TokenStream) -> syn::Result<TokenStream> {
     let Some(variables) = variables(&closure)? else { return Ok(input) };
     let [captures, key, own, key_type] = ["captures", "key", "own", "key_type"].map(|name| hidden(name, 0));
     let borrow = closure.capture.is_none().then(|| quote!(&));
-    Respelling { variables: &variables, captures: &captures, are_borrowed: borrow.is_some() }.visit_expr_mut(&mut closure.body);
+    Respelling { variables: &variables, captures: &captures, are_borrowed: borrow.is_some() }
+        .visit_expr_mut(&mut closure.body);
 
     let (mut parameters, mut inputs) = (vec![(parse_quote!(#captures), Typing::Shown(captures.clone()))], Vec::new());
     for (at, input) in closure.inputs.iter().enumerate() {
@@ -37,6 +38,7 @@ pub fn expand(input: TokenStream) -> syn::Result<TokenStream> {
         name: "a closure".into(),
         parameters,
         output: output.clone(),
+        promise: None,
         block: quote!({ #body }),
         is_unsafe: false,
         is_pointable: false,
@@ -110,7 +112,9 @@ impl VisitMut for Respelling<'_> {
     }
 
     fn visit_macro_mut(&mut self, call: &mut syn::Macro) {
-        if let Ok(mut list) = call.parse_body_with(syn::punctuated::Punctuated::<Expr, syn::Token![,]>::parse_terminated) {
+        if let Ok(mut list) =
+            call.parse_body_with(syn::punctuated::Punctuated::<Expr, syn::Token![,]>::parse_terminated)
+        {
             list.iter_mut().for_each(|part| self.visit_expr_mut(part));
             call.tokens = list.to_token_stream();
         }

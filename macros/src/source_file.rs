@@ -34,7 +34,8 @@ pub fn derives(name: &Ident) -> BTreeSet<String> {
     let Some(tokens) = is_spelt_out.then(|| text.parse().ok()).flatten() else { return BTreeSet::new() };
     let mut lists = Vec::new();
     for_each_level(tokens, &mut |level| {
-        let defines_it = |pair: &[TokenTree]| (is_word(&pair[0], "struct") || is_word(&pair[0], "enum")) && is_word(&pair[1], &word);
+        let defines_it =
+            |pair: &[TokenTree]| (is_word(&pair[0], "struct") || is_word(&pair[0], "enum")) && is_word(&pair[1], &word);
         let starts = level.windows(2).enumerate().filter(|(_, pair)| defines_it(pair));
         lists.extend(starts.map(|(at, _)| derives_at_the_end(&level[..at])));
     });

@@ -40,9 +40,8 @@ impl Validity {
                 Rule::Each(element) => element.admits(start, bytes),
                 Rule::Char => values.all(|value| char::from_u32(read(value, 4) as u32).is_some()),
                 Rule::Fields(fields) => values.all(|value| all_admit(fields, value)),
-                Rule::Variants(variants) => {
-                    values.all(|value| variants.get(read(value, 4) as usize).is_some_and(|fields| all_admit(fields, value)))
-                }
+                Rule::Variants(variants) => values
+                    .all(|value| variants.get(read(value, 4) as usize).is_some_and(|fields| all_admit(fields, value))),
             }
         }
     }

@@ -21,8 +21,10 @@ impl Toolchain {
         cargo.arg("--message-format=json-render-diagnostics");
         cargo.args((!cfg!(debug_assertions)).then_some("--release"));
         // The features of this build, or Cargo would make another.
-        let features =
-            [("cust", cfg!(feature = "cust")), ("glam,image,itertools,nalgebra,ndarray,num-complex,rand_distr", cfg!(feature = "ndarray"))];
+        let features = [
+            ("cust", cfg!(feature = "cust")),
+            ("glam,image,itertools,nalgebra,ndarray,num-complex,rand_distr", cfg!(feature = "ndarray")),
+        ];
         cargo.args(features.into_iter().filter(|(_, is_on)| *is_on).map(|(names, _)| format!("--features={names}")));
         let output = cargo.output().expect("starting Cargo");
         assert!(output.status.success(), "{cargo:?} failed");

@@ -151,7 +151,7 @@ fn types_may_come_from_later_code() {
         compare!([out] { let larger = max; out[0] = larger(out[0], 2); }).unwrap();
         out[0]
     });
-    assert_eq!((run.value, offloaded(&run)), (21, vec![true, true, false]));
+    assert_eq!((run.value, offloaded(&run)), (21, vec![true, true, true]));
 }
 
 #[test]

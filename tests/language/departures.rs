@@ -72,7 +72,7 @@ fn a_question_mark_leaves_with_none() {
 }
 
 #[test]
-fn a_question_mark_on_a_result_stays_plain() {
+fn an_error_under_a_question_mark_is_left_to_the_loop_as_written() {
     fn narrowed(values: &[u32], out: &mut [u8]) -> Result<(), std::num::TryFromIntError> {
         offload! {
             for at in 0..out.len() {
@@ -81,7 +81,8 @@ fn a_question_mark_on_a_result_stays_plain() {
         }
         Ok(())
     }
-    agreeing(|| [narrowed(&[1, 2], &mut [0; 2]), narrowed(&[1, 256], &mut [0; 2])]).assert_ran_on("plain");
+    let run = agreeing(|| [narrowed(&[1, 2], &mut [0; 2]), narrowed(&[1, 256], &mut [0; 2])]);
+    assert_eq!(run.calls.iter().map(|call| &*call.target).collect::<Vec<_>>(), ["cuda", "plain"]);
 }
 
 #[test]

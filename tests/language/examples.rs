@@ -22,11 +22,14 @@ mod nbody;
 #[cfg(feature = "ndarray")]
 #[path = "../../examples/ndarray_stencil.rs"]
 mod ndarray_stencil;
+#[cfg(all(feature = "glam", feature = "rand"))]
+#[path = "../../examples/path_tracer.rs"]
+mod path_tracer;
 #[path = "../../examples/sparse.rs"]
 mod sparse;
 
 #[track_caller]
-fn check<T: Debug>(example: impl Fn() -> T) {
+pub fn check<T: Debug>(example: impl Fn() -> T) {
     let printed = || format!("{:?}", example());
     let (plain, offloaded) = (Child::on("plain").run(printed), on_both(printed));
     offloaded.assert_parallel();
@@ -81,6 +84,12 @@ fn nbody() {
 #[test]
 fn ndarray_stencil() {
     check(|| ndarray_stencil::solve(40, 3));
+}
+
+#[cfg(all(feature = "glam", feature = "rand"))]
+#[test]
+fn path_tracer() {
+    check(|| path_tracer::render(24, 16, 2));
 }
 
 #[test]

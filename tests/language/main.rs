@@ -1,6 +1,7 @@
 //! Rust as people write it: each test compares a region with the same code as a plain block.
 #![allow(clippy::needless_range_loop, reason = "indexing is among the forms under test")]
 
+mod annotated;
 mod arithmetic;
 mod assembler;
 mod calls;
@@ -13,9 +14,11 @@ mod exactness;
 mod examples;
 mod foreign;
 mod iterators;
+mod manual;
 mod names;
 mod resolution;
 mod storage;
+mod values;
 
 use serde::{Serialize, de::DeserializeOwned};
 use support::{Child, Run};

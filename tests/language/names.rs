@@ -52,7 +52,7 @@ fn closures_from_outside_are_neither_moved_nor_copied() {
         };
         assert_eq!((calls, text.as_str()), (3, "once"));
     });
-    run.assert_plain_because("not marked");
+    run.assert_plain_because("offload::closure!");
 }
 
 #[test]

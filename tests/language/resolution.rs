@@ -99,7 +99,7 @@ fn self_by_value_comes_before_self_by_reference() {
         compare!([out] { for i in 0..8 { out[i] = first.neg().y; } }).unwrap();
         out[0]
     });
-    assert_eq!((run.value, offloaded(&run)), (-9, vec![true, false, false]));
+    assert_eq!((run.value, offloaded(&run)), (-9, vec![true, true, false]));
 }
 
 mod sealed {

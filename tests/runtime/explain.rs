@@ -169,7 +169,7 @@ fn a_closure_is_blamed_on_the_method_that_takes_it() {
     let region = || {
         offload! {
             for i in 0..places.len() {
-                places[i] = bounds.partition_point(|&bound| bound < i as f32);
+                places[i] = bounds.split(|&bound| bound < i as f32).count();
             }
         }
     };

@@ -29,10 +29,23 @@ pub fn unknown_stores(region: &Region, interrupt: &Interrupt) -> Result<Vec<BTre
         });
     }
     let tables = symbolic::analyse(&mut copy, None, interrupt)?;
+    // A store in one arm of an `if` says little about what the loop writes in the other.
+    let mut in_branches = BTreeSet::new();
+    ir::walk(&copy.body, &mut |inst| {
+        if let Inst::If { then, otherwise, .. } = inst {
+            let arms = [then, otherwise].map(|arm| ir::written(arm));
+            let shared = &arms[0] & &arms[1];
+            let stores = |inst: &Inst| inst.written().filter(|to| shared.contains(&to.array)).and_then(|to| to.access);
+            in_branches.extend(ir::collect::<_, Vec<_>, _>(slice::from_ref(inst), stores));
+        }
+    });
     let [mut unknown, mut known] = [(); 2].map(|()| vec![BTreeSet::new(); region.body.len()]);
     ir::walk(&copy.body, &mut |inst| {
         if let Inst::Store { to: ir::Element { array, span, access: Some(access), .. }, .. } = inst {
             let is_known = tables.accesses[*access].subscripts.first().is_none_or(Option::is_some);
+            if is_known && in_branches.contains(access) {
+                return;
+            }
             let of_instructions = if is_known { &mut known } else { &mut unknown };
             of_instructions[span.index()].insert(*array);
         }

@@ -47,7 +47,13 @@ impl Tables {
     /// `body` is the region's.
     pub fn new(region: Region, body: &[Inst], captures: usize) -> Self {
         let written = ir::written(body).into_iter().map(|array| region.arrays[array].buffer).collect();
-        Self { region, mentions: Mentions::of(body), written, next_capture: captures.into(), homes: BTreeMap::new() }
+        Self {
+            region,
+            mentions: Mentions::of(body),
+            written,
+            next_capture: CaptureId::new(captures),
+            homes: BTreeMap::new(),
+        }
     }
 
     /// Whether an instruction gives the same again for as long as its operands stay the same, and may matter to a subscript.
@@ -158,7 +164,7 @@ impl Tables {
             let (home, capture) =
                 (region.new_local_array(if name.is_empty() { "value" } else { &name }, ty, extents), self.next_capture);
             region.buffers[region.arrays[home].buffer].storage = Storage::Capture(capture);
-            self.next_capture += 1;
+            self.next_capture = self.next_capture + 1;
             (home, capture)
         })
     }

@@ -73,6 +73,8 @@ pub struct Subject<'a> {
     pub name: String,
     pub parameters: Vec<(Pat, Typing)>,
     pub output: ReturnType,
+    /// The bounds of a result whose type has no name. `output` is then empty.
+    pub promise: Option<Type>,
     pub block: TokenStream,
     pub is_unsafe: bool,
     /// It can be coerced to a plain `fn` pointer whose type can be written.
@@ -92,11 +94,14 @@ impl<'a> Subject<'a> {
             return None;
         }
         parameters.retain(|_| obstacle.is_none());
-        let output = if is_anonymous(&signature.output) { ReturnType::Default } else { signature.output.clone() };
+        let (output, promise) = match &signature.output {
+            ReturnType::Type(_, ty) if is_anonymous(ty) => (ReturnType::Default, Some((**ty).clone())),
+            written => (written.clone(), None),
+        };
         let (name, is_unsafe) = (signature.ident.unraw().to_string(), signature.unsafety.is_some());
-        let is_pointable = !is_unsafe && signature.abi.is_none() && !is_anonymous(&signature.output);
+        let is_pointable = !is_unsafe && signature.abi.is_none() && promise.is_none();
         let block = without_self(block.to_token_stream());
-        Some(Self { name, parameters, output, block, is_unsafe, is_pointable, obstacle, settings })
+        Some(Self { name, parameters, output, promise, block, is_unsafe, is_pointable, obstacle, settings })
     }
 
     /// For each parameter whose type has no name: its variable, and the description's for the type.
@@ -140,7 +145,8 @@ impl<'a> Subject<'a> {
             _ => None,
         };
         let (types, output) = (self.parameters.iter().map(written).collect::<Option<Vec<_>>>()?, &self.output);
-        let is_simple = self.is_pointable && self.obstacle.is_none() && !output.to_token_stream().to_string().contains('\'');
+        let is_simple =
+            self.is_pointable && self.obstacle.is_none() && !output.to_token_stream().to_string().contains('\'');
         is_simple.then(|| quote!(.at::<fn(#(#types),*) #output>(#function, #function as *const ())))
     }
 
@@ -161,6 +167,9 @@ impl<'a> Subject<'a> {
 
     fn translated(&self) -> Result<(Translation, Vec<Pattern>, syn::Block), String> {
         self.obstacle.clone().map_or(Ok(()), Err)?;
+        if self.promise.as_ref().is_some_and(|promise| keeping(promise).is_none()) {
+            return Err("an `impl Trait` result other than an iterator, or a closure that takes no references".into());
+        }
         let patterns: Vec<Pat> = self.parameters.iter().map(|(pattern, _)| pattern.clone()).collect();
         let translate = || {
             let mut marked = parse_block(self.block.clone())?;
@@ -193,15 +202,20 @@ impl<'a> Subject<'a> {
         });
         let (declarations, inferred, probes) = (translation.declarations(), translation.types(), translation.probes());
         let (constants, fields) = (translation.constants(), projections(&translation, &parameters, &self.parameters));
+        let keeping = self.promise.as_ref().and_then(keeping);
         let questions = translation.guarded(quote!({
             if false {
                 __offload::never();
-                let _ = || #output { #(#bindings)* #marked };
+                let _ = #keeping(|| #output { #(#bindings)* #marked });
                 #probes
             }
             (#inferred, ::std::vec![#(#constants),*], ::std::vec![#(#fields),*])
         }));
-        let device = device(&Descriptor::Translated(Function { parameters, code: translation.code, depth: self.settings.depth }));
+        let device = device(&Descriptor::Translated(Function {
+            parameters,
+            code: translation.code,
+            depth: self.settings.depth,
+        }));
         quote! {
             #declarations
             let (__inferred, __constants, __fields) = #questions;
@@ -209,6 +223,31 @@ impl<'a> Subject<'a> {
             unsafe { #device.with(__inferred, __constants, __fields) }
         }
     }
+}
+
+/// A function that binds the result of the closure that it is given as an `impl Trait` does. Literals may depend on that.
+fn keeping(promise: &Type) -> Option<TokenStream> {
+    let Type::ImplTrait(promise) = promise else { return None };
+    let of_bound = |bound: &syn::TypeParamBound| {
+        let syn::TypeParamBound::Trait(bound) = bound else { return None };
+        let last = bound.path.segments.last()?;
+        match &last.arguments {
+            syn::PathArguments::AngleBracketed(arguments) if last.ident.to_string().ends_with("Iterator") => {
+                let syn::GenericArgument::AssocType(item) = arguments.args.first()? else { return None };
+                let (ty, is_parallel) = (&item.ty, last.ident.to_string().contains("Parallel"));
+                (!is_anonymous(ty) && !is_parallel).then(|| quote!(__offload::Slot::<#ty>::new().yielded_by))
+            }
+            syn::PathArguments::Parenthesized(syn::ParenthesizedGenericArguments { inputs, output, .. }) => {
+                let is_simple = inputs.len() <= 4
+                    && !last.to_token_stream().to_string().contains(['&', '\''])
+                    && !is_anonymous(output);
+                let (method, kind) = (quote::format_ident!("made_{}", inputs.len()), &last.ident);
+                (is_simple && kind == "Fn").then(|| quote!(__offload::Slot::<fn(#inputs) #output>::new().#method))
+            }
+            _ => None,
+        }
+    };
+    promise.bounds.iter().find_map(of_bound)
 }
 
 /// For each field that the body reaches from a parameter, an expression that tells the runtime how to find it.

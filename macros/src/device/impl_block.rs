@@ -28,7 +28,8 @@ pub(super) fn impl_block(block: ItemImpl, settings: &Settings) -> (TokenStream, 
     let is_unlisted = settings.listed(&block.generics).is_empty();
     let enrolment = |item: &ImplItem| {
         let (function, subject) = describable(item, settings)?;
-        (is_unlisted || is_generic(&function.sig, &subject)).then(|| enrolment(&function.sig, &subject, interface, settings))
+        (is_unlisted || is_generic(&function.sig, &subject))
+            .then(|| enrolment(&function.sig, &subject, interface, settings))
     };
     let enrolments = block.items.iter().map(enrolment).collect();
     (registrations(block, settings), enrolments)
@@ -53,7 +54,8 @@ fn is_generic(signature: &Signature, subject: &Subject) -> bool {
 fn enrolment(signature: &Signature, subject: &Subject, interface: Option<&Path>, settings: &Settings) -> TokenStream {
     let name = &signature.ident;
     let by_lone_name = instances::item(quote!(Self::#name), signature, subject);
-    let item = interface.map_or(by_lone_name.clone(), |own| instances::item(quote!(<Self as #own>::#name), signature, subject));
+    let item = interface
+        .map_or(by_lone_name.clone(), |own| instances::item(quote!(<Self as #own>::#name), signature, subject));
     let origin = match origin(signature, interface, settings) {
         Origin::Trait => quote!({
             use __offload::Lacks as _;
@@ -175,7 +177,8 @@ fn describer(
     settings: &Settings,
 ) -> (TokenStream, TokenStream) {
     let name = &signature.ident;
-    let details = details(signature, subject, interface.is_some(), interface.filter(|_| settings.is_mirror).map(|_| true));
+    let details =
+        details(signature, subject, interface.is_some(), interface.filter(|_| settings.is_mirror).map(|_| true));
     let (item, details) = match interface {
         // A mirror restates one instance of a function that may be generic, or one of several operators of one name.
         Some(interface) if settings.is_mirror => (subject.fitting(&quote!(<Self as #interface>::#name)), details),

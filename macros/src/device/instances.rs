@@ -16,7 +16,9 @@ pub fn is_anonymous(ty: &impl ToTokens) -> bool {
 
 fn parameters(generics: &Generics) -> impl Iterator<Item = &Ident> {
     generics.params.iter().filter_map(|parameter| match parameter {
-        GenericParam::Type(syn::TypeParam { ident, .. }) | GenericParam::Const(syn::ConstParam { ident, .. }) => Some(ident),
+        GenericParam::Type(syn::TypeParam { ident, .. }) | GenericParam::Const(syn::ConstParam { ident, .. }) => {
+            Some(ident)
+        }
         GenericParam::Lifetime(_) => None,
     })
 }
@@ -85,7 +87,9 @@ pub fn key(signature: &Signature, subject: &Subject, is_exact: bool) -> TokenStr
         return quote!(.found_only_by_path());
     }
     let counts = |ty: &Type| {
-        is_exact || is_anonymous(ty) || parameters(generics).any(|own| crate::translate::mentions(ty.to_token_stream(), own))
+        is_exact
+            || is_anonymous(ty)
+            || parameters(generics).any(|own| crate::translate::mentions(ty.to_token_stream(), own))
     };
     let arguments = inputs.iter().zip(&slots[slots.len() - inputs.len()..]).map(|(ty, slot)| match ty {
         _ if is_function(ty, generics) => quote!(#slot.or_a_closure()),

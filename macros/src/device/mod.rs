@@ -44,7 +44,8 @@ impl Settings {
                 input.parse::<Token![=]>()?;
                 let depth: syn::LitInt = input.parse()?;
                 let too_deep = || syn::Error::new(depth.span(), format!("the depth may be at most {MAX_DEPTH}"));
-                settings.depth = Some(Some(depth.base10_parse()?).filter(|&depth| depth <= MAX_DEPTH).ok_or_else(too_deep)?);
+                settings.depth =
+                    Some(Some(depth.base10_parse()?).filter(|&depth| depth <= MAX_DEPTH).ok_or_else(too_deep)?);
             } else {
                 settings.instances.push(input.parse()?);
             }
@@ -76,13 +77,13 @@ pub fn expand(arguments: TokenStream, item: TokenStream, is_mirror: bool) -> syn
             let kept = (!is_mirror).then(|| splicing::into_bodies::<ImplItem>(item, enrolments));
             kept.into_iter().chain([beside(&registrations, &settings)]).collect()
         }
-        Ok(Item::Trait(interface)) => splicing::into_bodies::<TraitItem>(item, enrolments_of_trait(&interface, &settings)),
-        Ok(Item::Mod(module)) if module.content.is_some() => {
-            splicing::edit_members(item, |member: &Item, tokens| {
-                let attribute = attribute_for(member, &settings);
-                quote!(#attribute #tokens)
-            })
+        Ok(Item::Trait(interface)) => {
+            splicing::into_bodies::<TraitItem>(item, enrolments_of_trait(&interface, &settings))
         }
+        Ok(Item::Mod(module)) if module.content.is_some() => splicing::edit_members(item, |member: &Item, tokens| {
+            let attribute = attribute_for(member, &settings);
+            quote!(#attribute #tokens)
+        }),
         Ok(other) => {
             let places = "`device` belongs on a free function, a whole `impl` block, a trait or a `mod` with braces";
             return Err(syn::Error::new_spanned(other, places));
@@ -147,7 +148,8 @@ pub fn free_function(function: &syn::ItemFn, item: TokenStream, settings: &Setti
     }
     let needs_features = function.attrs.iter().any(|attribute| attribute.path().is_ident("target_feature"));
     let is_plain = signature.generics.params.is_empty() && !needs_features;
-    let body = subject.description(&Identity { details: is_plain.then(|| subject.pointer(name)).flatten(), ..identity });
+    let body =
+        subject.description(&Identity { details: is_plain.then(|| subject.pointer(name)).flatten(), ..identity });
     let registrations = quote! {
         fn __describe #parameters() -> __offload::Device #bounds { #body }
         #(__offload::inventory::submit! { __offload::Registered(__describe::<#listed>) })*

@@ -61,7 +61,9 @@ pub fn edit_members<Member: Parse>(
 fn with_precedence(token: TokenTree) -> TokenTree {
     match &token {
         TokenTree::Group(group) if group.delimiter() == Delimiter::None => match syn::parse2(group.stream()) {
-            Ok(Expr::Binary(_) | Expr::Cast(_) | Expr::Unary(_)) => Group::new(Delimiter::Parenthesis, group.stream()).into(),
+            Ok(Expr::Binary(_) | Expr::Cast(_) | Expr::Unary(_)) => {
+                Group::new(Delimiter::Parenthesis, group.stream()).into()
+            }
             _ => token,
         },
         _ => token,

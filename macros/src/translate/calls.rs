@@ -160,7 +160,9 @@ impl Translator {
     pub(super) fn closure_anywhere(&mut self, closure: &mut syn::ExprClosure) -> Result<tree::Expr> {
         match self.watched_closure(closure)? {
             (translated, false) => Ok(translated),
-            (_, true) => unsupported("a closure here that captures nothing; give it a `let` of its own", closure.or1_token.span),
+            (_, true) => {
+                unsupported("a closure here that captures nothing; give it a `let` of its own", closure.or1_token.span)
+            }
         }
     }
 

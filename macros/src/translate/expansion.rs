@@ -16,12 +16,15 @@ const MAX_EXPANSIONS: usize = 32;
 
 impl Translator {
     pub(super) fn expanded(&mut self, expr: &mut Expr, how: Use, under_cast: bool) -> Result<tree::Expr> {
-        let Expr::Macro(syn::ExprMacro { mac: call, .. }) = &*expr else { return unsupported("this macro", expr.span()) };
+        let Expr::Macro(syn::ExprMacro { mac: call, .. }) = &*expr else {
+            return unsupported("this macro", expr.span());
+        };
         let (span, arguments) = (call.path.span(), call.tokens.clone());
         let unknown = || Unsupported { what: format!("the macro `{}!`", super::macros::spelling(call)), span };
         let name = call.path.get_ident().filter(|_| self.expansions < MAX_EXPANSIONS).ok_or_else(unknown)?;
         let local = self.items.macros.iter().rfind(|own| own.name == *name).cloned();
-        let rules = local.as_ref().map(|own| own.rules.clone()).or_else(|| Some(source_file::macro_rules(name)?.stream()));
+        let rules =
+            local.as_ref().map(|own| own.rules.clone()).or_else(|| Some(source_file::macro_rules(name)?.stream()));
         // A panic inside a macro names the place of the call.
         let respan = |own: Span| if local.is_some() { own } else { Span::mixed_site() }.located_at(span);
         let (tokens, own_words) = (rules.filter(|_| !has_fragments(&arguments)))
@@ -30,9 +33,11 @@ impl Translator {
         refuse_attributes(tokens.clone())?;
         let mut expansion = parse(tokens, &arguments).ok_or_else(unknown)?;
         if local.is_none() {
-            self.marks.probe(quote!({ #[allow(unused_imports, clippy::single_component_path_imports)] use #name as _; }));
+            self.marks
+                .probe(quote!({ #[allow(unused_imports, clippy::single_component_path_imports)] use #name as _; }));
         }
-        let confusion = unsupported(format!("the macro `{name}!` here, where one of its names is also a variable's"), span);
+        let confusion =
+            unsupported(format!("the macro `{name}!` here, where one of its names is also a variable's"), span);
         let first_hidden = local.map_or(offload_descriptor::LocalId::new(0), |own| own.first_hidden);
         if own_words.iter().any(|word| self.names.resolve(word).is_some_and(|local| local >= first_hidden)) {
             return confusion;
@@ -41,8 +46,13 @@ impl Translator {
         self.expansions += 1;
         let translated = self.expr(&mut expansion, how, under_cast)?;
         self.expansions -= 1;
-        let is_bound = |word: &&proc_macro2::Ident| self.names.locals.raw[first_own..].iter().any(|local| *word == local);
-        if own_words.iter().filter(is_bound).any(|word| any_word(arguments.clone(), &|name| super::names::same(name, word))) {
+        let is_bound =
+            |word: &&proc_macro2::Ident| self.names.locals.raw[first_own..].iter().any(|local| *word == local);
+        if own_words
+            .iter()
+            .filter(is_bound)
+            .any(|word| any_word(arguments.clone(), &|name| super::names::same(name, word)))
+        {
             return confusion;
         }
         *expr = expansion;

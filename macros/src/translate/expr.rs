@@ -243,7 +243,8 @@ impl Translator {
             && ident.is_none_or(|ident| is_camel_case(ident) && !self.outers.variables.contains(&ident.to_string()));
         let is_variable = ident.is_some_and(is_lowercase) || matches!(how, Use::Modify | Use::Update | Use::Overwrite);
         let bare = ExprPath { attrs: Vec::new(), ..root.clone() }.to_token_stream();
-        let imported = (!is_variable && !self.marks.imports.is_empty()).then(|| self.marks.with_imports(quote!(&#bare)));
+        let imported =
+            (!is_variable && !self.marks.imports.is_empty()).then(|| self.marks.with_imports(quote!(&#bare)));
         let name = ident.filter(|_| !may_be_generic && imported.is_none()).map(|ident| self.names.name(ident));
         let path = Path { root: bare, imported: imported.map(|borrowed| quote!((*#borrowed))), name, fields };
         if !path.fields.is_empty() && self.outers.is_written_first(&path) {

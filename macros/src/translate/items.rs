@@ -46,7 +46,9 @@ impl Items {
             UseTree::Rename(rename) => return unsupported("renaming a type or a variant by `use`", rename.span()),
             // These bring in no name that could be taken for a variable's.
             UseTree::Glob(_) if owner.is_some_and(|owner| is_camel_case(owner) || owner == "consts") => {}
-            UseTree::Glob(glob) => return unsupported("`use` with a `*`, other than of an enum or of `consts`", glob.span()),
+            UseTree::Glob(glob) => {
+                return unsupported("`use` with a `*`, other than of an enum or of `consts`", glob.span());
+            }
         }
         Ok(())
     }
@@ -61,7 +63,9 @@ impl Translator {
             Ungrouping.visit_item_mut(item);
             match &*item {
                 Item::Use(import) => self.items.import(&import.tree, None)?,
-                Item::Const(constant) if !is_lowercase(&constant.ident) => self.items.names.push(constant.ident.clone()),
+                Item::Const(constant) if !is_lowercase(&constant.ident) => {
+                    self.items.names.push(constant.ident.clone())
+                }
                 Item::Fn(function) if function.sig.constness.is_none() && is_lowercase(&function.sig.ident) => {
                     self.items.names.push(function.sig.ident.clone());
                     self.items.has_functions = true;

@@ -8,8 +8,8 @@ use syn::parse::{Parse, ParseStream, Parser};
 
 /// The tokens of rustc's that a procedural macro sees as several, longest first.
 const OPERATORS: [&str; 25] = [
-    "<<=", ">>=", "...", "..=", "::", "->", "=>", "==", "!=", "<=", ">=", "&&", "||", "+=", "-=", "*=", "/=", "%=", "^=", "&=",
-    "|=", "<<", ">>", "..", "<-",
+    "<<=", ">>=", "...", "..=", "::", "->", "=>", "==", "!=", "<=", ">=", "&&", "||", "+=", "-=", "*=", "/=", "%=",
+    "^=", "&=", "|=", "<<", ">>", "..", "<-",
 ];
 
 /// The kinds of fragments that a rule may have.
@@ -22,7 +22,11 @@ enum Piece {
     Group(Delimiter, Span, Vec<Piece>),
     /// With its kind, on the left side.
     Fragment(String, Option<String>),
-    Repeated { pieces: Vec<Piece>, separator: Option<TokenStream>, count: char },
+    Repeated {
+        pieces: Vec<Piece>,
+        separator: Option<TokenStream>,
+        count: char,
+    },
 }
 
 #[derive(Clone)]
@@ -34,14 +38,22 @@ enum Matched {
 type Matches = BTreeMap<String, Matched>;
 
 /// What a call expands to, and the words that the macro itself has put there. `respan` is applied to those tokens.
-pub fn expand(rules: TokenStream, arguments: &TokenStream, respan: &dyn Fn(Span) -> Span) -> Option<(TokenStream, Vec<proc_macro2::Ident>)> {
-    let sides: Vec<Group> = rules.into_iter().filter_map(|token| if let TokenTree::Group(side) = token { Some(side) } else { None }).collect();
+pub fn expand(
+    rules: TokenStream,
+    arguments: &TokenStream,
+    respan: &dyn Fn(Span) -> Span,
+) -> Option<(TokenStream, Vec<proc_macro2::Ident>)> {
+    let sides: Vec<Group> = rules
+        .into_iter()
+        .filter_map(|token| if let TokenTree::Group(side) = token { Some(side) } else { None })
+        .collect();
     for rule in sides.chunks_exact(2) {
         let matcher = (|input: ParseStream| pieces(input, true)).parse2(rule[0].stream()).ok()?;
         let mut matches = Matches::new();
         if (|input: ParseStream| match_all(&matcher, input, &mut matches)).parse2(arguments.clone()).is_ok() {
             let mut filling = Filling { respan, own_words: Vec::new() };
-            let tokens = filling.fill(&(|input: ParseStream| pieces(input, false)).parse2(rule[1].stream()).ok()?, &matches)?;
+            let tokens =
+                filling.fill(&(|input: ParseStream| pieces(input, false)).parse2(rule[1].stream()).ok()?, &matches)?;
             return Some((tokens, filling.own_words));
         }
     }
@@ -109,7 +121,9 @@ fn fragment(kind: &str, input: ParseStream) -> syn::Result<TokenStream> {
     }
     match kind {
         "tt" => token(input),
-        "ident" if !input.peek(syn::Token![_]) => input.call(<syn::Ident as syn::ext::IdentExt>::parse_any).map(|name| name.to_token_stream()),
+        "ident" if !input.peek(syn::Token![_]) => {
+            input.call(<syn::Ident as syn::ext::IdentExt>::parse_any).map(|name| name.to_token_stream())
+        }
         "literal" => parsed::<syn::Lit>(input).map(with_precedence),
         "expr" => parsed::<syn::Expr>(input).map(with_precedence),
         "ty" => parsed::<syn::Type>(input),
@@ -128,7 +142,9 @@ fn with_precedence(expr: TokenStream) -> TokenStream {
         [TokenTree::Ident(_) | TokenTree::Literal(_)] if !is_negative => expr,
         _ => {
             let mut group = Group::new(Delimiter::Parenthesis, expr);
-            group.set_span(tokens.first().map_or_else(Span::mixed_site, |first| Span::mixed_site().located_at(first.span())));
+            group.set_span(
+                tokens.first().map_or_else(Span::mixed_site, |first| Span::mixed_site().located_at(first.span())),
+            );
             group.to_token_stream()
         }
     }
@@ -164,8 +180,11 @@ fn match_all(pieces: &[Piece], input: ParseStream, matches: &mut Matches) -> syn
                 let mut turns: Vec<Matches> = Vec::new();
                 while !input.is_empty() && (*count != '?' || turns.is_empty()) {
                     let (ahead, mut turn) = (input.fork(), Matches::new());
-                    let separated = separator.as_ref().filter(|_| !turns.is_empty()).map_or(Ok(()), |own| match_token(own, &ahead));
-                    if separated.and_then(|()| match_all(pieces, &ahead, &mut turn)).is_err() || ahead.cursor() == input.cursor() {
+                    let separated =
+                        separator.as_ref().filter(|_| !turns.is_empty()).map_or(Ok(()), |own| match_token(own, &ahead));
+                    if separated.and_then(|()| match_all(pieces, &ahead, &mut turn)).is_err()
+                        || ahead.cursor() == input.cursor()
+                    {
                         break;
                     }
                     input.advance_to(&ahead);
@@ -217,7 +236,9 @@ impl Filling<'_> {
                     Matched::Many(_) => return None,
                 },
                 Piece::Repeated { pieces, separator, .. } => {
-                    let list = |name: &String| if let Matched::Many(turns) = matches.get(name)? { Some((name.clone(), turns)) } else { None };
+                    let list = |name: &String| {
+                        if let Matched::Many(turns) = matches.get(name)? { Some((name.clone(), turns)) } else { None }
+                    };
                     let lists: Vec<_> = names(pieces).into_iter().filter_map(list).collect();
                     for at in 0..lists.first()?.1.len() {
                         let mut turn = matches.clone();

@@ -17,8 +17,18 @@ const LIBRARIES: [(&[&str], bool, &[&str]); 3] = [
         &["std", "core"],
         true,
         &[
-            "panic", "unreachable", "todo", "unimplemented", "matches", "vec", "assert", "assert_eq", "assert_ne",
-            "debug_assert", "debug_assert_eq", "debug_assert_ne",
+            "panic",
+            "unreachable",
+            "todo",
+            "unimplemented",
+            "matches",
+            "vec",
+            "assert",
+            "assert_eq",
+            "assert_ne",
+            "debug_assert",
+            "debug_assert_eq",
+            "debug_assert_ne",
         ],
     ),
     (&["itertools"], cfg!(feature = "itertools"), &["izip", "iproduct"]),
@@ -78,11 +88,15 @@ impl Translator {
                 self.lockstep(mac, lockstep)
             }
             "vec" | "izip" | "iproduct" if repetition.parse2(mac.tokens.clone()).is_err() => {
-                let mut list = mac.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated).map_err(|_| unknown())?;
+                let mut list =
+                    mac.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated).map_err(|_| unknown())?;
                 let parts = self.values(&mut list, Use::Value)?;
                 mac.tokens = list.to_token_stream();
                 let kinds = [("izip", Macro::Zip), ("iproduct", Macro::Product)];
-                Ok(ExprKind::Macro(kinds.iter().find(|(own, _)| *own == name).map_or(Macro::Vec, |&(_, kind)| kind), parts))
+                Ok(ExprKind::Macro(
+                    kinds.iter().find(|(own, _)| *own == name).map_or(Macro::Vec, |&(_, kind)| kind),
+                    parts,
+                ))
             }
             "vec" => {
                 let (mut element, mut length) = repetition.parse2(mac.tokens.clone()).map_err(|_| unknown())?;
@@ -181,7 +195,9 @@ fn lockstep(input: ParseStream) -> syn::Result<Lockstep> {
         index = Some(Pat::parse_single(&list)?);
         list.parse::<Token![,]>()?;
     }
-    let pair = |input: ParseStream| Ok((Pat::parse_single(input)?, input.parse::<Token![in]>().and_then(|_| input.parse::<Expr>())?));
+    let pair = |input: ParseStream| {
+        Ok((Pat::parse_single(input)?, input.parse::<Token![in]>().and_then(|_| input.parse::<Expr>())?))
+    };
     let (patterns, producers) = list.parse_terminated(pair, Token![,])?.into_iter().unzip();
     Ok(Lockstep { index, patterns, producers, body: input.parse()? })
 }

@@ -188,7 +188,9 @@ fn ends_in_tuple(expr: &tree::Expr) -> bool {
 /// Whether the value comes straight from a function, which may be generic in its result.
 fn may_be_open(expr: &tree::Expr, open: &[SlotId]) -> bool {
     match &expr.kind {
-        ExprKind::Block(_, Some(only)) | ExprKind::Exit(_, only) | ExprKind::If { then: only, .. } => may_be_open(only, open),
+        ExprKind::Block(_, Some(only)) | ExprKind::Exit(_, only) | ExprKind::If { then: only, .. } => {
+            may_be_open(only, open)
+        }
         ExprKind::Match(_, arms) => arms.iter().all(|arm| may_be_open(&arm.body, open)),
         ExprKind::Tuple(parts) => parts.iter().any(|part| may_be_open(part, open)),
         ExprKind::Call { result, .. } => result.is_none_or(|slot| open.contains(&slot)),

@@ -17,7 +17,8 @@ use syn::ext::IdentExt;
 use syn::{Expr, ExprMethodCall};
 
 const OF_SEQUENCES: [Owner; 4] = [Owner::Slice, Owner::Array, Owner::Vec, Owner::Buffer];
-const OF_NUMBERS: [Owner; 7] = [Owner::Signed, Owner::Unsigned, Owner::Byte, Owner::Real, Owner::Bool, Owner::Char, Owner::Pointers];
+const OF_NUMBERS: [Owner; 7] =
+    [Owner::Signed, Owner::Unsigned, Owner::Byte, Owner::Real, Owner::Bool, Owner::Char, Owner::Pointers];
 const OF_TEMPORARIES: [Owner; 5] = [Owner::Iterator, Owner::Option, Owner::Result, Owner::Ordering, Owner::Lockstep];
 
 /// One repetition of a call.
@@ -105,8 +106,12 @@ impl Translator {
         let search = search.zip(result_slot.as_ref()).map(|(search, result)| Repetition { search, repeated, result });
         let resolution = self.probe_method(&named, args.len(), &receiver_slot, search);
         let mut slots = arg_slots.iter();
-        let identity = |slot: Option<&Ident>| slot.map_or(quote!(::core::option::Option::None), |slot| quote!(#slot.identity()));
-        let arguments = closures.iter().filter(|_| is_keyed).map(|is_closure| identity(if *is_closure { None } else { slots.next() }));
+        let identity =
+            |slot: Option<&Ident>| slot.map_or(quote!(::core::option::Option::None), |slot| quote!(#slot.identity()));
+        let arguments = closures
+            .iter()
+            .filter(|_| is_keyed)
+            .map(|is_closure| identity(if *is_closure { None } else { slots.next() }));
         let (name, result) = (&named.name, identity(result_slot.as_ref()));
         let found = self.marks.read_with(quote!(#resolution.found(#name, &[#(#arguments),*], #result)));
         let result = result_slot.filter(|_| needs_result).map(|slot| self.marks.read(&slot, "leaf"));
@@ -126,7 +131,8 @@ impl Translator {
         if !named.rows.iter().any(|known| known.takes_function()) {
             return self.open_arguments(&mut call.args);
         }
-        let argument = |(at, arg): (usize, &mut Expr)| match named.rows.iter().any(|known| known.takes_function_at(at)) {
+        let argument = |(at, arg): (usize, &mut Expr)| match named.rows.iter().any(|known| known.takes_function_at(at))
+        {
             true => self.function_value(arg),
             false => self.expr(arg, Use::Value, false),
         };
@@ -154,7 +160,8 @@ impl Translator {
             let may_be_pointer = self.may_be_pointer(&call.receiver);
             return may_be_pointer.then_some(Search { reach: "References", tests: &[Reference, Reference] });
         }
-        let is_of_temporaries = named.belongs_to(&OF_TEMPORARIES) && named.is_only_of(&[&OF_TEMPORARIES[..], &[Owner::Grid]].concat());
+        let is_of_temporaries =
+            named.belongs_to(&OF_TEMPORARIES) && named.is_only_of(&[&OF_TEMPORARIES[..], &[Owner::Grid]].concat());
         if is_of_temporaries && !is_place(&call.receiver) {
             return None;
         }

@@ -165,7 +165,8 @@ impl Outers {
     /// The lone names that some mention took for a generic constant, and another for a variable.
     pub fn variables_taken_for_constants(&self) -> BTreeSet<String> {
         let roots = |is_named: bool| -> BTreeSet<String> {
-            let outers = self.list.iter().filter(|outer| outer.path.name.is_some() == is_named && outer.path.imported.is_none());
+            let outers =
+                self.list.iter().filter(|outer| outer.path.name.is_some() == is_named && outer.path.imported.is_none());
             outers.map(|outer| outer.path.root.to_string()).collect()
         };
         &roots(true) & &roots(false)

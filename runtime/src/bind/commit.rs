@@ -17,14 +17,18 @@ impl Bound<'_> {
         let used = || self.layouts.captures.iter_enumerated().filter(|(_, routed)| routed.capture.is_used);
         for (id, routed) in used().filter(|(_, routed)| routed.capture.is_written) {
             let changed = match routed.capture.view {
-                View::Appended { .. } | View::Collected { .. } | View::Made { .. } => std::slice::from_ref(&routed.route),
+                View::Appended { .. } | View::Collected { .. } | View::Made { .. } => {
+                    std::slice::from_ref(&routed.route)
+                }
                 _ => &routed.owners[..],
             };
             if changed.iter().any(|route| !self.locate(route).is_writable() || route.layout.size == 0) {
                 return Err(Reason::NotExclusive(self.name(id)));
             }
             let own = self.addresses(id);
-            for (other, _) in used().filter(|&(other, theirs)| other != id && !are_columns(&routed.capture.path, &theirs.capture.path)) {
+            for (other, _) in used()
+                .filter(|&(other, theirs)| other != id && !are_columns(&routed.capture.path, &theirs.capture.path))
+            {
                 let theirs = self.addresses(other);
                 if own.start.max(theirs.start) < own.end.min(theirs.end) {
                     return Err(Reason::Overlap(self.name(id), self.name(other)));
@@ -75,7 +79,9 @@ impl Bound<'_> {
                 if matches!(capture.view, View::Appended { drops_old: true, .. }) {
                     (vector.clear)(address);
                 }
-                let staging = self.staged(id).filter(|own| !own.unpack_each(count, |element| (vector.extend)(address, element, 1)));
+                let staging = self
+                    .staged(id)
+                    .filter(|own| !own.unpack_each(count, |element| (vector.extend)(address, element, 1)));
                 if let Some(room) = staging.and_then(Staging::take_room) {
                     (vector.append)(address, room, count);
                 }
@@ -119,7 +125,10 @@ unsafe fn make(room: *mut u8, layout: &Layout, extents: &[usize], elements: Opti
     unsafe {
         match (&layout.form, layout.vector_element()) {
             (Form::Grid { make: Some(make), .. }, _) => make(room, extents, first),
-            (Form::Pointer { vector: Some(rows), .. }, Some(row @ Layout { form: Form::Pointer { vector: Some(cells), .. }, .. })) => {
+            (
+                Form::Pointer { vector: Some(rows), .. },
+                Some(row @ Layout { form: Form::Pointer { vector: Some(cells), .. }, .. }),
+            ) => {
                 (rows.create)(room);
                 let row_bytes = extents[1] * row.vector_element().map_or(0, |element| element.size);
                 for at in 0..extents[0] {

@@ -260,7 +260,8 @@ impl<'call> Bound<'call> {
             Some(staging) => staging,
             None => {
                 let is_room = matches!(routed.role, Role::Output { .. });
-                let staging = Staging::new(self.table(capture), &routed.capture, &routed.route.layout, is_room, bytes())?;
+                let staging =
+                    Staging::new(self.table(capture), &routed.capture, &routed.route.layout, is_room, bytes())?;
                 all[capture].get_or_init(|| staging)
             }
         };

@@ -72,7 +72,10 @@ impl Bound<'_> {
         };
         let extents: Vec<usize> = (0..rank).map(|at| self.stored(extents, at, Scalar::U64)).collect::<Option<_>>()?;
         let bytes = extents.iter().try_fold(element.size, |bytes, &extent| bytes.checked_mul(extent))?;
-        let is_modest = extents.iter().try_fold(1_u32, |all, &extent| all.checked_mul(u32::try_from(extent.max(1)).ok()?)).is_some();
+        let is_modest = extents
+            .iter()
+            .try_fold(1_u32, |all, &extent| all.checked_mul(u32::try_from(extent.max(1)).ok()?))
+            .is_some();
         let fits = bytes == self.staged(id).map_or(0, |staging| staging.memory().bytes) && (bytes > 0 || is_modest);
         (fits && element.is_plain()).then_some(extents)
     }

@@ -75,7 +75,8 @@ fn follow(mut layout: &Layout, steps: &[Step], names: &mut Vec<String>) -> Optio
             }
             (Step::Each, Form::Slice(element) | Form::Array(element, _)) => {
                 let row = row(element, &steps[at + 1..], names)?.into();
-                let form = if let Form::Array(_, length) = layout.form { Form::Array(row, length) } else { Form::Slice(row) };
+                let form =
+                    if let Form::Array(_, length) = layout.form { Form::Array(row, length) } else { Form::Slice(row) };
                 return Some((hops, Layout { size: layout.size, form }));
             }
             _ => return None,

@@ -34,7 +34,9 @@ struct Conversion {
 
 impl Conversion {
     fn of(element: &Layout) -> Option<Self> {
-        element.needs_packing().then(|| Self { packing: Packing::of(element), sizes: [element.size, element.packed().size] })
+        element
+            .needs_packing()
+            .then(|| Self { packing: Packing::of(element), sizes: [element.size, element.packed().size] })
     }
 
     /// The addresses of each of these elements, on the host and packed.
@@ -45,7 +47,13 @@ impl Conversion {
 
 impl Staging {
     /// `layout` is that of the value at the end of the capture's route. With `is_room` there is no value yet.
-    pub(super) fn new(table: Table, capture: &Capture, layout: &Layout, is_room: bool, bytes: Option<u64>) -> Result<Self, Reason> {
+    pub(super) fn new(
+        table: Table,
+        capture: &Capture,
+        layout: &Layout,
+        is_room: bool,
+        bytes: Option<u64>,
+    ) -> Result<Self, Reason> {
         match (&capture.view, &layout.form) {
             (View::Table, _) => Self::packed(table, capture, is_room),
             (&View::Lengths(dimension), _) => {
@@ -123,7 +131,9 @@ impl Staging {
             match &staging.conversion {
                 _ if is_room => {}
                 None => packed.copy_from_nonoverlapping(run.address, bytes),
-                Some(how) => how.pairs(run.address, packed, run.count).for_each(|(own, packed)| how.packing.pack(own, packed)),
+                Some(how) => {
+                    how.pairs(run.address, packed, run.count).for_each(|(own, packed)| how.packing.pack(own, packed))
+                }
             }
         });
         Ok(staging)
@@ -148,7 +158,9 @@ impl Staging {
             match &self.conversion {
                 _ if !run.is_writable => {}
                 None => run.address.copy_from_nonoverlapping(packed, bytes),
-                Some(how) => how.pairs(run.address, packed, run.count).for_each(|(own, packed)| how.packing.unpack(packed, own)),
+                Some(how) => {
+                    how.pairs(run.address, packed, run.count).for_each(|(own, packed)| how.packing.unpack(packed, own))
+                }
             }
         });
     }

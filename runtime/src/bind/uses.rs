@@ -70,7 +70,16 @@ fn may_consume(method: &str, arguments: usize, typed: &TypedRegion) -> bool {
     let is_owner =
         |ty: &Type| !matches!(ty, Type::Pointer(Pointer::Shared | Pointer::Mutable, _)) && ty.plain_size().is_none();
     let mut namesakes = typed.functions.iter().filter(|function| function.name == method);
-    let owners = [Owner::Array, Owner::Vec, Owner::Buffer, Owner::Grid, Owner::Option, Owner::Result, Owner::Rayon, Owner::Everything];
+    let owners = [
+        Owner::Array,
+        Owner::Vec,
+        Owner::Buffer,
+        Owner::Grid,
+        Owner::Option,
+        Owner::Result,
+        Owner::Rayon,
+        Owner::Everything,
+    ];
     Known::all(method, arguments).any(|known| known.receiver == Receiver::Value && known.belongs_to(&owners))
         || namesakes.any(|function| function.parameters.first().is_some_and(is_owner))
 }

@@ -4,7 +4,7 @@ use super::device::{Device, Registered};
 use super::enrolment::{self, Enrolled};
 use super::foreign;
 use super::layout::{Field, Form, Layout, Record, RecordKind};
-use offload_jit::{Flavour, Pointer, Scalar};
+use offload_jit::{Flavour, Pointer, Scalar, Type};
 use once_cell::race::OnceBox;
 use std::any::TypeId;
 use std::collections::{HashMap, HashSet};
@@ -116,7 +116,9 @@ impl Completion<'_> {
         }
         match &mut layout.form {
             Form::Array(element, _) | Form::Slice(element) => self.complete(element, true),
-            Form::Grid { grid, element, .. } if grid.flavour != Flavour::Matrix || !is_gathered => self.complete(element, true),
+            Form::Grid { grid, element, .. } if grid.flavour != Flavour::Matrix || !is_gathered => {
+                self.complete(element, true)
+            }
             Form::Pointer { kind: Pointer::Resident, target, .. } => {
                 self.complete(target, true);
                 // A table is gathered from the host's memory, which for a resident array may be out of date.
@@ -142,6 +144,10 @@ impl Completion<'_> {
             *layout = known.clone();
             return;
         }
+        if let Some(array) = layout.named_facts().and_then(|(_, facts)| numbers_named(&facts.name)) {
+            *layout = array;
+            return;
+        }
         let Form::Record(record) = &mut layout.form else { return };
         let captures = self.catalogue.closure(id).and_then(|closure| closure.parameters.first());
         if let Some(Layout { form: Form::Pointer { target, .. }, .. }) = captures
@@ -164,6 +170,16 @@ impl Completion<'_> {
             }
         }
     }
+}
+
+/// The layout of a number or of an array of them. No other type has such a name.
+fn numbers_named(name: &str) -> Option<Layout> {
+    let Some(inside) = name.strip_prefix('[').and_then(|name| name.strip_suffix(']')) else {
+        return Type::named(name).and_then(|ty| Layout::primitive(&ty));
+    };
+    let (element, length) = inside.rsplit_once("; ")?;
+    let (element, length) = (numbers_named(element)?, length.parse().ok()?);
+    Some(Layout { size: element.size * length, form: Form::Array(element.into(), length) })
 }
 
 /// These name what a region cannot use, in its reason.

@@ -113,7 +113,8 @@ impl Device {
         descriptor: &'static [u8],
     ) -> Self {
         let path = type_name::<Item>();
-        let interfaces = ["ops::", "cmp::PartialEq", "iter::traits::iterator::Iterator", "iter::traits::collect::IntoIterator"];
+        let interfaces =
+            ["ops::", "cmp::PartialEq", "iter::traits::iterator::Iterator", "iter::traits::collect::IntoIterator"];
         let layout = |inferred| if let Inferred::Type(layout) = inferred { Some(layout) } else { None };
         Self {
             name,

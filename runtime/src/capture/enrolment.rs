@@ -16,7 +16,10 @@ use std::marker::PhantomData;
 pub enum Enrolled {
     Function(Box<Device>),
     /// A type that `closure!` has made, and the type that stands for it as a [`Device`]'s item.
-    Closure { own: TypeId, item: TypeId },
+    Closure {
+        own: TypeId,
+        item: TypeId,
+    },
 }
 
 impl Enrolled {
@@ -67,7 +70,8 @@ pub const fn enrol<Types: Copy, Describe: Fn(Types) -> Enrolled>(_: Types, _: &D
 #[inline(always)]
 pub fn enrol_closure<Own, Captures, Item>(_: Shown<Own>, _: &Captures, _: &Item) {
     enrol((), &|()| {
-        let item = if size_of::<Own>() == size_of::<Captures>() { typeid::of::<Shown<Item>>() } else { TypeId::of::<()>() };
+        let item =
+            if size_of::<Own>() == size_of::<Captures>() { typeid::of::<Shown<Item>>() } else { TypeId::of::<()>() };
         Enrolled::Closure { own: typeid::of::<Own>(), item }
     });
 }

@@ -40,7 +40,8 @@ impl Located {
     }
 
     /// Of a field whose enum has another variant, and of all that it would lead to.
-    pub(crate) const ABSENT: Self = Self { address: std::ptr::null_mut(), access: Access::Frozen, length: 0, mirror: None };
+    pub(crate) const ABSENT: Self =
+        Self { address: std::ptr::null_mut(), access: Access::Frozen, length: 0, mirror: None };
 
     #[inline(always)]
     pub(crate) fn frozen(self) -> Self {
@@ -194,7 +195,11 @@ pub(crate) struct Record {
 pub(crate) enum RecordKind {
     Builtin(offload_jit::Kind),
     /// `constructors`: the type of each, with the number of its variant.
-    Named { id: TypeId, constructors: Vec<(TypeId, usize)>, facts: Box<Nominal> },
+    Named {
+        id: TypeId,
+        constructors: Vec<(TypeId, usize)>,
+        facts: Box<Nominal>,
+    },
 }
 
 #[derive(Clone, Debug)]
@@ -227,6 +232,11 @@ impl Record {
 impl Layout {
     pub(crate) fn scalar(scalar: Scalar) -> Self {
         Self { size: scalar.bytes() as usize, form: Form::Scalar(scalar) }
+    }
+
+    pub(crate) fn primitive(ty: &offload_jit::Type) -> Option<Self> {
+        let own = Self::scalar(ty.scalar().filter(|_| usize::BITS == 64)?);
+        Some(if let offload_jit::Type::Wide(scalar) = *ty { Self { form: Form::Wide(scalar), ..own } } else { own })
     }
 
     pub(crate) fn named<T: ?Sized>(size: usize, fields: Vec<Field>, facts: Nominal) -> Self {

@@ -6,7 +6,7 @@
 use offload_jit::{Builtin, Callee, Const, Scalar, Type};
 
 /// The functions whose paths, without type arguments, say all about them.
-const BUILTINS: [(&str, Builtin); 25] = [
+const BUILTINS: [(&str, Builtin); 27] = [
     ("core::cmp::min", Builtin::Min),
     ("core::cmp::max", Builtin::Max),
     ("core::mem::swap", Builtin::Swap),
@@ -26,6 +26,8 @@ const BUILTINS: [(&str, Builtin); 25] = [
     ("offload::capture::primitives::take_apart", Builtin::TakeApart),
     ("offload::capture::primitives::first_field", Builtin::FirstField),
     ("offload::capture::primitives::shared_first_field", Builtin::FirstField),
+    ("image::images::buffer::ImageBuffer::from_fn", Builtin::ImageFromFn),
+    ("image::images::buffer_par::from_par_fn", Builtin::ImageFromFn),
     ("ndarray::zip::Zip::from", Builtin::Lockstep { is_indexed: false }),
     ("ndarray::zip::Zip::indexed", Builtin::Lockstep { is_indexed: true }),
     ("ndarray::impl_constructors::zeros", Builtin::GridOf(0)),
@@ -50,8 +52,9 @@ fn builtin(path: &str) -> Option<Builtin> {
     if is_std && path.contains("<impl core::convert::From<") && path.ends_with(" for u128>::from") {
         return Some(Builtin::Widen);
     }
-    let known = BUILTINS.iter().find(|(own, _)| *own == bare).map(|&(_, builtin)| builtin);
-    known.filter(|_| cfg!(feature = "ndarray") || !bare.starts_with("ndarray::"))
+    let features = [("ndarray::", cfg!(feature = "ndarray")), ("image::", cfg!(feature = "image"))];
+    let is_off = features.iter().any(|(home, is_on)| bare.starts_with(home) && !is_on);
+    BUILTINS.iter().find(|(own, _)| *own == bare && !is_off).map(|&(_, builtin)| builtin)
 }
 
 fn of_a_number(path: &str) -> Option<Callee> {

@@ -16,7 +16,8 @@ use crate::validity;
 use offload_descriptor::methods::{Receiver, is_operator};
 use offload_descriptor::{Descriptor, IndexVec, OuterId, Region, SlotId, decode};
 use offload_jit::{
-    Body, Callee, Const, Field, Function, FunctionId, Kind, Nominal, NominalId, Origin, Record, Scalar, Slot, Type, TypedRegion,
+    Body, Callee, Const, Field, Function, FunctionId, Kind, Nominal, NominalId, Origin, Record, Scalar, Slot, Type,
+    TypedRegion,
 };
 use std::any::TypeId;
 
@@ -61,7 +62,8 @@ impl Types {
     }
 
     pub(super) fn layouts(&self) -> impl Iterator<Item = &Layout> {
-        let of_slots = self.slots.iter().filter_map(|slot| if let Inferred::Type(layout) = slot { Some(layout) } else { None });
+        let of_slots =
+            self.slots.iter().filter_map(|slot| if let Inferred::Type(layout) = slot { Some(layout) } else { None });
         self.outers.iter().flatten().chain(of_slots)
     }
 
@@ -153,7 +155,8 @@ impl Linker {
 
     /// What calling a value of this type means, if that is known.
     fn callee_of_value(&mut self, nominal: NominalId) -> Option<Callee> {
-        let (catalogue, id, name) = (Catalogue::get(), self.nominals[nominal].id, self.nominals[nominal].facts.name.clone());
+        let (catalogue, id, name) =
+            (Catalogue::get(), self.nominals[nominal].id, self.nominals[nominal].facts.name.clone());
         if self.nominals[nominal].facts.is_complete {
             return None;
         }
@@ -197,7 +200,9 @@ impl Linker {
             .filter_map(|device| Some((found.receivers.iter().find(|(_, id)| device.receiver == Some(*id))?.0, device)))
             .collect();
         // Instances that differ only in the type of a closure do the same.
-        fitting.dedup_by_key(|(receiver, device)| (*receiver, library::without_own_arguments(device.path), device.descriptor));
+        fitting.dedup_by_key(|(receiver, device)| {
+            (*receiver, library::without_own_arguments(device.path), device.descriptor)
+        });
         let methods = fitting.into_iter().map(|(receiver, device)| (receiver, self.add(device))).collect();
         let conversion = conversion(found).map(|device| self.add(device));
         offload_jit::Found { reference_has_method, methods, conversion, ..found.facts.clone() }
@@ -226,7 +231,8 @@ impl Linker {
     fn add_operator(&mut self) -> Option<&'static Device> {
         let is_met = |id: TypeId| self.nominals.iter().any(|named| named.id == id);
         let is_implicit = |name: &str| is_operator(name) || ["next", "into_iter"].contains(&name);
-        let may_be_called = |device: &&Device| device.is_operator && is_implicit(device.name) && device.subjects().all(is_met);
+        let may_be_called =
+            |device: &&Device| device.is_operator && is_implicit(device.name) && device.subjects().all(is_met);
         let device = devices().filter(may_be_called).find(|device| self.find(device).is_none())?;
         self.devices.push(device);
         Some(device)
@@ -276,7 +282,10 @@ impl Linker {
                 let ty = Type::Record(Record { kind, size, fields: record.fields.iter().map(field).collect() });
                 if let RecordKind::Named { constructors, .. } = &record.kind {
                     let is_new = |(id, _): &&(TypeId, usize)| self.constructors.iter().all(|(known, _)| known != id);
-                    let new = constructors.iter().filter(is_new).map(|&(id, variant)| (id, Callee::Constructor(ty.clone(), variant)));
+                    let new = constructors
+                        .iter()
+                        .filter(is_new)
+                        .map(|&(id, variant)| (id, Callee::Constructor(ty.clone(), variant)));
                     self.constructors.extend(new.collect::<Vec<_>>());
                 }
                 ty
@@ -308,5 +317,7 @@ fn conversion(found: &Found) -> Option<&'static Device> {
         _ => return None,
     };
     let source = found.receivers.iter().find(|(receiver, _)| *receiver == found.facts.via).map(|&(_, id)| id);
-    devices().find(|device| device.name == name && implements(device.path, interface) && device.key.fits(&[source], found.result))
+    devices().find(|device| {
+        device.name == name && implements(device.path, interface) && device.key.fits(&[source], found.result)
+    })
 }

@@ -13,7 +13,14 @@ unsafe impl<L: Level> Shape<L> for u128 {
         if cfg!(target_endian = "big") {
             return Layout::opaque::<Self>(size_of::<Self>());
         }
-        let traits = Derived { clone: true, equality: true, order: true, total_order: true, default: Some(0), destructor: false };
+        let traits = Derived {
+            clone: true,
+            equality: true,
+            order: true,
+            total_order: true,
+            default: Some(0),
+            destructor: false,
+        };
         record::<Self>(vec![field::<Full, u64>("high", 8), field::<Full, u64>("low", 0)], true).deriving(traits)
     }
 }
@@ -89,7 +96,9 @@ impl u128 {
         let (high, low) = halves(self);
         if low == 0 { high.trailing_zeros().wrapping_add(64) } else { low.trailing_zeros() }
     }
-    fn count_ones(self) -> u32 { halves(self).0.count_ones().wrapping_add(halves(self).1.count_ones()) }
+    fn count_ones(self) -> u32 {
+        halves(self).0.count_ones().wrapping_add(halves(self).1.count_ones())
+    }
     fn add(self, other: Self) -> Self {
         let sum = self.wrapping_add(other);
         assert!(sum >= self);
@@ -106,12 +115,24 @@ impl u128 {
         assert!((high == 0 || other_high == 0) && excess == 0 && carry.wrapping_add(crossed) >= carry);
         joined(carry.wrapping_add(crossed), product)
     }
-    fn div(self, other: Self) -> Self { divided(self, other).0 }
-    fn rem(self, other: Self) -> Self { divided(self, other).1 }
-    fn not(self) -> Self { joined(!halves(self).0, !halves(self).1) }
-    fn bitand(self, other: Self) -> Self { joined(halves(self).0 & halves(other).0, halves(self).1 & halves(other).1) }
-    fn bitor(self, other: Self) -> Self { joined(halves(self).0 | halves(other).0, halves(self).1 | halves(other).1) }
-    fn bitxor(self, other: Self) -> Self { joined(halves(self).0 ^ halves(other).0, halves(self).1 ^ halves(other).1) }
+    fn div(self, other: Self) -> Self {
+        divided(self, other).0
+    }
+    fn rem(self, other: Self) -> Self {
+        divided(self, other).1
+    }
+    fn not(self) -> Self {
+        joined(!halves(self).0, !halves(self).1)
+    }
+    fn bitand(self, other: Self) -> Self {
+        joined(halves(self).0 & halves(other).0, halves(self).1 & halves(other).1)
+    }
+    fn bitor(self, other: Self) -> Self {
+        joined(halves(self).0 | halves(other).0, halves(self).1 | halves(other).1)
+    }
+    fn bitxor(self, other: Self) -> Self {
+        joined(halves(self).0 ^ halves(other).0, halves(self).1 ^ halves(other).1)
+    }
 }
 
 macro_rules! shifts {

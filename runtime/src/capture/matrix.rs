@@ -54,9 +54,9 @@ pub struct AsMatrix;
 unsafe impl<M: Matrix<Element: Shape<Full>>> Shape<AsMatrix> for M {
     fn layout() -> Layout {
         let grid = Grid { flavour: Flavour::Matrix, rank: 2, owns_elements: false };
-        let form = Form::Grid { grid, element: <M::Element as Shape<Full>>::layout().into(), find: elements::<M>, make: None };
-        let elements =
-            Field::at(offload_jit::Record::GRID, 0, Layout { size: 0, form });
+        let form =
+            Form::Grid { grid, element: <M::Element as Shape<Full>>::layout().into(), find: elements::<M>, make: None };
+        let elements = Field::at(offload_jit::Record::GRID, 0, Layout { size: 0, form });
         Layout::named::<M>(size_of::<M>(), vec![elements], Nominal::default())
     }
 }

@@ -47,7 +47,11 @@ impl Layout {
 pub(crate) enum Packing {
     Bytes(usize),
     /// With the bytes of an element on the host, and packed.
-    Each { element: Box<Packing>, count: usize, sizes: [usize; 2] },
+    Each {
+        element: Box<Packing>,
+        count: usize,
+        sizes: [usize; 2],
+    },
     /// Each field on the host, with its packed offset.
     Fields(Record, Vec<(usize, Packing)>),
 }
@@ -61,7 +65,10 @@ impl Packing {
             }
             (Form::Record(record), Form::Record(packed)) => {
                 let fields = record.fields.iter().zip(&packed.fields);
-                Self::Fields(record.clone(), fields.map(|(own, packed)| (packed.offset, Self::of(&own.layout))).collect())
+                Self::Fields(
+                    record.clone(),
+                    fields.map(|(own, packed)| (packed.offset, Self::of(&own.layout))).collect(),
+                )
             }
             _ => Self::Bytes(0),
         }

@@ -13,7 +13,10 @@ pub(super) fn take_apart<Fields, Whole>(_: Whole) -> Fields {
     never()
 }
 
-#[cfg_attr(not(any(feature = "nalgebra", feature = "rand")), expect(dead_code, reason = "only those features' mirrors call it"))]
+#[cfg_attr(
+    not(any(feature = "nalgebra", feature = "rand")),
+    expect(dead_code, reason = "only those features' mirrors call it")
+)]
 pub(super) fn first_field<Field, Whole>(_: &mut Whole) -> &mut Field {
     never()
 }

@@ -15,7 +15,11 @@ pub fn field<L, T: Shape<L>>(name: &'static str, offset: usize) -> Field {
 
 /// A struct of these fields.
 pub fn record<T>(fields: Vec<Field>, is_copy: bool) -> Layout {
-    Layout::named::<T>(size_of::<T>(), fields, Nominal { is_complete: true, has_plain_clone: is_copy, ..Nominal::default() })
+    Layout::named::<T>(
+        size_of::<T>(),
+        fields,
+        Nominal { is_complete: true, has_plain_clone: is_copy, ..Nominal::default() },
+    )
 }
 
 /// The layout of `T`, which is opaque where `T` leads to itself.
@@ -63,7 +67,8 @@ impl Layout {
         {
             facts.has_plain_clone |= derived.clone;
             facts.has_plain_equality |= derived.equality;
-            (facts.has_plain_order, facts.has_plain_total_order) = (derived.order, derived.order && derived.total_order);
+            (facts.has_plain_order, facts.has_plain_total_order) =
+                (derived.order, derived.order && derived.total_order);
             (facts.default_variant, facts.needs_drop) = (derived.default, derived.destructor);
         }
         self
@@ -87,7 +92,10 @@ fn tag(scalar: Scalar) -> Field {
 }
 
 pub(super) fn tag_of_width(bytes: usize) -> Option<Field> {
-    [Scalar::U8, Scalar::U16, Scalar::U32, Scalar::U64].into_iter().find(|scalar| scalar.bytes() as usize == bytes).map(tag)
+    [Scalar::U8, Scalar::U16, Scalar::U32, Scalar::U64]
+        .into_iter()
+        .find(|scalar| scalar.bytes() as usize == bytes)
+        .map(tag)
 }
 
 /// An enum, from the name, the value and the discriminant of each variant.
@@ -114,7 +122,8 @@ pub unsafe fn enumeration<T>(
         variants.iter().all(|first| variants.iter().all(|second| equal(&first.1, &second.1) == (first.2 == second.2)))
     });
     let variants = variants.iter().map(describe).collect();
-    let facts = Nominal { is_complete: true, has_plain_clone: is_copy, has_plain_equality, variants, ..Nominal::default() };
+    let facts =
+        Nominal { is_complete: true, has_plain_clone: is_copy, has_plain_equality, variants, ..Nominal::default() };
     Layout::named::<T>(size_of::<T>(), vec![tag], facts)
 }
 
@@ -130,7 +139,8 @@ unsafe impl<L: Level, T: Shape<L::Inner>> Shape<L> for Range<T> {
     fn layout() -> Layout {
         let bounds = [("start", offset_of!(Self, start)), ("end", offset_of!(Self, end))];
         Layout::builtin(
-            Kind::Range { inclusive: false }, size_of::<Self>(),
+            Kind::Range { inclusive: false },
+            size_of::<Self>(),
             bounds.map(|(name, at)| field::<L::Inner, T>(name, at)).into(),
             true,
         )

@@ -86,11 +86,7 @@ numbers!(bool, char, i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, usize, f
 // SAFETY: the `TypeId` identifies the primitive, and nothing is claimed of other types.
 unsafe impl<T> Shape<Leaf> for T {
     fn layout() -> Layout {
-        match primitive::<T>() {
-            Some(Type::Scalar(scalar)) => Layout::scalar(scalar),
-            Some(Type::Wide(scalar)) => Layout { size: size_of::<T>(), form: Form::Wide(scalar) },
-            _ => Layout::opaque::<T>(size_of::<T>()),
-        }
+        primitive::<T>().and_then(|ty| Layout::primitive(&ty)).unwrap_or_else(|| Layout::opaque::<T>(size_of::<T>()))
     }
 }
 

@@ -96,6 +96,9 @@ impl<T> Slot<T> {
         size_of::<T>() > 0
     }
 
+    /// Binds a closure's result to have items of this type.
+    pub fn yielded_by<Items: IntoIterator<Item = T>>(&self, _: impl FnOnce() -> Items) {}
+
     pub fn collects(&self) -> Collects<T, 0> {
         Collects::ASK
     }
@@ -107,7 +110,12 @@ impl<T> Slot<T> {
 }
 
 macro_rules! likenesses {
-    ($($name:ident($($parameter:ident),*))*) => {
+    ($($name:ident $made:ident($($parameter:ident),*))*) => {
+        $(impl<$($parameter,)* Output> Slot<fn($($parameter),*) -> Output> {
+            /// Binds a closure's result to be a closure with these types.
+            pub fn $made<Made: Fn($($parameter),*) -> Output>(&self, _: impl FnOnce() -> Made) {}
+        })*
+
         impl<T> Slot<T> {$(
             /// Gives a copy of a closure the types of the original's parameters and result.
             pub fn $name<$($parameter,)* Output>(&self, _: impl FnOnce($($parameter),*) -> Output)
@@ -119,7 +127,7 @@ macro_rules! likenesses {
     };
 }
 
-likenesses!(like_0() like_1(A) like_2(A, B) like_3(A, B, C) like_4(A, B, C, D));
+likenesses!(like_0 made_0() like_1 made_1(A) like_2 made_2(A, B) like_3 made_3(A, B, C) like_4 made_4(A, B, C, D));
 
 impl<T, const N: usize> Slot<[T; N]> {
     pub fn length(&self) -> Inferred {
@@ -209,7 +217,11 @@ impl<T: ?Sized, L> Described<T, L> {
     /// Takes two borrows of one path, which are the same for a static and not for the temporaries of a constant.
     pub fn in_place(&self, first: &T, second: &T) -> Option<Constant> {
         let is_lasting = std::ptr::addr_eq(first, second) && size_of_val(first) > 0;
-        if is_lasting { Some(Constant::At(std::ptr::from_ref(first).cast::<u8>().expose_provenance())) } else { Constant::of(first) }
+        if is_lasting {
+            Some(Constant::At(std::ptr::from_ref(first).cast::<u8>().expose_provenance()))
+        } else {
+            Constant::of(first)
+        }
     }
 }
 

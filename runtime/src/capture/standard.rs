@@ -52,7 +52,10 @@ unsafe impl<L: Level, T: Shape<L::Inner>> Shape<L> for Wrapping<T> {
 ///
 /// # Safety
 /// `address` must be a live `Items`, which is one of std's iterators over a slice of `T`.
-unsafe fn rest<T, Items: DoubleEndedIterator>(address: *mut u8, as_slice: fn(Items::Item) -> *const [T]) -> (Located, usize) {
+unsafe fn rest<T, Items: DoubleEndedIterator>(
+    address: *mut u8,
+    as_slice: fn(Items::Item) -> *const [T],
+) -> (Located, usize) {
     // SAFETY: the caller's promise. These iterators own nothing, so a copy can be advanced in the place of the original.
     let copy = || ManuallyDrop::new(unsafe { address.cast::<Items>().read() });
     let (Some(first), Some(last)) = (copy().next().map(as_slice), copy().next_back().map(as_slice)) else {

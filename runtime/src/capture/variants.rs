@@ -43,7 +43,8 @@ fn with_variants<T>(mut layout: Layout, tag: fn(&T) -> &u32, payloads: Vec<Field
     let find = Some(unsafe { std::mem::transmute::<fn(&T) -> &u32, FindField>(tag) });
     let tag = Field { find, ..Field::at(offload_jit::Record::TAG, 0, Layout::scalar(Scalar::U32)) };
     if let Form::Record(record) = &mut layout.form {
-        *record = Record { fields: [vec![tag], payloads].concat(), is_laid_out: false, make: Some(make), ..record.clone() };
+        *record =
+            Record { fields: [vec![tag], payloads].concat(), is_laid_out: false, make: Some(make), ..record.clone() };
     }
     layout
 }
@@ -52,11 +53,18 @@ fn with_variants<T>(mut layout: Layout, tag: fn(&T) -> &u32, payloads: Vec<Field
 ///
 /// # Safety
 /// These must be all its variants and all their fields, and `make` must take those of a variant in this order.
-pub unsafe fn variants<T>(names: &[&str], tag: fn(&T) -> &u32, payloads: Vec<Field>, make: Make, is_copy: bool) -> Layout {
+pub unsafe fn variants<T>(
+    names: &[&str],
+    tag: fn(&T) -> &u32,
+    payloads: Vec<Field>,
+    make: Make,
+    is_copy: bool,
+) -> Layout {
     if align_of::<T>() > 64 {
         return Layout::opaque::<T>(size_of::<T>());
     }
-    let variant = |(at, name): (usize, &&str)| Variant { name: (*name).into(), tag: at as u64, discriminant: at as i128 };
+    let variant =
+        |(at, name): (usize, &&str)| Variant { name: (*name).into(), tag: at as u64, discriminant: at as i128 };
     let variants = names.iter().enumerate().map(variant).collect();
     let facts = Nominal { is_complete: true, has_plain_clone: is_copy, variants, ..Nominal::default() };
     with_variants(Layout::named::<T>(size_of::<T>(), Vec::new(), facts), tag, payloads, make)
@@ -107,7 +115,9 @@ unsafe impl<L: Level, T: Shape<L::Inner>, E: Shape<L::Inner>> Shape<L> for Resul
                 payload(offload_jit::Record::ERROR, 0, |result: &Self| result.as_ref().err(), E::layout()),
             ],
             // SAFETY: the caller gives room for a `Result`, and the payload of that variant.
-            |tag, parts, room| unsafe { room.cast::<Self>().write(if tag == 1 { Ok(parts.take()) } else { Err(parts.take()) }) },
+            |tag, parts, room| unsafe {
+                room.cast::<Self>().write(if tag == 1 { Ok(parts.take()) } else { Err(parts.take()) })
+            },
         )
     }
 }

@@ -27,7 +27,9 @@ impl Lowerer<'_> {
             (Callee::Constant(ty, value), []) => Some(Number::from(*value).typed(ty).into()),
             (Callee::From(ty), [Value::Number(number)]) => ty.scalar().map(|to| self.cast(number, to).typed(ty).into()),
             (Callee::TryFrom(ty), [Value::Number(number)]) => self.tried(number, ty),
-            (Callee::NumCast(ty), [Value::Number(number)]) => Some(Value::some(self.cast(number, *ty).wide_if(false).into())),
+            (Callee::NumCast(ty), [Value::Number(number)]) => {
+                Some(Value::some(self.cast(number, *ty).wide_if(false).into()))
+            }
             (Callee::FromBits(ty), [Value::Number(bits)]) => Some(self.emit(Op::Bitcast, &[bits], *ty, false).into()),
             (Callee::Builtin(builtin), _) => self.builtin(*builtin, &args, result)?,
             (Callee::Unknown(path), _) => return self.unknown_callee(path),
@@ -51,33 +53,53 @@ impl Lowerer<'_> {
             (Builtin::Min, [first, second], _) => self.extreme(Op::Min, first.clone(), second.clone())?,
             (Builtin::Max, [first, second], _) => self.extreme(Op::Max, first.clone(), second.clone())?,
             (Builtin::Some, [payload], _) => Value::some(payload.clone()),
-            (Builtin::Ok, [payload], _) => self.padded(Value::optional(Kind::Result, truth(true), payload.clone()), result),
+            (Builtin::Ok, [payload], _) => {
+                self.padded(Value::optional(Kind::Result, truth(true), payload.clone()), result)
+            }
             (Builtin::Err, [error], _) => self.padded(Value::error(error.clone()), result),
             (Builtin::Wrapping, [_], _) => Value::numbered(Kind::Wrapping, args.to_vec()),
             (Builtin::Swap, [Value::Pointer(_, first), Value::Pointer(_, second)], _) => {
                 self.swap((**first).clone(), (**second).clone()).map(|()| Value::UNIT)?
             }
-            (Builtin::Replace, [Value::Pointer(_, place), value], _) if !value.holds_pointer() => self.replace(place, value.clone())?,
+            (Builtin::Replace, [Value::Pointer(_, place), value], _) if !value.holds_pointer() => {
+                self.replace(place, value.clone())?
+            }
             (Builtin::Take, [Value::Pointer(_, place)], Some(ty)) if ty.plain_size().is_some() => {
                 self.default_of(ty).and_then(|value| self.replace(place, value))?
             }
             (Builtin::Default, [], Some(ty)) => self.default_of(ty)?,
             (Builtin::NewVec, ..) => self.new_vector(args.first())?,
             (Builtin::ArrayFromFn, [function], Some(ty)) => return self.array_from(function, ty),
-            (Builtin::Zip, [first, _], _) => return self.iterate(first.clone()).and_then(|first| self.iterator_method(first, "zip", args[1..].into(), None)),
+            (Builtin::Zip, [first, _], _) => {
+                return self
+                    .iterate(first.clone())
+                    .and_then(|first| self.iterator_method(first, "zip", args[1..].into(), None));
+            }
             (Builtin::Repeat, [item], _) => {
                 self.require_plain_clone(&self.local_type(item)?)?;
                 Iter::Repeat(item.clone()).into()
             }
             (Builtin::Once, [_], _) => Iter::Elements(Place::Fixed(Value::Array(args.into())), Yield::Value).into(),
             (Builtin::Widen, [number], Some(ty)) => self.widened(number.clone(), ty)?,
-            (Builtin::Assemble, [Value::Record(_, parts)], Some(Type::Record(Record { kind, fields, .. }))) if fields.len() == parts.len() => {
-                Value::Record(*kind, fields.iter().zip(parts).map(|(field, (_, part))| (field.name.clone(), part.clone())).collect())
+            (Builtin::Assemble, [Value::Record(_, parts)], Some(Type::Record(Record { kind, fields, .. })))
+                if fields.len() == parts.len() =>
+            {
+                Value::Record(
+                    *kind,
+                    fields.iter().zip(parts).map(|(field, (_, part))| (field.name.clone(), part.clone())).collect(),
+                )
             }
-            (Builtin::TakeApart, [Value::Record(_, fields)], _) => Value::tuple(fields.iter().map(|(_, field)| field.clone())),
-            (Builtin::FirstField, [Value::Pointer(kind, whole)], _) => Value::Pointer(*kind, self.field((**whole).clone(), "0")?.into()),
+            (Builtin::TakeApart, [Value::Record(_, fields)], _) => {
+                Value::tuple(fields.iter().map(|(_, field)| field.clone()))
+            }
+            (Builtin::FirstField, [Value::Pointer(kind, whole)], _) => {
+                Value::Pointer(*kind, self.field((**whole).clone(), "0")?.into())
+            }
             (Builtin::Lockstep { is_indexed }, [_], _) => lockstep(is_indexed, args),
-            (Builtin::GridOf(_) | Builtin::GridFromElement | Builtin::GridFromFn, ..) => return self.new_array(builtin, args, result),
+            (Builtin::ImageFromFn, [width, height, function], _) => self.new_image([height, width], function)?,
+            (Builtin::GridOf(_) | Builtin::GridFromElement | Builtin::GridFromFn, ..) => {
+                return self.new_array(builtin, args, result);
+            }
             _ => return Ok(None),
         }))
     }
@@ -92,7 +114,10 @@ impl Lowerer<'_> {
 
     /// `array::from_fn`.
     fn array_from(&mut self, function: &Value, ty: &Type) -> Result<Option<Value>> {
-        let length = self.name_of(ty).strip_suffix(']').and_then(|name| name.rsplit_once("; ")?.1.parse::<u64>().ok());
+        let length = match ty {
+            Type::Array(_, length) => Some(*length),
+            _ => self.name_of(ty).strip_suffix(']').and_then(|name| name.rsplit_once("; ")?.1.parse().ok()),
+        };
         let Some(length) = length else { return Ok(None) };
         if length <= MAX_SPREAD {
             let elements = (0..length).map(|at| self.call(function, vec![size(at).into()]));
@@ -113,13 +138,17 @@ impl Lowerer<'_> {
     pub(super) fn macro_call(&mut self, name: Macro, mut parts: Vec<Value>) -> Result<Value> {
         match name {
             Macro::Vec => self.listed_vector(parts),
-            Macro::Zip | Macro::Product => self.combined(parts, if name == Macro::Zip { "zip" } else { "cartesian_product" }),
+            Macro::Zip | Macro::Product => {
+                self.combined(parts, if name == Macro::Zip { "zip" } else { "cartesian_product" })
+            }
             Macro::Lockstep { is_indexed } => {
                 let body = Vec::from_iter(parts.pop());
                 let done = self.lockstep_method(lockstep(is_indexed, &parts), "for_each", body)?;
                 done.map_or_else(|| self.unsupported("this `azip!`"), Ok)
             }
-            Macro::Slicing(slot) if self.is_struct_from(self.slot_type(slot)?, "ndarray::slice::SliceInfo<") => Ok(Value::tuple(parts)),
+            Macro::Slicing(slot) if self.is_struct_from(self.slot_type(slot)?, "ndarray::slice::SliceInfo<") => {
+                Ok(Value::tuple(parts))
+            }
             Macro::Slicing(_) => self.unsupported("the macro `s!`"),
         }
     }

@@ -48,8 +48,11 @@ impl<'a> Lowerer<'a> {
                 self.in_frame(frame.clone(), &closure.parameters, args, &closure.body)
             }
             (_, Place::Fixed(Value::Function(callee))) => self.call_function(callee, args, None),
+            (_, Place::Fixed(Value::Adapted(adapted))) => self.call_adapted(adapted, args),
             (Some(kind), _) => match self.callee_of(kind) {
-                Some(&Callee::Closure(function)) => self.inline_method(function, Some(Value::reference(place, false)), args),
+                Some(&Callee::Closure(function)) => {
+                    self.inline_method(function, Some(Value::reference(place, false)), args)
+                }
                 Some(Callee::Pointer(pointees)) => {
                     let address = self.field(place, Record::ADDRESS).and_then(|address| self.read(&address))?;
                     self.number(address).and_then(|address| self.call_pointee(&address, pointees, &args))
@@ -63,7 +66,13 @@ impl<'a> Lowerer<'a> {
     /// Calls the one of these functions that has the address. For any other, the region runs as written.
     fn call_pointee(&mut self, address: &Number, pointees: &[(OuterId, FunctionId)], args: &[Value]) -> Result<Value> {
         let Some((&(root, function), others)) = pointees.split_first() else { return self.give_up() };
-        let own = self.captured("a function", &Path { root, steps: Vec::new() }, View::Direct, &Type::Scalar(Scalar::U64), &[]);
+        let own = self.captured(
+            "a function",
+            &Path { root, steps: Vec::new() },
+            View::Direct,
+            &Type::Scalar(Scalar::U64),
+            &[],
+        );
         let own = self.load(&own).and_then(|own| self.number(own))?;
         let is_it = self.test(Op::Eq, address, &own);
         let is_known = self.input.functions[function].body.is_ok();
@@ -73,7 +82,8 @@ impl<'a> Lowerer<'a> {
 
     pub(super) fn unknown_callee<T>(&self, path: &str) -> Result<T> {
         if path.ends_with("{{closure}}") {
-            return self.unsupported("calling a closure from outside the region, unless `offload::closure!` has made it");
+            return self
+                .unsupported("calling a closure from outside the region, unless `offload::closure!` has made it");
         }
         self.unsupported(format!("calling `{path}`, which is not marked `#[offload::device]`"))
     }
@@ -109,7 +119,9 @@ impl<'a> Lowerer<'a> {
             Some(stated) if depth > stated => return self.give_up(),
             None if depth > MAX_UNSTATED_DEPTH => {
                 let name = &function.name;
-                return self.unsupported(format!("the recursion of `{name}` without a depth, as in `#[offload::device(depth = 8)]`"));
+                return self.unsupported(format!(
+                    "the recursion of `{name}` without a depth, as in `#[offload::device(depth = 8)]`"
+                ));
             }
             _ => {}
         }

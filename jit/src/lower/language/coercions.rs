@@ -70,7 +70,11 @@ impl Lowerer<'_> {
                     _ => None,
                 };
                 // Only a struct or an enum can have a `Deref`, and generic code may see any other record as opaque.
-                if self.indirection(&target).kind.is_some_and(|own| own.nominal().is_some() && Some(own) != expected_kind) {
+                if self
+                    .indirection(&target)
+                    .kind
+                    .is_some_and(|own| own.nominal().is_some() && Some(own) != expected_kind)
+                {
                     return self.unsupported("a reference to a struct where its `Deref` would be used");
                 }
                 let target = if matches!(**expected, Type::Slice(_)) { self.unsized_array(target) } else { target };

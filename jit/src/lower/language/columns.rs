@@ -1,7 +1,7 @@
 //! Slices of the caller's whose elements hold references, `Vec`s or the like. Each plain part makes a table of its own.
 
-use super::value::{Columns, Number, Place, Rows, Value};
 use super::Lowerer;
+use super::value::{Columns, Number, Place, Rows, Value};
 use crate::capture::{Path, Step, View};
 use crate::input::{Kind, Type};
 use crate::ir::{Operand, Scalar};
@@ -9,9 +9,17 @@ use crate::ir::{Operand, Scalar};
 impl Lowerer<'_> {
     /// The slice or array at `path`, which lies in others with the extents `around`.
     pub(super) fn host_columns(&mut self, name: &str, path: &Path, element: &Type, around: &[Number]) -> Place {
-        let longest = Number::new(Operand::Length(self.new_capture(name, path, View::Extent(around.len()))), Scalar::U64);
-        let length = (!around.is_empty())
-            .then(|| self.captured(&format!("{name}_lengths"), path, View::Lengths(around.len()), &Type::Scalar(Scalar::U64), around));
+        let longest =
+            Number::new(Operand::Length(self.new_capture(name, path, View::Extent(around.len()))), Scalar::U64);
+        let length = (!around.is_empty()).then(|| {
+            self.captured(
+                &format!("{name}_lengths"),
+                path,
+                View::Lengths(around.len()),
+                &Type::Scalar(Scalar::U64),
+                around,
+            )
+        });
         let extents = [around, std::slice::from_ref(&longest)].concat();
         if element.plain_size().is_some() {
             let data = self.captured(name, path, View::Table, element, &extents);
@@ -48,14 +56,21 @@ impl Lowerer<'_> {
         let in_row = |memory| self.element_in(memory, index);
         match place {
             Place::Memory(memory) => Place::Memory(in_row(memory)),
-            Place::Record(kind, fields) => {
-                Place::Record(kind, fields.into_iter().map(|(name, field)| (name, self.subscripted(field, index))).collect())
+            Place::Record(kind, fields) => Place::Record(
+                kind,
+                fields.into_iter().map(|(name, field)| (name, self.subscripted(field, index))).collect(),
+            ),
+            Place::Fixed(Value::Pointer(kind, target)) => {
+                Place::Fixed(Value::Pointer(kind, self.subscripted(*target, index).into()))
             }
-            Place::Fixed(Value::Pointer(kind, target)) => Place::Fixed(Value::Pointer(kind, self.subscripted(*target, index).into())),
-            Place::Rows(rows) => Place::Rows(Rows { data: in_row(rows.data), length: rows.length.map(in_row), inner: Vec::new() }.into()),
+            Place::Rows(rows) => {
+                Place::Rows(Rows { data: in_row(rows.data), length: rows.length.map(in_row), inner: Vec::new() }.into())
+            }
             Place::Columns(columns) => {
                 let Columns { longest, length, element } = *columns;
-                Place::Columns(Columns { longest, length: length.map(in_row), element: self.subscripted(element, index) }.into())
+                Place::Columns(
+                    Columns { longest, length: length.map(in_row), element: self.subscripted(element, index) }.into(),
+                )
             }
             other => other,
         }

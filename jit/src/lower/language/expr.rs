@@ -261,7 +261,9 @@ impl Lowerer<'_> {
 
     /// Whether this is `u128`.
     fn is_long(&self, kind: Kind) -> bool {
-        kind.nominal().map(|nominal| self.nominal(nominal)).is_some_and(|facts| facts.is_complete && facts.name == "u128")
+        kind.nominal()
+            .map(|nominal| self.nominal(nominal))
+            .is_some_and(|facts| facts.is_complete && facts.name == "u128")
     }
 
     /// `value as u128`.
@@ -269,11 +271,17 @@ impl Lowerer<'_> {
         match (value, ty) {
             (Value::Number(number), Type::Record(record)) if self.is_long(record.kind) && !number.ty.is_float() => {
                 let low = self.cast(&number, Scalar::U64);
-                let is_negative = if number.ty.is_signed() { self.test(Op::Lt, &number, &integer(number.ty, 0)) } else { truth(false) };
+                let is_negative = if number.ty.is_signed() {
+                    self.test(Op::Lt, &number, &integer(number.ty, 0))
+                } else {
+                    truth(false)
+                };
                 let high = self.select(&is_negative, &integer(Scalar::U64, u64::MAX.into()), &integer(Scalar::U64, 0));
                 Ok(long(record.kind, high, low))
             }
-            (Value::Record(kind, halves), Type::Record(record)) if kind == record.kind => Ok(Value::Record(kind, halves)),
+            (Value::Record(kind, halves), Type::Record(record)) if kind == record.kind => {
+                Ok(Value::Record(kind, halves))
+            }
             _ => self.unsupported("this conversion"),
         }
     }

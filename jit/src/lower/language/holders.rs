@@ -31,8 +31,10 @@ pub struct Holder {
     /// The constructs around its declaration.
     pub depth: usize,
     pub growth: Option<Growth>,
-    /// The variable that it is, if that may become a stack.
+    /// The variable that it is, if that holds a `Vec`.
     pub binding: Option<Binding>,
+    /// That variable is bound in a loop, and so may become a stack.
+    pub is_scratch: bool,
     pub stack: Option<Stack>,
     pub is_used: bool,
     is_moved: bool,
@@ -61,7 +63,18 @@ impl<'a> Lowerer<'a> {
     pub(super) fn new_holder(&mut self, content: Place, path: Option<Path>) -> Place {
         let (token, depth) = (self.holders.next_idx(), if path.is_some() { 0 } else { self.nest.len() });
         let held = Held { content, token, first_owner: integer(Scalar::U32, token.raw().into()), group: token };
-        let holder = Holder { held, path, depth, growth: None, binding: None, stack: None, is_used: false, is_moved: false, is_swapped: false };
+        let holder = Holder {
+            held,
+            path,
+            depth,
+            growth: None,
+            binding: None,
+            is_scratch: false,
+            stack: None,
+            is_used: false,
+            is_moved: false,
+            is_swapped: false,
+        };
         Place::Holder(self.holders.push(holder))
     }
 
@@ -117,7 +130,9 @@ impl<'a> Lowerer<'a> {
         if let (&Place::Holder(a), &Place::Holder(b)) = (&first, &second) {
             let [depth, other_depth] = [a, b].map(|holder| self.holders[holder].depth);
             let are_alike = depth == other_depth && self.holders[a].path.is_some() == self.holders[b].path.is_some();
-            let is_growing = [a, b].iter().any(|&holder| self.holders[holder].growth.is_some() || self.holders[holder].stack.is_some());
+            let is_growing = [a, b]
+                .iter()
+                .any(|&holder| self.holders[holder].growth.is_some() || self.holders[holder].stack.is_some());
             if are_alike && !is_growing && self.nest[depth..].iter().all(|nest| matches!(nest, Nest::Counted(..))) {
                 self.repointings += 1;
                 self.rename(a, b);

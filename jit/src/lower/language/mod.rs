@@ -47,14 +47,16 @@ pub fn lower(
     most_steps: usize,
     interrupt: &Interrupt,
 ) -> Result<(Region, IndexVec<CaptureId, Capture>), Decline> {
-    let mut stacks = BTreeMap::new();
+    let mut findings = Findings::default();
     loop {
-        let mut lowerer = new_lowerer(input, most_steps, interrupt, stacks);
+        let mut lowerer = new_lowerer(input, most_steps, interrupt, findings);
         return match lowerer.whole() {
             Err(Stop::Declined(decline)) => Err(decline),
-            Err(Stop::Diverged) => Err(Decline::unsupported("a region that never ends normally", input.region.code.body.span)),
+            Err(Stop::Diverged) => {
+                Err(Decline::unsupported("a region that never ends normally", input.region.code.body.span))
+            }
             Err(Stop::StartAgain) => {
-                stacks = lowerer.stacks;
+                findings = lowerer.findings;
                 continue;
             }
             Ok(()) => Ok((lowerer.region, lowerer.captures)),
@@ -66,11 +68,11 @@ fn new_lowerer<'a>(
     input: &'a TypedRegion,
     most_steps: usize,
     interrupt: &'a Interrupt,
-    stacks: BTreeMap<stacks::Binding, Type>,
+    findings: Findings,
 ) -> Lowerer<'a> {
     let syntax = &input.region;
     Lowerer {
-        stacks,
+        findings,
         input,
         interrupt,
         steps_left: most_steps,
@@ -90,6 +92,14 @@ fn new_lowerer<'a>(
         repointings: 0,
         span: syntax.code.body.span,
     }
+}
+
+/// What one try of the lowering learns too late, and so leaves for the next.
+#[derive(Default)]
+struct Findings {
+    /// The variables whose `Vec`s grow and shrink freely, with the type of an element.
+    stacks: BTreeMap<stacks::Binding, Type>,
+    pushed_twice: Vec<vectors::Pushed>,
 }
 
 /// Why an expression has no value.
@@ -149,8 +159,7 @@ pub struct Lowerer<'a> {
     exits: Vec<control::Exit>,
     outers: BTreeMap<OuterId, Place>,
     holders: IndexVec<holders::HolderId, holders::Holder>,
-    /// The variables whose `Vec`s grow and shrink freely, with the type of an element.
-    stacks: BTreeMap<stacks::Binding, Type>,
+    findings: Findings,
     invariants: invariants::Invariants,
     /// By buffer and byte offset.
     arrays: BTreeMap<(BufferId, u64), ArrayId>,

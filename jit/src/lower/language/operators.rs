@@ -37,7 +37,8 @@ impl Lowerer<'_> {
             return self.elementwise(&[operand], &mut |this, mut items| this.unary(unary, items.remove(0)));
         }
         if let Some(inner) = self.unwrapped(&operand)? {
-            let result = if op == Op::Neg { self.wrapping(Op::Sub, &integer(inner.ty, 0), &inner) } else { self.not(&inner) };
+            let result =
+                if op == Op::Neg { self.wrapping(Op::Sub, &integer(inner.ty, 0), &inner) } else { self.not(&inner) };
             return Ok(Value::numbered(Kind::Wrapping, [result.into()]));
         }
         if !self.is_number(&operand)? {
@@ -82,7 +83,9 @@ impl Lowerer<'_> {
 
     pub fn arithmetic(&mut self, op: Op, name: &str, left: Value, right: Value) -> Result<Value> {
         if self.is_array(&left)? || self.is_array(&right)? {
-            return self.elementwise(&[left, right], &mut |this, items| this.arithmetic(op, name, items[0].clone(), items[1].clone()));
+            return self.elementwise(&[left, right], &mut |this, items| {
+                this.arithmetic(op, name, items[0].clone(), items[1].clone())
+            });
         }
         if let Some(result) = self.wrapping_arithmetic(op, name, &left, &right)? {
             return Ok(result);
@@ -102,7 +105,8 @@ impl Lowerer<'_> {
         let Some((op, name)) = arithmetic(written) else { return self.unsupported("this operator") };
         let target = Value::reference(place.clone(), true);
         if self.is_array(&target)? {
-            return self.update_each(place, value, &mut |this, cell, item| this.compound_assignment(cell, written, item));
+            return self
+                .update_each(place, value, &mut |this, cell, item| this.compound_assignment(cell, written, item));
         }
         let args = vec![target, value.clone()];
         let kind = self.kind(&place)?.filter(|_| self.peek(&place).is_none());
@@ -111,7 +115,8 @@ impl Lowerer<'_> {
         let after = if is_builtin && self.operator(&assigning, &args)?.is_none() {
             self.read(&place).and_then(|before| self.arithmetic(op, name, before, value))?
         } else if let (None, Some(_)) = (self.operator(&assigning, &args)?, kind)
-            && let Some((function, args)) = self.mirrored_operator(name, &[Value::reference(place.clone(), false), value])?
+            && let Some((function, args)) =
+                self.mirrored_operator(name, &[Value::reference(place.clone(), false), value])?
         {
             self.inline(function, args)?
         } else {
@@ -141,7 +146,8 @@ impl Lowerer<'_> {
             return self.index_grid(base, grid, index);
         }
         let Some(Kind::Struct(nominal)) = self.kind(&base)? else { return self.index_sequence(base, index) };
-        let inside = self.optional_field(base.clone(), self.nominal(nominal).inner_field.as_deref().unwrap_or(Record::GRID))?;
+        let inside =
+            self.optional_field(base.clone(), self.nominal(nominal).inner_field.as_deref().unwrap_or(Record::GRID))?;
         if let Some(inside) = inside {
             return self.index(inside, index, mutable);
         }

@@ -72,7 +72,12 @@ impl<'a> Lowerer<'a> {
                 }
                 _ => return self.opaque(name, ty),
             },
-            Type::Grid(grid, _) if is_room && grid.flavour == Flavour::Ndarray && grid.owns_elements && cell_of(ty).is_some() => {
+            Type::Grid(grid, _)
+                if is_room
+                    && matches!(grid.flavour, Flavour::Ndarray | Flavour::Image)
+                    && grid.owns_elements
+                    && cell_of(ty).is_some() =>
+            {
                 return Place::Room(path, ty.clone());
             }
             _ if is_room => return self.opaque(name, ty),

@@ -17,8 +17,10 @@ impl Lowerer<'_> {
     pub(super) fn choose(&mut self, subject: &Expr, arms: &[Arm]) -> Result<Value> {
         let mut subject = self.place_for(subject, arms.iter().any(|arm| arm.pattern.borrows_mutably()))?;
         // Load a number or an enum once, not for each arm.
-        let is_small =
-            |ty: &Type| ty.scalar().is_some() || matches!(ty, Type::Record(Record { kind: Kind::Enum(_), fields, .. }) if fields.len() == 1);
+        let is_small = |ty: &Type| {
+            ty.scalar().is_some()
+                || matches!(ty, Type::Record(Record { kind: Kind::Enum(_), fields, .. }) if fields.len() == 1)
+        };
         let borrows = |arm: &Arm| matches!(arm.pattern, Pattern::Binding { by_reference: Some(_), .. });
         if matches!(&subject, Place::Memory(memory) if is_small(&memory.ty)) && !arms.iter().any(borrows) {
             subject = Place::Fixed(self.read(&subject)?);
@@ -49,7 +51,9 @@ impl Lowerer<'_> {
         if !pattern.any(&|part| matches!(part, Pattern::Or(_))) {
             return self.number_of(guard);
         }
-        if pattern.any(&|part| matches!(part, Pattern::Or(cases) if !bindings(part).is_empty() && !exclude_each_other(cases))) {
+        if pattern
+            .any(&|part| matches!(part, Pattern::Or(cases) if !bindings(part).is_empty() && !exclude_each_other(cases)))
+        {
             return self.unsupported("a guard on alternatives that bind names and may both match");
         }
         let (code, holds, false) = self.with_effects(|this| this.number_of(guard))? else {
@@ -97,7 +101,8 @@ impl Lowerer<'_> {
         };
         let mut parts = Vec::new();
         for (name, part) in fields.iter().filter(|(_, part)| !matches!(part, Pattern::Wildcard)) {
-            parts.push((part, self.field(whole.clone(), &field_name(kind, word.as_deref().unwrap_or_default(), name))?));
+            parts
+                .push((part, self.field(whole.clone(), &field_name(kind, word.as_deref().unwrap_or_default(), name))?));
         }
         Ok(parts)
     }
@@ -125,7 +130,9 @@ impl Lowerer<'_> {
                     // It may be an enum with fields.
                     _ => return self.unsupported("matching on a type that does not derive `offload::Element`"),
                 };
-                self.and_then(&is_there, |this| this.field_parts(pattern, &place).and_then(|parts| this.all_match(parts)))
+                self.and_then(&is_there, |this| {
+                    this.field_parts(pattern, &place).and_then(|parts| this.all_match(parts))
+                })
             }
             Pattern::Slice { before, rest, after } => {
                 let (least, length) = (size((before.len() + after.len()) as u64), self.length(&place)?);
@@ -217,12 +224,17 @@ impl Lowerer<'_> {
             }
             Pattern::Fields(..) => {
                 let (place, mode) = self.peeled(place, mode)?;
-                self.field_parts(pattern, &place)?.into_iter().try_for_each(|(part, place)| self.bind_in_mode(part, place, mode))
+                self.field_parts(pattern, &place)?
+                    .into_iter()
+                    .try_for_each(|(part, place)| self.bind_in_mode(part, place, mode))
             }
             Pattern::Or(cases) if !bindings(pattern).is_empty() => {
                 let (locals, values) = (bindings(&cases[0]), self.bound_by_one(cases, &place, mode)?);
                 let Value::Record(_, values) = values else { return self.unsupported("this pattern") };
-                locals.into_iter().zip(values).try_for_each(|((local, mutable), (_, value))| self.bind_local(local, value, mutable))
+                locals
+                    .into_iter()
+                    .zip(values)
+                    .try_for_each(|((local, mutable), (_, value))| self.bind_local(local, value, mutable))
             }
             Pattern::Slice { .. } => {
                 let (place, mode) = self.peeled(place, mode)?;
@@ -247,7 +259,8 @@ impl Lowerer<'_> {
         let is_it = if others.is_empty() { truth(true) } else { self.matches(case, place.clone())? };
         let bound = |this: &mut Self| {
             this.bind_in_mode(case, place.clone(), mode)?;
-            let places: Vec<Place> = bindings(case).into_iter().filter_map(|(local, _)| this.frame.locals[local].clone()).collect();
+            let places: Vec<Place> =
+                bindings(case).into_iter().filter_map(|(local, _)| this.frame.locals[local].clone()).collect();
             places.iter().map(|place| this.read(place)).collect::<Result<Vec<_>>>().map(Value::tuple)
         };
         self.branch(&is_it, bound, |this| this.bound_by_one(others, place, mode))

@@ -11,7 +11,13 @@ use crate::ir::{CheckKind, Op, Scalar, Storage};
 pub fn cell_of(ty: &Type) -> Option<&Type> {
     let cell = match ty {
         Type::Grid(_, cell) => cell,
-        Type::Pointer(Pointer::Vec, row) => if let Type::Slice(cell) = &**row { cell } else { return None },
+        Type::Pointer(Pointer::Vec, row) => {
+            if let Type::Slice(cell) = &**row {
+                cell
+            } else {
+                return None;
+            }
+        }
         _ => return None,
     };
     cell.plain_size().is_some_and(|bytes| bytes > 0).then_some(cell)
@@ -29,11 +35,14 @@ impl Lowerer<'_> {
         }
         let (data, cell) = match (source, cell_of(ty)) {
             (Place::Grid(_, data), Some(cell)) => (data, cell),
-            (Place::Rows(rows), Some(cell)) if rows.length.is_none() && matches!(rows.inner[..], [(_, None)]) => (rows.data, cell),
+            (Place::Rows(rows), Some(cell)) if rows.length.is_none() && matches!(rows.inner[..], [(_, None)]) => {
+                (rows.data, cell)
+            }
             _ => return self.unsupported("rows as a result, unless the region has made them all of one length"),
         };
         let (name, extents) = (&self.input.region.code.outers[path.root].name, self.extents(&data));
-        let (counts, list) = (self.captures.next_idx(), Type::Array(Type::Scalar(Scalar::U64).into(), extents.len() as u64));
+        let (counts, list) =
+            (self.captures.next_idx(), Type::Array(Type::Scalar(Scalar::U64).into(), extents.len() as u64));
         let memory = self.captured(&format!("{name}_shape"), path, View::Count, &list, &[]);
         self.store(&memory, Value::Array(extents.iter().cloned().map(Value::Number).collect()))?;
         let capture = self.new_capture(name, path, View::Made { extents: counts });

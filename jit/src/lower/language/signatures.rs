@@ -65,7 +65,11 @@ impl Lowerer<'_> {
         }
         let mut values = Vec::new();
         for arg in args {
-            values.push(if let Value::Pointer(Pointer::Shared, target) = arg { self.read(target)? } else { arg.clone() });
+            values.push(if let Value::Pointer(Pointer::Shared, target) = arg {
+                self.read(target)?
+            } else {
+                arg.clone()
+            });
         }
         let function = self.operator(name, &values)?.filter(|&function| is_mirror(&self.input.functions[function]));
         Ok(function.map(|function| (function, values)))

@@ -28,16 +28,16 @@ impl Lowerer<'_> {
     /// Called for each variable that is bound. Makes it a stack if an earlier try has shown that it must be one.
     pub(super) fn note_binding(&mut self, local: LocalId, place: &Place) -> Result<()> {
         let binding = (self.frame.function, local);
-        let (&Place::Holder(holder), Some((Pointer::Vec, _)), false) = (place, self.peek(place), self.is_outside_loops()) else {
-            return Ok(());
-        };
-        self.holders[holder].binding = Some(binding);
-        let Some(element) = self.stacks.get(&binding).cloned() else { return Ok(()) };
+        let (&Place::Holder(holder), Some((Pointer::Vec, _))) = (place, self.peek(place)) else { return Ok(()) };
+        (self.holders[holder].binding, self.holders[holder].is_scratch) = (Some(binding), !self.is_outside_loops());
+        let Some(element) = self.findings.stacks.get(&binding).cloned() else { return Ok(()) };
         let first = self.dereferenced(self.holders[holder].held.content.clone())?;
         let (count, reserved) = (self.length(&first)?, self.reservation(&first)?);
         let room = match &reserved {
             Some(wanted) => self.capacity(wanted)?,
-            None => self.capacity(&count).map(|most| self.in_prologue(|this| this.apply(Op::Add, &most, &size(USUAL_ROOM))))?,
+            None => self
+                .capacity(&count)
+                .map(|most| self.in_prologue(|this| this.apply(Op::Add, &most, &size(USUAL_ROOM))))?,
         };
         let room = self.in_prologue(|this| this.apply(Op::Max, &room, &size(1)));
         let mut elements = self.new_buffer("vec", Storage::Local, &element, &[room]);
@@ -68,12 +68,14 @@ impl Lowerer<'_> {
             return Ok(stack.clone());
         }
         let element = element.map_or_else(|| self.element_type_of(holder), |element| Ok(Some(element)))?;
-        match self.holders[holder].binding.zip(element) {
-            Some((binding, element)) if !self.stacks.contains_key(&binding) => {
-                self.stacks.insert(binding, element);
+        match self.holders[holder].binding.filter(|_| self.holders[holder].is_scratch).zip(element) {
+            Some((binding, element)) if !self.findings.stacks.contains_key(&binding) => {
+                self.findings.stacks.insert(binding, element);
                 Err(Stop::StartAgain)
             }
-            _ => self.unsupported("this change to the length of a `Vec`, unless a `let` in a loop's body has made that"),
+            _ => {
+                self.unsupported("this change to the length of a `Vec`, unless a `let` in a loop's body has made that")
+            }
         }
     }
 
@@ -90,7 +92,8 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn push_onto(&mut self, holder: HolderId, value: Value) -> Result<()> {
-        let Stack { elements, length } = self.local_type(&value).and_then(|element| self.stack_of(holder, Some(element)))?;
+        let Stack { elements, length } =
+            self.local_type(&value).and_then(|element| self.stack_of(holder, Some(element)))?;
         let at = self.update(length, Op::Add, &size(1));
         if let Some(room) = self.extent(&elements) {
             self.check_that(&at, Op::Lt, &room, CheckKind::Assumption);
@@ -145,8 +148,15 @@ impl Lowerer<'_> {
                     let is_reference = matches!(item, Value::Pointer(Pointer::Shared, _));
                     // `extend` copies from references unless the elements are references, which only an element can show.
                     let own = &this.holders[holder];
-                    if is_reference && name == "extend" && own.stack.is_none() && own.path.is_none() && this.element_type_of(holder)?.is_none() {
-                        return this.unsupported("extending an empty `Vec` by references; use `copied` or `extend_from_slice`");
+                    if is_reference
+                        && name == "extend"
+                        && own.stack.is_none()
+                        && own.path.is_none()
+                        && this.element_type_of(holder)?.is_none()
+                    {
+                        return this.unsupported(
+                            "extending an empty `Vec` by references; use `copied` or `extend_from_slice`",
+                        );
                     }
                     let item = if is_reference { this.copied(item)? } else { item };
                     this.push(holder, item)

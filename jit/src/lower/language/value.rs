@@ -46,6 +46,16 @@ pub enum Value {
     Iter(Rc<Iter>),
     Closure(Rc<(Closure, Frame)>),
     Function(Callee),
+    /// What an adaptor does with the user's function for each item.
+    Adapted(Rc<Adapted>),
+}
+
+#[derive(Clone, Debug)]
+pub enum Adapted {
+    /// Shows it the item, and passes that on.
+    Inspecting(Value),
+    /// Gives it a state too: a clone of `start`, or if `is_made`, what calling that gives.
+    WithState { start: Value, is_made: bool, function: Value },
 }
 
 #[derive(Clone, Debug)]
@@ -56,6 +66,8 @@ pub enum Place {
     Slice(Box<Slice>),
     Rows(Box<Rows>),
     Columns(Box<Columns>),
+    /// The elements of a `Vec` that holds references: the items of an iterator that has positions and no closures.
+    Items(Rc<Iter>),
     /// The memory has a slice for each dimension.
     Grid(Grid, Memory),
     View(Box<GridView>),
@@ -126,7 +138,10 @@ impl Value {
     }
 
     pub fn error(error: Self) -> Self {
-        Self::Record(Kind::Result, vec![(Record::TAG.into(), Number::from(Const::from(false)).into()), (Record::ERROR.into(), error)])
+        Self::Record(
+            Kind::Result,
+            vec![(Record::TAG.into(), Number::from(Const::from(false)).into()), (Record::ERROR.into(), error)],
+        )
     }
 
     pub fn some(payload: Self) -> Self {

@@ -19,7 +19,9 @@ impl Lowerer<'_> {
             }
             Place::Memory(memory) => self.load(memory)?,
             Place::Slice(slice) if slice.length.as_constant().is_some() => Value::Array(self.elements(place)?),
-            Place::Slice(_) | Place::Rows(_) | Place::Columns(_) => return self.unsupported("moving a slice, or an array of `Vec`s"),
+            Place::Slice(_) | Place::Rows(_) | Place::Columns(_) | Place::Items(_) => {
+                return self.unsupported("moving a slice, or an array of `Vec`s");
+            }
             Place::Grid(..) | Place::View(_) => Value::Stored(place.clone().into()),
             Place::Holder(holder) => {
                 self.refuse_destructor(place)?;
@@ -157,8 +159,10 @@ impl Lowerer<'_> {
                 Ok(Place::Record(kind, places.collect::<Result<_>>()?))
             }
             Value::Iter(iter) => self.with_cursor(iter).map(|iter| Place::Fixed(Value::Iter(iter))),
-            Value::Closure(_) | Value::Function(_) => Ok(Place::Fixed(value)),
-            Value::Stored(ref grid) if matches!(**grid, Place::Grid(..) | Place::View(_)) => Ok(self.new_holder((**grid).clone(), None)),
+            Value::Closure(_) | Value::Function(_) | Value::Adapted(_) => Ok(Place::Fixed(value)),
+            Value::Stored(ref grid) if matches!(**grid, Place::Grid(..) | Place::View(_)) => {
+                Ok(self.new_holder((**grid).clone(), None))
+            }
             Value::Pointer(kind, ref target) if kind != Pointer::Shared || !self.is_small(target) => {
                 Ok(self.new_holder(Place::Fixed(value), None))
             }
@@ -252,7 +256,9 @@ impl Lowerer<'_> {
     pub fn field(&mut self, base: Place, name: &str) -> Result<Place> {
         match (self.optional_field(base.clone(), name)?, self.kind(&base)?) {
             (Some(field), _) => Ok(field),
-            (None, Some(Kind::Struct(nominal))) if self.nominal(nominal).inner_field.as_ref().is_some_and(|inner| inner != name) => {
+            (None, Some(Kind::Struct(nominal)))
+                if self.nominal(nominal).inner_field.as_ref().is_some_and(|inner| inner != name) =>
+            {
                 let inner = self.field(base, self.nominal(nominal).inner_field.as_deref().unwrap_or_default())?;
                 self.field(inner, name)
             }
@@ -328,7 +334,9 @@ impl Lowerer<'_> {
             }
             Type::Record(Record { kind: kind @ (Kind::Result | Kind::Enum(_)), fields, .. }) => {
                 let field = |field: &crate::input::Field| match &*field.name {
-                    Record::TAG if *kind == Kind::Result => Some((field.name.clone(), Number::from(Const::from(false)).into())),
+                    Record::TAG if *kind == Kind::Result => {
+                        Some((field.name.clone(), Number::from(Const::from(false)).into()))
+                    }
                     _ => Some((field.name.clone(), self.zero(&field.ty)?)),
                 };
                 Value::Record(*kind, fields.iter().filter_map(field).collect())

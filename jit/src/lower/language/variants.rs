@@ -18,22 +18,32 @@ pub fn field_name(kind: Kind, word: &str, field: &str) -> String {
 }
 
 impl Lowerer<'_> {
-    pub(super) fn struct_literal(&mut self, ty: SlotId, name: &str, fields: &[(String, Expr)], rest: Option<&Expr>) -> Result<Value> {
+    pub(super) fn struct_literal(
+        &mut self,
+        ty: SlotId,
+        name: &str,
+        fields: &[(String, Expr)],
+        rest: Option<&Expr>,
+    ) -> Result<Value> {
         let ty = self.slot_type(ty)?;
         let given = fields.iter().map(|(name, field)| Ok((name.clone(), self.value(field)?)));
         let mut given: Vec<(String, Value)> = given.collect::<Result<_>>()?;
         let Type::Record(record) = ty else { return self.unsupported("making this kind of value") };
         match record.kind.nominal().map(|nominal| self.nominal(nominal)) {
-            Some(facts) if matches!(record.kind, Kind::Enum(_)) => match facts.variants.iter().position(|own| own.name == name) {
-                Some(variant) => self.constructed(ty, variant, given),
-                None => self.unsupported(format!("the variant `{name}` under another name")),
-            },
+            Some(facts) if matches!(record.kind, Kind::Enum(_)) => {
+                match facts.variants.iter().position(|own| own.name == name) {
+                    Some(variant) => self.constructed(ty, variant, given),
+                    None => self.unsupported(format!("the variant `{name}` under another name")),
+                }
+            }
             Some(facts) if !facts.is_complete && rest.is_none() && !facts.needs_drop => {
                 given.sort_by(|first, second| first.0.cmp(&second.0));
                 self.refuse_coerced_fields(&given)?;
                 Ok(Value::Record(record.kind, given))
             }
-            Some(facts) if !facts.is_complete => self.unsupported("making a struct that does not derive `offload::Element`"),
+            Some(facts) if !facts.is_complete => {
+                self.unsupported("making a struct that does not derive `offload::Element`")
+            }
             _ => {
                 let rest = rest.map(|rest| self.place(rest)).transpose()?;
                 for field in record.fields.iter().filter(|field| fields.iter().all(|(name, _)| *name != field.name)) {
@@ -51,7 +61,9 @@ impl Lowerer<'_> {
 
     /// A value of a type that regions know whole, from the fields of one variant.
     pub(super) fn constructed(&mut self, ty: &Type, variant: usize, given: Vec<(String, Value)>) -> Result<Value> {
-        let Type::Record(Record { kind, fields, .. }) = ty else { return self.unsupported("making this kind of value") };
+        let Type::Record(Record { kind, fields, .. }) = ty else {
+            return self.unsupported("making this kind of value");
+        };
         let facts = kind.nominal().map(|nominal| self.nominal(nominal));
         if let Some(facts) = facts.filter(|facts| facts.needs_drop) {
             return self.unsupported(format!("making a `{}`, which has a destructor", facts.name));
@@ -64,7 +76,9 @@ impl Lowerer<'_> {
             let value = match (find(&given, &field.name), variant.zip(field.ty.scalar())) {
                 (Some(value), _) if value.holds_pointer() => Some(self.coerced(value.clone(), &field.ty)?),
                 (Some(value), _) => Some(value.clone()),
-                (None, Some((variant, ty))) if field.name == Record::TAG => Some(integer(ty, variant.tag.into()).into()),
+                (None, Some((variant, ty))) if field.name == Record::TAG => {
+                    Some(integer(ty, variant.tag.into()).into())
+                }
                 (None, _) => self.zero(&field.ty),
             };
             values.extend(value.map(|value| (field.name.clone(), value)));
@@ -78,7 +92,11 @@ impl Lowerer<'_> {
         let field = |field: &crate::input::Field| {
             Some((field.name.clone(), find(given, &field.name).cloned().or_else(|| self.zero(&field.ty))?))
         };
-        if record.kind == *kind { Value::Record(*kind, record.fields.iter().filter_map(field).collect()) } else { value }
+        if record.kind == *kind {
+            Value::Record(*kind, record.fields.iter().filter_map(field).collect())
+        } else {
+            value
+        }
     }
 
     /// What `Default::default` gives, where that is std's or derived.
@@ -87,7 +105,12 @@ impl Lowerer<'_> {
             Type::Array(element, length) => return Ok(Value::Repeat(self.default_of(element)?.into(), *length)),
             Type::Pointer(Pointer::Vec, _) => return self.new_vector(None),
             Type::Record(record) => record,
-            _ => return self.zero(ty).filter(|_| ty.scalar().is_some()).map_or_else(|| self.unsupported("this default"), Ok),
+            _ => {
+                return self
+                    .zero(ty)
+                    .filter(|_| ty.scalar().is_some())
+                    .map_or_else(|| self.unsupported("this default"), Ok);
+            }
         };
         let variant = match record.kind {
             Kind::Option => return Ok(self.zero(ty).unwrap_or_else(Value::none)),
@@ -96,7 +119,9 @@ impl Lowerer<'_> {
         };
         let Some(variant) = variant else {
             let name = self.name_of(ty);
-            return self.unsupported(format!("the default of `{name}`, unless that is derived or marked `#[offload::device]`"));
+            return self.unsupported(format!(
+                "the default of `{name}`, unless that is derived or marked `#[offload::device]`"
+            ));
         };
         // The default variant of an enum has no fields.
         let own = record.fields.iter().filter(|_| !matches!(record.kind, Kind::Enum(_)));

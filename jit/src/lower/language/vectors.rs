@@ -3,8 +3,9 @@
 use super::emit::size;
 use super::holders::HolderId;
 use super::memory::Memory;
+use super::stacks::Binding;
 use super::value::{Number, Place, Rows, Slice, Value};
-use super::{Lowerer, Nest, Result};
+use super::{Lowerer, Nest, Result, Stop};
 use crate::capture::{Path, Step, View};
 use crate::input::{Grid, Pointer, Type};
 use crate::ir::{CheckKind, Op, Scalar, Storage, VarId};
@@ -13,7 +14,14 @@ use crate::lower::library::iter::{Iter, Length, Yield};
 /// More than any machine has. Asking for so much panics or aborts, even if the `Vec` is never used.
 const TOO_MANY_BYTES: u64 = 1 << 46;
 
-/// The elements that the one `push` of a `Vec` adds, or that `retain` keeps.
+/// Names a `Vec` from one try of the lowering to the next.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Pushed {
+    Outer(Path),
+    Local(Binding),
+}
+
+/// The elements that the pushes to a `Vec` add, or that `retain` keeps.
 #[derive(Clone, Debug)]
 pub struct Growth {
     pub(super) elements: Memory,
@@ -28,6 +36,8 @@ pub struct Growth {
 /// A `Vec` that gets elements one after another.
 struct Packing {
     capacity: Number,
+    /// Nothing has checked that the capacity is enough.
+    is_guessed: bool,
     counter: VarId,
     elements: Option<Memory>,
 }
@@ -74,7 +84,9 @@ impl Lowerer<'_> {
                 let count = others.iter().fold(first, |count, extent| this.apply(Op::Mul, &count, extent));
                 // A table without elements may still have too many rows.
                 let parts = extents.iter().filter(|_| !others.is_empty());
-                parts.chain([&count]).for_each(|count| this.check_that(count, Op::Le, &size(most), CheckKind::Assumption));
+                parts
+                    .chain([&count])
+                    .for_each(|count| this.check_that(count, Op::Le, &size(most), CheckKind::Assumption));
             });
         }
         Ok(self.new_buffer("vec", Storage::Local, &element, extents))
@@ -113,9 +125,12 @@ impl Lowerer<'_> {
         let length = self.length(&row)?;
         let memory = match rows {
             Some(memory) => memory,
-            None if !self.is_invariant(&length) => return self.unsupported("making a `Vec` of rows of different lengths"),
+            None if !self.is_invariant(&length) => {
+                return self.unsupported("making a `Vec` of rows of different lengths");
+            }
             None => {
-                let first = self.apart(|this| this.element(row.clone(), &size(0)).and_then(|first| this.read(&first)))?.1;
+                let first =
+                    self.apart(|this| this.element(row.clone(), &size(0)).and_then(|first| this.read(&first)))?.1;
                 let extents = [capacity.clone(), self.capacity(&length)?];
                 rows.insert(self.allocate_table(&first.unwrap_or(Value::UNIT), &extents)?)
             }
@@ -176,7 +191,10 @@ impl Lowerer<'_> {
 
     pub fn collect(&mut self, iter: &Iter) -> Result<Value> {
         if let Length::Exact(length) = self.iter_length(iter)? {
-            let vector = self.generate(&length, &mut |this, at| this.item(iter, at))?;
+            let vector = match self.kept_as_items(iter)? {
+                Some(vector) => vector,
+                None => self.generate(&length, &mut |this, at| this.item(iter, at))?,
+            };
             self.check_end(iter, &length)?;
             return Ok(vector);
         }
@@ -199,15 +217,23 @@ impl Lowerer<'_> {
         let Some(most) = self.most_items(iter)? else {
             return self.unsupported("collecting an unknown number of items");
         };
-        Ok(Packing { capacity: self.capacity(&most)?, counter: self.new_variable("count", &size(0)), elements: None })
+        Ok(Packing {
+            capacity: self.capacity(&most)?,
+            is_guessed: iter.has_inner_iterators(),
+            counter: self.new_variable("count", &size(0)),
+            elements: None,
+        })
     }
 
     fn pack(&mut self, packing: &mut Packing, element: Value) -> Result<()> {
         let at = self.update(packing.counter, Op::Add, &size(1));
+        if packing.is_guessed {
+            self.check_that(&at, Op::Lt, &packing.capacity, CheckKind::Assumption);
+        }
         self.put(&mut packing.elements, &packing.capacity, &at, element)
     }
 
-    fn packed_vector(&mut self, Packing { capacity, counter, elements }: Packing) -> Result<Value> {
+    fn packed_vector(&mut self, Packing { capacity, counter, elements, .. }: Packing) -> Result<Value> {
         let length = self.get(counter);
         self.invariants.note_upper_bound(&length, capacity);
         self.first_of(elements, Some(length))
@@ -250,10 +276,12 @@ impl Lowerer<'_> {
                 let copy = Place::Grid(Grid { owns_elements: true, ..*grid }, data.clone());
                 (Value::Stored(copy.into()), (data, original.clone()))
             }
-            Place::View(_) => return self.elementwise(&[Value::reference(source, false)], &mut |this, mut items| {
-                let item = items.remove(0);
-                this.cloned(Place::Fixed(item))
-            }),
+            Place::View(_) => {
+                return self.elementwise(&[Value::reference(source, false)], &mut |this, mut items| {
+                    let item = items.remove(0);
+                    this.cloned(Place::Fixed(item))
+                });
+            }
             _ => {
                 let length = self.length(&source)?;
                 return self.generate(&length, &mut |this, at| {
@@ -381,13 +409,24 @@ impl Lowerer<'_> {
         let own = self.holders[holder].clone();
         let is_empty = self.is_new_vector(&own.held.content);
         let is_simple = !own.is_used && own.growth.is_none() && is_empty;
-        if own.stack.is_some() || (own.binding.is_some() && !(is_simple && self.has_fixed_counts(own.depth)?)) {
+        if own.stack.is_some() || (own.is_scratch && !(is_simple && self.has_fixed_counts(own.depth)?)) {
             return self.push_onto(holder, value);
         }
-        if own.is_used || own.growth.is_some() || !(is_empty || own.path.is_some()) {
-            return self.unsupported("a `Vec` that is pushed to in two places, or is also used in another way");
+        if own.is_used || own.growth.as_ref().is_some_and(|growth| growth.is_all) || !(is_empty || own.path.is_some()) {
+            return self.unsupported(
+                "a `Vec` that is pushed to after another use, unless a `let` in a loop's body has made it",
+            );
         }
-        let (mut capacity, mut position, mut is_regular, mut during) = (size(1), size(0), true, None);
+        let name = own.path.clone().map(Pushed::Outer).or(own.binding.map(Pushed::Local));
+        let has_several_pushes = name.as_ref().is_some_and(|name| self.findings.pushed_twice.contains(name));
+        if own.growth.is_some() && !has_several_pushes {
+            let Some(name) = name else {
+                return self.unsupported("a `Vec` in a struct that is pushed to in two places");
+            };
+            self.findings.pushed_twice.push(name);
+            return Err(Stop::StartAgain);
+        }
+        let (mut capacity, mut position, mut is_regular, mut during) = (size(1), size(0), !has_several_pushes, None);
         let around = self.nest[own.depth..].to_vec();
         for nest in around {
             match nest {
@@ -405,7 +444,16 @@ impl Lowerer<'_> {
         if !is_regular && own.depth > 0 {
             return self.unsupported("a `push` that may be skipped, to a `Vec` made in a loop");
         }
-        let (counter, capacity) = ((!is_regular).then(|| self.counter_from_the_start()), self.capacity(&capacity)?);
+        let capacity = self.capacity(&capacity)?;
+        if let Some(Growth { elements, counter: Some(counter), .. }) = &own.growth {
+            let so_far = self.extent(elements).unwrap_or(size(0));
+            self.region.buffers[elements.buffer].extents[0] =
+                self.in_prologue(|this| this.apply(Op::Add, &so_far, &capacity)).operand;
+            let at = self.update(*counter, Op::Add, &size(1));
+            self.holders[holder].growth.iter_mut().for_each(|growth| growth.during.clone_from(&during));
+            return self.store(&self.element_in(elements.clone(), &at), value);
+        }
+        let counter = (!is_regular).then(|| self.counter_from_the_start());
         if let (Value::Pointer(Pointer::Vec, row), None, None) = (&value, &own.path, counter) {
             let mut rows = None;
             self.put_row(&mut rows, &capacity, &position, (**row).clone())?;
@@ -480,7 +528,7 @@ impl Lowerer<'_> {
     pub(super) fn grown(&mut self, holder: HolderId, growth: &Growth) -> Result<Place> {
         let is_pushing = |nest: &Nest| matches!(nest, Nest::Counted(_, item) if Some(item) == growth.during.as_ref());
         if (self.holders[holder].path.is_some() && !growth.is_all) || self.nest.iter().any(is_pushing) {
-            if self.holders[holder].binding.is_some() {
+            if self.holders[holder].is_scratch {
                 self.stack_of(holder, None)?;
             }
             return self.unsupported("using a `Vec` that the region is still pushing to");

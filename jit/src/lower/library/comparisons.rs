@@ -30,10 +30,13 @@ impl Lowerer<'_> {
         let (left, right) = (self.dereferenced(left)?, self.dereferenced(right)?);
         match (self.read(&left)?, self.read(&right)?) {
             (Value::Number(left), Value::Number(right)) if left.ty == right.ty => Ok(self.test(op, &left, &right)),
-            (Value::Record(kind, left), Value::Record(other, right)) if kind == other && self.is_ordered_by_parts(kind, &left) => {
+            (Value::Record(kind, left), Value::Record(other, right))
+                if kind == other && self.is_ordered_by_parts(kind, &left) =>
+            {
                 left.into_iter().zip(right).rev().try_fold(truth(op == Op::Le), |later, ((_, left), (_, right))| {
                     let (left, right) = (Place::Fixed(left), Place::Fixed(right));
-                    let (is_at_most, is_less) = (self.ordered(Op::Le, left.clone(), right.clone())?, self.ordered(Op::Lt, left, right)?);
+                    let (is_at_most, is_less) =
+                        (self.ordered(Op::Le, left.clone(), right.clone())?, self.ordered(Op::Lt, left, right)?);
                     let is_tie = self.test(Op::Ne, &is_at_most, &is_less);
                     Ok(self.select(&is_tie, &later, &is_less))
                 })
@@ -43,7 +46,9 @@ impl Lowerer<'_> {
     }
 
     fn is_ordered_by_parts(&self, kind: Kind, fields: &[(String, Value)]) -> bool {
-        let Some(facts) = kind.nominal().map(|nominal| self.nominal(nominal)) else { return matches!(kind, Kind::Tuple | Kind::Wrapping) };
+        let Some(facts) = kind.nominal().map(|nominal| self.nominal(nominal)) else {
+            return matches!(kind, Kind::Tuple | Kind::Wrapping);
+        };
         let tags_count_up = facts.variants.iter().all(|variant| i128::from(variant.tag) == variant.discriminant);
         facts.has_plain_order && (facts.variants.is_empty() || (fields.len() == 1 && tags_count_up))
     }
@@ -106,7 +111,9 @@ impl Lowerer<'_> {
         let is_mixed = self.peek(&left).is_some() || self.peek(&right).is_some();
         let kinds = [self.kind(&left)?, self.kind(&right)?];
         let has_own_impl = |kind: Option<Kind>| match kind {
-            Some(Kind::Struct(nominal) | Kind::Enum(nominal)) => is_mixed || kinds[0] != kinds[1] || !self.nominal(nominal).has_plain_equality,
+            Some(Kind::Struct(nominal) | Kind::Enum(nominal)) => {
+                is_mixed || kinds[0] != kinds[1] || !self.nominal(nominal).has_plain_equality
+            }
             _ => false,
         };
         if kinds.into_iter().any(has_own_impl) {
@@ -168,13 +175,17 @@ impl Lowerer<'_> {
     fn equal_variants(&mut self, facts: &Nominal, left: &Place, right: &Place) -> Result<Number> {
         let (tag, other) = (self.tag(left)?, self.tag(right)?);
         let mut are_equal = self.test(Op::Eq, &tag, &other);
-        let (Value::Record(_, own), Value::Record(_, theirs)) = (self.read(left)?, self.read(right)?) else { return Ok(are_equal) };
+        let (Value::Record(_, own), Value::Record(_, theirs)) = (self.read(left)?, self.read(right)?) else {
+            return Ok(are_equal);
+        };
         for (name, own) in own {
-            let variant = name.split_once('.').and_then(|(word, _)| facts.variants.iter().find(|variant| variant.name == word));
+            let variant =
+                name.split_once('.').and_then(|(word, _)| facts.variants.iter().find(|variant| variant.name == word));
             let (Some(variant), Some(theirs)) = (variant, find(&theirs, &name)) else { continue };
             let is_it = self.test(Op::Eq, &tag, &integer(tag.ty, variant.tag.into()));
             let counts = self.apply(Op::And, &is_it, &are_equal);
-            let compare = |this: &mut Self| this.equal(Place::Fixed(own), Place::Fixed(theirs.clone())).map(Value::Number);
+            let compare =
+                |this: &mut Self| this.equal(Place::Fixed(own), Place::Fixed(theirs.clone())).map(Value::Number);
             let so_far = self.branch(&counts, compare, |_| Ok(are_equal.clone().into()))?;
             are_equal = self.number(so_far)?;
         }
@@ -212,7 +223,11 @@ impl Lowerer<'_> {
             }
             ("then_with", [other]) => {
                 let is_tie = self.test(Op::Eq, &tag, &zero);
-                self.branch(&is_tie, |this| this.call(other, Vec::new()), |_| Ok(Value::tagged(Kind::Ordering, tag.clone())))?
+                self.branch(
+                    &is_tie,
+                    |this| this.call(other, Vec::new()),
+                    |_| Ok(Value::tagged(Kind::Ordering, tag.clone())),
+                )?
             }
             _ => return Ok(None),
         }))

@@ -33,7 +33,8 @@ impl Lowerer<'_> {
                 })
             }
             ("try_into", _) => {
-                let result = method.result.map(|slot| self.slot_type(slot)).transpose()?.map_or("", |ty| self.name_of(ty));
+                let result =
+                    method.result.map(|slot| self.slot_type(slot)).transpose()?.map_or("", |ty| self.name_of(ty));
                 self.try_into(receiver, result)
             }
             ("into_iter", _) => Ok(self.iterator_over(receiver)?.map(Value::Iter)),
@@ -43,7 +44,8 @@ impl Lowerer<'_> {
 
     /// Between integers, or from a slice to an array. `result` is the name of the `Result`.
     fn try_into(&mut self, receiver: Place, result: &str) -> Result<Option<Value>> {
-        let Some((wanted, _)) = result.strip_prefix("core::result::Result<").and_then(|rest| rest.rsplit_once(", ")) else {
+        let Some((wanted, _)) = result.strip_prefix("core::result::Result<").and_then(|rest| rest.rsplit_once(", "))
+        else {
             return Ok(None);
         };
         let source = self.dereferenced(receiver.clone())?;
@@ -52,11 +54,17 @@ impl Lowerer<'_> {
             return Ok(self.tried(&number, &ty));
         }
         let count = wanted.strip_suffix(']').and_then(|name| name.rsplit_once("; ")?.1.parse::<u64>().ok());
-        let (Some(count), true) = (count, result.ends_with("::TryFromSliceError>") && self.is_sequence(&source)) else { return Ok(None) };
+        let (Some(count), true) = (count, result.ends_with("::TryFromSliceError>") && self.is_sequence(&source)) else {
+            return Ok(None);
+        };
         let fits = self.length(&source).map(|length| self.test(Op::Eq, &length, &size(count)))?;
         let ok = |this: &mut Self| {
             let array = this.part(source, &size(0), size(count));
-            let array = if wanted.starts_with('&') { Value::reference(array, wanted.starts_with("&mut ")) } else { this.read(&array)? };
+            let array = if wanted.starts_with('&') {
+                Value::reference(array, wanted.starts_with("&mut "))
+            } else {
+                this.read(&array)?
+            };
             Ok(Value::optional(Kind::Result, truth(true), array))
         };
         self.branch(&fits, ok, |_| Ok(Value::tagged(Kind::Result, truth(false)))).map(Some)
@@ -190,11 +198,20 @@ impl Lowerer<'_> {
             return self.lockstep_method(zip, known.name, args);
         }
         let is_own = self.own_next(&subject)?.is_some();
-        if !(is_range || is_own || matches!(kind, Some(Kind::Items(_))) || matches!(subject, Place::Fixed(Value::Iter(_)))) {
+        if !(is_range
+            || is_own
+            || matches!(kind, Some(Kind::Items(_)))
+            || matches!(subject, Place::Fixed(Value::Iter(_))))
+        {
             return Ok(None);
         }
-        let is_lent = self.peek(&receiver).is_some() || (known.receiver != Receiver::Value && is_place(&method.receiver));
-        let iterable = if is_lent && known.receiver != Receiver::Shared { Value::reference(subject, true) } else { self.read(&subject)? };
+        let is_lent =
+            self.peek(&receiver).is_some() || (known.receiver != Receiver::Value && is_place(&method.receiver));
+        let iterable = if is_lent && known.receiver != Receiver::Shared {
+            Value::reference(subject, true)
+        } else {
+            self.read(&subject)?
+        };
         if known.name == "by_ref" {
             return Ok(Some(iterable));
         }
@@ -229,10 +246,14 @@ impl Lowerer<'_> {
     fn cloned_by_fields(&mut self, place: &Place) -> Result<Option<Value>> {
         let (kind, fields) = match place {
             Place::Record(kind, fields) => (*kind, fields.clone()),
-            Place::Fixed(Value::Record(kind, fields)) => (*kind, fields.iter().map(|(name, own)| (name.clone(), Place::Fixed(own.clone()))).collect()),
+            Place::Fixed(Value::Record(kind, fields)) => {
+                (*kind, fields.iter().map(|(name, own)| (name.clone(), Place::Fixed(own.clone()))).collect())
+            }
             _ => return Ok(None),
         };
-        if !(kind == Kind::Tuple || matches!(kind, Kind::Struct(nominal) if self.nominal(nominal).has_plain_clone && !self.nominal(nominal).needs_drop)) {
+        if !(kind == Kind::Tuple
+            || matches!(kind, Kind::Struct(nominal) if self.nominal(nominal).has_plain_clone && !self.nominal(nominal).needs_drop))
+        {
             return Ok(None);
         }
         let fields = fields.into_iter().map(|(name, field)| Ok((name, self.cloned(field)?)));
@@ -244,9 +265,11 @@ impl Lowerer<'_> {
         match ty {
             Type::Array(element, _) => self.require_plain_clone(element),
             Type::Record(record) => match record.kind {
-                Kind::Struct(nominal) | Kind::Enum(nominal) if !self.nominal(nominal).has_plain_clone => {
-                    self.unsupported(format!("cloning a `{}`, which neither is `Copy` nor derives `Clone`", self.nominal(nominal).name))
-                }
+                Kind::Struct(nominal) | Kind::Enum(nominal) if !self.nominal(nominal).has_plain_clone => self
+                    .unsupported(format!(
+                        "cloning a `{}`, which neither is `Copy` nor derives `Clone`",
+                        self.nominal(nominal).name
+                    )),
                 _ => record.fields.iter().try_for_each(|field| self.require_plain_clone(&field.ty)),
             },
             _ => Ok(()),

@@ -61,11 +61,17 @@ impl Lowerer<'_> {
                 self.by_option(&option, with(function), |this| instead(this, other))?
             }
             ("and_then", [function]) => self.by_option(&option, with(function), none)?,
-            ("is_some_and" | "is_ok_and", [function]) => self.by_option(&option, with(function), give(&truth(false).into()))?,
+            ("is_some_and" | "is_ok_and", [function]) => {
+                self.by_option(&option, with(function), give(&truth(false).into()))?
+            }
             ("is_none_or", [function]) => self.by_option(&option, with(function), give(&truth(true).into()))?,
             ("or", [other]) => self.by_option(&option, |_, payload| Ok(some(payload)), give(other))?,
-            ("or_else", [other]) => self.by_option(&option, |_, payload| Ok(some(payload)), |this| instead(this, other))?,
-            ("map_err", [other]) => self.by_option(&option, |_, payload| Ok(some(payload)), |this| instead(this, other).map(Value::error))?,
+            ("or_else", [other]) => {
+                self.by_option(&option, |_, payload| Ok(some(payload)), |this| instead(this, other))?
+            }
+            ("map_err", [other]) => {
+                self.by_option(&option, |_, payload| Ok(some(payload)), |this| instead(this, other).map(Value::error))?
+            }
             ("ok", []) => self.by_option(&option, |_, payload| Ok(Value::some(payload)), |_| Ok(Value::none()))?,
             ("ok_or", [error]) => {
                 let ok = |_: &mut Self, payload| Ok(Value::optional(Kind::Result, truth(true), payload));
@@ -74,7 +80,11 @@ impl Lowerer<'_> {
             ("flatten", []) => self.by_option(&option, payload, none)?,
             ("zip", [other]) => {
                 let pair = |this: &mut Self, first| {
-                    this.by_option(&Place::Fixed(other.clone()), |_, second| Ok(some(Value::tuple([first, second]))), none)
+                    this.by_option(
+                        &Place::Fixed(other.clone()),
+                        |_, second| Ok(some(Value::tuple([first, second]))),
+                        none,
+                    )
                 };
                 self.by_option(&option, pair, none)?
             }

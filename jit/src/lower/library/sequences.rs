@@ -15,7 +15,11 @@ impl<'a> Lowerer<'a> {
     /// Whether a place, with its pointers followed, is an array or a slice.
     pub fn is_sequence(&self, place: &Place) -> bool {
         match place {
-            Place::Fixed(Value::Array(_) | Value::Repeat(..)) | Place::Slice(_) | Place::Rows(_) | Place::Columns(_) => true,
+            Place::Fixed(Value::Array(_) | Value::Repeat(..))
+            | Place::Slice(_)
+            | Place::Rows(_)
+            | Place::Columns(_)
+            | Place::Items(_) => true,
             Place::Memory(memory) => matches!(memory.ty, Type::Array(..) | Type::Slice(_)),
             Place::Either(_, both) => self.is_sequence(&both[0]),
             _ => false,
@@ -30,7 +34,10 @@ impl<'a> Lowerer<'a> {
             Place::Memory(memory) | Place::Grid(_, memory) => self.extent(memory),
             Place::Slice(slice) => Some(slice.length.clone()),
             Place::View(view) => Some(view.length()),
-            Place::Rows(rows) => self.extent(&rows.data).map(|longest| self.row_length(rows.length.as_ref(), longest)).transpose()?,
+            Place::Items(iter) => Some(self.exact_length(iter)?),
+            Place::Rows(rows) => {
+                self.extent(&rows.data).map(|longest| self.row_length(rows.length.as_ref(), longest)).transpose()?
+            }
             Place::Columns(columns) => Some(self.row_length(columns.length.as_ref(), columns.longest.clone())?),
             Place::Either(condition, both) => Some(self.either_number(condition, |this, at| this.length(&both[at]))?),
             _ => None,
@@ -74,6 +81,7 @@ impl<'a> Lowerer<'a> {
         Ok(match base {
             Place::Memory(memory) => Place::Memory(self.element_in(memory, index)),
             Place::Grid(grid, memory) => self.grid_row(grid, memory, index),
+            Place::Items(iter) => Place::Fixed(self.item(&iter, index)?),
             Place::View(view) => self.view_row(*view, index),
             Place::Columns(columns) => self.subscripted(columns.element, index),
             Place::Slice(slice) => {
@@ -82,7 +90,10 @@ impl<'a> Lowerer<'a> {
             }
             Place::Rows(rows) => {
                 let data = self.element_in(rows.data, index);
-                let mut inner = rows.inner.into_iter().map(|(kind, lengths)| (kind, lengths.map(|lengths| self.element_in(lengths, index))));
+                let mut inner = rows
+                    .inner
+                    .into_iter()
+                    .map(|(kind, lengths)| (kind, lengths.map(|lengths| self.element_in(lengths, index))));
                 let Some((kind, length)) = inner.next() else { return Ok(Place::Memory(data)) };
                 let row = Rows { data, length, inner: inner.collect() };
                 Place::Fixed(Value::Pointer(kind, Place::Rows(row.into()).into()))
@@ -242,7 +253,7 @@ impl<'a> Lowerer<'a> {
             ("is_empty", None, _) => self.length(&base).map(|length| self.test(Op::Eq, &length, &size(0)))?.into(),
             ("iter", None, _) => Iter::Elements(base, yields).into(),
             ("as_slice" | "as_mut_slice", None, _) => Value::reference(self.unsized_array(base), name != "as_slice"),
-            ("to_vec", None, _) => self.duplicate(base)?,
+            ("to_vec" | "to_owned", None, _) => self.duplicate(base)?,
             ("get", Some(index), None) => self.get_in(base, index, mutable)?,
             ("get_unchecked", Some(index), None) => Value::reference(self.index_sequence(base, index)?, mutable),
             ("split_first" | "split_last", None, _) => {

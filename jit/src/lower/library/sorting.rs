@@ -34,7 +34,11 @@ impl Lowerer<'_> {
                 self.sort(&base, order, false)?;
                 let next = self.apply(Op::Add, &at, &size(1));
                 let rest = self.apply(Op::Sub, &length, &next);
-                let parts = [self.part(base.clone(), &size(0), at.clone()), self.element(base.clone(), &at)?, self.part(base, &next, rest)];
+                let parts = [
+                    self.part(base.clone(), &size(0), at.clone()),
+                    self.element(base.clone(), &at)?,
+                    self.part(base, &next, rest),
+                ];
                 Value::tuple(parts.map(|part| Value::reference(part, true)))
             }
             ("binary_search", Order::Own, Some(wanted)) => self.bisect(&base, &mut |this, element| {
@@ -45,7 +49,9 @@ impl Lowerer<'_> {
                 Ok([this.test(Op::Lt, &tag, &integer(tag.ty, 0)), this.test(Op::Lt, &integer(tag.ty, 0), &tag)])
             })?,
             ("partition_point", _, Some(predicate)) => {
-                let found = self.bisect(&base, &mut |this, element| this.holds(predicate, element).map(|holds| [holds.clone(), this.not(&holds)]))?;
+                let found = self.bisect(&base, &mut |this, element| {
+                    this.holds(predicate, element).map(|holds| [holds.clone(), this.not(&holds)])
+                })?;
                 self.field(Place::Fixed(found), Record::ERROR).and_then(|at| self.read(&at))?
             }
             _ => return Ok(None),
@@ -57,7 +63,8 @@ impl Lowerer<'_> {
         match order {
             Order::Own => self.less(first, second),
             Order::By(compare) => {
-                let tag = self.call(compare, vec![first, second]).and_then(|ordering| self.tag(&Place::Fixed(ordering)))?;
+                let tag =
+                    self.call(compare, vec![first, second]).and_then(|ordering| self.tag(&Place::Fixed(ordering)))?;
                 Ok(self.test(Op::Lt, &tag, &integer(tag.ty, 0)))
             }
             Order::ByKey(key) => {
@@ -113,20 +120,30 @@ impl Lowerer<'_> {
     fn have_same_bits(&mut self, first: Value, second: Value) -> Result<Number> {
         let pairs: Vec<(Value, Value)> = match (first, second) {
             (Value::Number(first), Value::Number(second)) => {
-                let bits = |own: Number| if own.ty.is_float() { self.emit(Op::Bitcast, &[&own], own.ty.unsigned(), false) } else { own };
+                let bits = |own: Number| {
+                    if own.ty.is_float() { self.emit(Op::Bitcast, &[&own], own.ty.unsigned(), false) } else { own }
+                };
                 let [first, second] = [first, second].map(bits);
                 return Ok(self.test(Op::Eq, &first, &second));
             }
-            (Value::Record(_, first), Value::Record(_, second)) => first.into_iter().zip(second).map(|(own, other)| (own.1, other.1)).collect(),
+            (Value::Record(_, first), Value::Record(_, second)) => {
+                first.into_iter().zip(second).map(|(own, other)| (own.1, other.1)).collect()
+            }
             (Value::Array(first), Value::Array(second)) => first.into_iter().zip(second).collect(),
             _ => return Ok(truth(false)),
         };
-        pairs.into_iter().try_fold(truth(true), |all, (own, other)| self.have_same_bits(own, other).map(|same| self.apply(Op::And, &all, &same)))
+        pairs.into_iter().try_fold(truth(true), |all, (own, other)| {
+            self.have_same_bits(own, other).map(|same| self.apply(Op::And, &all, &same))
+        })
     }
 
     /// Halves the slice as std does, which decides the result among equal elements. `compare` says whether an element is
     /// too small, and whether it is too large.
-    fn bisect(&mut self, base: &Place, compare: &mut dyn FnMut(&mut Self, Value) -> Result<[Number; 2]>) -> Result<Value> {
+    fn bisect(
+        &mut self,
+        base: &Place,
+        compare: &mut dyn FnMut(&mut Self, Value) -> Result<[Number; 2]>,
+    ) -> Result<Value> {
         let length = self.length(base)?;
         let (start, count) = (self.new_variable("start", &size(0)), self.new_variable("count", &length));
         let mut probe = |this: &mut Self, at: &Number| {
@@ -147,7 +164,14 @@ impl Lowerer<'_> {
             })
         })?;
         let outcome = |is_hit: Number, at: Number| {
-            Value::Record(Kind::Result, vec![(Record::TAG.into(), is_hit.into()), (PAYLOAD.into(), at.clone().into()), (Record::ERROR.into(), at.into())])
+            Value::Record(
+                Kind::Result,
+                vec![
+                    (Record::TAG.into(), is_hit.into()),
+                    (PAYLOAD.into(), at.clone().into()),
+                    (Record::ERROR.into(), at.into()),
+                ],
+            )
         };
         let (at, has_any) = (self.get(start), self.test(Op::Lt, &size(0), &length));
         let last = |this: &mut Self| {

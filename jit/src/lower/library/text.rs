@@ -46,10 +46,12 @@ impl Lowerer<'_> {
         let (code, constant) = (letter.clone().wide_if(false), |value: u8| integer(Scalar::U32, value.into()));
         self.check_that(&constant(2), Op::Le, radix, CheckKind::Assertion);
         self.check_that(radix, Op::Le, &constant(36), CheckKind::Assertion);
-        let (as_digit, lowercase) = (self.wrapping(Op::Sub, &code, &constant(b'0')), self.apply(Op::Or, &code, &constant(0x20)));
+        let (as_digit, lowercase) =
+            (self.wrapping(Op::Sub, &code, &constant(b'0')), self.apply(Op::Or, &code, &constant(0x20)));
         let in_alphabet = self.wrapping(Op::Sub, &lowercase, &constant(b'a'));
         let in_alphabet = self.apply(Op::Min, &in_alphabet, &constant(26));
-        let (as_letter, is_decimal) = (self.apply(Op::Add, &in_alphabet, &constant(10)), self.test(Op::Lt, &as_digit, &constant(10)));
+        let (as_letter, is_decimal) =
+            (self.apply(Op::Add, &in_alphabet, &constant(10)), self.test(Op::Lt, &as_digit, &constant(10)));
         let value = self.select(&is_decimal, &as_digit, &as_letter);
         (self.test(Op::Lt, &value, radix), value)
     }

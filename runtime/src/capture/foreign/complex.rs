@@ -12,7 +12,13 @@ use std::mem::offset_of;
 unsafe impl<L: Level, T: Shape<L::Inner>> Shape<L> for Complex<T> {
     fn layout() -> Layout {
         let parts = [("re", offset_of!(Self, re)), ("im", offset_of!(Self, im))];
-        let facts = Nominal { is_complete: true, has_plain_clone: true, has_plain_equality: true, default_variant: Some(0), ..Nominal::default() };
+        let facts = Nominal {
+            is_complete: true,
+            has_plain_clone: true,
+            has_plain_equality: true,
+            default_variant: Some(0),
+            ..Nominal::default()
+        };
         Layout::named::<Self>(size_of::<Self>(), parts.map(|(name, at)| field::<L::Inner, T>(name, at)).into(), facts)
     }
 }

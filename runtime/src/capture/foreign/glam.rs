@@ -6,7 +6,9 @@ use crate::capture::primitives::assemble;
 use crate::capture::probe::NamesItsParts;
 use crate::capture::resolution::classified;
 use crate::capture::shape::{Level, Shape};
-use glam::{DMat3, DMat4, DQuat, DVec2, DVec3, DVec4, IVec2, IVec3, Mat3, Mat4, Quat, UVec2, UVec3, Vec2, Vec3, Vec3A, Vec4};
+use glam::{
+    DMat3, DMat4, DQuat, DVec2, DVec3, DVec4, IVec2, IVec3, Mat3, Mat4, Quat, UVec2, UVec3, Vec2, Vec3, Vec3A, Vec4,
+};
 use offload_jit::{Class, Nominal};
 
 /// The mirrors follow the crate's code for SSE2. Its other code adds and divides in other ways.
@@ -141,19 +143,29 @@ macro_rules! transforms {
     ($real:ident $three:ident $four:ident $matrix:ident $quaternion:ident) => {
         #[offload_macros::mirror]
         impl $four {
-            fn truncate(self) -> $three { $three::new(self.x, self.y, self.z) }
+            fn truncate(self) -> $three {
+                $three::new(self.x, self.y, self.z)
+            }
         }
 
         #[offload_macros::mirror]
         impl $three {
-            fn extend(self, w: $real) -> $four { $four::new(self.x, self.y, self.z, w) }
+            fn extend(self, w: $real) -> $four {
+                $four::new(self.x, self.y, self.z, w)
+            }
         }
 
         #[offload_macros::mirror]
         impl $matrix {
-            fn mul(self, v: $four) -> $four { self.x_axis * v.x + self.y_axis * v.y + self.z_axis * v.z + self.w_axis * v.w }
-            fn transform_vector3(&self, v: $three) -> $three { (self.x_axis * v.x + self.y_axis * v.y + self.z_axis * v.z).truncate() }
-            fn transform_point3(&self, v: $three) -> $three { self.transform_vector3(v) + self.w_axis.truncate() }
+            fn mul(self, v: $four) -> $four {
+                self.x_axis * v.x + self.y_axis * v.y + self.z_axis * v.z + self.w_axis * v.w
+            }
+            fn transform_vector3(&self, v: $three) -> $three {
+                (self.x_axis * v.x + self.y_axis * v.y + self.z_axis * v.z).truncate()
+            }
+            fn transform_point3(&self, v: $three) -> $three {
+                self.transform_vector3(v) + self.w_axis.truncate()
+            }
         }
 
         #[offload_macros::mirror]

@@ -50,7 +50,18 @@ unsafe impl<L: Level, P: Pixel + Shape<Full>> Shape<L> for ImageBuffer<P, Vec<P:
         let grid = Grid { flavour: Flavour::Image, rank: 2, owns_elements: true };
         Layout {
             size: size_of::<Self>(),
-            form: Form::Grid { grid, element: <P as Shape<Full>>::layout().into(), find, make: None },
+            form: Form::Grid { grid, element: <P as Shape<Full>>::layout().into(), find, make: Some(make::<P>) },
         }
+    }
+}
+
+/// # Safety
+/// As `MakeGrid` says, for an image of these pixels.
+unsafe fn make<P: Pixel>(room: *mut u8, extents: &[usize], first: *const u8) {
+    let mut image = ImageBuffer::<P, Vec<P::Subpixel>>::new(extents[1] as u32, extents[0] as u32);
+    // SAFETY: the caller's promise.
+    unsafe {
+        image.pixels_mut().enumerate().for_each(|(at, pixel)| *pixel = first.cast::<P>().add(at).read_unaligned());
+        room.cast::<ImageBuffer<P, Vec<P::Subpixel>>>().write(image);
     }
 }

@@ -6,11 +6,22 @@ use crate::capture::primitives::{assemble, first_field, shared_first_field};
 use crate::capture::probe::NamesItsParts;
 use crate::capture::resolution::classified;
 use crate::capture::shape::{Level, Shape};
-use nalgebra::{DMatrix, DVector, Dim, Dyn, Matrix, Matrix2, Matrix3, Matrix4, Point2, Point3, RawStorage, VecStorage, Vector2, Vector3, Vector4};
+use nalgebra::{
+    DMatrix, DVector, Dim, Dyn, Matrix, Matrix2, Matrix3, Matrix4, Point, Point2, Point3, RawStorage, SMatrix,
+    VecStorage, Vector2, Vector3, Vector4,
+};
 use offload_jit::{Class, Flavour, Grid, Nominal};
 use std::array;
 
-classified!([T] DMatrix<T> => Class::Grid, [T] DVector<T> => Class::Grid,);
+classified! {
+    [T] DMatrix<T> => Class::Grid,
+    [T] DVector<T> => Class::Grid,
+    [T, const ROWS: usize, const COLUMNS: usize] SMatrix<T, ROWS, COLUMNS> => Class::Mirrored,
+    [T: nalgebra::Scalar, const COUNT: usize] Point<T, COUNT> => Class::Mirrored,
+}
+
+impl<T, const ROWS: usize, const COLUMNS: usize> NamesItsParts for SMatrix<T, ROWS, COLUMNS> {}
+impl<T: nalgebra::Scalar, const COUNT: usize> NamesItsParts for Point<T, COUNT> {}
 
 /// The compiler sees a matrix as its columns.
 fn dynamic<T, Columns: Dim>(rank: usize, element: Layout) -> Layout
@@ -21,12 +32,21 @@ where
         // SAFETY: a `FindElements` is given a live value.
         let matrix = unsafe { &*at.address.cast::<Matrix<T, Dyn, Columns, VecStorage<T, Dyn, Columns>>>() };
         let (elements, rows, columns) = (matrix.data.as_vec(), matrix.nrows(), matrix.ncols());
-        let (extents, strides) =
-            if Columns::try_to_usize().is_some() { ([rows, 0, 0, 0], [1, 0, 0, 0]) } else { ([columns, rows, 0, 0], [rows as isize, 1, 0, 0]) };
+        let (extents, strides) = if Columns::try_to_usize().is_some() {
+            ([rows, 0, 0, 0], [1, 0, 0, 0])
+        } else {
+            ([columns, rows, 0, 0], [rows as isize, 1, 0, 0])
+        };
         let address = elements.as_ptr().cast_mut().cast();
-        (rows.checked_mul(columns)? <= elements.len()).then_some(Strided { address, extents, strides, is_writable: true })
+        (rows.checked_mul(columns)? <= elements.len()).then_some(Strided {
+            address,
+            extents,
+            strides,
+            is_writable: true,
+        })
     };
-    let (grid, size) = (Grid { flavour: Flavour::Columns, rank, owns_elements: true }, size_of::<VecStorage<T, Dyn, Columns>>());
+    let (grid, size) =
+        (Grid { flavour: Flavour::Columns, rank, owns_elements: true }, size_of::<VecStorage<T, Dyn, Columns>>());
     Layout { size, form: Form::Grid { grid, element: element.into(), find, make: None } }
 }
 
@@ -49,12 +69,12 @@ macro_rules! shape {
         // SAFETY: the crate lays these out as C would.
         unsafe impl<L: Level> Shape<L> for $whole {
             fn layout() -> Layout {
-                row_of::<Self, $part>($names, Nominal { default_variant: Some(0), inner_field: $inner, ..Nominal::default() })
+                row_of::<Self, $part>(
+                    $names,
+                    Nominal { default_variant: Some(0), inner_field: $inner, ..Nominal::default() },
+                )
             }
         }
-
-        impl NamesItsParts for $whole {}
-        classified!([] $whole => Class::Mirrored,);
     };
 }
 

@@ -2,10 +2,14 @@
 
 mod closures;
 mod coercions;
+mod data;
 mod fields;
 mod functions;
+mod generics;
 mod independence;
 mod indexing;
+mod items;
+mod iterators;
 mod limits;
 mod macros;
 mod names;
@@ -25,6 +29,17 @@ const ANYWHERE: &[Weighted] = &[
     (2, closures::borrowing),
     (3, coercions::slices),
     (2, coercions::inferred_types),
+    (5, data::enums),
+    (3, data::results),
+    (5, data::numbers_and_text),
+    (3, data::derived),
+    (6, generics::instances),
+    (5, generics::functions_as_values),
+    (2, generics::recursion),
+    (5, items::inside),
+    (5, iterators::advanced),
+    (3, iterators::own),
+    (5, iterators::scratch),
     (4, fields::behind_deref),
     (4, functions::with_any_body),
     (3, functions::namesakes),
@@ -45,6 +60,8 @@ const ANYWHERE: &[Weighted] = &[
 /// These add to what stands around the main loop.
 const IN_REGION: &[Weighted] = &[
     (1, closures::across_iterations),
+    (7, data::of_the_caller),
+    (4, generics::from_outside),
     (4, independence::claim),
     (6, indexing::overloaded),
     (7, limits::invariant),
@@ -60,6 +77,12 @@ const IN_REGION: &[Weighted] = &[
 const DOUBTFUL: &[Weighted] = &[(1, indexing::by_own_key), (4, operators::namesake_of_std)];
 
 const DOUBTFUL_IN_REGION: &[Weighted] = &[(2, fields::opaque_comparison), (2, indexing::changing_matrix)];
+
+/// A block that binds `@a` and `@b` to two values, so that the steps may borrow them, and then stirs `@sum`.
+fn with_two_values(writer: &mut Writer, steps: &[&str]) -> String {
+    writer.local("let (@a, @b): (u32, u32) = ($value, $leaf);");
+    writer.steps(steps, "@sum")
+}
 
 pub fn any(writer: &mut Writer) -> String {
     let (is_doubtful, is_in_region) = (writer.is_doubtful, writer.scope.sees_outside);

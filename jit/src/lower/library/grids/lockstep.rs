@@ -5,7 +5,7 @@
 
 use crate::capture::View;
 use crate::input::{Builtin, Flavour, Grid, Kind, Pointer, Type};
-use crate::ir::{BufferId, CheckKind, Op};
+use crate::ir::{BufferId, CheckKind, Op, Scalar};
 use crate::lower::language::emit::{integer, size, truth};
 use crate::lower::language::memory::Memory;
 use crate::lower::language::value::{Number, Place, Value};
@@ -16,7 +16,10 @@ use offload_descriptor::BinaryOp;
 /// What gives one item for each position of a loop.
 enum Producer {
     Indices,
-    Cells { grid: Place, mutable: bool },
+    Cells {
+        grid: Place,
+        mutable: bool,
+    },
     /// The views along a grid's first axis.
     Rows(Place),
     Panes(Place, Vec<Number>),
@@ -38,7 +41,8 @@ impl Lowerer<'_> {
     }
 
     fn producer(&mut self, value: &Value) -> Result<Producer> {
-        let (mutable, place) = (!matches!(value, Value::Pointer(Pointer::Shared, _)), self.dereferenced(Place::Fixed(value.clone()))?);
+        let (mutable, place) =
+            (!matches!(value, Value::Pointer(Pointer::Shared, _)), self.dereferenced(Place::Fixed(value.clone()))?);
         Ok(match value {
             Value::Record(Kind::Tuple, none) if none.is_empty() => Producer::Indices,
             Value::Iter(iter) => match &**iter {
@@ -71,7 +75,8 @@ impl Lowerer<'_> {
     }
 
     fn produce(&mut self, producer: &Producer, index: &[Number]) -> Result<Value> {
-        let index = &index[index.len() - if matches!(producer, Producer::Indices) { index.len() } else { self.shape_of(producer)?.len() }..];
+        let index = &index[index.len()
+            - if matches!(producer, Producer::Indices) { index.len() } else { self.shape_of(producer)?.len() }..];
         match (producer, index) {
             (Producer::Indices, [at]) => Ok(at.clone().into()),
             (Producer::Indices, _) => Ok(Value::tuple(index.iter().cloned().map(Value::Number))),
@@ -84,9 +89,12 @@ impl Lowerer<'_> {
 
     /// The shape of the producer with the most axes. The others must match its last ones, and so be broadcast only whole.
     fn common_shape(&mut self, producers: &[Producer]) -> Result<Vec<Number>> {
-        let shapes: Vec<Vec<Number>> = producers.iter().map(|producer| self.shape_of(producer)).collect::<Result<_>>()?;
+        let shapes: Vec<Vec<Number>> =
+            producers.iter().map(|producer| self.shape_of(producer)).collect::<Result<_>>()?;
         let shape = shapes.iter().rev().max_by_key(|shape| shape.len()).cloned().unwrap_or_default();
-        for (own, wanted) in shapes.iter().flat_map(|own| own.iter().rev().zip(shape.iter().rev())).filter(|(own, wanted)| own != wanted) {
+        for (own, wanted) in
+            shapes.iter().flat_map(|own| own.iter().rev().zip(shape.iter().rev())).filter(|(own, wanted)| own != wanted)
+        {
             self.check_that(own, Op::Eq, wanted, CheckKind::Assumption);
         }
         Ok(shape)
@@ -102,7 +110,13 @@ impl Lowerer<'_> {
     }
 
     /// Visits each position. If `collects`, gives an array of the results. `is_zip`: one axis is always walked forwards.
-    fn lockstep(&mut self, producers: &[Producer], is_zip: bool, collects: bool, visit: Visit<'_, Self>) -> Result<Value> {
+    fn lockstep(
+        &mut self,
+        producers: &[Producer],
+        is_zip: bool,
+        collects: bool,
+        visit: Visit<'_, Self>,
+    ) -> Result<Value> {
         let shape = self.common_shape(producers)?;
         let own: Vec<BufferId> = producers.iter().filter_map(written_buffer).collect();
         let mut element = |this: &mut Self, index: &[Number]| {
@@ -114,7 +128,8 @@ impl Lowerer<'_> {
             false => this.for_each_index(&shape, &[], &mut |this, index| element(this, index).map(drop)).map(|()| None),
         })?;
         let is_forwards = is_zip && shape.len() == 1;
-        let in_order = if is_forwards || !(order_shows || collects) { truth(true) } else { self.are_in_row_order(producers)? };
+        let in_order =
+            if is_forwards || !(order_shows || collects) { truth(true) } else { self.are_in_row_order(producers)? };
         if order_shows {
             self.check(&in_order, CheckKind::Assumption);
         }
@@ -129,11 +144,16 @@ impl Lowerer<'_> {
     }
 
     /// A new buffer of this shape, with what `element` gives for each position.
-    pub(super) fn tabulated(&mut self, shape: &[Number], element: &mut dyn FnMut(&mut Self, &[Number]) -> Result<Value>) -> Result<Memory> {
+    pub(super) fn tabulated(
+        &mut self,
+        shape: &[Number],
+        element: &mut dyn FnMut(&mut Self, &[Number]) -> Result<Value>,
+    ) -> Result<Memory> {
         if shape.is_empty() || !shape.iter().all(|extent| self.is_invariant(extent)) {
             return self.unsupported("an array whose shape is not known before the region");
         }
-        let (extents, mut table) = (shape.iter().map(|extent| self.capacity(extent)).collect::<Result<Vec<_>>>()?, None);
+        let (extents, mut table) =
+            (shape.iter().map(|extent| self.capacity(extent)).collect::<Result<Vec<_>>>()?, None);
         self.for_each_index(&extents, &[], &mut |this, index| {
             let value = element(this, index)?;
             let memory: &Memory = match &table {
@@ -164,7 +184,9 @@ impl Lowerer<'_> {
     /// An array of what `operation` makes of the operands' elements.
     pub fn elementwise(&mut self, operands: &[Value], operation: Visit<'_, Self>) -> Result<Value> {
         let producers = self.operands(operands)?;
-        self.lockstep(&producers, false, true, &mut |this, items| this.by_value(&producers, items).and_then(|items| operation(this, items)))
+        self.lockstep(&producers, false, true, &mut |this, items| {
+            this.by_value(&producers, items).and_then(|items| operation(this, items))
+        })
     }
 
     /// Gives `update` each element of an array, and the operand's value there.
@@ -211,18 +233,29 @@ impl Lowerer<'_> {
     /// A method of an array that calls a function for each element, or `None`.
     pub(super) fn visiting_method(&mut self, base: Place, name: &str, args: &[Value]) -> Result<Option<Value>> {
         let own = |mutable| [Producer::Cells { grid: base.clone(), mutable }];
-        let copy_and_call = |this: &mut Self, function, item: &Value| this.copied(item.clone()).and_then(|item| this.call(function, vec![item]));
+        let copy_and_call = |this: &mut Self, function, item: &Value| {
+            this.copied(item.clone()).and_then(|item| this.call(function, vec![item]))
+        };
         Ok(Some(match (name.trim_start_matches("par_"), args) {
-            ("map" | "for_each", [function]) => self.lockstep(&own(false), false, name == "map", &mut |this, items| this.call(function, items))?,
-            ("mapv", [function]) => self.lockstep(&own(false), false, true, &mut |this, items| copy_and_call(this, function, &items[0]))?,
-            ("map_inplace", [function]) => self.lockstep(&own(true), false, false, &mut |this, items| this.call(function, items))?,
+            ("map" | "for_each", [function]) => {
+                self.lockstep(&own(false), false, name == "map", &mut |this, items| this.call(function, items))?
+            }
+            ("mapv", [function]) => {
+                self.lockstep(&own(false), false, true, &mut |this, items| copy_and_call(this, function, &items[0]))?
+            }
+            ("map_inplace", [function]) => {
+                self.lockstep(&own(true), false, false, &mut |this, items| this.call(function, items))?
+            }
             ("mapv_inplace", [function]) => self.lockstep(&own(true), false, false, &mut |this, items| {
-                let (value, cell) = (copy_and_call(this, function, &items[0])?, this.dereferenced(Place::Fixed(items[0].clone()))?);
+                let (value, cell) =
+                    (copy_and_call(this, function, &items[0])?, this.dereferenced(Place::Fixed(items[0].clone()))?);
                 this.assign(&cell, value).map(|()| Value::UNIT)
             })?,
             ("fold", [start, function]) => self.folded(&own(false), false, start, function)?,
             ("zip_mut_with", [other, function]) => {
-                let mut call = |this: &mut Self, cell, item: Value| this.call(function, vec![Value::reference(cell, true), item.borrowed()]).map(drop);
+                let mut call = |this: &mut Self, cell, item: Value| {
+                    this.call(function, vec![Value::reference(cell, true), item.borrowed()]).map(drop)
+                };
                 self.update_each(base, other.clone(), &mut call).map(|()| Value::UNIT)?
             }
             ("scaled_add", [factor, other]) => {
@@ -234,6 +267,17 @@ impl Lowerer<'_> {
             }
             _ => return Ok(None),
         }))
+    }
+
+    /// `ImageBuffer::from_fn`.
+    pub fn new_image(&mut self, height_and_width: [&Value; 2], function: &Value) -> Result<Value> {
+        let extent = |own: &Value| self.number(own.clone()).map(|own| self.cast(&own, Scalar::U64));
+        let shape: Vec<Number> = height_and_width.into_iter().map(extent).collect::<Result<_>>()?;
+        let pixels = self.tabulated(&shape, &mut |this, index| {
+            let position = index.iter().rev().map(|at| this.convert(at, Scalar::U32).into()).collect();
+            this.call(function, position)
+        })?;
+        Ok(Value::Stored(Place::Grid(Grid { flavour: Flavour::Image, rank: 2, owns_elements: true }, pixels).into()))
     }
 
     /// `zeros`, `ones`, `from_elem` and `from_shape_fn`.
@@ -248,8 +292,12 @@ impl Lowerer<'_> {
         let name = result.map_or("", |ty| self.name_of(ty));
         let element = name.split_once("OwnedRepr<").and_then(|(_, rest)| Type::named(rest.split_once('>')?.0));
         let constant = match (how, element.as_ref().and_then(|ty| Some((ty, ty.scalar()?))), args) {
-            (Builtin::GridOf(value), Some((ty, scalar)), _) => Some(self.cast(&integer(crate::ir::Scalar::U8, value.into()), scalar).typed(ty).into()),
-            (Builtin::GridFromElement, _, [_, value]) => self.require_plain_clone(&self.local_type(value)?).map(|()| Some(value.clone()))?,
+            (Builtin::GridOf(value), Some((ty, scalar)), _) => {
+                Some(self.cast(&integer(Scalar::U8, value.into()), scalar).typed(ty).into())
+            }
+            (Builtin::GridFromElement, _, [_, value]) => {
+                self.require_plain_clone(&self.local_type(value)?).map(|()| Some(value.clone()))?
+            }
             (Builtin::GridFromFn, _, [_, _]) => None,
             _ => return Ok(None),
         };

@@ -82,9 +82,12 @@ impl Lowerer<'_> {
             (Flavour::Columns, "nrows", []) => extents[grid.rank - 1].clone().into(),
             (Flavour::Columns, "ncols", []) if grid.rank == 2 => extents[0].clone().into(),
             (Flavour::Columns, "shape", []) if grid.rank == 2 => Value::tuple(values(&extents).into_iter().rev()),
-            (Flavour::Ndarray, "uget", [index]) => Value::reference(self.index_grid(base, grid, index.clone())?, mutable),
-            (Flavour::Ndarray, "get", [index]) => {
-                let (index, mut is_inside) = (self.subscripts(grid, index.clone())?, truth(true));
+            (Flavour::Ndarray, "uget", [index]) => {
+                Value::reference(self.index_grid(base, grid, index.clone())?, mutable)
+            }
+            (Flavour::Ndarray, "get", [_]) | (Flavour::Image, "get_pixel_checked", [_, _]) => {
+                let index = if let [index] = &args[..] { index.clone() } else { Value::tuple(args.clone()) };
+                let (index, mut is_inside) = (self.subscripts(grid, index)?, truth(true));
                 for (at, extent) in index.iter().zip(&extents) {
                     let is_below = self.test(Op::Lt, at, extent);
                     is_inside = self.apply(Op::And, &is_inside, &is_below);
@@ -93,10 +96,13 @@ impl Lowerer<'_> {
                 self.branch(&is_inside, some, |_| Ok(Value::none()))?
             }
             (Flavour::Ndarray, "swap", [first, second]) => {
-                let (first, second) = (self.index_grid(base.clone(), grid, first.clone())?, self.index_grid(base, grid, second.clone())?);
+                let (first, second) =
+                    (self.index_grid(base.clone(), grid, first.clone())?, self.index_grid(base, grid, second.clone())?);
                 self.swap(first, second).map(|()| Value::UNIT)?
             }
-            (Flavour::Ndarray, "to_vec", []) => self.collect(&Iter::Copied(Iter::Elements(base, Yield::Shared).into()))?,
+            (Flavour::Ndarray, "to_vec", []) => {
+                self.collect(&Iter::Copied(Iter::Elements(base, Yield::Shared).into()))?
+            }
             (Flavour::Ndarray | Flavour::Columns, "len", []) => self.product(&extents).into(),
             (Flavour::Ndarray, "is_empty", []) => {
                 let count = self.product(&extents);
@@ -117,7 +123,9 @@ impl Lowerer<'_> {
                 Value::UNIT
             }
             (Flavour::Ndarray, "assign", [source]) => {
-                let mut copy = |this: &mut Self, cell: Place, item| this.cloned(Place::Fixed(item)).and_then(|item| this.assign(&cell, item));
+                let mut copy = |this: &mut Self, cell: Place, item| {
+                    this.cloned(Place::Fixed(item)).and_then(|item| this.assign(&cell, item))
+                };
                 self.update_each(base, source.clone(), &mut copy).map(|()| Value::UNIT)?
             }
             (Flavour::Image, "width", []) => self.cast(&extents[1], Scalar::U32).into(),

@@ -14,7 +14,9 @@ impl Lowerer<'_> {
         let Some(zero) = first.map(|first| integer(first.ty, 0).typed(&first.rust_type())) else { return Ok(None) };
         // Even a sum of signed integers may overflow in one order and not in another.
         if (zero.ty.is_float() || zero.ty.is_signed()) && !self.may_reassociate() {
-            return self.unsupported(format!("ndarray's `{name}` without `#![reassociate]`, since that adds in an order of its own"));
+            return self.unsupported(format!(
+                "ndarray's `{name}` without `#![reassociate]`, since that adds in an order of its own"
+            ));
         }
         Ok(Some(match (name, args) {
             ("sum", []) => self.total(&zero, &extents, &mut |this, index| this.number_at(&base, index))?.into(),
@@ -22,7 +24,8 @@ impl Lowerer<'_> {
                 let rows = self.axis(axis, &base).and_then(|axis| self.along(&base, axis))?;
                 let extents = self.grid_extents(&rows)?;
                 let memory = self.tabulated(&extents[1..], &mut |this, index| {
-                    this.total(&zero, &extents[..1], &mut |this, at| this.number_at(&rows, &[at, index].concat())).map(Value::Number)
+                    this.total(&zero, &extents[..1], &mut |this, at| this.number_at(&rows, &[at, index].concat()))
+                        .map(Value::Number)
                 })?;
                 let is_row_major = if extents.len() == 2 { truth(true) } else { self.is_in_row_order(&base)? };
                 self.owned_array(memory, &is_row_major)
@@ -42,7 +45,8 @@ impl Lowerer<'_> {
         let mut element = |this: &mut Self, index: &[Number]| {
             let (row, column) = index.split_at(rows.len());
             let mut term = |this: &mut Self, at: &[Number]| {
-                let (own, other) = (this.number_at(left, &[row, at].concat())?, this.number_at(right, &[at, column].concat())?);
+                let (own, other) =
+                    (this.number_at(left, &[row, at].concat())?, this.number_at(right, &[at, column].concat())?);
                 Ok(this.apply(Op::Mul, &own, &other))
             };
             this.total(zero, &inner, &mut term).map(Value::Number)
@@ -69,7 +73,9 @@ impl Lowerer<'_> {
 
     fn total(&mut self, zero: &Number, extents: &[Number], term: Term<'_, Self>) -> Result<Number> {
         let total = self.new_variable("total", zero);
-        self.for_each_index(extents, &[], &mut |this, index| term(this, index).map(|term| drop(this.update(total, Op::Add, &term))))?;
+        self.for_each_index(extents, &[], &mut |this, index| {
+            term(this, index).map(|term| drop(this.update(total, Op::Add, &term)))
+        })?;
         Ok(self.get(total))
     }
 }

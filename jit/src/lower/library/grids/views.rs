@@ -57,7 +57,8 @@ impl Lowerer<'_> {
     fn advance(&mut self, view: &mut GridView, axis: usize, count: &Number) {
         let Axis { dimension, step, .. } = view.axes[axis];
         let distance = self.apply(Op::Mul, count, &integer(Scalar::U64, step.abs()));
-        view.origin[dimension] = self.apply(if step > 0 { Op::Add } else { Op::Sub }, &view.origin[dimension], &distance);
+        view.origin[dimension] =
+            self.apply(if step > 0 { Op::Add } else { Op::Sub }, &view.origin[dimension], &distance);
     }
 
     fn place_of(&self, view: GridView) -> Place {
@@ -87,7 +88,9 @@ impl Lowerer<'_> {
     /// Whether the elements lie in memory in the order of their subscripts, perhaps with gaps. False where in doubt.
     pub(super) fn is_in_row_order(&mut self, place: &Place) -> Result<Number> {
         let whole = match place {
-            Place::View(view) if view.axes.is_sorted_by_key(|axis| axis.dimension) && view.axes.iter().all(|axis| axis.step > 0) => {
+            Place::View(view)
+                if view.axes.is_sorted_by_key(|axis| axis.dimension) && view.axes.iter().all(|axis| axis.step > 0) =>
+            {
                 Place::Grid(Grid { rank: view.origin.len(), ..view.grid() }, view.whole.clone())
             }
             other => other.clone(),
@@ -107,7 +110,11 @@ impl Lowerer<'_> {
 
     /// A grid with this axis first.
     pub(super) fn along(&mut self, grid: &Place, axis: usize) -> Result<Place> {
-        if axis == 0 { Ok(grid.clone()) } else { self.as_view(grid).map(|view| Place::View(view.with_first(axis).into())) }
+        if axis == 0 {
+            Ok(grid.clone())
+        } else {
+            self.as_view(grid).map(|view| Place::View(view.with_first(axis).into()))
+        }
     }
 
     /// A method that gives a view, or an iterator over views. `None` for any other.
@@ -119,8 +126,12 @@ impl Lowerer<'_> {
                 view.axes.reverse();
                 Self::view(self.place_of(view))
             }
-            ("len_of", [axis]) => self.axis(axis, base).and_then(|axis| Ok(self.grid_extents(base)?.remove(axis)))?.into(),
-            ("column", [at]) if rank == 2 => Self::view(self.along(base, 1).and_then(|columns| self.index_sequence(columns, at.clone()))?),
+            ("len_of", [axis]) => {
+                self.axis(axis, base).and_then(|axis| Ok(self.grid_extents(base)?.remove(axis)))?.into()
+            }
+            ("column", [at]) if rank == 2 => {
+                Self::view(self.along(base, 1).and_then(|columns| self.index_sequence(columns, at.clone()))?)
+            }
             ("columns", []) if rank == 2 => Iter::Elements(self.along(base, 1)?, Yield::View).into(),
             ("index_axis", [axis, at]) if rank > 1 => {
                 let rows = self.axis(axis, base).and_then(|axis| self.along(base, axis))?;
@@ -130,7 +141,8 @@ impl Lowerer<'_> {
                 Iter::Elements(self.axis(axis, base).and_then(|axis| self.along(base, axis))?, Yield::View).into()
             }
             ("windows", [shape]) => {
-                let sizes = self.subscripts(Grid { flavour: Flavour::Ndarray, rank, owns_elements: false }, shape.clone())?;
+                let sizes =
+                    self.subscripts(Grid { flavour: Flavour::Ndarray, rank, owns_elements: false }, shape.clone())?;
                 sizes.iter().for_each(|own| self.check_that(&size(0), Op::Lt, own, CheckKind::Assertion));
                 Iter::Panes(base.clone(), sizes).into()
             }
@@ -160,7 +172,8 @@ impl Lowerer<'_> {
                     view.axes.remove(axis);
                 }
                 (Some(Value::Record(Kind::Range { inclusive }, bounds)), step) => {
-                    let step = step.map_or(Ok(Some(1)), |step| self.number(step.clone()).map(|step| step.as_constant()))?;
+                    let step =
+                        step.map_or(Ok(Some(1)), |step| self.number(step.clone()).map(|step| step.as_constant()))?;
                     let Some(step) = step.filter(|step| (1..1 << 31).contains(&step.abs())) else {
                         return self.unsupported("a step in `s!` that is not a constant");
                     };
@@ -178,7 +191,8 @@ impl Lowerer<'_> {
         match index.as_constant() {
             Some(negative @ ..0) => self.apply(Op::Sub, length, &integer(Scalar::U64, -negative)),
             None if index.ty.is_signed() => {
-                let (is_negative, at) = (self.test(Op::Lt, index, &integer(index.ty, 0)), self.cast(index, Scalar::U64));
+                let (is_negative, at) =
+                    (self.test(Op::Lt, index, &integer(index.ty, 0)), self.cast(index, Scalar::U64));
                 let from_the_end = self.wrapping(Op::Add, length, &at);
                 self.select(&is_negative, &from_the_end, &at).wide_if(false)
             }
@@ -187,7 +201,9 @@ impl Lowerer<'_> {
     }
 
     fn ends(&mut self, bounds: &[(String, Value)], inclusive: bool, length: &Number) -> Result<[Number; 2]> {
-        let mut bound = |name| find(bounds, name).map(|own| self.number(own.clone()).map(|own| self.position_in(&own, length))).transpose();
+        let mut bound = |name| {
+            find(bounds, name).map(|own| self.number(own.clone()).map(|own| self.position_in(&own, length))).transpose()
+        };
         let (start, end) = (bound("start")?.unwrap_or(size(0)), bound("end")?);
         let end = end.map_or(length.clone(), |end| self.apply(Op::Add, &end, &size(inclusive.into())));
         [&start, &end].into_iter().for_each(|own| self.check_that(own, Op::Le, length, CheckKind::Bounds));

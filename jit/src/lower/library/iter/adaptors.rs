@@ -8,7 +8,7 @@ use crate::input::Type;
 use crate::ir::{CheckKind, Op};
 use crate::lower::language::emit::size;
 use crate::lower::language::loops::Range;
-use crate::lower::language::value::{Number, Value};
+use crate::lower::language::value::{Adapted, Number, Value};
 use crate::lower::language::{Lowerer, Result};
 use std::rc::Rc;
 
@@ -21,7 +21,11 @@ impl Lowerer<'_> {
         args: Vec<Value>,
         result: Option<&Type>,
     ) -> Result<Option<Value>> {
+        if let Some(value) = self.method_with_state(&iter, name, &args)? {
+            return Ok(Some(value));
+        }
         Ok(Some(Value::from(match (name, &args[..]) {
+            ("inspect", [function]) => Iter::Map(iter, Value::Adapted(Adapted::Inspecting(function.clone()).into())),
             ("with_min_len" | "with_max_len", [_]) => Iter::Parallel(iter),
             ("zip_eq", [other]) => {
                 let other = self.iterate(other.clone())?;
@@ -53,7 +57,9 @@ impl Lowerer<'_> {
             ("map_while", [function]) => Iter::Scan(iter, function.clone(), None),
             ("scan", [start, function]) => Iter::Scan(iter, function.clone(), Some(start.clone())),
             ("flatten", []) => Iter::Flatten(iter),
-            ("flat_map" | "flat_map_iter" | "filter_map", [function]) => Iter::Flatten(Iter::Map(iter, function.clone()).into()),
+            ("flat_map" | "flat_map_iter" | "filter_map", [function]) => {
+                Iter::Flatten(Iter::Map(iter, function.clone()).into())
+            }
             ("chain", [other]) => Iter::Chain(iter, self.iterate(other.clone())?),
             ("take", [count]) => Iter::Take(iter, self.number(count.clone())?),
             ("skip", [count]) => {
@@ -80,7 +86,9 @@ impl Lowerer<'_> {
     /// `izip!` and `iproduct!`, by the method that joins two iterators.
     pub fn combined(&mut self, parts: Vec<Value>, method: &str) -> Result<Value> {
         let (count, mut parts) = (parts.len(), parts.into_iter());
-        let Some(first) = parts.next().filter(|_| count > 1) else { return self.unsupported("this macro with a single iterator") };
+        let Some(first) = parts.next().filter(|_| count > 1) else {
+            return self.unsupported("this macro with a single iterator");
+        };
         let pairs = parts.try_fold(first, |all, part| {
             let joined = self.iterate(all).and_then(|all| self.iterator_method(all, method, vec![part], None))?;
             joined.map_or_else(|| self.unsupported("this macro"), Ok)
@@ -156,7 +164,7 @@ impl Lowerer<'_> {
     }
 }
 
-fn is_map(iter: &Iter) -> bool {
+pub(super) fn is_map(iter: &Iter) -> bool {
     matches!(iter, Iter::Map(..))
 }
 

@@ -2,7 +2,7 @@
 
 use super::{Iter, Length};
 use crate::input::{Kind, Pointer, Record, Type};
-use crate::ir::{Const, Inst, Op, Scalar};
+use crate::ir::{CheckKind, Const, Inst, Op, Scalar};
 use crate::lower::language::emit::{integer, size, truth};
 use crate::lower::language::value::{Number, PAYLOAD, Place, Value};
 use crate::lower::language::{Lowerer, Nest, Result};
@@ -67,7 +67,7 @@ impl<'a> Lowerer<'a> {
             ("reduce", [identity, function], _) => {
                 self.call(identity, Vec::new()).and_then(|start| self.fold(iter, start, function))?
             }
-            ("reduce", [function], _) => {
+            ("reduce" | "reduce_with", [function], _) => {
                 self.reduce(iter, &mut |this, kept, item| this.call(function, vec![kept, item]))?
             }
             ("last", [], _) => self.reduce(iter, &mut |_, _, item| Ok(item))?,
@@ -77,11 +77,13 @@ impl<'a> Lowerer<'a> {
                     self.any(iter, &mut |this, item| this.holds(predicate, item).map(|holds| this.not(&holds)))?;
                 self.not(&some_fails).into()
             }
-            ("position_first", [predicate], _) => self.position(iter, predicate)?,
+            ("position_first" | "position_any", [predicate], _) => self.position(iter, predicate)?,
             ("position", [predicate], _) if !is_parallel => self.position(iter, predicate)?,
             ("rposition", [predicate], _) => return self.last_position(iter, predicate),
             ("next", [], _) => self.first(iter)?,
-            ("find" | "find_first", [predicate], _) => self.first(&Iter::Filter(iter.clone().into(), predicate.clone()))?,
+            ("find" | "find_first" | "find_any", [predicate], _) => {
+                self.first(&Iter::Filter(iter.clone().into(), predicate.clone()))?
+            }
             ("find_map" | "find_map_first", [function], _) => {
                 self.first(&Iter::Flatten(Iter::Map(iter.clone().into(), function.clone()).into()))?
             }
@@ -147,7 +149,10 @@ impl<'a> Lowerer<'a> {
         Ok(self.get(total))
     }
 
-    fn fold(&mut self, iter: &Iter, start: Value, function: &Value) -> Result<Value> {
+    pub(super) fn fold(&mut self, iter: &Iter, start: Value, function: &Value) -> Result<Value> {
+        if matches!(start, Value::Pointer(Pointer::Vec, _)) {
+            return self.fold_in_place(iter, start, function);
+        }
         let state = self.place_like(&start, "state")?;
         self.assign(&state, start)?;
         self.drive(iter, &mut |this, item| {
@@ -155,6 +160,25 @@ impl<'a> Lowerer<'a> {
             this.call(function, vec![before, item]).and_then(|after| this.assign(&state, after))
         })?;
         self.read(&state)
+    }
+
+    /// For a `Vec` whose elements the function changes, and which it then gives back.
+    fn fold_in_place(&mut self, iter: &Iter, vector: Value, function: &Value) -> Result<Value> {
+        let whole = |value: &Value| match value {
+            Value::Pointer(_, elements) => {
+                if let Place::Memory(memory) = &**elements {
+                    Some(memory.buffer)
+                } else {
+                    None
+                }
+            }
+            _ => None,
+        };
+        self.drive(iter, &mut |this, item| match this.call(function, vec![vector.clone(), item])? {
+            after if whole(&after).is_some() && whole(&after) == whole(&vector) => Ok(()),
+            after => this.copy_all(Place::Fixed(vector.clone()), Place::Fixed(after), CheckKind::Assumption),
+        })?;
+        Ok(vector)
     }
 
     /// The features' crates add up their vectors and numbers from zero, in order.

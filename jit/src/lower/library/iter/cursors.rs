@@ -24,7 +24,9 @@ impl<'a> Lowerer<'a> {
     pub fn with_cursor(&mut self, iter: Rc<Iter>) -> Result<Rc<Iter>> {
         let (_, has_length) = self.apart(|this| Ok(matches!(this.iter_length(&iter)?, Length::Exact(_))))?;
         Ok(Rc::new(match &*iter {
-            _ if has_length == Some(true) && !iter.any(is_open) => Iter::Cursor(iter, self.new_variable("position", &size(0))),
+            _ if has_length == Some(true) && !iter.any(is_open) => {
+                Iter::Cursor(iter, self.new_variable("position", &size(0)))
+            }
             Iter::Map(inner, function) => Iter::Map(self.with_cursor(inner.clone())?, function.clone()),
             Iter::Filter(inner, predicate) => Iter::Filter(self.with_cursor(inner.clone())?, predicate.clone()),
             Iter::Copied(inner) => Iter::Copied(self.with_cursor(inner.clone())?),
@@ -34,7 +36,11 @@ impl<'a> Lowerer<'a> {
 
     /// What is left of an iterator that is moved out of its variable, with positions again.
     pub(super) fn rest_of(&mut self, iter: &Rc<Iter>) -> Rc<Iter> {
-        if let Iter::Cursor(inner, position) = &**iter { Iter::Skip(inner.clone(), self.get(*position)).into() } else { iter.clone() }
+        if let Iter::Cursor(inner, position) = &**iter {
+            Iter::Skip(inner.clone(), self.get(*position)).into()
+        } else {
+            iter.clone()
+        }
     }
 
     /// The device function that is `Iterator::next` for the struct in this place.
@@ -52,20 +58,27 @@ impl<'a> Lowerer<'a> {
         match (&place, self.own_next(&place)?) {
             (Place::Fixed(Value::Iter(iter)), _) if is_lent && advances(iter) => Ok(Some(iter.clone())),
             (_, Some(next)) if is_lent => Ok(Some(Iter::Own(place, next).into())),
-            (_, Some(next)) if !matches!(value, Value::Pointer(..)) => Ok(Some(Iter::Own(self.variable(value.clone(), "iterator")?, next).into())),
-            _ if matches!(place, Place::Fixed(Value::Iter(_))) || matches!(kind, Some(Kind::Range { .. } | Kind::Items(_))) => {
+            (_, Some(next)) if !matches!(value, Value::Pointer(..)) => {
+                Ok(Some(Iter::Own(self.variable(value.clone(), "iterator")?, next).into()))
+            }
+            _ if matches!(place, Place::Fixed(Value::Iter(_)))
+                || matches!(kind, Some(Kind::Range { .. } | Kind::Items(_))) =>
+            {
                 self.unsupported("advancing this kind of iterator")
             }
             _ if kind.and_then(Kind::nominal).is_none() => Ok(None),
             _ => match self.operator("into_iter", std::slice::from_ref(value))? {
-                Some(function) => self.inline(function, vec![value.clone()]).and_then(|iter| self.iterate(iter)).map(Some),
+                Some(function) => {
+                    self.inline(function, vec![value.clone()]).and_then(|iter| self.iterate(iter)).map(Some)
+                }
                 None => Ok(None),
             },
         }
     }
 
     pub(super) fn drive_cursor(&mut self, inner: &Iter, position: VarId, sink: Sink<'_, 'a>) -> Result<()> {
-        let range = Range { start: self.get(position), end: self.exact_length(inner)?, inclusive: false, reversed: false };
+        let range =
+            Range { start: self.get(position), end: self.exact_length(inner)?, inclusive: false, reversed: false };
         self.range_loop(&range, &mut |this, at| {
             let next = this.wrapping(Op::Add, at, &size(1));
             this.set(position, &next);

@@ -6,6 +6,7 @@ mod consumers;
 mod cursors;
 mod drive;
 mod open_ranges;
+mod rayon;
 mod searches;
 
 use crate::input::{Chunks, Flavour, FunctionId, Kind, Pointer};
@@ -99,9 +100,14 @@ pub enum Length {
 impl Iter {
     fn sources(&self) -> Vec<&Self> {
         match self {
-            Self::Range(_) | Self::From(_) | Self::Elements(..) | Self::Chunks { .. } | Self::Cells { .. } | Self::Panes(..) | Self::Repeat(_) | Self::Own(..) => {
-                Vec::new()
-            }
+            Self::Range(_)
+            | Self::From(_)
+            | Self::Elements(..)
+            | Self::Chunks { .. }
+            | Self::Cells { .. }
+            | Self::Panes(..)
+            | Self::Repeat(_)
+            | Self::Own(..) => Vec::new(),
             Self::Zip(first, second) | Self::Chain(first, second) | Self::Product(first, second) => vec![first, second],
             Self::Parallel(only)
             | Self::Cursor(only, _)
@@ -123,6 +129,11 @@ impl Iter {
         }
     }
 
+    /// Whether a bound on its length rests on those of the iterators that it flattens.
+    pub fn has_inner_iterators(&self) -> bool {
+        self.any(|part| matches!(part, Self::Flatten(_)))
+    }
+
     /// Whether it, or any iterator that it draws on, passes `test`.
     fn any(&self, test: fn(&Self) -> bool) -> bool {
         test(self) || self.sources().into_iter().any(|source| source.any(test))
@@ -135,7 +146,9 @@ impl Lowerer<'_> {
         let yields = match &value {
             Value::Iter(iter) => return Ok(self.rest_of(iter)),
             Value::Record(Kind::Option, _) => {
-                return Ok(Iter::Flatten(Iter::Elements(Place::Fixed(Value::Array(vec![value])), Yield::Value).into()).into());
+                return Ok(
+                    Iter::Flatten(Iter::Elements(Place::Fixed(Value::Array(vec![value])), Yield::Value).into()).into()
+                );
             }
             Value::Record(Kind::Items(chunks), parts) => return self.items_of(*chunks, parts),
             Value::Record(Kind::Range { inclusive }, bounds) => {
@@ -173,7 +186,9 @@ impl Lowerer<'_> {
     fn items_of(&mut self, chunks: Option<Chunks>, parts: &[(String, Value)]) -> Result<Rc<Iter>> {
         let mutable = matches!(parts[0].1, Value::Pointer(Pointer::Mutable, _));
         let whole = self.dereferenced(Place::Fixed(parts[0].1.clone()))?;
-        let Some(kind) = chunks else { return Ok(Iter::Elements(whole, if mutable { Yield::Mutable } else { Yield::Shared }).into()) };
+        let Some(kind) = chunks else {
+            return Ok(Iter::Elements(whole, if mutable { Yield::Mutable } else { Yield::Shared }).into());
+        };
         let width = self.dereferenced(Place::Fixed(parts[1].1.clone())).and_then(|first| self.length(&first))?;
         Ok(Iter::Chunks { whole, width, kind, mutable }.into())
     }
@@ -186,7 +201,9 @@ impl Lowerer<'_> {
                 let (first, second) = (self.exact_length(first)?, self.exact_length(second)?);
                 self.apply(Op::Mul, &first, &second)
             }
-            Iter::Neighbours(inner, count) => self.exact_length(inner).map(|length| self.excess(&length, &size(count - 1)))?,
+            Iter::Neighbours(inner, count) => {
+                self.exact_length(inner).map(|length| self.excess(&length, &size(count - 1)))?
+            }
             Iter::Elements(place, _) => self.length(place)?,
             Iter::Cells { grid, .. } => self.grid_extents(grid).map(|extents| self.product(&extents))?,
             Iter::Chunks { whole, width, kind, .. } => {
@@ -235,7 +252,7 @@ impl Lowerer<'_> {
         }))
     }
 
-    fn exact_length(&mut self, iter: &Iter) -> Result<Number> {
+    pub fn exact_length(&mut self, iter: &Iter) -> Result<Number> {
         match self.iter_length(iter)? {
             Length::Exact(length) => Ok(length),
             _ => self.unsupported("this use of an iterator whose length depends on data"),
@@ -250,7 +267,10 @@ impl Lowerer<'_> {
         let sources: Vec<Option<Number>> =
             iter.sources().into_iter().map(|source| self.most_items(source)).collect::<Result<_>>()?;
         Ok(match (iter, &sources[..]) {
-            (Iter::Flatten(inner), _) if !self.yields_options(inner)? => None,
+            (Iter::Flatten(inner), [Some(count)]) => {
+                self.most_in_each(inner)?.map(|most| self.apply(Op::Mul, count, &most))
+            }
+            (Iter::Flatten(_), _) => None,
             (Iter::Chain(..), [first, second]) => {
                 first.as_ref().zip(second.as_ref()).map(|(first, second)| self.apply(Op::Add, first, second))
             }
@@ -258,15 +278,32 @@ impl Lowerer<'_> {
         })
     }
 
-    fn yields_options(&mut self, iter: &Iter) -> Result<bool> {
-        let mut yields_options = false;
+    /// A number of items that none of this iterator's items, which are iterated in turn, can exceed.
+    fn most_in_each(&mut self, iter: &Iter) -> Result<Option<Number>> {
+        let mut bounds = Vec::new();
         self.nested(Nest::Repeated, |this| {
             this.drive(iter, &mut |this, item| {
-                yields_options = this.kind(&Place::Fixed(item))? == Some(Kind::Option);
+                let most = match item {
+                    Value::Record(Kind::Option, _) => Some(size(1)),
+                    _ => this.iterate(item).and_then(|items| this.most_items(&items))?,
+                };
+                bounds.push(most.and_then(|most| this.capacity(&most).ok()));
                 Ok(())
             })
         })?;
-        Ok(yields_options)
+        let bounds: Option<Vec<Number>> = bounds.into_iter().collect();
+        Ok(bounds.and_then(|bounds| bounds.into_iter().reduce(|most, own| self.apply(Op::Max, &most, &own))))
+    }
+
+    /// The `Vec` of an iterator's items as that iterator, if they hold references and nothing runs to make them.
+    pub fn kept_as_items(&mut self, iter: &Iter) -> Result<Option<Value>> {
+        if iter.any(adaptors::is_map)
+            || iter.any(|part| matches!(part, Iter::Copied(_) | Iter::Elements(_, Yield::Value)))
+        {
+            return Ok(None);
+        }
+        let holds_references = self.apart(|this| this.item(iter, &size(0)))?.1.is_some_and(|item| item.holds_pointer());
+        Ok(holds_references.then(|| Value::Pointer(Pointer::Vec, Place::Items(iter.clone().into()).into())))
     }
 
     /// The item at a position that the iterator has.

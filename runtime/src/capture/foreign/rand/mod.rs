@@ -57,7 +57,11 @@ fn has_known_state() -> bool {
 // SAFETY: the layout is claimed only where it has been observed.
 unsafe impl<L: Level> Shape<L> for SmallRng {
     fn layout() -> Layout {
-        if has_known_state() { record::<Self>(vec![field::<Full, Xoshiro>("0", 0)], true) } else { Layout::opaque::<Self>(size_of::<Self>()) }
+        if has_known_state() {
+            record::<Self>(vec![field::<Full, Xoshiro>("0", 0)], true)
+        } else {
+            Layout::opaque::<Self>(size_of::<Self>())
+        }
     }
 }
 

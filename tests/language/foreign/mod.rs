@@ -1,4 +1,11 @@
-//! The types of other crates.
+//! The types of other crates, each against the real crate.
+
+#[cfg(feature = "ndarray")]
+mod arrays;
+#[cfg(all(feature = "glam", feature = "nalgebra"))]
+mod geometry;
+#[cfg(feature = "rand_distr")]
+mod random;
 
 #[cfg(feature = "ndarray")]
 #[test]
@@ -69,6 +76,46 @@ fn glams_vectors_keep_their_bits() {
             }
         })
         .unwrap();
+    });
+    run.assert_parallel();
+}
+
+#[cfg(feature = "num-complex")]
+#[test]
+fn powers_of_complex_numbers_keep_their_bits() {
+    let run = crate::on_both(|| {
+        let z: Vec<_> =
+            crate::reals(600, 1).chunks(2).map(|parts| num_complex::Complex::new(parts[0], parts[1])).collect();
+        support::compare!([] {
+            z.iter().zip(-150..).map(|(z, at)| (z.powi(at % 9), z.powu(5) * z.l1_norm() + z * z, z.inv())).collect::<Vec<_>>()
+        })
+        .unwrap();
+    });
+    run.assert_parallel();
+}
+
+#[cfg(feature = "image")]
+#[test]
+fn an_image_may_be_made_from_a_function() {
+    use image::{GrayImage, Luma};
+    let run = crate::on_both(|| {
+        let source = GrayImage::from_fn(30, 20, |x, y| Luma([(x * y) as u8]));
+        support::compare!([] { GrayImage::from_fn(33, 21, |x, y| source.get_pixel_checked(x, y).map_or(Luma([7]), |own| *own)) }).unwrap();
+    });
+    run.assert_parallel();
+}
+
+#[cfg(feature = "itertools")]
+#[test]
+#[allow(clippy::needless_borrows_for_generic_args, reason = "the macro borrows")]
+fn itertools_joins_iterators() {
+    use itertools::{Itertools, iproduct, izip};
+    let run = crate::on_both(|| {
+        let (x, y, mut z) = (crate::reals(90, 1), crate::reals(90, 2), vec![0.0; 80]);
+        support::compare!([z] { for (x, y, z) in izip!(&x, &y, &mut z) { *z = x - y; } }).unwrap();
+        support::compare!([] { iproduct!(0..9, &x, 1..3).map(|(at, x, by)| x * f64::from(at) / f64::from(by)).collect_vec() }).unwrap();
+        support::compare!([] { x.iter().zip_eq(&y).tuple_windows().map(|(a, b, c)| a.0 + b.1 * c.0).collect_vec() })
+            .unwrap();
     });
     run.assert_parallel();
 }
