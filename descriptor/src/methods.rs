@@ -79,6 +79,9 @@ pub struct Known {
 /// The functions whose callers may choose the type of the result.
 pub const OPEN_FUNCTIONS: [&str; 7] = ["default", "from", "from_fn", "zeros", "ones", "take", "assemble"];
 
+/// The constructors of ndarray's arrays and of images.
+pub const GRID_MAKERS: [&str; 5] = ["from_fn", "from_shape_fn", "from_elem", "zeros", "ones"];
+
 impl Known {
     /// Every row.
     pub fn table() -> &'static [Self] {

@@ -219,3 +219,35 @@ fn linking_the_library_leaves_inference_on_sizes_alone() {
     let (length, row) = (std::hint::black_box(3_usize), 4_i32);
     assert!(length <= row as _);
 }
+
+#[test]
+fn a_selection_shows_only_the_selected_element() {
+    let x = integers(300, 1000, 1);
+    let run = on_both(|| {
+        compare!([] {
+            x.windows(21).map(|window| {
+                let mut copy = window.to_vec();
+                let middle = copy.len() / 2;
+                copy.select_nth_unstable(middle);
+                copy[middle]
+            }).collect::<Vec<_>>()
+        })
+        .unwrap();
+    });
+    run.assert_parallel();
+    let run = on_both(|| {
+        compare!([] {
+            x.windows(21).map(|window| {
+                let mut copy = window.to_vec();
+                copy.select_nth_unstable(10).0[3]
+            }).collect::<Vec<_>>()
+        })
+        .unwrap();
+    });
+    run.assert_plain_because("another element");
+    let run = on_both(|| {
+        let mut rows = x.clone();
+        compare!([rows] { rows.chunks_mut(30).map(|row| *row.select_nth_unstable(9).1).sum::<u32>() }).unwrap();
+    });
+    run.assert_plain_because("outlives the iteration");
+}

@@ -2,10 +2,10 @@
 
 use super::expr::{field_path, first_span, ungroup};
 use super::marks::{then_seeing, unreachable};
-use super::names::is_lowercase;
+use super::names::{is_camel_case, is_lowercase};
 use super::outers::Use;
 use super::{Result, Translator, unsupported};
-use offload_descriptor::methods::OPEN_FUNCTIONS;
+use offload_descriptor::methods::{GRID_MAKERS, OPEN_FUNCTIONS};
 use offload_descriptor::{self as tree, Closure, ExprKind, LocalId};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
@@ -67,6 +67,10 @@ impl Translator {
         let last = callee.path.segments.last().map(|last| &last.ident);
         let is_constructor = last.is_some_and(|last| !is_lowercase(last));
         let is_open = last.is_some_and(|last| OPEN_FUNCTIONS.iter().any(|name| last == name));
+        // `GrayImage::from_fn` names the type that it makes, which `array::from_fn` and `T::default` may not.
+        let owner = callee.path.segments.iter().rev().nth(1).map(|owner| &owner.ident);
+        let makes_grid =
+            owner.is_some_and(is_camel_case) && last.is_some_and(|last| GRID_MAKERS.iter().any(|name| last == name));
         let local = lone_name.as_ref().and_then(|name| self.names.resolve(name));
         let has_closure = call.args.iter().any(is_closure);
         let args = self.open_arguments(&mut call.args)?;
@@ -92,8 +96,12 @@ impl Translator {
             () if local.is_none() && is_open => {
                 let slot = self.marks.mark_any(expr, span);
                 let result = self.marks.read(&slot, "leaf");
-                self.marks.open_results.push(result);
+                self.marks.open_results.extend((!makes_grid).then_some(result));
                 Some(result)
+            }
+            () if makes_grid => {
+                let slot = self.marks.mark_any(expr, span);
+                Some(self.marks.read(&slot, "leaf"))
             }
             () => None,
         };

@@ -131,10 +131,12 @@ impl Translator {
         if !named.rows.iter().any(|known| known.takes_function()) {
             return self.open_arguments(&mut call.args);
         }
-        let argument = |(at, arg): (usize, &mut Expr)| match named.rows.iter().any(|known| known.takes_function_at(at))
-        {
-            true => self.function_value(arg),
-            false => self.expr(arg, Use::Value, false),
+        let argument = |(at, arg): (usize, &mut Expr)| {
+            // The first argument of `fold` is a function in rayon and a value in std.
+            let mut rows = named.rows.iter().filter(|known| known.takes_function());
+            let wants_function = |known: &&Known| known.takes_function_at(at);
+            let is_function = if is_closure(arg) { rows.any(wants_function) } else { rows.all(wants_function) };
+            if is_function { self.function_value(arg) } else { self.expr(arg, Use::Value, false) }
         };
         call.args.iter_mut().enumerate().map(argument).collect()
     }

@@ -1,7 +1,7 @@
 //! The functions and macros of std's and of the features' crates.
 
 use super::emit::{integer, size, truth};
-use super::value::{MAX_SPREAD, Number, Place, Value};
+use super::value::{MAX_SPREAD, Number, PAYLOAD, Place, Value};
 use super::{Lowerer, Result};
 use crate::input::{Builtin, Callee, Kind, Record, Type};
 use crate::ir::Op;
@@ -45,7 +45,13 @@ impl Lowerer<'_> {
         let is_above = self.test(Op::Le, &integer(number.ty, least), number);
         let is_below = self.test(Op::Le, number, &integer(number.ty, greatest));
         let fits = self.apply(Op::And, &is_above, &is_below);
-        Some(Value::optional(Kind::Result, fits, self.cast(number, to).typed(ty).into()))
+        // The error holds nothing.
+        let fields = [
+            (Record::TAG, fits.into()),
+            (PAYLOAD, self.cast(number, to).typed(ty).into()),
+            (Record::ERROR, Value::UNIT),
+        ];
+        Some(Value::Record(Kind::Result, fields.map(|(name, field)| (name.into(), field)).into()))
     }
 
     fn builtin(&mut self, builtin: Builtin, args: &[Value], result: Option<&Type>) -> Result<Option<Value>> {

@@ -103,10 +103,7 @@ impl<'a> Lowerer<'a> {
     pub fn range_loop(&mut self, range: &Range, body: Body<'_, 'a>) -> Result<()> {
         let before = self.holders.clone();
         let repeat = self.lowered_loop(range, &mut |this, item| {
-            this.nest.push(Nest::Counted(range.clone(), item.clone()));
-            let result = body(this, item);
-            this.nest.pop();
-            result
+            this.within(Nest::Counted(range.clone(), item.clone()), |this| body(this, item))
         })?;
         match self.rotation(&before)? {
             None => self.code.push(repeat),

@@ -157,6 +157,7 @@ impl Lowerer<'_> {
         self.within_limits()?;
         Ok(match &memory.ty {
             &Type::Scalar(ty) | &Type::Wide(ty) => {
+                self.refuse_unselected(memory)?;
                 let (var, from) = (self.region.new_var("", ty), self.scalar_at(memory, ty));
                 self.note_load(var, &from);
                 self.code.push(Inst::Load { var, from });

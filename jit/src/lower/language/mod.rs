@@ -22,6 +22,7 @@ mod ownership;
 mod pattern;
 mod resolution;
 mod results;
+mod selections;
 mod signatures;
 mod stacks;
 pub mod value;
@@ -90,6 +91,7 @@ fn new_lowerer<'a>(
         matrices: BTreeMap::new(),
         wide_variables: BTreeSet::new(),
         repointings: 0,
+        selections: selections::Selections::default(),
         span: syntax.code.body.span,
     }
 }
@@ -169,6 +171,7 @@ pub struct Lowerer<'a> {
     wide_variables: BTreeSet<VarId>,
     /// How many assignments to variables that hold references have been lowered.
     repointings: usize,
+    selections: selections::Selections,
     /// Of the expression being lowered; inside a function, of the region's call.
     span: SpanId,
 }
@@ -233,6 +236,19 @@ impl<'a> Lowerer<'a> {
         self.invariants.note_upper_bound(number, bound);
     }
 
+    /// Lowers code that stands in one more construct.
+    fn within<T>(&mut self, nest: Nest, lower: impl FnOnce(&mut Self) -> T) -> T {
+        let around = self.selections.first_of_iteration;
+        if !matches!(nest, Nest::Conditional) {
+            self.selections.first_of_iteration = Some(self.region.buffers.next_idx());
+        }
+        self.nest.push(nest);
+        let result = lower(self);
+        self.nest.pop();
+        self.selections.first_of_iteration = around;
+        result
+    }
+
     fn within_limits(&mut self) -> Result<()> {
         self.interrupt.check()?;
         self.steps_left = self.steps_left.saturating_sub(1);
@@ -281,9 +297,6 @@ impl<'a> Lowerer<'a> {
         nest: Nest,
         write: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<(Vec<Inst>, Option<T>)> {
-        self.nest.push(nest);
-        let result = self.apart(write);
-        self.nest.pop();
-        result
+        self.within(nest, |this| this.apart(write))
     }
 }

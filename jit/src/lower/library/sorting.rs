@@ -34,11 +34,9 @@ impl Lowerer<'_> {
                 self.sort(&base, order, false)?;
                 let next = self.apply(Op::Add, &at, &size(1));
                 let rest = self.apply(Op::Sub, &length, &next);
-                let parts = [
-                    self.part(base.clone(), &size(0), at.clone()),
-                    self.element(base.clone(), &at)?,
-                    self.part(base, &next, rest),
-                ];
+                let selected = self.element(base.clone(), &at)?;
+                self.note_selection(&selected)?;
+                let parts = [self.part(base.clone(), &size(0), at.clone()), selected, self.part(base, &next, rest)];
                 Value::tuple(parts.map(|part| Value::reference(part, true)))
             }
             ("binary_search", Order::Own, Some(wanted)) => self.bisect(&base, &mut |this, element| {
@@ -104,7 +102,7 @@ impl Lowerer<'_> {
                 this.when(&is_misplaced, |this| this.swap(earlier, later))
             })
         })?;
-        if is_stable || matches!(order, Order::Own) {
+        if is_stable || (matches!(order, Order::Own) && self.scalar(&first).is_some()) {
             return Ok(());
         }
         self.for_each_neighbours(base, length, false, &mut |this, earlier, later| {
