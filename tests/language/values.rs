@@ -251,3 +251,37 @@ fn a_selection_shows_only_the_selected_element() {
     });
     run.assert_plain_because("outlives the iteration");
 }
+
+#[test]
+fn a_scratch_vector_may_be_as_long_as_the_data_says() {
+    let run = on_both(|| {
+        for limit in [40, 400] {
+            let (x, lengths) = (integers(400, 1000, 1), integers(100, limit, 2));
+            compare!([] {
+                lengths.iter().map(|&length| {
+                    let copy: Vec<u32> = (0..length as usize).rev().map(|at| x[at]).collect();
+                    let odd: Vec<u32> = (0..length).filter(|at| at % 2 == 1).collect();
+                    copy.iter().zip(&odd).map(|(own, at)| own ^ at).sum::<u32>()
+                }).collect::<Vec<_>>()
+            })
+            .unwrap();
+        }
+    });
+    assert_eq!(run.calls.iter().map(|call| &*call.target).collect::<Vec<_>>(), ["cuda", "plain"]);
+}
+
+#[test]
+fn a_lent_iterator_takes_adaptors_with_closures() {
+    let run = on_both(|| {
+        let x = integers(300, 50, 1);
+        compare!([] {
+            x.chunks(10).map(|row| {
+                let mut cursor = row.iter();
+                let rising = cursor.by_ref().take_while(|&&own| own < 40).count();
+                (rising, cursor.next().copied().unwrap_or(0))
+            }).collect::<Vec<_>>()
+        })
+        .unwrap();
+    });
+    run.assert_parallel();
+}

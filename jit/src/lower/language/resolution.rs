@@ -124,7 +124,13 @@ impl Call<'_> {
             return Some(Chosen::Universal);
         }
         let mut rows = self.rows(vec![Owner::Iterator, Owner::Range, Owner::Lockstep]);
-        rows.find(|known| self.is_possible(known.receiver)).map(Chosen::OfIterator)
+        // A `&mut` to an iterator is one itself.
+        let is_of_loan = |known: &Known| {
+            self.found.via == Receiver::Mutable
+                && known.belongs_to(&[Owner::Iterator])
+                && known.receiver == Receiver::Value
+        };
+        rows.find(|known| self.is_possible(known.receiver) || is_of_loan(known)).map(Chosen::OfIterator)
     }
 }
 

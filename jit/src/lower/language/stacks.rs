@@ -13,7 +13,7 @@ use crate::ir::{CheckKind, Op, Storage, VarId};
 use offload_descriptor::LocalId;
 
 /// How many elements may be added, unless `with_capacity` has said.
-const USUAL_ROOM: u64 = 256;
+pub const USUAL_ROOM: u64 = 256;
 
 /// A variable of the region, or of a function.
 pub type Binding = (Option<FunctionId>, LocalId);
@@ -50,6 +50,15 @@ impl Lowerer<'_> {
         }
         self.holders[holder].stack = Some(Stack { elements, length: self.new_variable("length", &count) });
         Ok(())
+    }
+
+    /// The length of a new `Vec`. In a loop, one that nothing bounds is assumed to fit the usual room.
+    pub(super) fn with_some_bound(&mut self, length: &Number) -> Number {
+        if self.is_outside_loops() || self.capacity(length).is_ok() {
+            return length.clone();
+        }
+        self.check_that(length, Op::Le, &size(USUAL_ROOM), CheckKind::Assumption);
+        self.apply(Op::Min, length, &size(USUAL_ROOM))
     }
 
     /// The `Vec` as it is now.

@@ -3,7 +3,7 @@
 use super::emit::size;
 use super::holders::HolderId;
 use super::memory::Memory;
-use super::stacks::Binding;
+use super::stacks::{Binding, USUAL_ROOM};
 use super::value::{Number, Place, Rows, Slice, Value};
 use super::{Lowerer, Nest, Result, Stop};
 use crate::capture::{Path, Step, View};
@@ -98,6 +98,7 @@ impl Lowerer<'_> {
         length: &Number,
         element: &mut dyn FnMut(&mut Self, &Number) -> Result<Value>,
     ) -> Result<Value> {
+        let length = &self.with_some_bound(length);
         let (capacity, mut elements) = (self.capacity(length)?, None);
         self.count_to(length, &mut |this, at| {
             let value = element(this, at)?;
@@ -214,15 +215,14 @@ impl Lowerer<'_> {
     }
 
     fn packing(&mut self, iter: &Iter) -> Result<Packing> {
-        let Some(most) = self.most_items(iter)? else {
-            return self.unsupported("collecting an unknown number of items");
+        let known = self.most_items(iter)?.map(|most| self.capacity(&most));
+        let (capacity, is_guessed) = match known {
+            Some(Ok(capacity)) => (capacity, iter.has_inner_iterators()),
+            _ if !self.is_outside_loops() => (size(USUAL_ROOM), true),
+            Some(Err(stop)) => return Err(stop),
+            None => return self.unsupported("collecting an unknown number of items"),
         };
-        Ok(Packing {
-            capacity: self.capacity(&most)?,
-            is_guessed: iter.has_inner_iterators(),
-            counter: self.new_variable("count", &size(0)),
-            elements: None,
-        })
+        Ok(Packing { capacity, is_guessed, counter: self.new_variable("count", &size(0)), elements: None })
     }
 
     fn pack(&mut self, packing: &mut Packing, element: Value) -> Result<()> {
