@@ -471,7 +471,8 @@ fn under_auto_a_sequential_sum_stays_off_the_gpu() {
             }
         };
         offload::warm_up(|| _ = work(&mut x));
-        (0..4).for_each(|_| _ = work(&mut x));
+        // Only the first choice is the model's alone. Later ones follow the times that were observed.
+        work(&mut x);
     });
     assert!(run.calls.iter().all(|call| !call.reason().contains("bug")), "{:#?}", run.calls);
     with_counters(|| assert!(run.launches.iter().all(|launch| launch.longest_thread < 60_000), "{:?}", run.launches));

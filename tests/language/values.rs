@@ -285,3 +285,41 @@ fn a_lent_iterator_takes_adaptors_with_closures() {
     });
     run.assert_parallel();
 }
+
+#[test]
+fn vectors_and_arrays_sort_by_closures() {
+    let run = on_both(|| {
+        let x = reals(300, 1);
+        compare!([] {
+            x.windows(5).map(|window| {
+                let (mut list, mut ends) = (window.to_vec(), [window[0], window[4], window[2]]);
+                list.sort_by(|first, second| first.partial_cmp(second).unwrap());
+                ends.sort_unstable_by(f64::total_cmp);
+                (list[1], ends[1], list.partition_point(|&own| own < 0.0))
+            }).collect::<Vec<_>>()
+        })
+        .unwrap();
+    });
+    run.assert_parallel();
+}
+
+#[offload::device]
+fn twice(mut change: impl FnMut(u32) -> u32, word: u32) -> u32 {
+    let once = change(word);
+    change(once)
+}
+
+#[test]
+fn a_closure_argument_may_borrow_a_variable_of_the_iteration() {
+    let run = on_both(|| {
+        let mut x = integers(300, 1000, 1);
+        compare!([x] {
+            for own in &mut x {
+                let mut calls = 0;
+                *own = twice(|word| { calls += 1; word * calls }, *own) + calls;
+            }
+        })
+        .unwrap();
+    });
+    run.assert_parallel();
+}

@@ -1,7 +1,7 @@
 //! Calls of functions, and closures. A name is not a meaning, so marks ask rustc what each one stands for.
 
 use super::expr::{field_path, first_span, ungroup};
-use super::marks::{then_seeing, unreachable};
+use super::marks::{then_seeing, unborrowed, unreachable};
 use super::names::{is_camel_case, is_lowercase};
 use super::outers::Use;
 use super::{Result, Translator, unsupported};
@@ -86,7 +86,8 @@ impl Translator {
             // A variable that takes a closure is rare, but a mark must not move it.
             (None, Some(name)) if !is_constructor => {
                 let slot = self.marks.variable("Slot");
-                *call.func = Expr::Verbatim(quote_spanned!(span=> __offload::mark_ref(#slot, &#name)));
+                let unborrowed = unborrowed(&slot);
+                *call.func = Expr::Verbatim(quote_spanned!(span=> __offload::mark_ref(#unborrowed, &#name)));
                 ExprKind::Function(self.marks.read(&slot, "function"), None)
             }
             _ => self.function_item(&mut call.func, span),

@@ -156,7 +156,7 @@ pub fn wrap_place(expr: &mut Expr, span: Span, slot: TokenStream) {
 }
 
 /// A slot of the same type but for its lifetimes: the borrow checker skips code that cannot be reached.
-fn unborrowed(slot: &Ident) -> TokenStream {
+pub fn unborrowed(slot: &Ident) -> TokenStream {
     let slot = unreachable(quote!(#slot));
     quote!(if true { __offload::Slot::new() } else #slot)
 }

@@ -78,6 +78,14 @@ impl Catalogue {
         self.devices.iter().find(|device| device.item == item)
     }
 
+    /// The struct or enum that has this constructor.
+    pub(super) fn made_by(&self, item: TypeId) -> Option<&Layout> {
+        self.layouts.0.values().find(|layout| {
+            matches!(&layout.form, Form::Record(Record { kind: RecordKind::Named { constructors, .. }, .. })
+                if constructors.iter().any(|&(own, _)| own == item))
+        })
+    }
+
     pub(super) fn closure(&self, own: TypeId) -> Option<&Device> {
         self.function(*self.closures.get(&own)?)
     }

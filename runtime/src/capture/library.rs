@@ -49,7 +49,14 @@ fn builtin(path: &str) -> Option<Builtin> {
     {
         return Some(Builtin::Default);
     }
-    if is_std && path.contains("<impl core::convert::From<") && path.ends_with(" for u128>::from") {
+    let is_widening = is_std && path.contains("<impl core::convert::From<") && path.ends_with(" for u128>::from");
+    if is_widening
+        || path
+            .strip_prefix("<u128 as core::convert::From<")
+            .and_then(|rest| rest.strip_suffix(">>::from"))
+            .and_then(Type::named)
+            .is_some()
+    {
         return Some(Builtin::Widen);
     }
     let features = [("ndarray::", cfg!(feature = "ndarray")), ("image::", cfg!(feature = "image"))];

@@ -216,6 +216,10 @@ impl Linker {
         if let Some(device) = Catalogue::get().function(item) {
             return Callee::Device(self.add(device));
         }
+        // A constructor that is only passed on, as to `map`, has no slot for its result.
+        if let Some(layout) = Catalogue::get().made_by(item) {
+            self.completed(layout);
+        }
         let constructor = self.constructors.iter().find(|(own, _)| *own == item);
         constructor
             .map(|(_, callee)| callee.clone())

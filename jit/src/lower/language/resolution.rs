@@ -53,7 +53,7 @@ impl Call<'_> {
         }
         match of_traits[..] {
             [] if self.found.sees_inherent || !self.found.methods.is_empty() => None,
-            [] => self.without_class(),
+            [] => self.of_its_elements().or_else(|| self.without_class()),
             [(receiver, function)] if self.is_unrivalled(function) => self.device(function, receiver),
             _ => None,
         }
@@ -117,6 +117,13 @@ impl Call<'_> {
         // A call with a closure cannot be repeated, so its search was not followed past the first reference.
         let is_unseen = self.found.borrows_mutably.is_none() && known.takes_function();
         is_forwarded || is_unseen || self.is_possible(known.receiver)
+    }
+
+    /// A call with a closure is not followed from a `Vec` or an array to its slice.
+    fn of_its_elements(&self) -> Option<Chosen> {
+        let leads_to_slice = matches!(self.found.class, Class::Vec | Class::Array | Class::Buffer);
+        let known = self.rows(vec![Owner::Slice]).find(|known| known.takes_function());
+        known.filter(|_| leads_to_slice && self.found.borrows_mutably.is_none()).map(Chosen::Library)
     }
 
     fn without_class(&self) -> Option<Chosen> {
