@@ -284,6 +284,18 @@ fn a_lent_iterator_takes_adaptors_with_closures() {
         .unwrap();
     });
     run.assert_parallel();
+    let run = on_both(|| {
+        let x = integers(300, 50, 1);
+        compare!([] {
+            x.chunks(10).map(|row| {
+                let mut cursor = row.iter();
+                let weighted: u32 = cursor.by_ref().zip(1..4).map(|(own, weight)| own * weight).sum();
+                weighted + cursor.next().unwrap()
+            }).collect::<Vec<_>>()
+        })
+        .unwrap();
+    });
+    run.assert_plain_because("zipping a borrowed iterator");
 }
 
 #[test]

@@ -24,7 +24,11 @@ pub fn advanced(writer: &mut Writer) -> String {
         "@sum = @items.by_ref().take(@b as usize % 3).fold(@sum, mix);",
         "for @item in &mut @items {\n@sum ^= @item;\nif @item % 2 == @a % 2 {\nbreak;\n}\n}",
         "while let Some(@item) = @items.next() {\nif @item % 3 == @a % 3 {\nbreak;\n}\n}",
-        "@sum ^= @items.by_ref().zip(0..@a % 3).map(|(@item, @at)| @item + @at).sum::<u32>();",
+        "@sum ^= @items.by_ref().take(2).zip(7..).map(|(@item, @at)| @item + @at).sum::<u32>();",
+        "@sum ^= @items.by_ref().step_by(2).skip(@a as usize % 2).take(@b as usize % 3).sum::<u32>();",
+        "@sum ^= @items.by_ref().skip_while(|@item| @item % 2 == @a % 2).next().unwrap_or(3);",
+        "@sum ^= @items.by_ref().take_while(|@item| @item % 3 != @b % 3).count() as u32;",
+        "?@sum ^= @items.by_ref().zip(0..@a % 3).map(|(@item, @at)| @item + @at).sum::<u32>();",
         "@sum ^= @evens(&@words).map(|(@at, @item)| (@at >> 30) as u32 ^ @item).fold(@a, mix);",
         "?@sum ^= (0..@a % 3).zip(@items.by_ref()).count() as u32;",
     ];

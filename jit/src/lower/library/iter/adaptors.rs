@@ -99,6 +99,10 @@ impl Lowerer<'_> {
     fn zipped(&mut self, first: Rc<Iter>, second: Rc<Iter>) -> Result<Iter> {
         // The first is asked for one more item when the second has ended.
         match self.iter_length(&second)? {
+            // Whether std does so with one of its own that is lent depends on the consumer, and later code would see that.
+            Length::Exact(_) if first.any(|part| matches!(part, Iter::Cursor(..))) => {
+                return self.unsupported("zipping a borrowed iterator with one that may end sooner; use `take`");
+            }
             Length::Exact(length) if first.any(is_map) => {
                 let end = self.apply(Op::Add, &length, &size(1));
                 self.check_dropped(&first, &length, Some(&end))?;
