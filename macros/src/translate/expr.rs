@@ -108,8 +108,11 @@ impl Translator {
             Expr::Struct(literal) => {
                 let mut fields = Vec::new();
                 for field in &mut literal.fields {
-                    field.colon_token.get_or_insert_default();
                     fields.push((member_name(&field.member), *self.value(&mut field.expr)?));
+                    // A shorthand has no room for a mark. Spelling out any other would earn the user a lint.
+                    if !matches!(field.expr, Expr::Path(_)) {
+                        field.colon_token.get_or_insert_default();
+                    }
                 }
                 let rest = literal.rest.as_mut().map(|rest| self.operand(rest, Use::Inspect)).transpose()?;
                 let name = last_word(&literal.path);

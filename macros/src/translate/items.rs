@@ -76,8 +76,8 @@ impl Translator {
             }
             copies.extend(quote!(#[allow(unused, clippy::all, clippy::pedantic)] #item));
         }
-        for name in self.items.names[outside.0.names.len()..].to_vec() {
-            if self.names.resolve(&name).is_some() {
+        for name in &self.items.names[outside.0.names.len()..] {
+            if self.names.resolve(name).is_some() {
                 return unsupported(format!("an item that hides the variable `{name}`"), name.span());
             }
         }

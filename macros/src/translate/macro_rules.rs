@@ -151,12 +151,14 @@ fn with_precedence(expr: TokenStream) -> TokenStream {
 }
 
 fn names(pieces: &[Piece]) -> Vec<&String> {
-    let of_piece = |piece| match piece {
-        &Piece::Fragment(ref name, _) => vec![name],
-        Piece::Group(_, _, pieces) | Piece::Repeated { pieces, .. } => names(pieces),
-        Piece::Token(_) => Vec::new(),
-    };
-    pieces.iter().flat_map(of_piece).collect()
+    pieces
+        .iter()
+        .flat_map(|piece| match piece {
+            Piece::Fragment(name, _) => vec![name],
+            Piece::Group(_, _, pieces) | Piece::Repeated { pieces, .. } => names(pieces),
+            Piece::Token(_) => Vec::new(),
+        })
+        .collect()
 }
 
 fn match_token(expected: &TokenStream, input: ParseStream) -> syn::Result<()> {

@@ -17,6 +17,7 @@ macro_rules! compare_whole {
 }
 
 #[test]
+#[allow(clippy::reversed_empty_ranges, reason = "in `s!`, a negative end counts from the back")]
 fn slices_and_operators_give_new_arrays() {
     let run = on_both(|| {
         let (a, b, row, from) = (matrix(20, 22, 1), matrix(22, 20, 2), Array1::from(reals(22, 3)), -12);

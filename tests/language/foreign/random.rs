@@ -43,7 +43,7 @@ fn a_small_generator_gives_the_crates_streams() {
                 rng.random_range(1..u64::MAX / 3 * 2),
                 rng.random_range(-9..=seed as i64),
             );
-            let sizes = (rng.random_range(0..1 << (seed % 40)) + 0_usize, rng.random_range(0..=seed as usize));
+            let sizes = (rng.random_range(0_usize..1 << (seed % 40)), rng.random_range(0..=seed as usize));
             (small, large, sizes, rng.random_range(-1.0..2.5_f32), rng.random_range(0.1..=0.7_f64), rng.next_u32())
         });
     });

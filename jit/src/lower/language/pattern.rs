@@ -260,7 +260,7 @@ impl Lowerer<'_> {
         let bound = |this: &mut Self| {
             this.bind_in_mode(case, place.clone(), mode)?;
             let places: Vec<Place> =
-                bindings(case).into_iter().filter_map(|(local, _)| this.frame.locals[local].clone()).collect();
+                bindings(case).into_keys().filter_map(|local| this.frame.locals[local].clone()).collect();
             places.iter().map(|place| this.read(place)).collect::<Result<Vec<_>>>().map(Value::tuple)
         };
         self.branch(&is_it, bound, |this| this.bound_by_one(others, place, mode))
