@@ -470,8 +470,8 @@ fn under_auto_a_sequential_sum_stays_off_the_gpu() {
                 x.iter().sum::<f32>()
             }
         };
-        offload::warm_up(|| _ = work(&mut x));
-        // Only the first choice is the model's alone. Later ones follow the times that were observed.
+        // This call is too small to be timed, so the next choice is the model's alone.
+        offload::warm_up(|| _ = work(&mut offload::Resident::from(floats(4))));
         work(&mut x);
     });
     assert!(run.calls.iter().all(|call| !call.reason().contains("bug")), "{:#?}", run.calls);
