@@ -339,6 +339,11 @@ impl Kind {
 impl Type {
     pub const CHAR: Self = Self::Wide(Scalar::U32);
 
+    /// The length of the array, or of the array that is referred to, with this name.
+    pub(crate) fn length_in_name(name: &str) -> Option<u64> {
+        name.strip_suffix(']')?.rsplit_once("; ")?.1.parse().ok()
+    }
+
     /// The primitive with this name.
     pub fn named(name: &str) -> Option<Self> {
         if name == "char" {

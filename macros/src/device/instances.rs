@@ -11,7 +11,7 @@ pub fn has_type_parameters(generics: &Generics) -> bool {
 
 /// Whether there is an `impl Trait` in it.
 pub fn is_anonymous(ty: &impl ToTokens) -> bool {
-    crate::translate::mentions(ty.to_token_stream(), &Ident::new("impl", proc_macro2::Span::call_site()))
+    crate::translate::any_word(ty.to_token_stream(), &|word| word == "impl")
 }
 
 fn parameters(generics: &Generics) -> impl Iterator<Item = &Ident> {

@@ -10,9 +10,10 @@ mod origin;
 mod spelling;
 mod splicing;
 
+use crate::translate::any_word;
 use description::{Identity, Subject};
 use impl_block::{enrolments_of_trait, impl_block};
-use proc_macro2::{TokenStream, TokenTree};
+use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::parse::{ParseStream, Parser};
 use syn::{AngleBracketedGenericArguments as Arguments, Attribute, Generics, ImplItem, Item, Token, TraitItem};
@@ -68,7 +69,9 @@ impl Settings {
 pub fn expand(arguments: TokenStream, item: TokenStream, is_mirror: bool) -> syn::Result<TokenStream> {
     let settings = Settings { is_mirror, ..Settings::parse.parse2(arguments)? };
     Ok(match syn::parse2(item.clone()) {
-        Ok(Item::Fn(function)) if function.sig.receiver().is_none() && !mentions_own_type(item.clone()) => {
+        Ok(Item::Fn(function))
+            if function.sig.receiver().is_none() && !any_word(item.clone(), &|word| word == "Self") =>
+        {
             free_function(&function, item, &settings)
         }
         Ok(Item::Impl(block)) => {
@@ -96,8 +99,7 @@ pub fn expand(arguments: TokenStream, item: TokenStream, is_mirror: bool) -> syn
 /// What an item of a `#[device] mod` gets, unless it has that already.
 fn attribute_for(item: &Item, settings: &Settings) -> Option<TokenStream> {
     let lacks = |attributes: &[Attribute], word: &str| {
-        let word = syn::Ident::new(word, proc_macro2::Span::call_site());
-        !attributes.iter().any(|attribute| crate::translate::mentions(attribute.meta.to_token_stream(), &word))
+        !attributes.iter().any(|attribute| any_word(attribute.meta.to_token_stream(), &|own| own == word))
     };
     let depth = settings.depth.map(|depth| quote!((depth = #depth)));
     match item {
@@ -127,13 +129,6 @@ fn beside(registrations: &TokenStream, Settings { library, .. }: &Settings) -> T
             #registrations
         };
     }
-}
-
-fn mentions_own_type(tokens: TokenStream) -> bool {
-    tokens.into_iter().any(|token| match token {
-        TokenTree::Group(group) => mentions_own_type(group.stream()),
-        other => other.to_string() == "Self",
-    })
 }
 
 /// `item` is the function as it was written.

@@ -94,15 +94,11 @@ impl Translator {
         };
         let result = match () {
             () if local.is_none() && is_constructor => Some(self.marks.mark_layout(expr, span)),
-            () if local.is_none() && is_open => {
+            () if (local.is_none() && is_open) || makes_grid => {
                 let slot = self.marks.mark_any(expr, span);
                 let result = self.marks.read(&slot, "leaf");
                 self.marks.open_results.extend((!makes_grid).then_some(result));
                 Some(result)
-            }
-            () if makes_grid => {
-                let slot = self.marks.mark_any(expr, span);
-                Some(self.marks.read(&slot, "leaf"))
             }
             () => None,
         };

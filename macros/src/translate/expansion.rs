@@ -3,7 +3,7 @@
 //! Stable Rust cannot give each expansion names of its own, so one whose variables could be confused is refused.
 
 use super::outers::Use;
-use super::pattern::mentions;
+use super::pattern::{any_word, mentions};
 use super::{Result, Translator, Unsupported, macro_rules, refuse_attributes, unsupported};
 use crate::source_file;
 use offload_descriptor as tree;
@@ -78,12 +78,4 @@ fn parse(tokens: TokenStream, arguments: &TokenStream) -> Option<Expr> {
         other => matches!(other, Stmt::Item(_)),
     };
     (!block.block.stmts.iter().any(is_seen_later)).then_some(block.into())
-}
-
-fn any_word(tokens: TokenStream, test: &dyn Fn(&proc_macro2::Ident) -> bool) -> bool {
-    tokens.into_iter().any(|token| match token {
-        TokenTree::Ident(word) => test(&word),
-        TokenTree::Group(group) => any_word(group.stream(), test),
-        _ => false,
-    })
 }

@@ -26,7 +26,7 @@ pub use marks::{hidden, unreachable};
 pub use methods::twin_of;
 pub use names::member_name;
 pub use outers::{Mode, Outer};
-pub use pattern::mentions;
+pub use pattern::{any_word, mentions};
 pub use source::{parse_block, refuse_attributes};
 
 use flow::Flow;

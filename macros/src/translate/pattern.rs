@@ -136,9 +136,14 @@ fn is_rest(pattern: &Pat) -> bool {
 }
 
 pub fn mentions(tokens: TokenStream, name: &Ident) -> bool {
+    any_word(tokens, &|word| word == name)
+}
+
+/// Whether an identifier at any depth passes the test.
+pub fn any_word(tokens: TokenStream, test: &dyn Fn(&Ident) -> bool) -> bool {
     tokens.into_iter().any(|token| match token {
-        TokenTree::Ident(ident) => ident == *name,
-        TokenTree::Group(group) => mentions(group.stream(), name),
+        TokenTree::Ident(word) => test(&word),
+        TokenTree::Group(group) => any_word(group.stream(), test),
         _ => false,
     })
 }

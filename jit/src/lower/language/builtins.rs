@@ -1,7 +1,7 @@
 //! The functions and macros of std's and of the features' crates.
 
 use super::emit::{integer, size, truth};
-use super::value::{MAX_SPREAD, Number, PAYLOAD, Place, Value};
+use super::value::{MAX_SPREAD, Number, Place, Value};
 use super::{Lowerer, Result};
 use crate::input::{Builtin, Callee, Kind, Record, Type};
 use crate::ir::Op;
@@ -46,12 +46,7 @@ impl Lowerer<'_> {
         let is_below = self.test(Op::Le, number, &integer(number.ty, greatest));
         let fits = self.apply(Op::And, &is_above, &is_below);
         // The error holds nothing.
-        let fields = [
-            (Record::TAG, fits.into()),
-            (PAYLOAD, self.cast(number, to).typed(ty).into()),
-            (Record::ERROR, Value::UNIT),
-        ];
-        Some(Value::Record(Kind::Result, fields.map(|(name, field)| (name.into(), field)).into()))
+        Some(Value::result(fits, self.cast(number, to).typed(ty).into(), Value::UNIT))
     }
 
     fn builtin(&mut self, builtin: Builtin, args: &[Value], result: Option<&Type>) -> Result<Option<Value>> {
@@ -122,7 +117,7 @@ impl Lowerer<'_> {
     fn array_from(&mut self, function: &Value, ty: &Type) -> Result<Option<Value>> {
         let length = match ty {
             Type::Array(_, length) => Some(*length),
-            _ => self.name_of(ty).strip_suffix(']').and_then(|name| name.rsplit_once("; ")?.1.parse().ok()),
+            _ => Type::length_in_name(self.name_of(ty)),
         };
         let Some(length) = length else { return Ok(None) };
         if length <= MAX_SPREAD {

@@ -24,11 +24,17 @@ pub fn cell_of(ty: &Type) -> Option<&Type> {
 }
 
 impl Lowerer<'_> {
-    /// Makes an output hold a copy of `value`. `ty` is that of the grid, or of a row.
-    pub(super) fn hand_over_table(&mut self, path: &Path, ty: &Type, value: Value) -> Result<()> {
+    /// The commit makes an output's `Vec` or grid once, whichever way the kernels went.
+    pub(super) fn require_single_hand_over(&self, path: &Path) -> Result<()> {
         if !self.nest.is_empty() || self.captures.iter().any(|capture| capture.path == *path) {
             return self.unsupported("assigning a `Vec` to an outer variable in a loop or a branch, or twice");
         }
+        Ok(())
+    }
+
+    /// Makes an output hold a copy of `value`. `ty` is that of the grid, or of a row.
+    pub(super) fn hand_over_table(&mut self, path: &Path, ty: &Type, value: Value) -> Result<()> {
+        self.require_single_hand_over(path)?;
         let source = self.dereferenced(Place::Fixed(value))?;
         if let Some(order) = self.memory_order(&source)? {
             self.check_that(&order, Op::Eq, &size(View::ROW_MAJOR), CheckKind::Assumption);

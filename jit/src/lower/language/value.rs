@@ -137,6 +137,12 @@ impl Value {
         Self::Record(kind, vec![(Record::TAG.into(), is_there.into()), (PAYLOAD.into(), payload)])
     }
 
+    /// A `Result` that may be either.
+    pub fn result(is_ok: Number, payload: Self, error: Self) -> Self {
+        let fields = [(Record::TAG, is_ok.into()), (PAYLOAD, payload), (Record::ERROR, error)];
+        Self::Record(Kind::Result, fields.map(|(name, field)| (name.into(), field)).into())
+    }
+
     pub fn error(error: Self) -> Self {
         Self::Record(
             Kind::Result,

@@ -130,13 +130,17 @@ impl Lowerer<'_> {
                 return self.unsupported("making a `Vec` of rows of different lengths");
             }
             None => {
-                let first =
-                    self.apart(|this| this.element(row.clone(), &size(0)).and_then(|first| this.read(&first)))?.1;
+                let first = self.sample_of(row.clone())?;
                 let extents = [capacity.clone(), self.capacity(&length)?];
                 rows.insert(self.allocate_table(&first.unwrap_or(Value::UNIT), &extents)?)
             }
         };
         self.copy_all(Place::Memory(self.element_in(memory.clone(), at)), row, CheckKind::Assumption)
+    }
+
+    /// A value of the type of a row's elements. No code is written for it.
+    fn sample_of(&mut self, row: Place) -> Result<Option<Value>> {
+        Ok(self.apart(|this| this.element(row, &size(0)).and_then(|first| this.read(&first)))?.1)
     }
 
     /// `vec![a, b, c]`.
@@ -171,7 +175,7 @@ impl Lowerer<'_> {
         let cell = match element {
             Value::Pointer(Pointer::Vec, row) => {
                 let row = self.dereferenced((**row).clone())?;
-                self.apart(|this| this.element(row, &size(0)).and_then(|first| this.read(&first)))?.1
+                self.sample_of(row)?
             }
             other => Some(other.clone()),
         };
@@ -350,9 +354,7 @@ impl Lowerer<'_> {
 
     /// Makes an output hold a `Vec` of these elements.
     pub(super) fn hand_over(&mut self, path: &Path, element: &Type, source: Place) -> Result<()> {
-        if !self.nest.is_empty() || self.captures.iter().any(|capture| capture.path == *path) {
-            return self.unsupported("assigning a `Vec` to an outer variable in a loop or a branch, or twice");
-        }
+        self.require_single_hand_over(path)?;
         let (name, source) = (&self.input.region.code.outers[path.root].name, self.settled(source)?);
         self.require_sized(element)?;
         let (length, wanted) = (self.length(&source)?, self.reservation(&source)?);

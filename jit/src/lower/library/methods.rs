@@ -53,7 +53,7 @@ impl Lowerer<'_> {
             let number = self.read(&source).and_then(|value| self.number(value))?;
             return Ok(self.tried(&number, &ty));
         }
-        let count = wanted.strip_suffix(']').and_then(|name| name.rsplit_once("; ")?.1.parse::<u64>().ok());
+        let count = Type::length_in_name(wanted);
         let (Some(count), true) = (count, result.ends_with("::TryFromSliceError>") && self.is_sequence(&source)) else {
             return Ok(None);
         };

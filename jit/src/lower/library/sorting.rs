@@ -1,10 +1,10 @@
 //! Sorting short slices, and searching sorted ones.
 
-use crate::input::{Kind, Record};
+use crate::input::Record;
 use crate::ir::{CheckKind, Op};
 use crate::lower::language::emit::{integer, size, truth};
 use crate::lower::language::loops::Range;
-use crate::lower::language::value::{Number, PAYLOAD, Place, Value};
+use crate::lower::language::value::{Number, Place, Value};
 use crate::lower::language::{Lowerer, Result};
 
 /// The longest slice that is sorted. The time grows with the square of the length.
@@ -161,16 +161,7 @@ impl Lowerer<'_> {
                 Ok(Value::UNIT)
             })
         })?;
-        let outcome = |is_hit: Number, at: Number| {
-            Value::Record(
-                Kind::Result,
-                vec![
-                    (Record::TAG.into(), is_hit.into()),
-                    (PAYLOAD.into(), at.clone().into()),
-                    (Record::ERROR.into(), at.into()),
-                ],
-            )
-        };
+        let outcome = |is_hit: Number, at: Number| Value::result(is_hit, at.clone().into(), at.into());
         let (at, has_any) = (self.get(start), self.test(Op::Lt, &size(0), &length));
         let last = |this: &mut Self| {
             let [is_too_small, is_too_large] = probe(this, &at)?;
