@@ -245,7 +245,7 @@ table! {
         zip_eq(x) cartesian_product(x) tuple_windows() -> Number collect_vec()
         with_min_len(x) with_max_len(x) flat_map_iter(f) find_first(f) find_map_first(f) position_first(f)
         find_any(f) position_any(f) reduce_with(f) fold(f, f) fold_with(x, f) for_each_init(f, f) for_each_with(x, f)
-        map_init(f, f) map_with(x, f) inspect(f)
+        map_init(f, f) map_with(x, f) inspect(f) par_bridge() cycle()
     }
     [Iterator] Shared { len() }
     [Iterator] Mutable { any(f) all(f) find(f) find_map(f) position(f) rposition(f) next() nth(x) by_ref() }

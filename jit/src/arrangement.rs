@@ -7,7 +7,7 @@ use crate::model::Model;
 use crate::reduction::{self, Accumulation};
 use crate::schedule::{self, Tree};
 use crate::scop::Scop;
-use crate::target::TargetInfo;
+use crate::target::{Processor, TargetInfo};
 
 /// Of isl's operations, for one schedule.
 const SCHEDULE_LIMIT: u64 = 600_000;
@@ -72,6 +72,10 @@ fn keeping(
         let schedule = match order {
             Order::Reschedule => schedule::compute(scop, &constraints, &target.switches)?,
             Order::AsWritten => schedule::keep_order(scop, &constraints)?,
+        };
+        let schedule = match target.processor {
+            Processor::Cpu(_) => mapping::boxes::tile_wavefronts(scop, schedule, &constraints)?,
+            Processor::Gpu(_) => schedule,
         };
         Ok((constraints, schedule))
     })?;

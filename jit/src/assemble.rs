@@ -29,7 +29,7 @@ pub fn program(
     }
     let small_indices = params_in_indices(module, &steps).into_iter().map(is_small);
     let small_scratch = scratch::guards(&model.scop, &mapped.homes, target.scratch);
-    let fits = target.fit.iter().flat_map(|_| assumptions::guards(&model.scop));
+    let fits = assumptions::guards(&model.scop).into_iter();
     Ok(Program {
         params: model.scop.tables.params.list.clone(),
         guards: fits.chain(model.guards.iter().cloned()).chain(small_indices).chain(small_scratch).collect(),
@@ -41,6 +41,8 @@ pub fn program(
         source,
         may_fuse: module.may_fuse,
         readings: assumptions::readings(&model.scop),
+        traits: model.scop.tables.traits.iter().copied().collect(),
+        has_guardable_checks: model.scop.tables.has_guardable_checks,
         is_rescheduled: order == Order::Reschedule,
         summary: Summary::default(),
     })

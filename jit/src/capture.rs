@@ -43,6 +43,11 @@ pub enum View {
     /// No data. Its length is the order of a grid's elements in memory: [`View::ROW_MAJOR`], [`View::SCATTERED`], or
     /// a number that is the same for the same order.
     Order,
+    /// No data. Its length is one if all rows of this dimension are of one length, and else zero.
+    EvenRows(usize),
+    /// No data. For a table of this rank that is not in one piece, but whose rows are full, its length is the step from
+    /// one element of a row to the next. Otherwise that is zero. It directly follows the capture of that table.
+    RowsApart(usize),
     /// A `u64` for each row of this dimension: its length.
     Lengths(usize),
     /// Elements that the commit adds to a `Vec`. They fill the memory, unless `count` says how many there are.
@@ -50,12 +55,21 @@ pub enum View {
     Appended { count: Option<CaptureId>, drops_old: bool },
     /// As `Appended`, for a `Vec` that the commit first makes in the room of an output.
     Collected { count: Option<CaptureId> },
-    /// The elements of a grid or of rows of rows that the commit makes in the room of an output.
-    Made { extents: CaptureId },
-    /// One `u64`, or one for each dimension, that only the commit reads.
+    /// The elements of a grid or of rows of rows that the commit makes in the room of an output, or adds to a `Vec`.
+    Made { extents: CaptureId, rows: Option<MadeRows> },
+    /// One `u64`, or one for each dimension or row, that only the commit reads.
     Count,
     /// For each of these values a `u8`: which of them the commit moves into its place.
     Owners(Vec<Owner>),
+}
+
+/// Which part of a table holds rows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct MadeRows {
+    pub count: CaptureId,
+    pub lengths: CaptureId,
+    /// They follow those that a `Vec` of the caller's has.
+    pub are_added: bool,
 }
 
 /// A value of the caller's that the region swaps.

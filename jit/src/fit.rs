@@ -6,10 +6,10 @@
 use crate::facts::Facts;
 use crate::interval::{Interval, PARAM_LIMIT};
 use crate::ir::{Const, Op, ParamId, Scalar};
-use crate::program::{Captures, Expr, Objection, Param, Program, Reading, Source, Symbol};
+use crate::program::{Captures, Expr, Objection, Param, Program, Reading, Source, Symbol, Trait};
 use offload_descriptor::IndexVec;
 use serde::Serialize;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// A value up to this is compiled in before the analysis, as the width of a window or a number of channels should be.
 const SMALL: i128 = 16;
@@ -33,6 +33,10 @@ pub struct Fit {
     pub(crate) is_rescheduled: bool,
     /// Whether that has a guess among its guards. A fit cannot tell by itself, since its loops may all be short.
     pub(crate) guesses_from_sizes: bool,
+    /// Those of [`Program::traits`] that the call has.
+    pub(crate) traits: BTreeSet<Trait>,
+    /// Whether guards are to make the checks that only some data leads to, as if all did.
+    pub(crate) guards_all_paths: bool,
 }
 
 /// A value in the call that a program is fitted to.
@@ -58,7 +62,31 @@ impl Fit {
         };
         let readings = general.readings.iter().copied().filter_map(typical).collect();
         let guesses_from_sizes = general.guards.iter().any(|guard| matches!(guard.objection, Objection::Guess));
-        Self { readings, multiprocessors, is_eager: false, is_rescheduled: general.is_rescheduled, guesses_from_sizes }
+        Self {
+            readings,
+            multiprocessors,
+            is_eager: false,
+            is_rescheduled: general.is_rescheduled,
+            guesses_from_sizes,
+            traits: BTreeSet::new(),
+            guards_all_paths: false,
+        }
+    }
+
+    /// A CPU gains nothing from large sizes. So its fit has only the small ones, and what spares it checks and copies.
+    /// Each later fit keeps only what the `latest` has too. `None` if nothing is left.
+    pub fn for_a_cpu(general: &Program, captures: &impl Captures, latest: Option<&Self>) -> Option<Self> {
+        let mut fit = Self::new(general, captures, latest, 1);
+        let was_read = |reading: &Reading| latest.is_none_or(|latest| latest.readings.contains_key(reading));
+        fit.readings.retain(|reading, own| own.changes == 0 && own.value.abs() <= SMALL && was_read(reading));
+        let was_trait = |own: &Trait| latest.is_none_or(|latest| latest.traits.contains(own));
+        let is_trait = |own: &Trait| captures.length(own.capture) >= own.least_length;
+        fit.traits = general.traits.iter().copied().filter(|own| was_trait(own) && is_trait(own)).collect();
+        // If the latest fit knew as much and yet did not serve the call, such a guard has failed.
+        fit.guards_all_paths = latest.map_or(general.has_guardable_checks, |latest| {
+            latest.guards_all_paths && (latest.readings != fit.readings || latest.traits != fit.traits)
+        });
+        (fit.guards_all_paths || !fit.readings.is_empty() || !fit.traits.is_empty()).then_some(fit)
     }
 
     /// The same fit, but one that treats its call as a large one whatever the sizes.

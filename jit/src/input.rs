@@ -2,7 +2,7 @@
 
 use crate::ir::{Const, Scalar};
 use offload_descriptor::methods::Receiver;
-use offload_descriptor::{self as syntax, IndexVec, OuterId, Region, SlotId, ids};
+use offload_descriptor::{self as syntax, BinaryOp, IndexVec, OuterId, Region, SlotId, ids};
 use serde::{Deserialize, Serialize};
 
 ids! {
@@ -24,6 +24,17 @@ pub struct TypedRegion {
     pub nominals: IndexVec<NominalId, Nominal>,
     /// The path of the region's module, if some struct has [`Nominal::private_fields`].
     pub module: String,
+    pub overflow: Overflow,
+}
+
+/// What is known of integer overflow in the crate that some code belongs to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Overflow {
+    #[default]
+    MayPanic,
+    /// It wraps in the operators that rustc has built in. std's functions go by the crate that compiles them.
+    WrapsInOperators,
+    Wraps,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -61,6 +72,7 @@ pub struct Body {
     pub syntax: syntax::Function,
     /// As [`TypedRegion::module`].
     pub module: String,
+    pub overflow: Overflow,
     /// Where its constants start in [`TypedRegion::outers`].
     pub first_outer: usize,
     pub slots: IndexVec<SlotId, Slot>,
@@ -94,6 +106,19 @@ pub struct Found {
     pub methods: Vec<(Receiver, FunctionId)>,
     /// For `into`, `sum` and `product`: the device function of std's trait that they call with these types.
     pub conversion: Option<FunctionId>,
+    /// The type is the object of a device trait that has the method.
+    pub dispatch: Option<Dispatch>,
+    /// The type points to a trait object, and the call gives a shared reference to one of the same type.
+    pub lends_object: bool,
+}
+
+/// A method of a trait object.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Dispatch {
+    /// It takes `&mut self`.
+    pub is_mutable: bool,
+    /// What it is for the type with each tag.
+    pub functions: Vec<(u32, FunctionId)>,
 }
 
 /// What the code around a call knows of a type.
@@ -158,6 +183,11 @@ pub enum Builtin {
     Take,
     Default,
     NewVec,
+    /// The method of an arithmetic operator, such as `Add::add`.
+    Operator(BinaryOp),
+    Successors,
+    /// `Rc::clone` and `Arc::clone`.
+    Share,
     ArrayFromFn,
     Zip,
     Repeat,
@@ -243,7 +273,9 @@ pub enum Pointer {
     Vec,
     Box,
     Resident,
-    /// `Rc`, `Arc`, or a guard.
+    /// `Rc` or `Arc`.
+    Counted,
+    /// A guard, or a `String`.
     Other,
 }
 
@@ -281,6 +313,9 @@ pub enum Kind {
     Partial,
     /// It has the field [`Record::TAG`], and then those of all variants, with names such as `Circle.radius`.
     Enum(NominalId),
+    /// A trait object. It has the field [`Record::TAG`], and one for each type that it may hold. A type has the same
+    /// tag in all of them.
+    Object,
     /// As an enum whose tag is -1, 0 or 1.
     Ordering,
     /// [`Record::TAG`] says whether the field `0` is there.
@@ -316,6 +351,15 @@ impl Record {
     pub const ADDRESS: &str = "#address";
     /// The field that stands for the elements of a `Matrix`.
     pub const GRID: &str = "#grid";
+
+    /// The field of a [`Kind::Object`] that holds the type with this tag.
+    pub fn object_field(tag: u32) -> String {
+        format!("{tag}.0")
+    }
+
+    pub(crate) fn object_tag(field: &str) -> Option<u32> {
+        field.strip_suffix(".0")?.parse().ok()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -57,7 +57,7 @@ mod windows;
 
 use offload_descriptor::{CaptureId, IndexVec};
 
-pub use capture::{Capture, Owner, Path, Step, View};
+pub use capture::{Capture, MadeRows, Owner, Path, Step, View};
 pub use decline::{Cause, Decline};
 pub use dump::Dump;
 pub use estimate::{Estimate, Operations, UNKNOWN_TRIPS};
@@ -91,7 +91,7 @@ pub fn outline(input: &TypedRegion, most_steps: usize, interrupt: &Interrupt) ->
     let precision = Precision::of(&region);
     pipeline::prepare(&mut region)?;
     let segments = Segments::new(&region, captures.len(), interrupt)?;
-    let tables = symbolic::analyse(&mut region, None, interrupt)?;
+    let tables = symbolic::analyse(&mut region, interrupt)?;
     Ok(Outline { estimate: Estimate::new(&region, tables), captures, precision, segments })
 }
 

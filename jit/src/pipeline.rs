@@ -11,7 +11,7 @@ use crate::model::Model;
 use crate::program::Program;
 use crate::scop::Scop;
 use crate::symbolic::Tables;
-use crate::target::{Switches, TargetInfo};
+use crate::target::{Processor, Switches, TargetInfo};
 use crate::{assemble, build, collectives, emit, explain, host, induction, mapped, passes, symbolic};
 
 /// Of isl's operations, for each of two stages. A million take up to a second.
@@ -45,14 +45,33 @@ pub fn compile(
     dumps: &mut Dumps<'_>,
 ) -> Result<Program> {
     let mut switches = target.switches;
-    if let Some(fit) = &target.fit {
+    if let (Some(fit), Processor::Gpu(_)) = (&target.fit, &target.processor) {
         switches.chunk_lengths =
             if fit.is_eager { Switches::CHUNK_LENGTHS_IF_EAGER } else { Switches::CHUNK_LENGTHS_IF_FITTED };
     }
     let has_guessed = switches.expands_collectives && collectives::expand(&mut region, &switches, interrupt)?;
     dumps.add("0.1-expanded.txt", || Ok(region.to_string()))?;
     verify(&region, "the expansion of collectives")?;
-    Ok(Program { checks_a_guess: has_guessed, ..as_finely_as_possible(region, target, interrupt, dumps)? })
+    Ok(Program { checks_a_guess: has_guessed, ..as_large_as_possible(region, target, interrupt, dumps)? })
+}
+
+/// A region that is within the limits as it is written must not be lost to copies of its code.
+fn as_large_as_possible(
+    region: Region,
+    target: &TargetInfo,
+    interrupt: &Interrupt,
+    dumps: &mut Dumps<'_>,
+) -> Result<Program> {
+    if !target.switches.grows_for_speed || target.fit.is_some() {
+        return as_finely_as_possible(region, target, interrupt, dumps);
+    }
+    match as_finely_as_possible(region.clone(), target, interrupt, dumps) {
+        Err(Decline { cause: Cause::Limit { .. } | Cause::TooComplex, .. }) if interrupt.check().is_ok() => {
+            let switches = Switches { grows_for_speed: false, ..target.switches };
+            as_finely_as_possible(region, &TargetInfo { switches, ..target.clone() }, interrupt, dumps)
+        }
+        outcome => outcome,
+    }
 }
 
 /// What is too much for isl is tried again with only its outer loops in the model.
@@ -62,7 +81,17 @@ fn as_finely_as_possible(
     interrupt: &Interrupt,
     dumps: &mut Dumps<'_>,
 ) -> Result<Program> {
-    let tables = symbolic::analyse(&mut region, target.fit.as_ref(), interrupt)?;
+    let mut tables = if target.fit.is_some() || target.switches.grows_for_speed {
+        symbolic::analyse_unrolled(&mut region, target.fit.as_ref(), interrupt)?
+    } else {
+        symbolic::analyse(&mut region, interrupt)?
+    };
+    // A CPU's fit has now done its work, and the later stages go on as for a general program.
+    let mut target = target.clone();
+    if let Processor::Cpu(_) = target.processor {
+        (target.fit, tables.params.fit) = (None, None);
+    }
+    let target = &target;
     let deepest = tables.contexts.iter().map(|context| context.counters.len()).max().unwrap_or(0);
     // A coarse fitted program would be slower than the general one.
     let mut coarser = COARSE_DEPTHS.into_iter().filter(|&depth| depth < deepest && target.fit.is_none());

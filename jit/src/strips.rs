@@ -7,6 +7,7 @@ use crate::ast::Section;
 use crate::decline::{Cause, Decline, Result};
 use crate::ir::Poly;
 use crate::isl::{self, UnionMap};
+use crate::mapping::boxes::is_over_boxes;
 use crate::mapping::{Kernel, Mapping};
 use crate::program::{Expr, KernelId, Position, Strips, Symbol};
 use crate::promotion::{Home, Homes};
@@ -37,7 +38,9 @@ pub fn find(
 ) -> Result<Vec<(KernelId, Strips)>> {
     let mut kernels: Vec<(KernelId, &Kernel)> = section.kernels.iter().map(|&id| (id, &mapping.kernels[id])).collect();
     let is_plain = |kernel: &Kernel| {
-        kernel.reductions.is_empty() && !kernel.statements.iter().any(|&at| scop.statements[at].is_independent())
+        kernel.reductions.is_empty()
+            && !is_over_boxes(kernel)
+            && !kernel.statements.iter().any(|&at| scop.statements[at].is_independent())
     };
     if !section.is_loop || !kernels.iter().all(|(_, kernel)| is_plain(kernel)) {
         return Ok(Vec::new());

@@ -59,6 +59,14 @@ pub struct Cpu {
     pub vector_bytes: u32,
     /// For each core.
     pub cache_bytes: u32,
+    /// The fewest points that get a loop of their own, without the tests for edges.
+    pub shortest_span: u32,
+}
+
+impl Cpu {
+    pub fn new(vector_bytes: u32, cache_bytes: u32) -> Self {
+        Self { vector_bytes, cache_bytes, shortest_span: 8 }
+    }
 }
 
 /// For the copies that iterations have of local arrays.
@@ -107,6 +115,8 @@ pub struct Switches {
     pub counts_in_masks: bool,
     /// Into how many parts a scatter's array is cut, with a thread for each. Zero where there are far too many threads for that.
     pub scatter_parts: u32,
+    /// On a CPU: unroll the short loops of a general program too, peel edges and run loops under masks.
+    pub grows_for_speed: bool,
 }
 
 impl Switches {
@@ -130,6 +140,7 @@ impl Switches {
         chunk_lengths: [32, 128, 0],
         counts_in_masks: true,
         scatter_parts: 0,
+        grows_for_speed: false,
     };
 
     /// A thread of a CPU has a large stack.
@@ -139,6 +150,7 @@ impl Switches {
         chunk_lengths: [8192, 0, 0],
         counts_in_masks: false,
         scatter_parts: 4,
+        grows_for_speed: true,
         ..Self::GPU
     };
 

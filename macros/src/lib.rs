@@ -4,6 +4,7 @@
 mod closure;
 mod device;
 mod element;
+mod overflow;
 mod region;
 mod source_file;
 mod translate;

@@ -45,6 +45,24 @@ pub(crate) trait Backend {
     fn identify(executable: &Self::Executable, record: &mut Record);
 }
 
+/// Makes other kernels than a unit's general ones, which `name` describes. A failure is only reported.
+pub(crate) fn variant<Executable>(
+    unit: &Unit,
+    name: &str,
+    record: &mut Record,
+    make: impl FnOnce(&mut Record) -> Result<Executable, Reason>,
+) -> Option<Box<Executable>> {
+    let mut making = Record::default();
+    let made = make(&mut making);
+    log::compiled(unit.site, &making);
+    record.add_making(&making);
+    if let Err(reason) = &made {
+        log::no_variant(unit.site, name, reason);
+        record.no_variant = Some(reason.clone().into());
+    }
+    made.ok().map(Box::new)
+}
+
 /// A program, and the name of its module.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Analysed {

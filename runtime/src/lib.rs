@@ -39,6 +39,7 @@ mod cuda;
 mod driver;
 mod execute;
 pub mod explain;
+mod fits;
 mod gpu;
 mod instance;
 mod kernels;

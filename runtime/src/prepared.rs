@@ -21,7 +21,7 @@ pub(crate) struct Prepared<'call> {
     pub(crate) data: Data<'call>,
     pub(crate) plan: Cow<'call, Arc<Plan>>,
     pub(crate) values: Cow<'call, Values>,
-    /// `None` for scratch memory.
+    /// `None` for scratch memory, and for a table that is used where its rows lie.
     hosts: PerMemory<Option<HostMemory<'call>>>,
 }
 
@@ -32,11 +32,11 @@ impl<'call> Prepared<'call> {
         data.whole().map_or(Ok(()), Bound::check_writes)?;
         for (memory, allocation) in program.memories.iter().zip(&plan.allocations) {
             hosts.push(match *memory {
+                Memory::Capture { is_in_rows: true, .. } | Memory::Scratch { .. } => None,
                 Memory::Capture { capture, element_bytes, ref elements, .. } => {
                     let bytes = || u64::try_from(values.evaluate(elements)?).ok()?.checked_mul(element_bytes);
                     Some(checked(capture, data.memory(capture, bytes)?, allocation, data)?)
                 }
-                Memory::Scratch { .. } => None,
             });
         }
         Ok(Self { data, plan, values, hosts })

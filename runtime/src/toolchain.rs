@@ -17,6 +17,10 @@ const DEADLINES: Deadlines = Deadlines { work: Duration::from_secs(20), idleness
 /// The compilers for other processors name the tuning and the instruction set together.
 const FOR_THIS_CPU: &str = if cfg!(target_arch = "x86_64") { "-march=native" } else { "-mcpu=native" };
 
+/// Compilers otherwise keep to half of the widest vectors of x86.
+const WIDEST_VECTORS: Option<&str> =
+    if cfg!(target_arch = "x86_64") { Some("-mprefer-vector-width=512") } else { None };
+
 /// Under these, floating-point arithmetic rounds as Rust's does, also where `cc` has fast mathematics on by default.
 /// The OpenMP flag only enables vectorisation hints.
 const FLAGS: [&str; 11] = [
@@ -60,7 +64,7 @@ impl From<io::Error> for ToolchainError {
 pub(crate) fn flags(may_fuse: bool) -> Vec<String> {
     let contraction = if may_fuse { "-ffp-contract=fast" } else { "-ffp-contract=off" };
     let extra = Config::current().c_flags.iter().map(String::as_str);
-    FLAGS.into_iter().chain([contraction]).chain(extra).map(String::from).collect()
+    FLAGS.into_iter().chain(WIDEST_VECTORS).chain([contraction]).chain(extra).map(String::from).collect()
 }
 
 /// A failure is not kept.

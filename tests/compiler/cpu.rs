@@ -1,17 +1,7 @@
 //! What only the CPU target does. The sizes are those from which the runtime shares work out and cuts it into strips.
 
-use crate::{Dumped, dumped_by, floats, integers};
+use crate::{floats, integers, on_cpu, tried_on_cpu};
 use support::{Child, compare};
-
-fn tried_on_cpu(work: impl FnOnce()) -> Dumped {
-    dumped_by(Child::on("cpu").env("RAYON_NUM_THREADS", "3"), work)
-}
-
-fn on_cpu(work: impl FnOnce()) -> Dumped {
-    let dumped = tried_on_cpu(work);
-    dumped.assert_ran_on("cpu");
-    dumped
-}
 
 #[test]
 fn the_steps_of_a_stencil_run_in_strips() {
@@ -34,7 +24,7 @@ fn the_steps_of_a_stencil_run_in_strips() {
 }
 
 #[test]
-fn wavefronts_run_in_strips() {
+fn wavefronts_of_floats_run_in_boxes() {
     let dumped = on_cpu(|| {
         let (rows, columns) = (701, 450);
         let mut cells = floats(rows * columns);
@@ -48,7 +38,84 @@ fn wavefronts_run_in_strips() {
         })
         .unwrap();
     });
-    dumped.assert_has("5-mapped.txt", "in strips along x");
+    dumped.assert_has("5-mapped.txt", "x (tile 1,");
+}
+
+#[test]
+fn boxes_lean_over_where_a_cell_looks_up_and_to_the_right() {
+    let dumped = on_cpu(|| {
+        for (rows, columns) in [(1, 3), (70, 2), (200, 1100)] {
+            let mut cells = integers(rows * columns, 1000);
+            compare!([cells] {
+                for i in 1..rows {
+                    for j in 1..columns - 1 {
+                        let (above, left) = (cells[(i - 1) * columns + j + 1], cells[i * columns + j - 1]);
+                        cells[i * columns + j] ^= above.min(left) + 1;
+                    }
+                }
+            })
+            .unwrap();
+        }
+    });
+    dumped.assert_has("5-mapped.txt", "x (tile 1,");
+}
+
+#[test]
+fn many_small_steps_are_one_launch() {
+    let dumped = on_cpu(|| {
+        for (n, steps) in [(50, 3000), (50, 0), (2, 3000)] {
+            let (mut now, mut next) = (floats(n), vec![0.0; n]);
+            compare!([now, next] {
+                for step in 0..steps {
+                    for i in 1..n - 1 {
+                        next[i] = 0.5 * (now[i - 1] + now[i + 1]) + step as f32;
+                    }
+                    for i in 1..n - 1 {
+                        now[i] = next[i];
+                    }
+                }
+            })
+            .unwrap();
+        }
+    });
+    assert_eq!(dumped.calls.iter().map(|call| call.launches).collect::<Vec<_>>(), [1, 0, 0]);
+}
+
+#[test]
+fn a_failure_in_one_of_many_small_steps_leaves_the_state_of_the_plain_loop() {
+    let dumped = tried_on_cpu(|| {
+        let (mut now, mut next) = (vec![1_u32; 40], vec![0; 40]);
+        let outcome = compare!([now, next] {
+            for _ in 0..100 {
+                for i in 1..39 {
+                    next[i] = now[i - 1] + now[i + 1];
+                }
+                for i in 1..39 {
+                    now[i] = next[i];
+                }
+            }
+        });
+        assert!(outcome.is_err());
+    });
+    dumped.assert_has("7-host.txt", "in_one_block");
+    assert_eq!(dumped.call().launches, 1);
+}
+
+#[test]
+fn a_sum_of_integers_along_each_row_is_that_row_s_innermost_loop() {
+    let dumped = on_cpu(|| {
+        let (rows, columns) = (37, 101);
+        let (values, mut sums) = (integers(rows * columns, 256), vec![0_u32; rows]);
+        compare!([sums] {
+            for row in 0..rows {
+                for column in 0..columns {
+                    sums[row] = sums[row].wrapping_add(values[row * columns + column]);
+                }
+            }
+        })
+        .unwrap();
+    });
+    dumped.assert_lacks("6-kernels.c", "omp simd");
 }
 
 #[test]

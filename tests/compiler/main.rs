@@ -11,6 +11,8 @@
 mod algorithms;
 mod blocking;
 mod cpu;
+mod cpu_fits;
+mod cpu_vectors;
 mod dependences;
 mod early_ends;
 mod fitted;
@@ -46,6 +48,16 @@ fn dumped(work: impl FnOnce()) -> Dumped {
 fn dumped_by(child: Child, work: impl FnOnce()) -> Dumped {
     let child = child.clone().env("OFFLOAD_DUMP", child.path("dump"));
     Dumped { run: child.run(work), child }
+}
+
+fn tried_on_cpu(work: impl FnOnce()) -> Dumped {
+    dumped_by(Child::on("cpu").env("RAYON_NUM_THREADS", "3"), work)
+}
+
+fn on_cpu(work: impl FnOnce()) -> Dumped {
+    let dumped = tried_on_cpu(work);
+    dumped.assert_ran_on("cpu");
+    dumped
 }
 
 /// Runs `work` with every call treated as a large one.

@@ -18,7 +18,7 @@ pub fn targets() -> Vec<String> {
     env::var("OFFLOAD_GENERATED_TARGETS").unwrap_or("cuda,cpu".into()).split(',').map(String::from).collect()
 }
 
-/// Whether even the smallest call is to get fitted kernels.
+/// Whether even the smallest call is to get fitted kernels. A CPU has none where there is nothing to fit.
 pub fn fits_always() -> bool {
     env::var("OFFLOAD_FIT").is_ok_and(|when| when == "always") && targets()[0] == "cuda"
 }

@@ -16,6 +16,7 @@ mod foreign;
 mod iterators;
 mod manual;
 mod names;
+mod objects;
 mod resolution;
 mod storage;
 mod values;

@@ -81,6 +81,15 @@ fn elements_may_own_vectors_and_hold_foreign_fields() {
 }
 
 #[test]
+fn rayon_collects_structs_into_a_type_that_is_written_after_the_region() {
+    let run = on_both(|| {
+        let cells: Vec<Cell> = offload! { (0..200_u8).into_par_iter().map(Cell::Tree).collect() };
+        assert_eq!(cells, (0..200).map(Cell::Tree).collect::<Vec<_>>());
+    });
+    run.assert_parallel();
+}
+
+#[test]
 fn rows_of_rows_are_results() {
     let run = on_both(|| {
         let (x, width) = (reals(40, 1), 9);
@@ -94,6 +103,41 @@ fn rows_of_rows_are_results() {
             table
         })
         .unwrap();
+    });
+    run.assert_parallel();
+}
+
+#[test]
+fn rows_may_differ_in_length_and_number() {
+    let run = on_both(|| {
+        let (x, mut rows) = (integers(400, 12, 1), vec![vec![true]]);
+        compare!([] { x.par_chunks(6).map(|chunk| chunk.to_vec()).collect::<Vec<_>>() }).unwrap();
+        compare!([] { x.iter().map(|&count| (0..count).filter(|at| at % 3 > 0).collect::<Vec<_>>()).collect::<Vec<_>>() }).unwrap();
+        compare!([rows] {
+            for &count in &x {
+                if count != 5 {
+                    rows.push((0..count).map(|at| at % 3 == 0).collect());
+                }
+            }
+        })
+        .unwrap();
+        compare!([rows] { for &count in &x { rows.push(vec![count > 4; 2]); } }).unwrap();
+    });
+    run.assert_parallel();
+}
+
+#[test]
+fn successors_cycles_bridges_and_operators_by_path_run() {
+    let run = on_both(|| {
+        let x = integers(400, 90, 1);
+        let next = |&n: &u32| (n > 1).then(|| if n % 2 == 0 { n / 2 } else { 3 * n + 1 });
+        let steps = offload! {
+            x.iter().map(|&x| std::iter::successors(Some(x), |&n| (n > 1).then(|| if n % 2 == 0 { n / 2 } else { 3 * n + 1 })).count()).collect::<Vec<_>>()
+        };
+        assert!(x.iter().zip(steps).all(|(&x, steps)| std::iter::successors(Some(x), next).count() == steps));
+        compare!([] { x.iter().zip(x[..7].iter().cycle().skip(3)).map(|(x, key)| x ^ key).collect::<Vec<_>>() })
+            .unwrap();
+        compare!([] { x.iter().par_bridge().map(|&x| x * x).reduce(|| 0, std::ops::Add::add) }).unwrap();
     });
     run.assert_parallel();
 }

@@ -138,9 +138,11 @@ fn the_launches_of_a_tiny_stencil_count_against_it() {
     #[allow(clippy::manual_memcpy, reason = "a stencil as people write it")]
     fn diffuse(steps: usize) {
         let (mut level, mut next) = (vec![1.0_f64; black_box(6)], vec![0.0; 6]);
+        // Without a loop in a kernel, all steps would be one launch.
+        let width = black_box(3);
         offload! {
             for _ in 0..steps {
-                for i in 1..level.len() - 1 { next[i] = (level[i - 1] + level[i] + level[i + 1]) * 0.333; }
+                for i in 0..=level.len() - width { next[i + 1] = level[i..i + width].iter().sum::<f64>() * 0.333; }
                 for i in 1..level.len() - 1 { level[i] = next[i]; }
             }
         }

@@ -11,7 +11,7 @@ const LAYERS: [&str; 7] = [
     "reason source report cache verdicts",
     "room gpu mirror capture resident bind",
     "task compiler unit plan prepared execute choice region",
-    "backend cpu cuda kernels tree instance",
+    "backend fits cpu cuda kernels tree instance",
     "machine explain outcome warm_up verify observer call site",
 ];
 

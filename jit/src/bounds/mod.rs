@@ -72,7 +72,8 @@ impl Bounds {
                 }
             }
             let elements = product(&buffer.extents);
-            Some((id, Memory::Capture { capture, element_bytes: buffer.element_bytes, elements, touches, checked }))
+            let (element_bytes, is_in_rows) = (buffer.element_bytes, scop.tables.in_rows.contains_key(&id));
+            Some((id, Memory::Capture { capture, element_bytes, elements, touches, checked, is_in_rows }))
         });
         (self.guards, memories.collect())
     }

@@ -4,7 +4,7 @@ use super::builder::{Builder, Promoted};
 use crate::bounds;
 use crate::ir::{self, ArrayId, Op, Scalar};
 use crate::kir::{Buffer, BufferId, Element, Expr, Index, Name, Space, Stmt, Type, Var, VarId};
-use crate::program::{Argument, MemoryId, Symbol};
+use crate::program::{Argument, Memory, MemoryId, Symbol};
 use crate::promotion::{Home, Layout};
 use crate::scop::ViewId;
 
@@ -91,6 +91,12 @@ impl Builder<'_> {
         let row_major = |start: Index, cells: &[Index]| {
             cells.iter().zip(&extents).fold(start, |flat, (cell, extent)| flat * extent.clone() + cell.clone())
         };
+        let (mut row, cells) = (None, &mut cells.to_vec());
+        if let Some(in_rows) = self.scop.tables.in_rows.get(&array.buffer) {
+            row = Some(row_major(0.into(), &cells[..in_rows.picking]));
+            cells[..in_rows.picking].fill(Index::Const(0));
+            cells[in_rows.picking] = cells[in_rows.picking].clone() * self.index(&(&in_rows.step).into());
+        }
         let offset = match self.homes.of.get(&id) {
             Some(Home::Private { layout, .. } | Home::Global(_, layout)) => {
                 row_major(self.number_of_copy(layout, copies), if layout.whole { cells } else { &[] })
@@ -107,7 +113,7 @@ impl Builder<'_> {
             }
             Some(Home::Captured(_)) | None => row_major(0.into(), cells),
         };
-        Element::at(self.home_of(id), offset)
+        Element::new(self.home_of(id), row.into_iter().chain([offset]))
     }
 
     fn number_of_copy(&mut self, layout: &Layout, copies: &[Index]) -> Index {
@@ -142,7 +148,10 @@ impl Builder<'_> {
         let pointer = *self.pointers.entry(memory).or_insert_with(|| {
             self.function.vars.push(Var::new(name, Type::Pointer(pointee)).passed(Argument::Memory(memory)))
         });
-        self.function.buffers.push(Buffer::new(Name::Temporary, ty, Space::Behind(pointer), Vec::new()))
+        let is_in_rows = matches!(self.homes.memories[memory], Memory::Capture { is_in_rows: true, .. });
+        self.function
+            .buffers
+            .push(Buffer { is_in_rows, ..Buffer::new(Name::Temporary, ty, Space::Behind(pointer), Vec::new()) })
     }
 
     /// The name of a memory's pointer and what it points to, which is bytes unless the memory holds one array.

@@ -8,6 +8,7 @@ mod dry_run;
 mod fused_rows;
 mod kernel;
 mod one_block;
+mod one_thread;
 mod panels;
 mod reductions;
 mod statement;
@@ -18,7 +19,7 @@ mod wavefronts;
 use crate::ir::Scalar;
 use crate::kir::{Function, Module, Purpose, Variant};
 use crate::mapped::{Mapped, Rewrite};
-use crate::program::MemoryId;
+use crate::program::{Memory, MemoryId};
 use crate::promotion::Home;
 use crate::scop::Scop;
 use crate::target::{Gpu, Processor, TargetInfo};
@@ -46,7 +47,12 @@ pub fn module(scop: &Scop<'_>, mapped: &Mapped, target: &TargetInfo) -> Module {
     }
     let mut checks_can_come_first = false;
     match &target.processor {
-        Processor::Cpu(_) => checks_can_come_first = dry_run::is_possible(scop, mapped, &functions),
+        Processor::Cpu(_) => {
+            checks_can_come_first = dry_run::is_possible(scop, mapped, &functions);
+            functions.extend(mapped.sections.iter().enumerate().filter_map(|(number, section)| {
+                builder(Purpose::Section(number, Variant::OneBlock), 1).one_thread(&section.host, mapped, &calls)
+            }));
+        }
         Processor::Gpu(gpu) => {
             for (number, section) in mapped.sections.iter().enumerate() {
                 let builder = |variant, threads| builder(Purpose::Section(number, variant), threads);
@@ -101,6 +107,8 @@ fn scattered(scop: &Scop<'_>, mapped: &Mapped) -> BTreeSet<MemoryId> {
         if let Some(&Home::Captured(memory)) = mapped.homes.of.get(&scop.array_of(reference))
             && reference.is_write()
             && reference.affine_subscripts().is_none()
+            // A journal notes offsets from one start.
+            && !matches!(mapped.homes.memories[memory], Memory::Capture { is_in_rows: true, .. })
         {
             memories.insert(memory);
         }

@@ -5,7 +5,6 @@
 use super::builder::Builder;
 use super::calls::Calls;
 use super::code::Callees;
-use super::kernel::Call;
 use crate::isl::Code;
 use crate::kir::{Builtin, Expr, For, Function, Index, Role, Stmt, Tile, Type, VarId};
 use crate::mapped::{Mapped, OneBlock};
@@ -20,12 +19,7 @@ impl Builder<'_> {
         mapped: &Mapped,
         calls: &Calls<'_>,
     ) -> Function {
-        let mut window = None;
-        if let Some((first, condition)) = only_loop(code) {
-            let steps = *window.insert(["first_step", "last_step"].map(|name| self.new_index(name)));
-            self.take_from_the_call(steps);
-            self.expect_of_the_call(&[calls.of_counter(first, condition); 2]);
-        }
+        let window = self.window(code, calls);
         let (mut body, mut tiles) = (Vec::new(), BTreeMap::new());
         for &id in &one_block.helped {
             let (own, declarations) = self.tiles_of(&mapped.kernels[id]);
@@ -39,7 +33,19 @@ impl Builder<'_> {
         body.extend(self.code(code, &Launches { mapped, window, tiles }));
         self.finish(body)
     }
+
+    /// Takes the first and last step from the call, if all launches lie in one loop.
+    pub(super) fn window(&mut self, code: &[Code], calls: &Calls<'_>) -> Window {
+        Window(only_loop(code).map(|(first, condition)| {
+            let steps = ["first_step", "last_step"].map(|name| self.new_index(name));
+            self.take_from_the_call(steps);
+            self.expect_of_the_call(&[calls.of_counter(first, condition); 2]);
+            steps
+        }))
+    }
 }
+
+pub(super) struct Window(Option<[VarId; 2]>);
 
 /// The first value and the condition of the loop that all launches lie in, if there is one.
 fn only_loop(code: &[Code]) -> Option<(&program::Expr, &program::Expr)> {
@@ -52,8 +58,7 @@ fn only_loop(code: &[Code]) -> Option<(&program::Expr, &program::Expr)> {
 
 struct Launches<'a> {
     mapped: &'a Mapped,
-    /// The first and last step.
-    window: Option<[VarId; 2]>,
+    window: Window,
     /// Of each phase of the kernels that keep their helpers.
     tiles: BTreeMap<KernelId, Vec<Vec<Tile>>>,
 }
@@ -62,9 +67,7 @@ impl Callees for Launches<'_> {
     /// The block's threads take the launch's points in turn, x fastest.
     fn call(&self, builder: &mut Builder<'_>, callee: usize, args: &[program::Expr]) -> Vec<Stmt> {
         let kernel = &self.mapped.kernels[KernelId::new(callee)];
-        let Call { axes, values } = builder.call(&kernel.kernel);
-        let mut stmts: Vec<Stmt> =
-            values.into_iter().zip(args).map(|(var, arg)| Stmt::let_index(var, builder.index(arg))).collect();
+        let (axes, mut stmts) = builder.inlined_call(&kernel.kernel, args);
         if let Some(tiles) = self.tiles.get(&KernelId::new(callee)) {
             stmts.extend(builder.in_phases(kernel, tiles));
             return vec![Role::Plain.around(stmts), Stmt::Barrier];
@@ -94,7 +97,13 @@ impl Callees for Launches<'_> {
     }
 
     fn adjust(&self, depth: u32, each: For) -> For {
-        let Some([first_step, last_step]) = self.window.filter(|_| depth == 0) else { return each };
+        self.window.narrow(depth, each)
+    }
+}
+
+impl Window {
+    pub(super) fn narrow(&self, depth: u32, each: For) -> For {
+        let Some([first_step, last_step]) = self.0.filter(|_| depth == 0) else { return each };
         let For { first, step, .. } = &each;
         // The loop's first value that is not below `first_step`.
         let resumed = if *step == Index::Const(1) {

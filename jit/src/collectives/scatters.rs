@@ -28,7 +28,7 @@ pub fn unknown_stores(region: &Region, interrupt: &Interrupt) -> Result<Vec<BTre
             inst.element_mut().into_iter().for_each(|element| element.span = SpanId::new(number));
         });
     }
-    let tables = symbolic::analyse(&mut copy, None, interrupt)?;
+    let tables = symbolic::analyse(&mut copy, interrupt)?;
     // A store in one arm of an `if` says little about what the loop writes in the other.
     let mut in_branches = BTreeSet::new();
     ir::walk(&copy.body, &mut |inst| {

@@ -128,7 +128,13 @@ impl Printer<'_> {
             Space::Shared { alignment: Some(bytes) } => format!("{shared} {aligned}({bytes}) {plain}"),
             Space::Shared { alignment: None } => format!("{shared} {plain}"),
             Space::Workspace { offset } => {
-                format!("{ty} (*__restrict__ const {name}){} = (void*)(workspace + {offset});", dims(&buffer.dims[1..]))
+                let start = match contents {
+                    Contents::Undefined => format!("(void*)(workspace + {offset})"),
+                    Contents::Zeros => {
+                        format!("__builtin_memset(workspace + {offset}, 0, sizeof({ty}{}))", dims(&buffer.dims))
+                    }
+                };
+                format!("{ty} (*__restrict__ const {name}){} = {start};", dims(&buffer.dims[1..]))
             }
             Space::Private | Space::Behind(_) => plain,
         }
@@ -209,6 +215,9 @@ impl Printer<'_> {
     fn element(&mut self, element: &Element) -> String {
         let buffer = &self.function.buffers[element.buffer];
         let start = match buffer.space {
+            Space::Behind(pointer) if buffer.is_in_rows => {
+                format!("(({}* const*){})", buffer.ty, self.names.vars[pointer])
+            }
             Space::Behind(pointer) if buffer.is_volatile => {
                 format!("((volatile {}*){})", buffer.ty, self.names.vars[pointer])
             }

@@ -57,6 +57,11 @@ pub trait Dialect {
     /// Whether `x * y` overflows an integer of up to 32 bits, given `r`, the product that has wrapped.
     fn narrow_product_overflows(&self, ty: Scalar) -> String;
 
+    /// The body of a function that gives `y` if `y_wins` or if `x` is NaN, and else `x`.
+    fn float_extreme(&self, _ty: Scalar, y_wins: &str) -> String {
+        format!("return x != x || {y_wins} ? y : x;")
+    }
+
     // Each of the rest is the value itself, unless the dialect's compilers would get that wrong.
 
     /// An integer that may be a negation, as a `ty`.

@@ -1,6 +1,12 @@
 #include <math.h>
 #include <stdbool.h>
 
+// gcc 12 may lose a dependence when it splits a long loop. The schedule has split all that should be. clang knows no
+// such flags, and an older gcc would forget the others at this line.
+#if __GNUC__ >= 12 && !defined(__clang__)
+#pragma GCC optimize("no-tree-loop-distribution", "no-tree-loop-distribute-patterns")
+#endif
+
 #define HELPER static inline __attribute__((always_inline))
 typedef struct { u32 x, y, z; } dim3;
 

@@ -92,6 +92,11 @@ while (!__atomic_compare_exchange(total, &seen, &next, true, __ATOMIC_RELAXED, _
         format!("fabsf((f32)x * (f32)y - (f32)r) > {}", if ty.bits() == 32 { "0x1p30f" } else { "0x1p7f" })
     }
 
+    /// In one expression, both tests would be branches, and the second follows no pattern.
+    fn float_extreme(&self, ty: Scalar, y_wins: &str) -> String {
+        format!("const {ty} winner = {y_wins} ? y : x;\nreturn __builtin_expect(x != x, 0) ? y : winner;")
+    }
+
     /// The compiler's flags alone do not keep it from fusing.
     fn term(&self, value: Text) -> Text {
         if self.may_fuse { value } else { self.opaque(value) }

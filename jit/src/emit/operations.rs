@@ -174,11 +174,8 @@ for (u64 seen = 0;;) {{
             }
             Op::MulOverflows => wrapped() + &format!("return {};", self.dialect.narrow_product_overflows(from)),
             Op::Min | Op::Max if ty.is_float() => {
-                format!(
-                    "return x != x || {} {} x ? y : x;",
-                    self.dialect.compared(self.helpers, Text::atom("y")),
-                    sign(op)
-                )
+                let y_wins = format!("{} {} x", self.dialect.compared(self.helpers, Text::atom("y")), sign(op));
+                self.dialect.float_extreme(ty, &y_wins)
             }
             Op::Min | Op::Max => format!("return y {} x ? y : x;", sign(op)),
             Op::Select => "return x ? y : z;".into(),

@@ -5,7 +5,7 @@ use crate::decline::Result;
 use crate::kir::{self, Function, Module, Purpose, Variant};
 use crate::mapped::{Mapped, MappedSection, Rewrite};
 use crate::program::{Argument, Expr, Kernel, KernelId, Windows};
-use crate::scop::Scop;
+use crate::scop::{Scop, Statement};
 use crate::target::{Processor, TargetInfo};
 use crate::{estimate, windows};
 use offload_descriptor::IndexVec;
@@ -27,7 +27,8 @@ impl Kernels {
                     ..of_mapping(scop, function, &mapped.kernels[id], target)
                 },
                 Purpose::DryRun(id) => {
-                    Kernel { name: function.name(), is_dry_run: true, operations: 0.into(), ..kernels.list[id].clone() }
+                    let Kernel { name, arguments, operations, shared_bytes, .. } = single_block(function);
+                    Kernel { name, arguments, operations, shared_bytes, is_dry_run: true, ..kernels.list[id].clone() }
                 }
                 Purpose::SecondStage(_) | Purpose::Section(_, Variant::OneBlock) => single_block(function),
                 Purpose::Section(number, variant) => {
@@ -73,8 +74,9 @@ fn single_block(function: &Function) -> Kernel {
         tile: Vec::new(),
         block: [function.threads, 1, 1],
         max_grid: [1; 3],
-        shared_bytes: 0,
+        shared_bytes: function.workspace_bytes,
         has_loops: true,
+        is_divisible: false,
         is_dry_run: false,
         operations: Expr::Const(0),
         strips: None,
@@ -98,9 +100,13 @@ fn of_mapping(scop: &Scop<'_>, function: &Function, mapped: &MappedKernel, targe
         Processor::Cpu(_) => function.workspace_bytes,
     };
     let operations = estimate::of_statements(scop, &mapped.kernel.statements, &|_| true);
+    let repeats = |statement: &Statement| match target.processor {
+        Processor::Gpu(_) => statement.is_coarse(),
+        Processor::Cpu(_) => statement.has_loops(),
+    };
     let has_loops =
-        mapped.kernel.has_loops() || mapped.kernel.statements.iter().any(|&at| scop.statements[at].is_coarse());
-    Kernel { shared_bytes, has_loops, operations, ..with_grid(function) }
+        mapped.kernel.has_loops() || mapped.kernel.statements.iter().any(|&at| repeats(&scop.statements[at]));
+    Kernel { shared_bytes, has_loops, operations, is_divisible: mapped.kernel.is_divisible(), ..with_grid(function) }
 }
 
 fn of_rewrite(

@@ -94,15 +94,18 @@ impl Writer<'_> {
         if section.is_replaced {
             return Ok(rewritten.unwrap_or_default());
         }
-        let general = self.general_code(section, Run::Real)?;
-        if section.host.kernels.iter().any(|kernel| self.mapped.strips.contains_key(kernel)) {
-            return Ok(vec![Step::InStrips(general)]);
+        let (mut general, mut variants) = (self.general_code(section, Run::Real)?, Vec::new());
+        if let Some(kernel) = self.kernels.find(Purpose::Section(number, kir::Variant::OneBlock)) {
+            variants.push(match (&section.one_block, &self.target.processor) {
+                (Some(one_block), Processor::Gpu(gpu)) => {
+                    let least_threads = if one_block.helped.is_empty() { gpu.warp } else { one_block.threads };
+                    one_block::variant(&general, kernel, &self.kernels, least_threads)
+                }
+                _ => one_block::on_one_thread(&general, kernel, &self.kernels, &section.host.kernels),
+            });
         }
-        let mut variants = Vec::new();
-        if let (Some(one_block), Processor::Gpu(gpu)) = (&section.one_block, &self.target.processor) {
-            let least_threads = if one_block.helped.is_empty() { gpu.warp } else { one_block.threads };
-            let kernel = self.function_for(number, kir::Variant::OneBlock);
-            variants.push(one_block::variant(&general, kernel, &self.kernels, least_threads));
+        if section.host.kernels.iter().any(|kernel| self.mapped.strips.contains_key(kernel)) {
+            general = vec![Step::InStrips(general)];
         }
         let is_small = Expr::from(Figure::MostPoints).at_most(MOST_POINTS_IN_GENERAL_TIME_TILES);
         variants.extend(rewritten.map(|body| Variant { condition: is_small, body }));

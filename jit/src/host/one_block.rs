@@ -6,6 +6,8 @@ use std::collections::BTreeSet;
 
 /// A launch takes about as long as one block needs for this many simple iterations.
 const ITERATIONS_PER_LAUNCH: i128 = 4096;
+/// On a CPU, a launch with so many operations is over in about a microsecond, and is not worth sharing.
+const OPERATIONS_FOR_ONE_THREAD: i128 = 1 << 15;
 /// One block takes over about this many launches at a time, which keeps it far from a display's time limit.
 const MOST_FOLDED_LAUNCHES: i128 = 1 << 14;
 /// If a check may fail, the first of several windows is shorter by this factor.
@@ -30,6 +32,20 @@ pub fn variant(general: &[Step], kernel: KernelId, kernels: &Kernels, least_thre
         None => {
             Variant { condition: condition.and(launches.at_most(MOST_FOLDED_LAUNCHES)), body: vec![launch(Vec::new())] }
         }
+    }
+}
+
+/// The same for a CPU, whose block is one thread. `launched`: the kernels of the general code.
+pub fn on_one_thread(general: &[Step], kernel: KernelId, kernels: &Kernels, launched: &[KernelId]) -> Variant {
+    // What has no axes takes one thread either way.
+    let parallel = launched.iter().map(|&id| kernels.of_mapping(id)).filter(|own| !own.tile.is_empty());
+    let operations = parallel.fold(Expr::Const(0), |sum, own| sum + own.operations.clone());
+    let (launch, launches) = (|args| Step::launch(kernel, args), Expr::from(Figure::Launches));
+    Variant {
+        condition: Expr::Const(2)
+            .at_most(launches.clone())
+            .and(operations.at_most(launches * OPERATIONS_FOR_ONE_THREAD)),
+        body: in_windows(general, &launch, kernels).unwrap_or_else(|| vec![launch(Vec::new())]),
     }
 }
 

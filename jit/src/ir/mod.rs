@@ -25,7 +25,7 @@ pub use writer::Writer;
 
 use offload_descriptor::{CaptureId, IndexVec, Options, SpanId, ids};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 ids! {
     /// A scalar variable or loop counter.
@@ -57,6 +57,24 @@ pub struct Region {
     pub label_count: usize,
     /// Local arrays of which a rewrite stores each element before anything reads it. They need no zeros to start with.
     pub filled: BTreeSet<ArrayId>,
+    /// The captured buffers that hold rows, and those that hold the lengths of rows.
+    pub tables: BTreeMap<BufferId, Table>,
+    pub row_lengths: BTreeMap<BufferId, RowLengths>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Table {
+    /// How many of the buffer's dimensions are the table's.
+    pub rank: usize,
+    /// A capture with [`crate::View::RowsApart`].
+    pub has_rows_apart: CaptureId,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct RowLengths {
+    pub longest: CaptureId,
+    /// A capture with [`crate::View::EvenRows`].
+    pub are_even: CaptureId,
 }
 
 #[derive(Clone, Debug)]
@@ -64,6 +82,8 @@ pub struct Var {
     /// Empty for an intermediate result.
     pub name: String,
     pub ty: Scalar,
+    /// The user's build wraps the operation that gives it. Its check is only there to help the analysis.
+    pub may_wrap: bool,
 }
 
 /// Nested arrays of one element type, the outermost perhaps of run-time length.
@@ -242,7 +262,7 @@ pub enum Independence {
 
 impl Region {
     pub fn new_var(&mut self, name: &str, ty: Scalar) -> VarId {
-        self.vars.push(Var { name: name.into(), ty })
+        self.vars.push(Var { name: name.into(), ty, may_wrap: false })
     }
 
     pub fn new_label(&mut self) -> LabelId {

@@ -159,6 +159,8 @@ pub struct Buffer {
     /// Each point has a copy, and an element means that of the current point.
     pub is_per_point: bool,
     pub is_volatile: bool,
+    /// Its pointer leads to the addresses of rows. It takes the number of a row, and a subscript in that.
+    pub is_in_rows: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -285,7 +287,7 @@ impl Var {
 
 impl Buffer {
     pub fn new(name: Name, ty: Scalar, space: Space, dims: Vec<i128>) -> Self {
-        Self { name, ty, space, dims, is_per_point: false, is_volatile: false }
+        Self { name, ty, space, dims, is_per_point: false, is_volatile: false, is_in_rows: false }
     }
 
     /// The number of scalars, unless the buffer is behind a pointer.

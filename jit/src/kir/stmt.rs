@@ -1,7 +1,7 @@
 //! Statements.
 
 use super::{Access, BufferId, Element, Expr, Index, LabelId, ReductionId, Tile, VarId};
-use crate::ir::Op;
+use crate::ir::{Op, SHORT_TRIPS};
 use crate::program::Binary;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -204,6 +204,13 @@ impl For {
         Self::below(counter, count).of_kind(LoopKind::Fixed { trips: count }).hinted(Hint::Vector)
     }
 
+    /// The counter's last value, if it goes up in steps of one to a plain bound.
+    pub fn last(&self) -> Option<Index> {
+        let Index::Binary(op @ (Binary::Le | Binary::Lt), left, bound) = &self.condition else { return None };
+        let is_plain = self.step == Index::Const(1) && **left == self.counter.into() && !bound.uses(self.counter);
+        is_plain.then(|| (**bound).clone() - i128::from(*op == Binary::Lt))
+    }
+
     pub fn of_kind(self, kind: LoopKind) -> Self {
         Self { kind, ..self }
     }
@@ -250,6 +257,14 @@ impl Stmt {
         match direction {
             Direction::In => Self::Store { to: own, value: Expr::Load(home) },
             Direction::Out => Self::Store { to: home, value: Expr::Load(own) },
+        }
+    }
+
+    /// Whether it is a loop that a C compiler will not unroll.
+    pub fn is_long_loop(&self) -> bool {
+        match self {
+            Self::For(each) => !matches!(each.kind, LoopKind::Fixed { trips: ..=SHORT_TRIPS }),
+            other => matches!(other, Self::While { .. }),
         }
     }
 

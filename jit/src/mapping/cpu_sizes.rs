@@ -1,15 +1,16 @@
 //! Chooses tiles for a CPU. A block is one thread's task, and its innermost loop runs along x.
 
+use super::boxes::is_over_boxes;
 use super::patterns::{reuses_along_both_axes, runs_in_step};
 use super::{Block, Kernel, MAX_PARTIALS, Method, Movement, Step};
 use crate::schedule::Tree;
-use crate::scop::Scop;
+use crate::scop::{Scop, StmtId};
 use crate::target::Cpu;
 
 /// Enough independent recurrences to hide the latency of one.
 const INTERLEAVED: u32 = 8;
 
-pub fn choose(scop: &Scop<'_>, kernel: &mut Kernel, &Cpu { vector_bytes, cache_bytes }: &Cpu) {
+pub fn choose(scop: &Scop<'_>, kernel: &mut Kernel, &Cpu { vector_bytes, cache_bytes, .. }: &Cpu) {
     let has_loops = kernel.has_loops();
     kernel.block = Block::Loops;
     if !has_loops {
@@ -23,6 +24,19 @@ pub fn choose(scop: &Scop<'_>, kernel: &mut Kernel, &Cpu { vector_bytes, cache_b
     let tiles = match kernel.axes.len() {
         0 => Vec::new(),
         1 if kernel.statements.iter().any(|&at| scop.statements[at].is_coarse()) => vec![1],
+        1 if is_over_boxes(kernel) => {
+            kernel.block = Block::Points;
+            vec![1]
+        }
+        count
+            if has_loops
+                && strides_along_x(scop, kernel)
+                && (count == 1 || !reuses_along_both_axes(scop, kernel))
+                && only_sums_integers(scop, kernel) =>
+        {
+            kernel.block = Block::Points;
+            vec![2 * INTERLEAVED, INTERLEAVED, 1]
+        }
         1 if has_loops && strides_along_x(scop, kernel) => {
             if has_small_state(scop, kernel) {
                 kernel.block = Block::RegisterTiles([INTERLEAVED, 1]);
@@ -48,11 +62,11 @@ pub fn choose(scop: &Scop<'_>, kernel: &mut Kernel, &Cpu { vector_bytes, cache_b
         axis.max_blocks = 1 << 20;
     }
     kernel.chunk = side;
-    kernel.shared_budget = 4 * cache_bytes;
+    kernel.shared_budget = if kernel.block == Block::Points { 0 } else { 4 * cache_bytes };
 }
 
 /// A block leaves one partial result or histogram, so there may not be many.
-pub fn choose_for_reductions(kernel: &mut Kernel) {
+pub fn choose_for_reductions(scop: &Scop<'_>, kernel: &mut Kernel) {
     let has_bins = kernel.reductions.iter().any(|reduction| matches!(reduction.method, Method::Atomic));
     let blocks: &[u32] = match (kernel.axes.len(), has_bins) {
         (1, false) => &[MAX_PARTIALS],
@@ -61,8 +75,31 @@ pub fn choose_for_reductions(kernel: &mut Kernel) {
         (_, true) => &[1, 32, 4],
     };
     kernel.axes.iter_mut().zip(blocks).for_each(|(axis, &blocks)| axis.max_blocks = blocks);
+    // Its launches cannot be cut, so a few thousand points that take long must make several tiles.
+    if let Some(last) = kernel.axes.last_mut()
+        && kernel
+            .statements
+            .iter()
+            .any(|&at| crate::ir::any(&scop.statements[at].body, &crate::ir::Inst::is_uncounted_loop))
+    {
+        last.tile = last.tile.min(64);
+    }
     kernel.block = Block::Loops;
     kernel.shared_budget = 0;
+}
+
+/// Whether all that a point's loops do is to accumulate integers, so that the C compiler can vectorise those loops.
+fn only_sums_integers(scop: &Scop<'_>, kernel: &Kernel) -> bool {
+    let only_sums = |statement: StmtId| {
+        let is_sum = |access| scop.statements[statement].updates.iter().any(|update| update.store == access);
+        let mut writes = scop.references_in(&[statement]).into_iter().filter(|(_, at)| at.is_write());
+        !scop.may_fail(statement)
+            && writes.all(|(access, at)| is_sum(access) && !scop.region.arrays[scop.array_of(at)].ty.is_float())
+    };
+    kernel
+        .phases
+        .iter()
+        .all(|phase| phase.statements().into_iter().all(|at| !kernel.repeats(scop, phase, at) || only_sums(at)))
 }
 
 /// The vector loop of a register tile runs its points at once, so they may share no array of a statement's own.

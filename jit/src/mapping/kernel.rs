@@ -69,6 +69,8 @@ pub enum Block {
     Threads,
     /// One thread runs them as its innermost loops.
     Loops,
+    /// One thread runs them one after another, each with its own loops innermost.
+    Points,
     /// One thread runs so many columns and rows of them at a time, with their variables in registers.
     RegisterTiles([u32; 2]),
 }
@@ -144,6 +146,7 @@ impl Reduction {
         matches!(self.method, Method::Atomic)
             && self.updates[0].op == Op::Add
             && view.expansion.is_empty()
+            && !scop.tables.in_rows.contains_key(&scop.region.arrays[view.array].buffer)
             && scop.region.is_scalar_buffer(scop.region.arrays[view.array].buffer)
     }
 }
@@ -211,6 +214,14 @@ impl Kernel {
         }
     }
 
+    /// See [`crate::program::Kernel::is_divisible`].
+    pub fn is_divisible(&self) -> bool {
+        matches!(self.block, Block::Loops | Block::Points)
+            && !self.axes.is_empty()
+            && self.reductions.is_empty()
+            && self.piece_axis.is_none()
+    }
+
     /// The points that each thread takes from a tile.
     pub fn points_per_thread(&self) -> u64 {
         self.axes.iter().map(|axis| u64::from(axis.tile.div_ceil(axis.threads))).product()
@@ -246,8 +257,8 @@ impl Kernel {
         part: Part,
         chunked: Option<&Member>,
     ) -> Result<UnionSet> {
-        // The runtime may cut the launches of a CPU's host loop into strips, which end in the middle of a tile.
-        let may_be_cut = self.block != Block::Threads && !self.host.is_empty();
+        // The runtime may cut a CPU's launches into strips or shares, which end in the middle of a tile.
+        let may_be_cut = self.is_divisible() || (self.block != Block::Threads && !self.host.is_empty());
         let of_statement = |statement: &StmtId| {
             let value = |member: &Member| Expr::from(&member.rows[statement]);
             let within = |member: &Member, first: Symbol, count: u32| {

@@ -1,5 +1,6 @@
 //! Cuts a schedule into host loops and kernels, and gives each kernel's parallel loops to blocks and threads.
 
+pub mod boxes;
 mod cpu_sizes;
 mod fitted;
 pub mod gpu_sizes;
@@ -45,7 +46,7 @@ pub fn add_reductions(scop: &Scop<'_>, kernel: &mut Kernel, reductions: Vec<Redu
     kernel.reductions.extend(reductions);
     match processor {
         Processor::Gpu(gpu) => gpu_sizes::choose_for_reductions(scop, kernel, gpu),
-        Processor::Cpu(_) => cpu_sizes::choose_for_reductions(kernel),
+        Processor::Cpu(_) => cpu_sizes::choose_for_reductions(scop, kernel),
     }
 }
 

@@ -8,7 +8,7 @@
 //! }                                 }
 //! ```
 
-use crate::kir::{self, Function, Module, Purpose, Space, Stmt};
+use crate::kir::{self, Flow, Function, Module, Purpose, Role, Space, Stmt};
 
 pub fn run(module: &mut Module) {
     if module.checks_can_come_first {
@@ -25,8 +25,10 @@ fn dry_run(real: &Function) -> Option<Function> {
     let mut function = Function { purpose: Purpose::DryRun(kernel), ..real.clone() };
     function.rewrite(|function, stmt| match stmt {
         Stmt::Store { to, value } if matches!(function.buffers[to.buffer].space, Space::Behind(_)) => {
-            vec![Stmt::Evaluate(value)]
+            to.in_range.map(|test| Stmt::Check(*test)).into_iter().chain([Stmt::Evaluate(value)]).collect()
         }
+        // It has no loop that depends on data, and what its gathers find is mostly not needed.
+        Stmt::Scope { role: Role::Instance(_), body } => vec![Role::Instance(Flow::Regular).around(body)],
         _ => vec![stmt],
     });
     Some(function)

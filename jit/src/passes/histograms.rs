@@ -13,8 +13,8 @@
 use super::atomics::{check_sign, empty_bin, has_counted};
 use crate::ir::Op;
 use crate::kir::{
-    self, Access, Buffer, BufferId, Builtin, Element, Expr, For, Function, Histogram, Index, LoopKind, Space, Stmt,
-    Term, Type, Update, VarId,
+    self, Access, Buffer, BufferId, Builtin, Element, Expr, For, Function, Hint, Histogram, Index, LoopKind, Space,
+    Stmt, Term, Type, Update, VarId,
 };
 use crate::program::Binary;
 use std::collections::BTreeMap;
@@ -38,6 +38,10 @@ pub fn run(function: &mut Function) {
     }
     function.rewrite(|function, stmt| match stmt {
         Stmt::Update(update) => count(function, &update, bins_of[&update.reduction]),
+        // Such a loop is never vectorised, and its few instructions are no more than those that repeat it.
+        Stmt::For(each) if each.kind == LoopKind::Serial && !kir::any(&each.body, &Stmt::is_long_loop) => {
+            vec![Stmt::For(each.hinted(Hint::Unroll(4)).into())]
+        }
         _ => vec![stmt],
     });
     function.surround_tiles(before, after);

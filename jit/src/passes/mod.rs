@@ -18,6 +18,7 @@ mod interiors;
 mod journals;
 mod lane_verdicts;
 mod lanes;
+mod masks;
 mod narrow;
 mod points;
 mod polls;
@@ -26,6 +27,7 @@ mod reductions;
 mod register_tiles;
 mod rings;
 mod signature;
+mod spans;
 mod steps;
 mod tile_variables;
 mod unroll;
@@ -37,7 +39,7 @@ mod workspace;
 use crate::decline::{Decline, Result};
 use crate::interrupt::Interrupt;
 use crate::kir::{self, Form, Function, Module};
-use crate::target::{Gpu, Processor, TargetInfo};
+use crate::target::{Cpu, Gpu, Processor, TargetInfo};
 
 /// All functions together may be this many times as large as one.
 const MODULE_SIZE_FACTOR: usize = 8;
@@ -51,7 +53,7 @@ pub fn run(module: Module, target: &TargetInfo, interrupt: &Interrupt, observer:
     passes.done("build")?;
     match &target.processor {
         Processor::Gpu(gpu) => for_a_gpu(&mut passes, gpu, target)?,
-        Processor::Cpu(_) => for_a_cpu(&mut passes)?,
+        Processor::Cpu(cpu) => for_a_cpu(&mut passes, cpu, target)?,
     }
     passes.verify("the last pass", Form::Final)?;
     Ok(passes.module)
@@ -106,9 +108,15 @@ fn for_a_gpu(passes: &mut Runner<'_>, gpu: &Gpu, target: &TargetInfo) -> Result<
     for_any_processor(passes, false)
 }
 
-fn for_a_cpu(passes: &mut Runner<'_>) -> Result<()> {
-    // First, since a vector loop has no early exit.
+fn for_a_cpu(passes: &mut Runner<'_>, cpu: &Cpu, target: &TargetInfo) -> Result<()> {
+    // First, so that the other passes make the most of a dry run's lack of stores.
+    passes.whole("dry_runs", dry_runs::run)?;
+    // These three come early, since a vector loop has no early exit.
     passes.each("register_tiles", register_tiles::run)?;
+    if target.switches.grows_for_speed {
+        passes.each("spans", |function| spans::run(function, cpu, target.max_function_size))?;
+        passes.each("masks", |function| masks::run(function, cpu))?;
+    }
     passes.each("early_exits", early_exits::run)?;
     passes.each("checks", checks::run)?;
     // After the tests of subscripts, and while an update still names its element.
@@ -126,9 +134,7 @@ fn for_a_cpu(passes: &mut Runner<'_>) -> Result<()> {
     passes.each("failures", failures::run)?;
     passes.each("polls", polls::run)?;
     passes.each("lane_verdicts", lane_verdicts::run)?;
-    for_any_processor(passes, true)?;
-    // Last, since a dry run takes the same arguments as its kernel.
-    passes.whole("dry_runs", dry_runs::run)
+    for_any_processor(passes, true)
 }
 
 fn for_any_processor(passes: &mut Runner<'_>, keeps_the_call: bool) -> Result<()> {

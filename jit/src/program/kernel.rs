@@ -25,6 +25,8 @@ pub struct Kernel {
     pub shared_bytes: u32,
     /// Whether each iteration runs loops of its own.
     pub has_loops: bool,
+    /// Whether a CPU may cut a launch anywhere along its last axis, and run the parts at the same time.
+    pub is_divisible: bool,
     /// Whether it only makes the checks of another kernel, and stores nothing.
     pub is_dry_run: bool,
     /// About how many scalar operations all its launches do together. Zero if it only serves other kernels.

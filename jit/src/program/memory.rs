@@ -20,6 +20,8 @@ pub enum Memory {
         touches: Vec<Touch>,
         /// A kernel checks some subscript against the whole length, so all of that must exist.
         checked: bool,
+        /// Kernels take the addresses of a table's rows. Offsets are still those in the packed table.
+        is_in_rows: bool,
     },
     Scratch {
         bytes: Expr,

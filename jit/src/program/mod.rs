@@ -23,7 +23,7 @@ pub use summary::{Dependence, Instance, KernelSummary, Summary};
 pub use thread_load::ThreadLoad;
 
 use crate::ir::ParamId;
-use offload_descriptor::{IndexVec, ids};
+use offload_descriptor::{CaptureId, IndexVec, ids};
 use serde::{Deserialize, Serialize};
 
 ids! {
@@ -50,10 +50,21 @@ pub struct Program {
     pub checks_a_guess: bool,
     /// What a fit takes from a call.
     pub readings: Vec<Reading>,
+    /// What would spare it checks or copies, if a fit found it true of a call.
+    pub traits: Vec<Trait>,
+    /// Whether it has checks that would be guards if the data could not skip them.
+    pub has_guardable_checks: bool,
     /// False if the loops are in the order as written.
     pub is_rescheduled: bool,
     /// Empty unless dumps were asked for: it takes time, and only people read it.
     pub summary: Summary,
+}
+
+/// That a capture is at least so long. The length of some captures only says whether a table has even rows, or the like.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Trait {
+    pub capture: CaptureId,
+    pub least_length: u64,
 }
 
 impl Program {

@@ -165,7 +165,7 @@ fn fits_a_thread(kernel: &Kernel, bytes: i128, zeroed: bool, taken: &mut i128) -
             fits
         }
         // A workspace is not cleared between tiles.
-        _ if kernel.has_loops() && !kernel.axes.is_empty() => {
+        Block::Loops | Block::RegisterTiles(_) if kernel.has_loops() && !kernel.axes.is_empty() => {
             !zeroed && bytes * i128::from(kernel.points_per_thread()) <= MAX_WORKSPACE_BYTES
         }
         _ => bytes <= MAX_PRIVATE_BYTES,

@@ -89,7 +89,9 @@ impl Tile {
 pub fn promote(scop: &Scop<'_>, kernel: &Kernel, homes: &Homes, switches: &Switches) -> Result<Promotion> {
     let mut groups = groups::of_kernel(scop, kernel, homes)?;
     let registers = match kernel.block {
-        Block::Threads | Block::RegisterTiles(_) => registers::take(scop, kernel, &mut groups, switches)?,
+        Block::Threads | Block::Points | Block::RegisterTiles(_) => {
+            registers::take(scop, kernel, &mut groups, switches)?
+        }
         Block::Loops => Vec::new(),
     };
     Ok(Promotion { registers, tiles: shared::tiles(scop, kernel, &groups, switches)? })

@@ -196,7 +196,7 @@ fn tile(
             (dims.len() - 1, padding_for_banks(kernel, phase, &dims, bytes, benefit))
         }
         Block::Threads => (dims.len() - 1, 0),
-        Block::Loops | Block::RegisterTiles(_) => rows_for_vectors(&dims, bytes),
+        Block::Loops | Block::Points | Block::RegisterTiles(_) => rows_for_vectors(&dims, bytes),
     };
     let Footprints { loaded, stored, .. } = Footprints::new(scop, &references, &instances, elements)?;
     let view = references[0].view;

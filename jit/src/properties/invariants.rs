@@ -90,7 +90,7 @@ fn guards_fail_where_rust_panics_and_polynomials_are_exact_elsewhere() {
         chain.start_loop_at(var);
         let written = format!("case {case}: {:?} of {:?}", chain.region.body, chain.inputs);
 
-        let tables = symbolic::analyse(&mut chain.region, None, &Default::default()).unwrap();
+        let tables = symbolic::analyse(&mut chain.region, &Default::default()).unwrap();
         let Some(values) = Values::new(&tables.params.list, &chain) else { continue };
         let holds = |requirement: &symbolic::Requirement| {
             let runs = Expr::from(&tables.contexts[requirement.context].condition);
@@ -114,7 +114,7 @@ fn the_host_reads_a_payload_only_behind_tags_that_are_set() {
         chain.load(Const::integer(Scalar::U32, tag));
         let array = chain.region.arrays.last_mut().unwrap();
         (array.offset, array.tags) = (8, [0, 4].map(|offset| Tag { offset, dims: 0 }).into());
-        let tables = symbolic::analyse(&mut chain.region, None, &Default::default()).unwrap();
+        let tables = symbolic::analyse(&mut chain.region, &Default::default()).unwrap();
         Values::new(&tables.params.list, &chain).unwrap();
         assert_eq!(*chain.reads.borrow(), expected);
     }

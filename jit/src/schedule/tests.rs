@@ -18,7 +18,7 @@ for %i: u64 in 0 .. 100 { for %j: u64 in 0 .. 100 { store @a[%i, %j], 0_u8 } }";
 fn fault(freedoms: [Freedom; 2], sizes: &[u32], [down, right]: [i32; 2]) -> Option<String> {
     let check = || -> Result<()> {
         let (isl, mut region) = (Isl::new(&Default::default())?, SQUARE.parse::<Region>().unwrap());
-        let tables = symbolic::analyse(&mut region, None, &Default::default())?;
+        let tables = symbolic::analyse(&mut region, &Default::default())?;
         let scop = Scop::new(&isl, region, tables, &Switches::GPU)?;
         let statement = StmtId::new(0);
         let loops = scop.statements[statement].counters.iter().zip(freedoms);

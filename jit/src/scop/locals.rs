@@ -24,7 +24,7 @@ pub fn share_between_statements(
 ) -> BTreeMap<ArrayId, Vec<VarId>> {
     let vars = users(drafts, |inst| inst.reads().chain(inst.defines()).collect());
     for (var, statements) in vars.into_iter().filter(|(_, statements)| statements.len() > 1) {
-        let ir::Var { name, ty } = region.vars[var].clone();
+        let ir::Var { name, ty, .. } = region.vars[var].clone();
         let array = region.new_local_array(if name.is_empty() { "value" } else { &name }, ty, Vec::new());
         statements
             .into_iter()

@@ -239,6 +239,10 @@ impl Statement {
         matches!(self.independence, Some(Independence::Arranged(_)))
             && ir::any(&self.body, &|inst| matches!(inst, Inst::For(_)))
     }
+
+    pub fn has_loops(&self) -> bool {
+        ir::any(&self.body, &|inst| matches!(inst, Inst::For(_) | Inst::Loop { .. }))
+    }
 }
 
 impl Node {

@@ -146,11 +146,8 @@ impl Former<'_> {
     }
 
     fn straight_line(&mut self, mut run: Vec<Inst>, context: &Context) -> Vec<Node> {
-        let cuts = if self.fine && !context.counters.is_empty() {
-            cuts(&run, self.tables.params.fit.is_none())
-        } else {
-            Vec::new()
-        };
+        let cuts =
+            if self.fine && !context.counters.is_empty() { cuts(&run, !self.tables.is_unrolled) } else { Vec::new() };
         let mut bodies: Vec<Vec<Inst>> = cuts.into_iter().rev().map(|at| run.split_off(at)).collect();
         bodies.push(run);
         let drafts = bodies.into_iter().rev().filter(|body| !body.is_empty());

@@ -24,7 +24,7 @@ impl Surveyor<'_> {
         }
         let body = tables.leaf(code, recipes).0.leaf;
         let mut leaf = Region { body, ..tables.region.clone() };
-        let found = symbolic::analyse(&mut leaf, None, self.interrupt)?;
+        let found = symbolic::analyse(&mut leaf, self.interrupt)?;
         let in_model = |inst: &Inst| unseen(slice::from_ref(inst), 0, &ir::written(slice::from_ref(inst)), &found);
         Ok(buried + leaf.body.iter().map(in_model).sum::<usize>())
     }

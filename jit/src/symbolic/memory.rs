@@ -1,18 +1,22 @@
 //! Loads and stores: their subscripts, and whether guards keep them in range.
 
-use super::{Access, Evaluator, Value};
-use crate::ir::{CheckKind, Element, Inst, Op, Scalar, Storage, VarId};
-use crate::program::{Binary, Expr, Source, Symbol};
+use super::tables::InRows;
+use super::{Access, Evaluator, Requirement, Value};
+use crate::ir::{CheckKind, ContextId, Element, Inst, Op, Poly, Scalar, Storage, Table, VarId};
+use crate::program::{Binary, Expr, Source, Symbol, Trait};
+use offload_descriptor::{CaptureId, SpanId};
 
 /// Past this many parameters, invariant elements stay in their arrays: a kernel's arguments are limited.
 const MAX_PARAMS_FOR_ELEMENTS: usize = 256;
+/// A subscript with more values than this mostly uses few of them.
+const LONGEST_FULL_TABLE: i128 = 1 << 16;
 /// A byte outside every capture, whose load gives zero.
 const NOWHERE: Expr = Expr::Const(-1);
 
 impl Evaluator<'_> {
     pub(super) fn load(&mut self, var: VarId, from: Element) {
         let ty = self.region.vars[var].ty;
-        let Some(source) = self.invariant_source(&from) else {
+        let Some(source) = self.even_length(&from).or_else(|| self.invariant_source(&from)) else {
             let from = self.element(from);
             self.code.push(Inst::Load { var, from });
             return self.define(var, Value::unknown(var, ty));
@@ -30,6 +34,51 @@ impl Evaluator<'_> {
             span: from.span,
         });
         self.define(var, value);
+    }
+
+    /// For the length of a row: that of the longest, if a fit has found all to be of one length.
+    fn even_length(&mut self, element: &Element) -> Option<Source> {
+        let lengths = *self.region.row_lengths.get(&self.region.arrays[element.array].buffer)?;
+        self.has_length(lengths.are_even, 1).then_some(Source::Length(lengths.longest))
+    }
+
+    /// From one element of a row to the next, if a fit has found that kernels can use the rows where they lie.
+    fn step_in_rows(&mut self, capture: CaptureId) -> Option<Poly> {
+        let [is_apart, has_gaps] = [1, 2].map(|least| self.has_length(capture, least));
+        let step = is_apart.then(|| Poly::param(self.tables.params.intern(Scalar::U64, Source::Length(capture))))?;
+        if has_gaps {
+            return Some(step);
+        }
+        self.guard(-step + 1);
+        Some(1.into())
+    }
+
+    /// Has a guard make sure that `poly` is not negative.
+    fn guard(&mut self, poly: Poly) {
+        let (context, span) = (ContextId::new(0), SpanId::new(0));
+        self.tables.requirements.push(Requirement { context, poly, kind: CheckKind::Assumption, span });
+    }
+
+    /// Whether `length` is that of a table with an entry for each value of a byte or some such `subscript`.
+    pub(super) fn covers(&mut self, length: &Value, subscript: &Value) -> bool {
+        let source = length.host.map(|param| &self.tables.params.list[param].source);
+        let is_narrow = subscript.form.is_none() && subscript.range.high < LONGEST_FULL_TABLE;
+        match source {
+            Some(&Source::Length(capture)) if is_narrow => self.has_length(capture, subscript.range.high as u64 + 1),
+            _ => false,
+        }
+    }
+
+    /// Whether a fit has found that a capture's length is `least` or more. A guard then makes sure of it.
+    fn has_length(&mut self, capture: CaptureId, least: u64) -> bool {
+        let wanted = Trait { capture, least_length: least };
+        let is_new = self.tables.traits.insert(wanted);
+        let has_it = self.tables.params.fit.as_ref().is_some_and(|fit| fit.traits.contains(&wanted));
+        if has_it && is_new {
+            let length = self.tables.params.intern(Scalar::U64, Source::Length(capture));
+            self.guard(Poly::param(length) - i128::from(least));
+        }
+        has_it
     }
 
     /// How the host can read the element, if it is the same throughout the region.
@@ -79,11 +128,18 @@ impl Evaluator<'_> {
 
     pub(super) fn element(&mut self, element: Element) -> Element {
         let Element { array, index, span, .. } = element;
+        let buffer = self.region.arrays[array].buffer;
+        if let Some(&Table { rank, has_rows_apart }) = self.region.tables.get(&buffer)
+            && !self.tables.in_rows.contains_key(&buffer)
+            && let Some(step) = self.step_in_rows(has_rows_apart)
+        {
+            self.tables.in_rows.insert(buffer, InRows { picking: rank - 1, step });
+        }
         let mut access = Access { subscripts: Vec::new(), context: self.state.context, checked: false, span };
         let mut operands = Vec::new();
         for (at, extent) in index.iter().zip(self.region.extents_of(array)) {
             let (at, extent) = (self.value(at), self.value(&extent));
-            let subscript = at.form.filter(|form| form.exact && form.subscript.poly.is_linear_in_counters());
+            let subscript = at.form.clone().filter(|form| form.exact && form.subscript.poly.is_linear_in_counters());
             let subscript = subscript.map(|form| form.subscript);
             let bounds = subscript
                 .as_ref()
@@ -91,7 +147,7 @@ impl Evaluator<'_> {
                 .map(|(at, extent)| [at.poly.clone(), extent.clone() - &at.poly - 1]);
             access.checked |= match bounds {
                 Some(bounds) => !self.require(&bounds, CheckKind::Bounds, span),
-                None => at.range.high >= extent.range.low,
+                None => at.range.high >= extent.range.low && !self.covers(&extent, &at),
             };
             access.subscripts.push(subscript);
             operands.push(at.operand);

@@ -27,13 +27,16 @@ use short_loops::ShortLoops;
 use std::collections::{BTreeMap, BTreeSet};
 use truth::Truth;
 
-/// With a fit, its small values become constants, and the short loops that they bound are unrolled.
-pub fn analyse(region: &mut Region, fit: Option<&Fit>, interrupt: &Interrupt) -> Result<Tables> {
-    if fit.is_some() {
-        let (_, short_loops) = evaluate(&mut region.clone(), fit, interrupt)?;
-        short_loops::unroll(region, &short_loops);
-    }
-    Ok(evaluate(region, fit, interrupt)?.0)
+/// For any call, with the loops as they are.
+pub fn analyse(region: &mut Region, interrupt: &Interrupt) -> Result<Tables> {
+    Ok(evaluate(region, None, interrupt)?.0)
+}
+
+/// Unrolls short loops first. With a fit, its small values become constants, and so bound more of those.
+pub fn analyse_unrolled(region: &mut Region, fit: Option<&Fit>, interrupt: &Interrupt) -> Result<Tables> {
+    let (_, short_loops) = evaluate(&mut region.clone(), fit, interrupt)?;
+    let has_unrolled = short_loops::unroll(region, &short_loops);
+    Ok(Tables { is_unrolled: has_unrolled || fit.is_some(), ..evaluate(region, fit, interrupt)?.0 })
 }
 
 fn evaluate(region: &mut Region, fit: Option<&Fit>, interrupt: &Interrupt) -> Result<(Tables, ShortLoops)> {
@@ -244,8 +247,15 @@ impl Evaluator<'_> {
     /// Makes sure that none of `polys` is negative here, if that can be done before the launch.
     fn require(&mut self, polys: &[Poly], kind: CheckKind, span: SpanId) -> bool {
         let open: Vec<&Poly> = polys.iter().filter(|poly| !self.proves(poly)).collect();
-        if !open.iter().all(|poly| self.context().exact && poly.is_linear_in_counters()) {
+        if !open.iter().all(|poly| poly.is_linear_in_counters()) {
             return false;
+        }
+        if !open.is_empty() && !self.context().exact {
+            let is_guardable = matches!(kind, CheckKind::Bounds | CheckKind::Arithmetic);
+            self.tables.has_guardable_checks |= is_guardable;
+            if !(is_guardable && self.tables.params.fit.as_ref().is_some_and(|fit| fit.guards_all_paths)) {
+                return false;
+            }
         }
         for poly in open {
             self.tables.requirements.push(Requirement { context: self.state.context, poly: poly.clone(), kind, span });

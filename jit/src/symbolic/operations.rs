@@ -79,7 +79,9 @@ impl Evaluator<'_> {
             return (value, false);
         }
         let ranges: Vec<Interval> = args.iter().map(|arg| arg.range).collect();
-        let mut checked = checked && Interval::may_fail(op, &ranges, ty);
+        let ring_form = self.ring_form(op, args, ty);
+        let is_useless = self.region.vars[var].may_wrap && ring_form.is_none();
+        let mut checked = checked && !is_useless && Interval::may_fail(op, &ranges, ty);
         let fits = Interval::of_result(op, &ranges, ty).fits(ty);
         value.range = result_range(op, args, ty);
         if matches!(op, Op::Div | Op::Rem)
@@ -89,7 +91,7 @@ impl Evaluator<'_> {
             let bounds = [divisor.clone() - 1, -divisor.clone() + ty.greatest()];
             checked = checked && !self.require(&bounds, CheckKind::Arithmetic, span);
         }
-        if let Some(mut form) = self.ring_form(op, args, ty) {
+        if let Some(mut form) = ring_form {
             let poly = &form.subscript.poly;
             let bounds = in_type(poly, ty);
             let overflow_fails = checked && op.fails_on_overflow();

@@ -22,11 +22,13 @@ pub(super) fn counter_values(repeat: &For, start: Const, end: Const) -> Option<V
     Some(if repeat.reversed { values.rev().collect() } else { values.collect() })
 }
 
-pub(super) fn unroll(region: &mut Region, short_loops: &ShortLoops) {
+/// Returns whether it has unrolled any.
+pub(super) fn unroll(region: &mut Region, short_loops: &ShortLoops) -> bool {
     let body = std::mem::take(&mut region.body);
     let mentions = Mentions::of(&body);
-    let body = Unroller { region, short_loops, mentions }.instructions(body);
-    region.body = body;
+    let mut unroller = Unroller { region, short_loops, mentions, has_unrolled: false };
+    unroller.region.body = unroller.instructions(body);
+    unroller.has_unrolled
 }
 
 struct Unroller<'a> {
@@ -34,6 +36,7 @@ struct Unroller<'a> {
     short_loops: &'a ShortLoops,
     /// From before any unrolling.
     mentions: Mentions,
+    has_unrolled: bool,
 }
 
 impl Unroller<'_> {
@@ -47,6 +50,7 @@ impl Unroller<'_> {
             }
             match (&inst, values) {
                 (Inst::For(repeat), Some(values)) if self.pays(repeat, values.len()) => {
+                    self.has_unrolled = true;
                     done.extend(values.iter().flat_map(|&value| self.iteration(repeat, value, &shared)));
                 }
                 _ => done.push(inst),

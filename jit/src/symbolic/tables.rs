@@ -3,8 +3,8 @@
 use crate::facts::Facts;
 use crate::fit::{Fit, Typical};
 use crate::interval::{Interval, PARAM_LIMIT};
-use crate::ir::{AccessId, Atom, CheckKind, Condition, Const, ContextId, ParamId, Poly, Scalar, VarId};
-use crate::program::{Param, Source};
+use crate::ir::{AccessId, Atom, BufferId, CheckKind, Condition, Const, ContextId, ParamId, Poly, Scalar, VarId};
+use crate::program::{Param, Source, Trait};
 use offload_descriptor::{IndexVec, SpanId};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -22,6 +22,21 @@ pub struct Tables {
     pub wide_loops: BTreeSet<VarId>,
     /// Loops that lie inside so many others stay in their statements, where isl need not order them.
     pub most_scheduled_loops: Option<usize>,
+    /// Whether short loops have been unrolled, or would have been.
+    pub is_unrolled: bool,
+    /// See [`crate::Program::traits`] and [`crate::Program::has_guardable_checks`].
+    pub traits: BTreeSet<Trait>,
+    pub has_guardable_checks: bool,
+    /// The buffers that kernels reach through the addresses of their rows.
+    pub in_rows: BTreeMap<BufferId, InRows>,
+}
+
+#[derive(Clone, Debug)]
+pub struct InRows {
+    /// How many dimensions pick a row.
+    pub picking: usize,
+    /// In elements, from one of a row to the next.
+    pub step: Poly,
 }
 
 #[derive(Clone, Debug, Default)]

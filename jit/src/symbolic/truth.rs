@@ -97,7 +97,7 @@ impl Evaluator<'_> {
         let ([x, y], Op::Lt | Op::Le | Op::Eq | Op::Ne) = (args, op) else { return Truth::UNKNOWN };
         let gap = i128::from(op == Op::Lt);
         let is_order = matches!(op, Op::Lt | Op::Le);
-        if is_order && x.ty.is_integer() && x.range.high + gap <= y.range.low {
+        if is_order && x.ty.is_integer() && (x.range.high + gap <= y.range.low || self.covers(y, x)) {
             return Truth { sufficient: Some(Vec::new()), ..Truth::exactly(Condition::TRUE) };
         }
         let (Some(left), Some(right)) = (&x.form, y.exact_poly()) else { return Truth::UNKNOWN };

@@ -44,7 +44,7 @@ pub fn target(name: &str, region: &RegionIr) -> TargetInfo {
             target
         }
         "ppcg" => gpu(Switches::PPCG),
-        "cpu" => TargetInfo::cpu(Cpu { vector_bytes: 32, cache_bytes: 512 << 10 }, Switches::CPU),
+        "cpu" => TargetInfo::cpu(Cpu::new(32, 512 << 10), Switches::CPU),
         _ => panic!("no target is named {name}"),
     }
 }

@@ -139,7 +139,7 @@ fn registrations(mut block: ItemImpl, settings: &Settings) -> TokenStream {
     }
 }
 
-fn is_conditional(attributes: &[Attribute]) -> bool {
+pub(super) fn is_conditional(attributes: &[Attribute]) -> bool {
     attributes.iter().any(|attribute| attribute.path().is_ident("cfg"))
 }
 

@@ -6,6 +6,7 @@
 pub mod description;
 mod impl_block;
 mod instances;
+mod objects;
 mod origin;
 mod spelling;
 mod splicing;
@@ -81,7 +82,13 @@ pub fn expand(arguments: TokenStream, item: TokenStream, is_mirror: bool) -> syn
             kept.into_iter().chain([beside(&registrations, &settings)]).collect()
         }
         Ok(Item::Trait(interface)) => {
-            splicing::into_bodies::<TraitItem>(item, enrolments_of_trait(&interface, &settings))
+            let enrolled = splicing::into_bodies::<TraitItem>(item, enrolments_of_trait(&interface, &settings));
+            match objects::twins(&interface, &settings) {
+                Some((twins, marker)) => {
+                    [splicing::after_members::<TraitItem>(enrolled, &twins), marker].into_iter().collect()
+                }
+                None => enrolled,
+            }
         }
         Ok(Item::Mod(module)) if module.content.is_some() => splicing::edit_members(item, |member: &Item, tokens| {
             let attribute = attribute_for(member, &settings);

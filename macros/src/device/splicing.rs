@@ -35,6 +35,14 @@ pub fn into_bodies<Member: Parse>(block: TokenStream, statements: Vec<Option<Tok
     })
 }
 
+/// Adds members at the end of a block.
+pub fn after_members<Member: Parse>(block: TokenStream, more: &TokenStream) -> TokenStream {
+    edit_braces(edit_members(block, |_: &Member, tokens| tokens), |braces| {
+        let members = braces.stream();
+        Some(quote!(#members #more))
+    })
+}
+
 /// `edit` is given each member of an `impl` block, a trait or a module, both parsed and as it was written.
 pub fn edit_members<Member: Parse>(
     block: TokenStream,

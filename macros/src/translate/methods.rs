@@ -41,6 +41,11 @@ pub fn twin_of(name: &str) -> Ident {
     format_ident!("__offload_{name}")
 }
 
+/// The name of the method that `#[device]` puts beside each of a trait's, and that identifies a trait object.
+pub fn identifier_of(name: &str) -> Ident {
+    format_ident!("__offload_identify_{name}")
+}
+
 /// A call's name, and what the table says of it.
 struct Named {
     name: String,
@@ -97,7 +102,8 @@ impl Translator {
         let (method, turbofish) = (call.method.clone(), call.turbofish.clone());
         let needs_result =
             named.belongs_to(&[Owner::Rayon]) || named.rows.iter().any(|known| known.asked_for.is_some());
-        let result_slot = (needs_result || is_keyed).then(|| self.marks.mark_any(expr, span));
+        // `as_ref` of a boxed trait object is known by what it gives.
+        let result_slot = (needs_result || is_keyed || named.name == "as_ref").then(|| self.marks.mark_any(expr, span));
         if !seen.is_empty() {
             then_seeing(expr, span, &seen);
         }
@@ -239,6 +245,14 @@ impl Translator {
         let (resolution, name, twin) = (self.marks.variable("Resolution"), &named.name, twin_of(&named.name));
         self.marks.rivals.add_twin(name);
         let [position, loan, subject, via] = ["position", "loan", "subject", "via"].map(own_name);
+        let dispatch = match &search {
+            Some(Repetition { search: Search { reach: "Pointers" | "Slices", .. }, .. }) => {
+                self.marks.rivals.add_identifier(name);
+                let (object, identifier) = (own_name("object"), identifier_of(name));
+                quote!(__offload::objects(#subject).asked_by(|mut #object| #object.#identifier()))
+            }
+            _ => quote!(__offload::NoObject),
+        };
         let searched = match search {
             Some(search) => {
                 self.marks.rivals.add_rival(name, count);
@@ -252,7 +266,7 @@ impl Translator {
             use __offload_rivals::Twins as _;
             #searched
             let (#subject, #via) = __offload::referent(#position).split();
-            #resolution.is(#subject, (#via, __offload::classes(#subject).#class(), #subject.borrowed().#twin(), #loan));
+            #resolution.is(#subject, (#via, __offload::classes(#subject).#class(), #subject.borrowed().#twin(), #loan, #dispatch));
         }));
         resolution
     }

@@ -23,7 +23,7 @@ pub use departures::Departure;
 pub use expr::ungroup;
 pub use flow::Assigned;
 pub use marks::{hidden, unreachable};
-pub use methods::twin_of;
+pub use methods::{identifier_of, twin_of};
 pub use names::member_name;
 pub use outers::{Mode, Outer};
 pub use pattern::{any_word, mentions};
@@ -211,8 +211,8 @@ impl Translation {
         let (slots, conditions, names_hold) = (&self.marks.readers, &self.marks.conditions, &self.names_hold);
         // In `unsafe` code, a name in capitals may be a `static mut`.
         let constants = self.outers.iter().filter(|_| !self.has_unsafe).filter_map(Outer::constant_number);
-        let module = quote!(::core::module_path!());
-        quote!(__offload::types(&[#(#outers),*], &[#(#slots),*], #names_hold #(&& #conditions)*, #module) #(#constants)*)
+        let (module, overflow) = (quote!(::core::module_path!()), crate::overflow::of_this_crate());
+        quote!(__offload::types(&[#(#outers),*], &[#(#slots),*], #names_hold #(&& #conditions)*, #module, #overflow) #(#constants)*)
     }
 }
 

@@ -1,6 +1,6 @@
 //! The methods that the probes of [`methods`](super::methods) set against the user's.
 
-use super::methods::twin_of;
+use super::methods::{identifier_of, twin_of};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote};
 use std::collections::BTreeSet;
@@ -8,6 +8,7 @@ use std::collections::BTreeSet;
 #[derive(Default)]
 pub struct Rivals {
     twins: BTreeSet<String>,
+    identifiers: BTreeSet<String>,
     /// Each name with its number of arguments.
     rivals: BTreeSet<(String, usize)>,
 }
@@ -22,6 +23,10 @@ impl Rivals {
         self.twins.insert(name.into());
     }
 
+    pub fn add_identifier(&mut self, name: &str) {
+        self.identifiers.insert(name.into());
+    }
+
     pub fn add_rival(&mut self, name: &str, count: usize) {
         self.rivals.insert((name.into(), count));
     }
@@ -29,15 +34,18 @@ impl Rivals {
     /// A module, so that its traits are in scope only where a probe imports them.
     pub fn module(&self, library: &TokenStream) -> Option<TokenStream> {
         let twins = self.twins.iter().map(|name| twin_of(name));
+        // These take `&mut self`, and so lose to any method of a trait of the user's.
+        let identifiers = self.identifiers.iter().map(|name| identifier_of(name));
         let rivals = self.rivals.iter().map(|(name, count)| rival(name, *count));
         (!self.twins.is_empty()).then(|| {
             quote! {
                 #[allow(unused, non_snake_case, clippy::all, clippy::pedantic)]
                 mod __offload_rivals {
-                    use #library::__private::NotInherent;
+                    use #library::__private::{NoObject, NotInherent};
 
                     pub(super) trait Twins {
                         #(fn #twins(&self) -> NotInherent { NotInherent })*
+                        #(fn #identifiers(&mut self) -> NoObject { NoObject })*
                     }
                     impl<T: ?Sized> Twins for T {}
                     #(#rivals)*

@@ -63,9 +63,24 @@ impl Bound<'_> {
             return;
         }
         for (id, Routed { capture, route, .. }) in self.written() {
-            if let Some(extents) = self.made_extents(id) {
-                // SAFETY: the place is an output's room, and the staging holds that many valid elements.
-                unsafe { make(self.locate(route).address, &route.layout, &extents, self.staged(id)) };
+            if let (View::Made { rows, .. }, Some(extents)) = (&capture.view, self.made_extents(id)) {
+                let place = self.locate(route).address;
+                let first = self.staged(id).map_or(std::ptr::null(), |staging| staging.memory().address.cast_const());
+                // SAFETY: the place is a live vector if rows are added, and else an output's room. The staging holds
+                // that many valid elements.
+                unsafe {
+                    match (rows, &route.layout.form) {
+                        (None, Form::Grid { make: Some(make), .. }) => make(place, &extents, first),
+                        (Some(rows), Form::Pointer { vector: Some(vector), .. }) => {
+                            if !rows.are_added {
+                                (vector.create)(place);
+                            }
+                            let lengths = self.row_lengths(*rows, &extents).unwrap_or_default();
+                            add_rows(place, &route.layout, first, extents[1], &lengths);
+                        }
+                        _ => {}
+                    }
+                }
             }
             let (View::Appended { .. } | View::Collected { .. }) = capture.view else { continue };
             let Form::Pointer { vector: Some(vector), .. } = route.layout.form else { continue };
@@ -115,30 +130,20 @@ fn are_columns(first: &Path, second: &Path) -> bool {
     first.root == second.root && first.steps != second.steps && common.into_iter().any(|(step, _)| *step == Step::Each)
 }
 
-/// Writes a grid, or a `Vec` of rows.
+/// Adds rows to a `Vec` of them, from a table of this width that starts at `first`.
 ///
 /// # Safety
-/// `room` must be room for one with this layout, and `elements` must hold as many valid ones as the extents say.
-unsafe fn make(room: *mut u8, layout: &Layout, extents: &[usize], elements: Option<&Staging>) {
-    let first = elements.map_or(std::ptr::null(), |staging| staging.memory().address.cast_const());
-    // SAFETY: the caller's promise. Each row is made in room of its own, and then moved.
-    unsafe {
-        match (&layout.form, layout.vector_element()) {
-            (Form::Grid { make: Some(make), .. }, _) => make(room, extents, first),
-            (
-                Form::Pointer { vector: Some(rows), .. },
-                Some(row @ Layout { form: Form::Pointer { vector: Some(cells), .. }, .. }),
-            ) => {
-                (rows.create)(room);
-                let row_bytes = extents[1] * row.vector_element().map_or(0, |element| element.size);
-                for at in 0..extents[0] {
-                    let mut row = MaybeUninit::<Vec<u8>>::uninit();
-                    (cells.create)(row.as_mut_ptr().cast());
-                    (cells.extend)(row.as_mut_ptr().cast(), first.wrapping_add(at * row_bytes), extents[1]);
-                    (rows.extend)(room, row.as_ptr().cast(), 1);
-                }
-            }
-            _ => {}
+/// `vector` must be a live, writable one with this layout, and the table must hold valid rows of these lengths.
+unsafe fn add_rows(vector: *mut u8, layout: &Layout, first: *const u8, width: usize, lengths: &[usize]) {
+    let (Form::Pointer { vector: Some(rows), .. }, Some(row)) = (&layout.form, layout.vector_element()) else { return };
+    let (Form::Pointer { vector: Some(cells), .. }, Some(cell)) = (&row.form, row.vector_element()) else { return };
+    for (at, &length) in lengths.iter().enumerate() {
+        let mut row = MaybeUninit::<Vec<u8>>::uninit();
+        // SAFETY: the caller's promise. Each row is made in room of its own, and then moved.
+        unsafe {
+            (cells.create)(row.as_mut_ptr().cast());
+            (cells.extend)(row.as_mut_ptr().cast(), first.wrapping_add(at * width * cell.size), length);
+            (rows.extend)(vector, row.as_ptr().cast(), 1);
         }
     }
 }

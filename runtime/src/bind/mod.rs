@@ -41,6 +41,7 @@ pub(crate) use shared::SharedData;
 pub(crate) use snapshot::{Array, Contents, Snapshot};
 use staging::Staging;
 pub(crate) use subjects::{Left, Subjects};
+pub(crate) use table::RowsApart;
 use table::Table;
 pub(crate) use trial::Trial;
 use uses::Use;
@@ -268,6 +269,13 @@ impl<'call> Bound<'call> {
         Ok(staging.memory())
     }
 
+    /// Where the rows of a table lie. `None` once they have been packed, since the commit would copy those back.
+    pub(crate) fn rows_apart(&self, table: CaptureId) -> Option<RowsApart> {
+        let View::RowsApart(rank) = self.layouts.captures.get(table + 1)?.capture.view else { return None };
+        let is_packed = self.layouts.captures[table].capture.is_written && self.staged(table).is_some();
+        if is_packed { None } else { self.table(table).rows_apart(rank) }
+    }
+
     /// Whether the capture is an output that this run has not assigned.
     fn is_left_out(&self, capture: CaptureId) -> bool {
         let Role::Output { written: Some(flag) } = self.layouts.captures[capture].role else { return false };
@@ -287,6 +295,9 @@ impl Captures for Bound<'_> {
         match capture.view {
             View::Extent(dimension) => self.table(id).extent(dimension) as u64,
             View::Order => self.table(id).order(),
+            View::EvenRows(dimension) => self.table(id).has_even_rows(dimension).into(),
+            // The capture of the table itself comes just before.
+            View::RowsApart(_) => self.rows_apart(CaptureId::new(id.index() - 1)).map_or(0, |rows| rows.step as u64),
             _ => self.locate(route).length as u64,
         }
     }

@@ -45,7 +45,7 @@ impl Peek {
                     Hop::Follow(follow) => Located { address, length, .. } = follow(address, false),
                     Hop::Offset(bytes) => address = address.add(bytes),
                     Hop::Find(find) => address = find(address).cast_mut(),
-                    Hop::IntoVariant(_) => return None,
+                    Hop::IntoVariant(_) | Hop::IntoObject(..) => return None,
                 }
             }
         }

@@ -1,7 +1,7 @@
 //! Checks what kernels have left in the runtime's own memory, so that no wrong value can corrupt the host.
 
 use offload_descriptor::{CaptureId, Role};
-use offload_jit::{Capture, Scalar, View};
+use offload_jit::{Capture, MadeRows, Scalar, View};
 
 use super::{Bound, Routed, Writes};
 use crate::capture::layout::Form;
@@ -16,7 +16,9 @@ impl Bound<'_> {
             let is_possible = match capture.view {
                 View::Owners(_) => self.sources(id).is_some(),
                 View::Appended { .. } | View::Collected { .. } => self.added_elements(id).is_some(),
-                View::Made { .. } => self.made_extents(id).is_some(),
+                View::Made { rows, .. } => self
+                    .made_extents(id)
+                    .is_some_and(|extents| rows.is_none_or(|rows| self.row_lengths(rows, &extents).is_some())),
                 _ => true,
             };
             if !is_possible || validity.as_ref().is_some_and(|validity| !self.has_valid_values(id, validity)) {
@@ -65,7 +67,7 @@ impl Bound<'_> {
     /// Of a grid or of rows that the commit makes. `None` unless the memory holds just so many plain elements.
     pub(super) fn made_extents(&self, id: CaptureId) -> Option<Vec<usize>> {
         let Routed { capture, route, .. } = &self.layouts.captures[id];
-        let View::Made { extents } = capture.view else { return None };
+        let View::Made { extents, .. } = capture.view else { return None };
         let (rank, element) = match &route.layout.form {
             Form::Grid { grid, element, make: Some(_), .. } => (grid.rank, &**element),
             _ => (2, route.layout.vector_element()?.vector_element()?),
@@ -78,6 +80,12 @@ impl Bound<'_> {
             .is_some();
         let fits = bytes == self.staged(id).map_or(0, |staging| staging.memory().bytes) && (bytes > 0 || is_modest);
         (fits && element.is_plain()).then_some(extents)
+    }
+
+    /// Of rows that the commit makes. `None` unless they fit into a table with these extents.
+    pub(super) fn row_lengths(&self, rows: MadeRows, extents: &[usize]) -> Option<Vec<usize>> {
+        let count = self.stored(rows.count, 0, Scalar::U64).filter(|&count| count <= extents[0])?;
+        (0..count).map(|at| self.stored(rows.lengths, at, Scalar::U64).filter(|&length| length <= extents[1])).collect()
     }
 
     pub(crate) fn is_vector_of_numbers(&self, id: CaptureId) -> bool {

@@ -48,9 +48,9 @@ impl Route {
         Some(Self { root: path.root, hops, layout, place })
     }
 
-    /// Whether it may end nowhere, since an enum has another variant.
+    /// Whether it may end nowhere, since an enum has another variant or a trait object another type.
     pub(super) fn may_be_absent(&self) -> bool {
-        self.hops.iter().any(|hop| matches!(hop, Hop::IntoVariant(_)))
+        self.hops.iter().any(|hop| matches!(hop, Hop::IntoVariant(_) | Hop::IntoObject(..)))
     }
 
     /// # Safety

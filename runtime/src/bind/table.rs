@@ -22,6 +22,25 @@ pub(super) struct Run {
     pub(super) is_writable: bool,
 }
 
+/// A table whose rows are all full, each with its elements evenly spaced.
+pub(crate) struct RowsApart {
+    /// The exposed address of each row, in the order of the dense array.
+    pub(crate) starts: Vec<usize>,
+    /// The bytes of a row in the dense array, which are not zero.
+    pub(crate) width: usize,
+    pub(crate) element_bytes: usize,
+    /// In elements, from one of a row to the next.
+    pub(crate) step: usize,
+    pub(crate) is_writable: bool,
+}
+
+impl RowsApart {
+    /// Of the dense array.
+    pub(crate) fn bytes(&self) -> u64 {
+        (self.starts.len() * self.width) as u64
+    }
+}
+
 impl<'a> Table<'a> {
     /// # Safety
     /// `at` must be a value with this layout, and stay live and unmoved for `'a`, as must the elements of `surveyed`.
@@ -101,6 +120,39 @@ impl<'a> Table<'a> {
             (None, 0) => self.sequence().map_or(0, |(length, _)| length),
             (None, _) => self.rows().map(|row| row.extent(dimension - 1)).max().unwrap_or(0),
         }
+    }
+
+    /// Whether all rows of a dimension are of one length.
+    pub(super) fn has_even_rows(self, dimension: usize) -> bool {
+        let (extents, mut are_even) = ((0..=dimension).map(|at| self.extent(at)).collect::<Vec<_>>(), true);
+        self.for_each_row(&extents[..dimension], 0, &mut |row, _| are_even &= row.extent(0) == extents[dimension]);
+        are_even
+    }
+
+    /// `None` unless it has this rank, and a device could use its rows as they are although not the whole of it.
+    pub(super) fn rows_apart(self, rank: usize) -> Option<RowsApart> {
+        let (extents, element_bytes) = self.shape();
+        let (&length, outer) = extents.split_last().filter(|_| extents.len() == rank && self.element().is_plain())?;
+        let mut rows =
+            RowsApart { starts: Vec::new(), width: length * element_bytes, element_bytes, step: 1, is_writable: true };
+        if let Some((strided, _)) = self.strided().filter(|(own, _)| length > 1 && own.strides[rank - 1] > 1) {
+            strided_runs(&strided, outer, element_bytes, &mut |run| {
+                rows.starts.extend((0..run.count).map(|row| run.address.expose_provenance() + row * element_bytes));
+            });
+            let (step, is_writable) = (strided.strides[rank - 1] as usize, strided.is_writable);
+            return (rows.bytes() > 0).then_some(RowsApart { step, is_writable, ..rows });
+        }
+        let (mut runs, mut are_full) = (0, rows.width > 0);
+        self.for_each_run(&extents, element_bytes, &mut |run| {
+            are_full = are_full && run.first == rows.starts.len() * length && run.count % length == 0;
+            if are_full {
+                rows.starts
+                    .extend((0..run.count / length).map(|row| run.address.expose_provenance() + row * rows.width));
+                (runs, rows.is_writable) = (runs + 1, rows.is_writable && run.is_writable);
+            }
+        });
+        let count = outer.iter().try_fold(1_usize, |count, &extent| count.checked_mul(extent));
+        (are_full && runs > 1 && count == Some(rows.starts.len())).then_some(rows)
     }
 
     /// The length of a [`View::Order`].

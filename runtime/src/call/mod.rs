@@ -7,8 +7,9 @@ use std::time::{Duration, Instant};
 use crate::bind::{Bound, Data};
 use crate::capture::Unbound;
 use crate::choice::{CpuOverhead, Demand, Work};
-use crate::cuda::{self, Job, Patience};
+use crate::cuda::{self, Job};
 use crate::driver::DriverError;
+use crate::fits::Patience;
 use crate::instance::Instance;
 use crate::kernels::{Version, Versions};
 use crate::mirror::{self, Mirror};
@@ -359,14 +360,17 @@ impl Call {
             overhead = Some(self.version.cpu(record)?.overhead(Data::Whole(bound))?);
             region.chooser.choose(weighed.work, None, overhead)?;
         }
-        let executable = self.version.cpu(record)?;
+        let general = self.version.cpu(record)?;
+        let operations = work.map_or_else(|| region.estimate.operations(bound).likely, |work| work.operations);
+        let patience = if work.is_some() { Patience::GoesOn } else { Patience::Waits };
+        let executable = general.for_call((&self.version.unit, bound), (operations, patience), record);
+        let is_typical = !general.is_being_fitted();
         let stopwatch = Stopwatch::start(work.is_some());
         let call = Prepared::new(&executable.program, &executable.plans, Data::Whole(bound));
         let (call, packing) = (call.as_ref().map_err(Reason::clone)?, stopwatch.elapsed());
-        let operations = work.map_or_else(|| region.estimate.operations(bound).likely, |work| work.operations);
         let kernels = Kernels { target: Target::Cpu, schedule_hash: executable.schedule_hash };
         let done = self.attempt(bound, kernels, work, record, |record| executable.run(call, operations, record))?;
-        if let Some((work, overhead)) = work.zip(overhead) {
+        if let Some((work, overhead)) = work.zip(overhead).filter(|_| is_typical) {
             region.chooser.observe_cpu(work, overhead, packing + record.run);
         }
         Ok(done)

@@ -5,7 +5,7 @@ use offload_jit::segments::Gains;
 use super::{Call, Done, Weighed};
 use crate::bind::{Bound, Data};
 use crate::choice::{self, CpuOverhead};
-use crate::cuda::Patience;
+use crate::fits::Patience;
 use crate::kernels::{Version, Versions};
 use crate::reason::Reason;
 use crate::report::Record;

@@ -4,10 +4,16 @@ use super::device::{Device, Registered};
 use super::enrolment::{self, Enrolled};
 use super::foreign;
 use super::layout::{Field, Form, Layout, Record, RecordKind};
+use super::link::Types;
+use super::objects::{Implementor, Object, ObjectPointer};
+use super::shape::container_of_numbers;
 use offload_jit::{Flavour, Pointer, Scalar, Type};
 use once_cell::race::OnceBox;
 use std::any::TypeId;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+/// How many objects of one trait may lie inside one another, as shapes do in a group of shapes.
+const MAX_OBJECT_NESTING: usize = 3;
 
 /// What `derive(Element)` submits to `inventory` for a type that is not generic.
 #[derive(Debug)]
@@ -20,21 +26,35 @@ pub(super) struct Catalogue {
     pub(super) devices: Vec<Device>,
     /// For each type that `closure!` has made, the item of its device function.
     closures: HashMap<TypeId, TypeId>,
+    /// In the order of their tags.
+    implementors: Vec<Implementor>,
+    /// For each type that a trait object may hold: its tag, and the name of its field.
+    variants: HashMap<TypeId, (u32, String)>,
     layouts: Layouts,
 }
 
-/// The structs and enums whose fields are known.
+/// The types of which more is known than any code can see.
 #[derive(Default)]
-pub(super) struct Layouts(HashMap<TypeId, Layout>);
+pub(super) struct Layouts {
+    /// The structs and enums whose fields are known.
+    records: HashMap<TypeId, Layout>,
+    objects: Vec<Object>,
+}
 
 impl Layouts {
+    /// Adds those that a region or a function shows.
+    pub(super) fn note_all(&mut self, types: &Types) {
+        types.layouts().for_each(|layout| self.note(layout));
+        self.objects.extend(types.objects().cloned());
+    }
+
     /// Adds those in a layout.
-    pub(super) fn note(&mut self, layout: &Layout) {
+    fn note(&mut self, layout: &Layout) {
         if let Some((id, facts)) = layout.named_facts()
             && facts.is_complete
-            && self.0.get(&id).is_none_or(|known| layout.is_flat() && !known.is_flat())
+            && self.records.get(&id).is_none_or(|known| layout.is_flat() && !known.is_flat())
         {
-            self.0.insert(id, layout.clone());
+            self.records.insert(id, layout.clone());
         }
         match &layout.form {
             Form::Array(inner, _) | Form::Slice(inner) => self.note(inner),
@@ -53,7 +73,7 @@ impl Catalogue {
 
     fn gather() -> Self {
         let mut devices: Vec<Device> = inventory::iter::<Registered>().map(|Registered(describe)| describe()).collect();
-        let mut closures = HashMap::new();
+        let (mut closures, mut implementors) = (HashMap::new(), Vec::new());
         // Each crate that uses an instance enrols it.
         let mut items: HashSet<TypeId> = devices.iter().map(|device| device.item).collect();
         for enrolled in enrolment::all() {
@@ -61,6 +81,7 @@ impl Catalogue {
                 Enrolled::Function(device) if items.insert(device.item) => devices.push(*device),
                 Enrolled::Function(_) => {}
                 Enrolled::Closure { own, item } => drop(closures.insert(own, item)),
+                Enrolled::Implementor(implementor) => implementors.push(implementor),
             }
         }
         let untrusted = foreign::untrusted_modules();
@@ -69,9 +90,35 @@ impl Catalogue {
         let mut layouts = Layouts::default();
         inventory::iter::<RegisteredType>().for_each(|RegisteredType(layout)| layouts.note(&layout()));
         for device in &devices {
-            device.parameters.iter().chain(device.types.layouts()).for_each(|layout| layouts.note(layout));
+            device.parameters.iter().for_each(|layout| layouts.note(layout));
+            layouts.note_all(&device.types);
         }
-        Self { devices, closures, layouts }
+        implementors.sort_by_key(|implementor| (implementor.name, implementor.own));
+        let mut variants = HashMap::new();
+        for implementor in &implementors {
+            let tag = variants.len() as u32;
+            variants.entry(implementor.own).or_insert_with(|| (tag, offload_jit::Record::object_field(tag)));
+        }
+        Self { devices, closures, implementors, variants, layouts }
+    }
+
+    /// Of a type that a trait object may hold.
+    pub(super) fn tag_of(&self, own: TypeId) -> Option<&u32> {
+        self.variants.get(&own).map(|(tag, _)| tag)
+    }
+
+    /// What a trait's method is for the type with each tag, where that is a device function.
+    pub(super) fn implementations(&self, method: TypeId) -> Vec<(u32, &Device)> {
+        let own = self.implementors.iter().filter(|implementor| implementor.method == method);
+        let mut all: Vec<_> = own.filter_map(|own| Some((*self.tag_of(own.own)?, self.function(own.item)?))).collect();
+        // Each crate that makes an object of a type enrols it.
+        all.dedup_by_key(|(tag, _)| *tag);
+        all
+    }
+
+    /// The trait objects whose methods some code calls. `own`: what the region itself shows.
+    pub(super) fn objects<'a>(&'a self, own: &'a Layouts) -> impl Iterator<Item = &'a Object> {
+        own.objects.iter().chain(&self.layouts.objects)
     }
 
     pub(super) fn function(&self, item: TypeId) -> Option<&Device> {
@@ -80,7 +127,7 @@ impl Catalogue {
 
     /// The struct or enum that has this constructor.
     pub(super) fn made_by(&self, item: TypeId) -> Option<&Layout> {
-        self.layouts.0.values().find(|layout| {
+        self.layouts.records.values().find(|layout| {
             matches!(&layout.form, Form::Record(Record { kind: RecordKind::Named { constructors, .. }, .. })
                 if constructors.iter().any(|&(own, _)| own == item))
         })
@@ -96,20 +143,24 @@ impl Catalogue {
     }
 
     /// A layout with all that is known of its opaque parts. `own`: what the region itself shows.
-    pub(super) fn completed(&self, layout: &Layout, own: &Layouts, is_outer: bool) -> Layout {
+    pub(super) fn completed(&'static self, layout: &Layout, own: &Layouts, is_outer: bool) -> Layout {
         let mut layout = layout.clone();
-        Completion { catalogue: self, own, is_outer, open: Vec::new() }.complete(&mut layout, false);
+        Completion { catalogue: self, own, is_outer, open: Vec::new(), open_objects: Vec::new(), is_cut_short: false }
+            .complete(&mut layout, false);
         layout
     }
 }
 
 struct Completion<'a> {
-    catalogue: &'a Catalogue,
+    catalogue: &'static Catalogue,
     own: &'a Layouts,
     /// The layout is of the caller's data, whose structs get the fields that device functions use.
     is_outer: bool,
     /// The structs around the current one.
     open: Vec<TypeId>,
+    open_objects: Vec<TypeId>,
+    /// The type at hand holds a trait object that lies too deep.
+    is_cut_short: bool,
 }
 
 impl Completion<'_> {
@@ -120,6 +171,10 @@ impl Completion<'_> {
             return;
         }
         if let Some(id) = id.filter(|_| layout.is_opaque()) {
+            let pointing = |object: &Object| Some((object.id, *object.pointers.iter().find(|own| own.id == id)?));
+            if let Some((object, pointer)) = self.catalogue.objects(self.own).find_map(pointing) {
+                return self.fill_in_object(object, pointer, layout);
+            }
             self.fill_in(id, layout);
         }
         match &mut layout.form {
@@ -147,13 +202,52 @@ impl Completion<'_> {
         }
     }
 
+    /// Types that would need deeper objects are left out, so that a region which meets one runs as written.
+    fn fill_in_object(&mut self, object: TypeId, pointer: ObjectPointer, layout: &mut Layout) {
+        if self.open_objects.iter().filter(|&&open| open == object).count() == MAX_OBJECT_NESTING {
+            self.is_cut_short = true;
+            return;
+        }
+        let catalogue = self.catalogue;
+        let methods: Vec<TypeId> =
+            catalogue.objects(self.own).filter(|own| own.id == object).map(|own| own.method).collect();
+        let (around, was_cut_short) = (std::mem::take(&mut self.open), std::mem::take(&mut self.is_cut_short));
+        self.open_objects.push(object);
+        let (mut variants, mut seen) = (Vec::new(), BTreeSet::new());
+        for implementor in catalogue.implementors.iter().filter(|own| methods.contains(&own.method)) {
+            let (Some(device), (tag, name)) =
+                (catalogue.function(implementor.item), &catalogue.variants[&implementor.own])
+            else {
+                continue;
+            };
+            // A default method does not show the type, nor that it is meant for devices.
+            let (mut value, is_shown) = match device.parameters.first().map(|receiver| &receiver.form) {
+                _ if seen.contains(tag) => continue,
+                Some(Form::Pointer { target, .. }) => ((**target).clone(), true),
+                _ => ((implementor.layout)(), false),
+            };
+            self.complete(&mut value, true);
+            if !is_shown && value.is_opaque() {
+                continue;
+            }
+            seen.insert(*tag);
+            if !std::mem::take(&mut self.is_cut_short) {
+                variants.push((*tag, name.as_str(), value));
+            }
+        }
+        self.open_objects.pop();
+        (self.open, self.is_cut_short) = (around, was_cut_short);
+        *layout = pointer.layout(layout.size, variants);
+    }
+
     fn fill_in(&self, id: TypeId, layout: &mut Layout) {
-        if let Some(known) = self.own.0.get(&id).or_else(|| self.catalogue.layouts.0.get(&id)) {
+        if let Some(known) = self.own.records.get(&id).or_else(|| self.catalogue.layouts.records.get(&id)) {
             *layout = known.clone();
             return;
         }
-        if let Some(array) = layout.named_facts().and_then(|(_, facts)| numbers_named(&facts.name)) {
-            *layout = array;
+        let named = || layout.named_facts().and_then(|(_, facts)| numbers_named(&facts.name));
+        if let Some(numbers) = container_of_numbers(id).or_else(named) {
+            *layout = numbers;
             return;
         }
         let Form::Record(record) = &mut layout.form else { return };

@@ -7,6 +7,7 @@
 //! If a compiler or a linker ever drops a line, the function is merely not found.
 
 use super::device::Device;
+use super::objects::Implementor;
 use super::slot::Slot;
 use std::any::TypeId;
 use std::marker::PhantomData;
@@ -20,6 +21,7 @@ pub enum Enrolled {
         own: TypeId,
         item: TypeId,
     },
+    Implementor(Implementor),
 }
 
 impl Enrolled {

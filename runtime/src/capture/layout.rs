@@ -1,5 +1,6 @@
 //! A Rust type as the runtime knows it: what the compiler is told, and how to walk a value of it.
 
+use super::objects::Identify;
 use crate::mirror::Mirror;
 use crate::room::Room;
 use offload_jit::{Grid, Nominal, Pointer, Scalar};
@@ -140,6 +141,8 @@ pub(crate) enum Hop {
     Find(FindField),
     /// To the tag or to a field of an enum with fields.
     IntoVariant(FindField),
+    /// From a pointer to a trait object: to its value if that has this tag, or else to its tag.
+    IntoObject(Identify, Option<u32>),
 }
 
 impl Located {
@@ -158,6 +161,11 @@ impl Located {
                         address if address.is_null() => return Self::ABSENT,
                         address if self.access == Access::Frozen => Self { address, ..self },
                         address => Self { address, access: Access::Read, ..self },
+                    },
+                    Hop::IntoObject(identify, wanted) => match (identify(self.address), wanted) {
+                        ((tag, _), None) => Self { address: std::ptr::from_ref(tag).cast_mut().cast(), ..self },
+                        ((tag, value), Some(wanted)) if *tag == wanted => Self { address: value.cast_mut(), ..self },
+                        _ => return Self::ABSENT,
                     },
                 }
             };
@@ -194,6 +202,8 @@ pub(crate) struct Record {
 #[derive(Clone, Debug)]
 pub(crate) enum RecordKind {
     Builtin(offload_jit::Kind),
+    /// A trait object. It is only ever behind a pointer that freezes it.
+    Object(Identify),
     /// `constructors`: the type of each, with the number of its variant.
     Named {
         id: TypeId,
@@ -221,6 +231,9 @@ impl Field {
 
 impl Record {
     pub(crate) fn hop_to(&self, field: &Field) -> Hop {
+        if let RecordKind::Object(identify) = self.kind {
+            return Hop::IntoObject(identify, field.variant);
+        }
         match field.find {
             Some(find) if self.make.is_some() => Hop::IntoVariant(find),
             Some(find) => Hop::Find(find),

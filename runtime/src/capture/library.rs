@@ -3,10 +3,11 @@
 //! A path starts with its crate, so no function of the user's can pass for one of these. If rustc ever spells one
 //! differently, it is merely not recognised.
 
+use offload_descriptor::BinaryOp;
 use offload_jit::{Builtin, Callee, Const, Scalar, Type};
 
 /// The functions whose paths, without type arguments, say all about them.
-const BUILTINS: [(&str, Builtin); 27] = [
+const BUILTINS: [(&str, Builtin); 28] = [
     ("core::cmp::min", Builtin::Min),
     ("core::cmp::max", Builtin::Max),
     ("core::mem::swap", Builtin::Swap),
@@ -20,6 +21,7 @@ const BUILTINS: [(&str, Builtin); 27] = [
     ("core::iter::adapters::zip::zip", Builtin::Zip),
     ("core::iter::sources::repeat::repeat", Builtin::Repeat),
     ("core::iter::sources::once::once", Builtin::Once),
+    ("core::iter::sources::successors::successors", Builtin::Successors),
     ("alloc::vec::Vec::new", Builtin::NewVec),
     ("alloc::vec::Vec::with_capacity", Builtin::NewVec),
     ("offload::capture::primitives::assemble", Builtin::Assemble),
@@ -36,6 +38,17 @@ const BUILTINS: [(&str, Builtin); 27] = [
     ("ndarray::impl_constructors::from_shape_fn", Builtin::GridFromFn),
 ];
 
+/// Each arithmetic operator's trait and method.
+const OPERATORS: [(&str, &str, BinaryOp); 7] = [
+    ("arith::Add", "add", BinaryOp::Add),
+    ("arith::Sub", "sub", BinaryOp::Sub),
+    ("arith::Mul", "mul", BinaryOp::Mul),
+    ("arith::Div", "div", BinaryOp::Div),
+    ("bit::BitAnd", "bitand", BinaryOp::BitAnd),
+    ("bit::BitOr", "bitor", BinaryOp::BitOr),
+    ("bit::BitXor", "bitxor", BinaryOp::BitXor),
+];
+
 pub(super) fn recognise(path: &str) -> Option<Callee> {
     let path = path.trim_end_matches("::{{constructor}}");
     of_a_number(path).or_else(|| builtin(path).map(Callee::Builtin))
@@ -48,6 +61,17 @@ fn builtin(path: &str) -> Option<Builtin> {
         || is_std && path.contains("<impl core::default::Default for ")
     {
         return Some(Builtin::Default);
+    }
+    let is_operator = |(interface, method, _): &&(&str, &str, BinaryOp)| {
+        let starts = |end| path.contains(&format!(" as core::ops::{interface}{end}"));
+        path.starts_with('<') && (starts('<') || starts('>')) && path.ends_with(&format!(">::{method}"))
+    };
+    if let Some(&(.., op)) = OPERATORS.iter().find(is_operator) {
+        return Some(Builtin::Operator(op));
+    }
+    let is_counted = ["<alloc::rc::Rc<", "<alloc::sync::Arc<"].iter().any(|start| path.starts_with(start));
+    if is_counted && path.ends_with("> as core::clone::Clone>::clone") {
+        return Some(Builtin::Share);
     }
     let is_widening = is_std && path.contains("<impl core::convert::From<") && path.ends_with(" for u128>::from");
     if is_widening

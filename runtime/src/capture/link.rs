@@ -7,6 +7,7 @@ use super::device::{Device, implements};
 use super::enrolment;
 use super::layout::{Form, Layout, RecordKind};
 use super::library;
+use super::objects::Object;
 use super::pointer::Constant;
 use super::resolution::Found;
 use super::shape::primitive;
@@ -16,10 +17,10 @@ use crate::validity;
 use offload_descriptor::methods::{Receiver, is_operator};
 use offload_descriptor::{Descriptor, IndexVec, OuterId, Region, SlotId, decode};
 use offload_jit::{
-    Body, Callee, Const, Field, Function, FunctionId, Kind, Nominal, NominalId, Origin, Record, Scalar, Slot, Type,
-    TypedRegion,
+    Body, Callee, Const, Field, Function, FunctionId, Kind, Nominal, NominalId, Origin, Overflow, Record, Scalar, Slot,
+    Type, TypedRegion,
 };
-use std::any::TypeId;
+use std::any::{TypeId, type_name_of_val};
 
 /// What rustc inferred for one instance of a region or function.
 #[derive(Debug, Default)]
@@ -30,11 +31,18 @@ pub struct Types {
     slots: Vec<Inferred>,
     names_hold: bool,
     pub(super) module: &'static str,
+    overflow: Overflow,
 }
 
 /// An outer is `None` if its path goes through a `Deref` of the user's.
-pub fn types(outers: &[Option<Layout>], slots: &[Inferred], names_hold: bool, module: &'static str) -> Types {
-    Types { outers: outers.to_vec(), constants: Vec::new(), slots: slots.to_vec(), names_hold, module }
+pub fn types(
+    outers: &[Option<Layout>],
+    slots: &[Inferred],
+    names_hold: bool,
+    module: &'static str,
+    overflow: Overflow,
+) -> Types {
+    Types { outers: outers.to_vec(), constants: Vec::new(), slots: slots.to_vec(), names_hold, module, overflow }
 }
 
 impl Types {
@@ -57,14 +65,30 @@ impl Types {
 
     /// Keeps the instances of generic functions that the region's crate has compiled. `unique` is any closure.
     pub fn with_instances(self, unique: impl Fn()) -> Self {
+        let overflow = self.overflow_in(type_name_of_val(&unique));
         enrolment::keep_beside(unique);
-        self
+        Self { overflow, ..self }
+    }
+
+    /// In the function with this path. Generic code calls std's functions even for its operators, and a mirror stands
+    /// for the code of another crate.
+    fn overflow_in(&self, path: &str) -> Overflow {
+        let is_mirror = self.module.starts_with(module_path!().trim_end_matches("link"));
+        let is_open = self.overflow == Overflow::WrapsInOperators && path.contains('<');
+        if is_mirror || is_open { Overflow::MayPanic } else { self.overflow }
     }
 
     pub(super) fn layouts(&self) -> impl Iterator<Item = &Layout> {
         let of_slots =
             self.slots.iter().filter_map(|slot| if let Inferred::Type(layout) = slot { Some(layout) } else { None });
         self.outers.iter().flatten().chain(of_slots)
+    }
+
+    /// The trait objects whose methods the code calls.
+    pub(super) fn objects(&self) -> impl Iterator<Item = &Object> {
+        self.slots
+            .iter()
+            .filter_map(|slot| if let Inferred::Method(found) = slot { found.object.as_ref() } else { None })
     }
 
     fn constants_from(&self, first_outer: usize) -> impl Iterator<Item = (OuterId, Const)> {
@@ -85,7 +109,7 @@ pub(crate) fn link(region: Region, types: &Types) -> Result<(TypedRegion, Roots)
         return Err(Reason::Names);
     }
     let mut linker = Linker { constants: types.constants_from(0).collect(), ..Linker::default() };
-    types.layouts().for_each(|layout| linker.own_layouts.note(layout));
+    linker.own_layouts.note_all(types);
     for (layout, outer) in types.outers.iter().zip(&region.code.outers) {
         linker.add_outer(layout.as_ref().ok_or_else(|| Reason::BehindDeref(outer.name.clone()))?);
     }
@@ -102,7 +126,7 @@ pub(crate) fn link(region: Region, types: &Types) -> Result<(TypedRegion, Roots)
         module.clear();
         functions.iter_mut().flat_map(|function| &mut function.body).for_each(|body| body.module.clear());
     }
-    Ok((TypedRegion { region, outers, constants, slots, functions, nominals, module }, roots))
+    Ok((TypedRegion { region, outers, constants, slots, functions, nominals, module, overflow: types.overflow }, roots))
 }
 
 struct Named {
@@ -205,7 +229,19 @@ impl Linker {
         });
         let methods = fitting.into_iter().map(|(receiver, device)| (receiver, self.add(device))).collect();
         let conversion = conversion(found).map(|device| self.add(device));
-        offload_jit::Found { reference_has_method, methods, conversion, ..found.facts.clone() }
+        let dispatch = found.object.as_ref().map(|object| self.dispatch(object));
+        let lends_object = Catalogue::get().objects(&self.own_layouts).any(|Object { pointers, .. }| {
+            found.result == Some(pointers[0].id) && pointers.iter().any(|pointer| pointer.id == found.receivers[0].1)
+        });
+        offload_jit::Found { reference_has_method, methods, conversion, dispatch, lends_object, ..found.facts.clone() }
+    }
+
+    fn dispatch(&mut self, object: &Object) -> offload_jit::Dispatch {
+        let implementations = Catalogue::get().implementations(object.method);
+        offload_jit::Dispatch {
+            is_mutable: object.is_mutable,
+            functions: implementations.into_iter().map(|(tag, device)| (tag, self.add(device))).collect(),
+        }
     }
 
     fn add(&mut self, device: &'static Device) -> FunctionId {
@@ -262,7 +298,13 @@ impl Linker {
         device.types.outers.iter().flatten().for_each(|layout| _ = self.add_outer(layout));
         self.constants.extend(device.types.constants_from(first_outer));
         self.roots.constants.extend(constants.iter().cloned());
-        Ok(Body { slots: self.slots(&device.types.slots), syntax, module: device.types.module.into(), first_outer })
+        Ok(Body {
+            slots: self.slots(&device.types.slots),
+            syntax,
+            module: device.types.module.into(),
+            overflow: device.types.overflow_in(device.path),
+            first_outer,
+        })
     }
 
     fn ty(&mut self, layout: &Layout) -> Type {
@@ -300,6 +342,7 @@ impl Linker {
     fn kind(&mut self, kind: &RecordKind) -> Kind {
         let (id, facts) = match kind {
             RecordKind::Builtin(kind) => return *kind,
+            RecordKind::Object(_) => return Kind::Object,
             RecordKind::Named { id, facts, .. } => (*id, facts),
         };
         let named = || Named { id, facts: (**facts).clone() };

@@ -88,6 +88,9 @@ impl u128 {
         let (shifted, carried) = (high.wrapping_shr(by), (high << 1).wrapping_shl(!by));
         if by & 64 == 0 { joined(shifted, low.wrapping_shr(by) | carried) } else { joined(0, shifted) }
     }
+    fn abs_diff(self, other: Self) -> Self {
+        if self < other { other.wrapping_sub(self) } else { self.wrapping_sub(other) }
+    }
     fn leading_zeros(self) -> u32 {
         let (high, low) = halves(self);
         if high == 0 { low.leading_zeros().wrapping_add(64) } else { high.leading_zeros() }

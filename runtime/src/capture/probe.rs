@@ -154,7 +154,7 @@ pointees! {
     2: T where [],
 }
 
-chain!(Collects: 0 1);
+chain!(Collects: 0 1 2);
 
 /// The methods are named after those of an iterator, and give the type that each would most likely be asked for.
 impl<'item, Item: 'item, T: Iterator<Item = &'item Item>> Collects<T, 0> {
@@ -179,7 +179,19 @@ impl<Item, T: Iterator<Item = Item>> Collects<T, 1> {
     }
 }
 
-impl<T> Collects<T, 2> {
+impl<T: rayon::iter::ParallelIterator> Collects<T, 2> {
+    pub fn collect<'a>(&self) -> &'a Slot<Vec<T::Item>> {
+        Slot::new()
+    }
+
+    pub fn partition<'a>(&self) -> &'a Slot<Parts<T::Item>> {
+        Slot::new()
+    }
+}
+
+type Parts<T> = (Vec<T>, Vec<T>);
+
+impl<T> Collects<T, 3> {
     pub fn collect<'a>(&self) -> &'a Slot<()> {
         Slot::new()
     }

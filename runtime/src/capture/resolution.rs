@@ -2,6 +2,7 @@
 //! that type, and whether the receiver is borrowed mutably. The compiler decides from these what was called.
 
 use super::never;
+use super::objects::{Dispatch, Object};
 use super::probe::chain;
 use super::shape::primitive;
 use super::slot::{Inferred, Slot};
@@ -22,6 +23,8 @@ pub struct Found {
     /// The types of the arguments and of the result, as far as the call shows them.
     pub(super) arguments: Vec<Option<TypeId>>,
     pub(super) result: Option<TypeId>,
+    /// The type, if it is the object of a device trait that has the method.
+    pub(super) object: Option<Object>,
     /// Without the device methods.
     pub(super) facts: offload_jit::Found,
 }
@@ -39,8 +42,8 @@ impl<T: ?Sized, Answers> Resolution<T, Answers> {
     pub fn is(&self, _: &Slot<T>, _: Answers) {}
 }
 
-impl<T: ?Sized, Via: Fact<Receiver>, Known: Fact<Class>, Twin: Fact<bool>, Loan: Fact<Option<bool>>>
-    Resolution<T, (Via, Known, Twin, Loan)>
+impl<T: ?Sized, Via: Fact<Receiver>, Known: Fact<Class>, Twin: Fact<bool>, Loan: Fact<Option<bool>>, Call: Dispatch>
+    Resolution<T, (Via, Known, Twin, Loan, Call)>
 {
     pub fn found(&self, name: &'static str, arguments: &[Option<TypeId>], result: Option<TypeId>) -> Inferred {
         let facts = offload_jit::Found {
@@ -51,6 +54,8 @@ impl<T: ?Sized, Via: Fact<Receiver>, Known: Fact<Class>, Twin: Fact<bool>, Loan:
             reference_has_method: false,
             methods: Vec::new(),
             conversion: None,
+            dispatch: None,
+            lends_object: false,
         };
         let receivers = [
             (Receiver::Value, typeid::of::<T>()),
@@ -59,7 +64,8 @@ impl<T: ?Sized, Via: Fact<Receiver>, Known: Fact<Class>, Twin: Fact<bool>, Loan:
         ];
         let doubled =
             [typeid::of::<&&T>(), typeid::of::<&mut &T>(), typeid::of::<&&mut T>(), typeid::of::<&mut &mut T>()];
-        Inferred::Method(Found { name, receivers, doubled, arguments: arguments.into(), result, facts }.into())
+        let (arguments, object) = (arguments.into(), Call::object());
+        Inferred::Method(Found { name, receivers, doubled, arguments, result, object, facts }.into())
     }
 }
 

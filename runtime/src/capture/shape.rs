@@ -58,15 +58,15 @@ macro_rules! numbers {
             Type::named(name).filter(|_| usize::BITS == 64)
         }
 
-        /// The layout of a number, or of a `Vec` or an `Option` of numbers, without a bound on `T`.
-        pub(super) fn by_identity<T>() -> Layout {
-            $(if typeid::of::<T>() == TypeId::of::<Vec<$ty>>() {
-                return <Vec<$ty> as Shape<Full>>::layout();
+        /// The layout of the type with this identity, if that is a `Vec` or an `Option` of numbers.
+        pub(super) fn container_of_numbers(id: TypeId) -> Option<Layout> {
+            $(if id == TypeId::of::<Vec<$ty>>() {
+                return Some(<Vec<$ty> as Shape<Full>>::layout());
             })*
-            $(if typeid::of::<T>() == TypeId::of::<Option<$ty>>() {
-                return <Option<$ty> as Shape<Full>>::layout();
+            $(if id == TypeId::of::<Option<$ty>>() {
+                return Some(<Option<$ty> as Shape<Full>>::layout());
             })*
-            <T as Shape<Leaf>>::layout()
+            None
         }
 
         $(
@@ -78,6 +78,11 @@ macro_rules! numbers {
             }
         )*
     };
+}
+
+/// The layout of a number, or of a `Vec` or an `Option` of numbers, without a bound on `T`.
+pub(super) fn by_identity<T>() -> Layout {
+    container_of_numbers(typeid::of::<T>()).unwrap_or_else(<T as Shape<Leaf>>::layout)
 }
 
 // An `i128` is opaque, but needs an impl: a literal's type may turn out to be one.
@@ -181,8 +186,8 @@ pointers! {
     &T: Shared, |this, _| (*this, Access::Frozen),
     &mut T: Mutable, |this, _| (this.cast::<*const T>().read(), Access::Write),
     Box<T>: Box, |this, _| (&raw const **this, Access::Write),
-    Rc<T>: Other, |this, _| (Rc::as_ptr(&*this), Access::Frozen),
-    Arc<T>: Other, |this, _| (Arc::as_ptr(&*this), Access::Frozen),
+    Rc<T>: Counted, |this, _| (Rc::as_ptr(&*this), Access::Frozen),
+    Arc<T>: Counted, |this, _| (Arc::as_ptr(&*this), Access::Frozen),
     Ref<'_, T>: Other, |this, _| (ptr::from_ref::<T>(&*this), Access::Frozen),
     RwLockReadGuard<'_, T>: Other, |this, _| (ptr::from_ref::<T>(&*this), Access::Frozen),
     RefMut<'_, T>: Other, |this, is_writable| guarded(this, is_writable),

@@ -24,7 +24,7 @@ impl Rule {
         let mut allowed: Vec<u64> = match &record.kind {
             RecordKind::Builtin(Kind::Option | Kind::Result) => vec![0, 1],
             RecordKind::Builtin(Kind::Ordering) => vec![0, 1, u8::MAX.into()],
-            RecordKind::Builtin(_) => Vec::new(),
+            RecordKind::Builtin(_) | RecordKind::Object(_) => Vec::new(),
             RecordKind::Named { facts, .. } => facts.variants.iter().map(|variant| variant.tag).collect(),
         };
         allowed.sort_unstable();

@@ -39,10 +39,9 @@ pub trait Holder<Reach> {
     type Target: ?Sized;
 }
 
-/// Trait objects are left out: a pointer to one often has the trait itself.
 macro_rules! passes {
-    ($($kind:ident<$reach:ident> for $pointer:ty => $target:ty;)*) => {$(
-        impl<T> $kind<reach::$reach> for $pointer {
+    ($($kind:ident<$reach:ident> for $pointer:ty => $target:ty $(where ?$relaxed:ident)?;)*) => {$(
+        impl<T $(: ?$relaxed)?> $kind<reach::$reach> for $pointer {
             type Target = $target;
         }
     )*};
@@ -52,12 +51,10 @@ passes! {
     Reference<MutableReferences> for &mut T => T;
     Reference<References> for &mut T => T;
     Reference<References> for &T => T;
-    Reference<Pointers> for &mut T => T;
-    Holder<Pointers> for &T => T;
-    Reference<Slices> for &mut T => T;
-    Holder<Slices> for &T => T;
-    Reference<Slices> for &mut [T] => [T];
-    Holder<Slices> for &[T] => [T];
+    Reference<Pointers> for &mut T => T where ?Sized;
+    Holder<Pointers> for &T => T where ?Sized;
+    Reference<Slices> for &mut T => T where ?Sized;
+    Holder<Slices> for &T => T where ?Sized;
     Holder<Slices> for Vec<T> => [T];
 }
 
@@ -68,9 +65,8 @@ impl<T, const N: usize> Holder<reach::Slices> for [T; N] {
 macro_rules! pointers {
     ($($($path:ident)::+ <$($lifetime:lifetime)?>,)*) => {$(
         passes! {
-            Holder<Pointers> for $($path)::+<$($lifetime,)? T> => T;
-            Holder<Slices> for $($path)::+<$($lifetime,)? T> => T;
-            Holder<Slices> for $($path)::+<$($lifetime,)? [T]> => [T];
+            Holder<Pointers> for $($path)::+<$($lifetime,)? T> => T where ?Sized;
+            Holder<Slices> for $($path)::+<$($lifetime,)? T> => T where ?Sized;
         }
     )*};
 }

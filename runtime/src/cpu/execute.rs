@@ -3,13 +3,13 @@
 use std::sync::atomic::Ordering;
 
 use offload_jit::Scalar;
-use offload_jit::program::{Action, Command, MemoryId, Rows};
+use offload_jit::program::{Action, Command, Memory, MemoryId, Rows};
 
 use super::Executable;
 use super::journal::Journal;
 use super::launch::Launcher;
 use super::saved::Saved;
-use crate::bind::{Bound, Writes};
+use crate::bind::{Bound, RowsApart, Writes};
 use crate::execute::{self, Transaction};
 use crate::plan::Device;
 use crate::prepared::{Prepared, hull};
@@ -21,6 +21,8 @@ use crate::validity;
 struct OnCpu<'a, 'call> {
     launcher: Launcher<'a, 'call>,
     scratch: Vec<Room>,
+    /// For each memory that kernels reach by rows.
+    tables: Vec<(MemoryId, RowsApart)>,
     saved: Vec<Saved>,
     journals: Vec<Journal<'call>>,
     /// Whether kernels store into the program's own memory.
@@ -36,6 +38,7 @@ impl Executable {
         let mut on_cpu = OnCpu {
             launcher,
             scratch: Vec::new(),
+            tables: Vec::new(),
             saved: Vec::new(),
             journals: Vec::new(),
             writes_in_place: false,
@@ -43,6 +46,9 @@ impl Executable {
         };
         let outcome = execute::run(&self.program, call, &mut on_cpu);
         record.launches += on_cpu.launches;
+        if self.is_fitted {
+            (record.is_fitted, record.schedule_hash) = (true, Some(self.schedule_hash));
+        }
         record.threads = record.threads.max(on_cpu.launcher.team.most_at_work());
         record.add_load(|| call.plan.thread_load(&self.program, 1));
         outcome
@@ -99,13 +105,26 @@ impl Transaction for OnCpu<'_, '_> {
 impl OnCpu<'_, '_> {
     fn allocate(&mut self, memory: MemoryId) -> Result<(), Reason> {
         let (allocation, host) = self.launcher.call.memory(memory);
-        let base = match host {
-            Some(host) => {
+        let base = match (host, &self.launcher.executable.program.memories[memory]) {
+            (_, &Memory::Capture { capture, is_in_rows: true, .. }) => {
+                let (data, is_written) = (self.launcher.call.data, !allocation.copy_out.is_empty());
+                let rows = data.whole().and_then(|bound| bound.rows_apart(capture));
+                let rows = rows.filter(|rows| rows.bytes() >= allocation.bytes.end);
+                let rows = rows.ok_or_else(|| Reason::bug("a kernel reaches outside its table"))?;
+                if is_written && !rows.is_writable {
+                    return Err(Reason::NotExclusive(data.name(capture)));
+                }
+                self.writes_in_place |= is_written;
+                let base = rows.starts.as_ptr().cast_mut().cast();
+                self.tables.push((memory, rows));
+                base
+            }
+            (Some(host), _) => {
                 self.writes_in_place |= host.writes == Writes::InPlace && !allocation.copy_out.is_empty();
                 let whole = Rows { offset: 0, width: allocation.bytes.end, count: 1, pitch: 0 };
                 host.start_of(whole).ok_or_else(|| Reason::bug("a kernel reaches outside its capture"))?
             }
-            None => {
+            (None, _) => {
                 let room = Room::zeroed(allocation.bytes.end)?;
                 let base = room.address();
                 self.scratch.push(room);
@@ -139,11 +158,18 @@ impl OnCpu<'_, '_> {
     /// Without checks, nothing can fail once the first kernel has started.
     fn save(&mut self, memory: MemoryId) -> Result<(), Reason> {
         let (allocation, host) = self.launcher.call.memory(memory);
-        let Some(&host) = host.filter(|host| host.writes == Writes::InPlace) else { return Ok(()) };
-        if self.launcher.executable.program.has_checks {
-            for &rows in &allocation.copy_out {
-                // SAFETY: the capture is borrowed for the call, and no kernel has started.
-                self.saved.push(unsafe { Saved::new(host, rows, &self.launcher.team) }?);
+        if !self.launcher.executable.program.has_checks {
+            return Ok(());
+        }
+        let (table, team) = (self.tables.iter().find(|(own, _)| *own == memory), &self.launcher.team);
+        // SAFETY: the capture is borrowed for the call, and no kernel has started.
+        unsafe {
+            if let Some((_, table)) = table {
+                self.saved.push(Saved::of_table(table, hull(&allocation.copy_out), team)?);
+            } else if let Some(&host) = host.filter(|host| host.writes == Writes::InPlace) {
+                for &rows in &allocation.copy_out {
+                    self.saved.push(Saved::new(host, rows, team)?);
+                }
             }
         }
         Ok(())

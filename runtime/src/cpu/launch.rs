@@ -24,6 +24,8 @@ const OPERATIONS_FOR_STRIPS: u64 = 1_000_000;
 const MAX_STEPS: usize = 8192;
 /// Blocks differ in their work, as in a triangle, so each thread's share is handed out in so many lots.
 const LOTS_PER_THREAD: u64 = 16;
+/// A share along x is a multiple of this, which fills the lanes of its vectors.
+const POINTS_IN_VECTORS: u64 = 32;
 
 /// A launch with the values of its arguments.
 pub(super) struct Launch {
@@ -127,11 +129,39 @@ impl<'a, 'call> Launcher<'a, 'call> {
         };
         let is_long = self.executable.program.kernels[launch.kernel].has_loops
             && self.operations as f64 >= SHARED_OPERATIONS * self.call.plan.survey.launches;
-        if count > 1 && (launch.work >= SHARED_WORK || is_long) {
+        let is_shared = launch.work >= SHARED_WORK || is_long;
+        if is_shared && let Some(length) = self.share_of_last_axis(launch, count) {
+            self.run_in_shares(launch, length);
+        } else if is_shared && count > 1 {
             self.team.share(count, (count / (LOTS_PER_THREAD * self.team.size() as u64)).max(1), &run_block);
         } else {
             let _ = (0..count).try_for_each(run_block);
         }
+    }
+
+    /// For a launch whose `count` blocks would leave threads idle: how many values of its last axis to take at a time.
+    fn share_of_last_axis(&self, launch: &Launch, count: u64) -> Option<u64> {
+        let kernel = &self.executable.program.kernels[launch.kernel];
+        let axis = kernel.tile.len().checked_sub(1).filter(|_| kernel.is_divisible)?;
+        let wanted = self.team.size() as u64 * if kernel.has_loops { LOTS_PER_THREAD / 2 } else { 2 };
+        let extent = launch.args[2 * axis + 1].wrapping_sub(launch.args[2 * axis]) + 1;
+        let length = extent.div_ceil(wanted.div_ceil(count / u64::from(launch.grid[axis])));
+        let length =
+            if axis == 0 && length > POINTS_IN_VECTORS { length.next_multiple_of(POINTS_IN_VECTORS) } else { length };
+        (self.team.size() > 1 && length < extent.min(kernel.tile[axis].into())).then_some(length)
+    }
+
+    fn run_in_shares(&self, launch: &Launch, length: u64) {
+        let (axis, blocks) = (self.executable.program.kernels[launch.kernel].tile.len() - 1, self.blocks());
+        let (first, last) = (launch.args[2 * axis] as i64, launch.args[2 * axis + 1] as i64);
+        let mut grid = launch.grid;
+        grid[axis] = 1;
+        let (width, in_share) = (u64::from(grid[0]), u64::from(grid[0]) * u64::from(grid[1]));
+        self.team.share(in_share * (last.abs_diff(first) / length + 1), 1, &|number| {
+            let (mut args, start) = (Args::from_slice(&launch.args), first + (number / in_share * length) as i64);
+            args[2 * axis..][..2].copy_from_slice(&[start as u64, last.min(start + length as i64 - 1) as u64]);
+            blocks.run(launch.kernel, &args, [number % width, number % in_share / width, 0].map(|at| at as u32), grid)
+        });
     }
 
     fn blocks(&self) -> Blocks<'_> {

@@ -1,5 +1,6 @@
 //! What the generated code needs to know of this CPU.
 
+use offload_jit::Fit;
 use offload_jit::target::{Cpu, Switches, TargetInfo};
 use once_cell::sync::OnceCell;
 
@@ -8,7 +9,7 @@ use crate::settings::{Config, Occasions};
 
 const DEFAULT_CACHE_BYTES: u32 = 512 << 10;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Machine {
     pub(super) name: String,
     /// Its instruction sets. Code that was compiled for others is not loaded.
@@ -24,6 +25,10 @@ impl Machine {
         MACHINE.get_or_init(Self::detect)
     }
 
+    pub(super) fn fitted_to(&self, fit: Fit) -> Self {
+        Self { target: TargetInfo { fit: Some(fit), ..self.target.clone() }, ..self.clone() }
+    }
+
     fn detect() -> Self {
         let processor = os::processor();
         let features = format!("{} {}", std::env::consts::ARCH, processor.features);
@@ -33,10 +38,11 @@ impl Machine {
         let name = Some(processor.name).filter(|name| !name.is_empty()).unwrap_or_else(|| "CPU".into());
         let cache_bytes =
             processor.second_level_cache_kib.map_or(DEFAULT_CACHE_BYTES, |kib| kib.clamp(128, 2048) << 10);
-        let mut target = Config::current().limited(TargetInfo::cpu(Cpu { vector_bytes, cache_bytes }, Switches::CPU));
+        let (mut cpu, mut switches) = (Cpu::new(vector_bytes, cache_bytes), Switches::CPU);
         if Config::current().fitting == Occasions::Always {
-            target.switches.chunk_lengths = Switches::CHUNK_LENGTHS_IF_EAGER;
+            (cpu.shortest_span, switches.chunk_lengths) = (1, Switches::CHUNK_LENGTHS_IF_EAGER);
         }
+        let target = Config::current().limited(TargetInfo::cpu(cpu, switches));
         Self { name, features, cache_bytes, target }
     }
 }

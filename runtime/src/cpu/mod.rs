@@ -1,6 +1,7 @@
 //! The CPU target: C from the system's compiler, run by the caller and a pool of threads.
 
 mod execute;
+mod fitted;
 mod journal;
 mod launch;
 mod library;
@@ -21,6 +22,7 @@ use crate::backend::{Analysed, Backend, Build};
 use crate::bind::Data;
 use crate::cache::MemoryCache;
 use crate::choice::CpuOverhead;
+use crate::fits::Fits;
 use crate::key::Key;
 use crate::plan::Plans;
 use crate::reason::Reason;
@@ -37,6 +39,8 @@ pub(crate) struct Executable {
     pub(crate) plans: Plans,
     pub(crate) schedule_hash: Key,
     functions: IndexVec<KernelId, Function>,
+    fits: Fits<Self>,
+    is_fitted: bool,
 }
 
 impl Executable {
@@ -86,19 +90,26 @@ impl Backend for Machine {
     }
 
     fn executable(unit: &Unit, record: &mut Record) -> Result<Executable, Reason> {
-        static LIBRARIES: MemoryCache<Library> = MemoryCache::new();
-        let build = Build::new(unit, Self::get());
-        let analysed = build.program_to_run(record)?;
-        let library = LIBRARIES.get_or_try(analysed.schedule_hash, || library(&build, &analysed, record))?;
-        let Analysed { program, schedule_hash } = analysed;
-        let functions =
-            program.kernels.iter().map(|kernel| library.function(&kernel.name)).collect::<Result<_, _>>()?;
-        Ok(Executable { program, plans: Plans::default(), schedule_hash, functions })
+        Self::get().load(unit, record)
     }
 
     fn identify(executable: &Executable, record: &mut Record) {
         record.device = Some(&Self::get().name);
         record.schedule_hash = Some(executable.schedule_hash);
+    }
+}
+
+impl Machine {
+    fn load(&self, unit: &Unit, record: &mut Record) -> Result<Executable, Reason> {
+        static LIBRARIES: MemoryCache<Library> = MemoryCache::new();
+        let build = Build::new(unit, self);
+        let analysed = build.program_to_run(record)?;
+        let library = LIBRARIES.get_or_try(analysed.schedule_hash, || library(&build, &analysed, record))?;
+        let Analysed { program, schedule_hash } = analysed;
+        let functions =
+            program.kernels.iter().map(|kernel| library.function(&kernel.name)).collect::<Result<_, _>>()?;
+        let (fits, is_fitted) = (Fits::new(fitted::WORTH_FITTING_UNASKED), self.target.fit.is_some());
+        Ok(Executable { program, plans: Plans::default(), schedule_hash, functions, fits, is_fitted })
     }
 }
 

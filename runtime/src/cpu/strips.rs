@@ -156,6 +156,7 @@ mod tests {
             shared_bytes: 0,
             operations: 0.into(),
             has_loops: false,
+            is_divisible: true,
             strips: Some(Strips { position: Position::Along(0), is_reversed, reach, least_width: 1 }),
             windows: None,
             is_dry_run: false,

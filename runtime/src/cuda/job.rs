@@ -5,9 +5,10 @@ use std::ops::Range;
 use offload_jit::program::{Allocation, Memory, Rows, ThreadLoad};
 
 use super::load::Executable;
-use super::{Patience, tune, watchdog};
+use super::{tune, watchdog};
 use crate::bind::Data;
 use crate::choice::{Demand, model};
+use crate::fits::Patience;
 use crate::key::Key;
 use crate::os::float_mode::FloatMode;
 use crate::prepared::{Prepared, hull};

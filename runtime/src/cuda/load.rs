@@ -7,20 +7,21 @@ use offload_jit::program::KernelId;
 use offload_jit::{Fit, Program};
 
 use super::Architecture;
-use super::fitted::Fits;
+use super::fitted::WORTH_FITTING_UNASKED;
 use super::graphs::Graphs;
 use super::tune::Tuning;
 use super::windows::InWindows;
-use crate::backend::{Analysed, Build};
+use crate::backend::{self, Analysed, Build};
 use crate::cache::MemoryCache;
 use crate::driver::{DriverError, FunctionHandle, ModuleHandle};
+use crate::fits::Fits;
 use crate::gpu::Gpu;
 use crate::key::Key;
 use crate::key::Origin;
 use crate::nvrtc::{Compiled, resources};
 use crate::plan::Plans;
 use crate::reason::Reason;
-use crate::report::{Record, log};
+use crate::report::Record;
 use crate::unit::Unit;
 
 /// The driver sets a kernel's frame aside for every thread that the GPU could hold, and keeps it: on an H100, 4.4 GB
@@ -36,7 +37,7 @@ pub(crate) struct Executable {
     pub(crate) schedule_hash: Key,
     pub(super) functions: IndexVec<KernelId, FunctionHandle>,
     pub(super) tuning: Tuning,
-    pub(super) fits: Fits,
+    pub(super) fits: Fits<Self>,
     pub(super) graphs: Graphs,
     pub(super) is_fitted: bool,
     pub(super) has_windows: bool,
@@ -63,15 +64,7 @@ impl Executable {
     pub(super) fn variant(unit: &Unit, tailoring: Tailoring<'_>, record: &mut Record) -> Option<Box<Self>> {
         let name =
             if matches!(tailoring, Tailoring::Windows) { "kernels that run in pieces" } else { "fitted kernels" };
-        let mut making = Record::default();
-        let made = Self::new(unit, tailoring, &mut making);
-        log::compiled(unit.site, &making);
-        record.add_making(&making);
-        if let Err(reason) = &made {
-            log::no_variant(unit.site, name, reason);
-            record.no_variant = Some(reason.clone().into());
-        }
-        made.ok().map(Box::new)
+        backend::variant(unit, name, record, |record| Self::new(unit, tailoring, record))
     }
 
     pub(super) fn new(unit: &Unit, tailoring: Tailoring<'_>, record: &mut Record) -> Result<Self, Reason> {
@@ -107,7 +100,7 @@ impl Executable {
             program,
             schedule_hash,
             tuning: Tuning::default(),
-            fits: Fits::default(),
+            fits: Fits::new(WORTH_FITTING_UNASKED),
             graphs: Graphs::default(),
             is_fitted,
             has_windows,

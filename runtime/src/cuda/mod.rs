@@ -11,6 +11,5 @@ mod watchdog;
 mod windows;
 
 pub(crate) use architecture::{Architecture, common_limits};
-pub(crate) use fitted::Patience;
 pub(crate) use job::Job;
 pub(crate) use load::Executable;

@@ -1,6 +1,7 @@
 //! The streams of rand's seeded generators.
 
 use crate::on_both;
+use rand::distr::Uniform;
 use rand::rngs::{SmallRng, StdRng};
 use rand::{Rng, RngCore, SeedableRng};
 use rand_distr::{Distribution, Normal, StandardNormal};
@@ -78,6 +79,25 @@ fn normal_draws_follow_the_crates() {
             let inside = Normal::new(seed as f32, 0.5).unwrap();
             let farthest = (0..200).map(|_| rng.sample::<f64, _>(StandardNormal).abs()).fold(0.0, f64::max);
             (farthest as f32, outside.sample(&mut rng) as f32, rng.sample(inside), rng.next_u32())
+        });
+    });
+    run.assert_parallel();
+}
+
+#[test]
+fn uniform_draws_follow_the_crates() {
+    let run = on_both(|| {
+        let (unit, die) = (Uniform::new(-1.0_f64, 1.0).unwrap(), Uniform::new_inclusive(1, 6).unwrap());
+        draws!(SmallRng, |rng, seed| {
+            let (closed, open) = (
+                Uniform::new_inclusive(0.1, seed as f32 + 0.7).unwrap(),
+                Uniform::new(0.5, seed as f64 + 0.9).unwrap(),
+            );
+            let (large, huge) =
+                (Uniform::new(seed as u32, 3_000_000_000).unwrap(), Uniform::new(seed, u64::MAX / 3 * 2).unwrap());
+            let all = Uniform::new_inclusive(i64::MIN, i64::MAX).unwrap();
+            let reals = (unit.sample(&mut rng), rng.sample(closed), open.sample(&mut rng));
+            (reals, die.sample(&mut rng), rng.sample(large), rng.sample(huge), rng.sample(all), rng.next_u32())
         });
     });
     run.assert_parallel();

@@ -1,12 +1,12 @@
-//! A kernel whose block is one thread. Unless it has register tiles, its innermost loops are those over a tile's points.
+//! A kernel whose block is one thread. Mostly, its innermost loops are those over a tile's points.
 
 use crate::ast::MappedKernel;
 use crate::build::builder::Builder;
 use crate::build::code::{Callees, Statements};
 use crate::ir::{self, Inst};
 use crate::isl::Code;
-use crate::kir::{Direction, Function, LoopKind, Reduction, Role, Stmt, Which};
-use crate::mapping::Kernel;
+use crate::kir::{Axis, Direction, For, Function, Index, LoopKind, Reduction, Role, Stmt, Which};
+use crate::mapping::{Block, Kernel};
 use crate::program::{Expr, KernelId, Symbol};
 use crate::promotion::Home;
 use crate::schedule::Tree;
@@ -28,6 +28,11 @@ impl Builder<'_> {
         let (tiles, mut body) = self.start_kernel(mapped);
         self.add_reductions(id, mapped);
         self.function.register_tile = kernel.block.register_tile();
+        if kernel.block == Block::Points {
+            let point = Role::Points(Which::InLaunch(Index::TRUE)).around(self.whole_point(mapped));
+            let body = self.over_tiles(vec![point]);
+            return self.finish(body);
+        }
 
         let variables = self.point_variables(mapped);
         let copies = if kernel.has_loops() && !kernel.axes.is_empty() { Copies::ForEachPoint } else { Copies::One };
@@ -54,6 +59,21 @@ impl Builder<'_> {
         in_tile.extend(for_each_point(self.transfers(mapped, &variables, Direction::Out)));
         body.extend(self.over_tiles(in_tile));
         self.finish(body)
+    }
+
+    /// A whole launch of a kernel that [`super::super::one_thread`] takes.
+    pub(in crate::build) fn whole_launch(&mut self, mapped: &MappedKernel, axes: &[Axis]) -> Vec<Stmt> {
+        let (kernel, declarations) = (&mapped.kernel, self.point_variables(mapped).declarations());
+        let mut in_tile = Vec::new();
+        for (phase, ast) in kernel.phases.iter().zip(&mapped.ast.phases) {
+            in_tile.extend(self.code(&ast.code, &PointsInnermost::new(self, kernel, phase, Copies::One)));
+        }
+        let over_tiles = |inside, axis: &Axis| {
+            let each =
+                For::new(axis.origin, axis.first, Index::from(axis.origin).at_most(axis.last), i128::from(axis.tile));
+            vec![each.around(inside)]
+        };
+        [declarations, axes.iter().fold(in_tile, over_tiles)].concat()
     }
 
     /// Whether two points of a block may use the same memory for the statement.

@@ -32,6 +32,12 @@ impl Builder<'_> {
         Call { axes, values }
     }
 
+    /// For a launch inside another function: the kernel's axes, and the declarations of its call.
+    pub(super) fn inlined_call(&mut self, kernel: &Kernel, args: &[Expr]) -> (Vec<kir::Axis>, Vec<Stmt>) {
+        let Call { axes, values } = self.call(kernel);
+        (axes, values.into_iter().zip(args).map(|(var, arg)| Stmt::let_index(var, self.index(arg))).collect())
+    }
+
     /// Takes the kernel's call. Returns the tiles of each phase, and their declarations.
     fn start_kernel(&mut self, kernel: &MappedKernel) -> (Vec<Vec<Tile>>, Vec<Stmt>) {
         let Call { axes, values } = self.call(&kernel.kernel);

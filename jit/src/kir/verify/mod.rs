@@ -320,7 +320,7 @@ impl Verifier<'_> {
     fn element(&self, element: &Element) -> Result<Type> {
         let buffer = &self.function.buffers[element.buffer];
         let rank = match buffer.space {
-            Space::Behind(pointer) => self.declared(pointer).map(|_| 1)?,
+            Space::Behind(pointer) => self.declared(pointer).map(|_| 1 + usize::from(buffer.is_in_rows))?,
             _ if self.scopes.iter().any(|scope| scope.buffers.contains(&element.buffer)) => buffer.dims.len(),
             _ => return Err(Fault::Undeclared(self.buffer_name(element.buffer))),
         };

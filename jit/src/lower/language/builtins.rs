@@ -1,9 +1,10 @@
 //! The functions and macros of std's and of the features' crates.
 
 use super::emit::{integer, size, truth};
+use super::operators::arithmetic;
 use super::value::{MAX_SPREAD, Number, Place, Value};
 use super::{Lowerer, Result};
-use crate::input::{Builtin, Callee, Kind, Record, Type};
+use crate::input::{Builtin, Callee, Kind, Pointer, Record, Type};
 use crate::ir::Op;
 use crate::lower::library::iter::{Iter, Yield};
 use offload_descriptor::Macro;
@@ -69,6 +70,15 @@ impl Lowerer<'_> {
                 self.default_of(ty).and_then(|value| self.replace(place, value))?
             }
             (Builtin::Default, [], Some(ty)) => self.default_of(ty)?,
+            (Builtin::Share, [pointer], _) => match self.behind_owner(Place::Fixed(pointer.clone()))? {
+                Some((Pointer::Counted, target)) => Value::Pointer(Pointer::Counted, target.into()),
+                _ => return Ok(None),
+            },
+            (Builtin::Operator(op), [left, right], _) => {
+                let Some((op, name)) = arithmetic(op) else { return Ok(None) };
+                self.arithmetic(op, name, left.clone(), right.clone())?
+            }
+            (Builtin::Successors, [first, function], _) => Iter::Successors(first.clone(), function.clone()).into(),
             (Builtin::NewVec, ..) => self.new_vector(args.first())?,
             (Builtin::ArrayFromFn, [function], Some(ty)) => return self.array_from(function, ty),
             (Builtin::Zip, [first, _], _) => {

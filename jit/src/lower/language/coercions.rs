@@ -1,5 +1,6 @@
 //! Follows rustc's coercions of references where the expected type is known, and declines where one could be hidden.
 
+use super::objects::object_behind;
 use super::value::{Place, Value};
 use super::{Lowerer, Result};
 use crate::input::{Kind, Pointer, Record, Type};
@@ -19,7 +20,7 @@ impl Lowerer<'_> {
     pub fn peek<'p>(&'p self, place: &'p Place) -> Option<(Pointer, &'p Place)> {
         match place {
             Place::Fixed(Value::Pointer(kind, target)) => Some((*kind, target)),
-            Place::Snapshot(copy) => Some((Pointer::Shared, copy)),
+            Place::Snapshot(kind, copy) => Some((*kind, copy)),
             Place::Holder(holder) => self.peek(&self.holders[*holder].held.content),
             Place::Either(_, both) => self.peek(&both[0]),
             _ => None,
@@ -62,6 +63,9 @@ impl Lowerer<'_> {
 
     /// `value` where a `ty` is expected: `&Vec<T>` becomes `&[T]`, and so on.
     pub(super) fn coerced(&mut self, value: Value, ty: &Type) -> Result<Value> {
+        if let (Value::Pointer(_, target), Type::Pointer(kind, _), Some(object)) = (&value, ty, object_behind(ty)) {
+            return Ok(Value::Pointer(*kind, self.as_object((**target).clone(), object)?.into()));
+        }
         match (value, ty) {
             (Value::Pointer(_, target), Type::Pointer(kind @ (Pointer::Shared | Pointer::Mutable), expected)) => {
                 let target = self.followed_to(*target, expected.pointer_depth())?;

@@ -3,7 +3,7 @@
 use super::Lowerer;
 use super::value::{Columns, Number, Place, Rows, Value};
 use crate::capture::{Path, Step, View};
-use crate::input::{Kind, Type};
+use crate::input::{Kind, Record, Type};
 use crate::ir::{Operand, Scalar};
 
 impl Lowerer<'_> {
@@ -43,6 +43,12 @@ impl Lowerer<'_> {
                 }
                 let field = |(number, field): (usize, &crate::input::Field)| {
                     let name = format!("{name}.{}", field.name.trim_start_matches('#'));
+                    // The methods of a type that does not derive `Element` may need none of its fields.
+                    if let (Kind::Object, Type::Record(own @ Record { size: None, .. })) = (record.kind, &field.ty)
+                        && own.fields.is_empty()
+                    {
+                        return (field.name.clone(), Place::Record(own.kind, Vec::new()));
+                    }
                     (field.name.clone(), self.column(&name, &path.then(Step::Field(number)), &field.ty, extents))
                 };
                 Place::Record(record.kind, record.fields.iter().enumerate().map(field).collect())

@@ -120,6 +120,7 @@ impl Lowerer<'_> {
     }
 
     pub fn set(&mut self, var: VarId, value: &Number) {
+        self.invariants.note_sources(var, &[value]);
         if value.is_wide {
             self.wide_variables.insert(var);
         }

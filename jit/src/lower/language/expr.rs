@@ -1,6 +1,7 @@
 //! Expressions that compute a value or name a place.
 
 use super::emit::{integer, truth};
+use super::objects::object_behind;
 use super::value::{Number, Place, Value};
 use super::{Lowerer, Result};
 use crate::decline::Decline;
@@ -231,6 +232,7 @@ impl Lowerer<'_> {
             (None, ExprKind::Literal(Literal::Int { negative: false, .. })) => self.constant(operand, ty),
             // rustc passes the type down to a literal inside these.
             (None, ExprKind::Unary(..) | ExprKind::Block(..) | ExprKind::Exit(..)) => self.unsupported("this cast"),
+            (None, _) if object_behind(ty).is_some() => self.value(operand).and_then(|value| self.coerced(value, ty)),
             (None, _) => self.value(operand).and_then(|value| self.widened(value, ty)),
         }
     }

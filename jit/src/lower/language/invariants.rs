@@ -28,6 +28,8 @@ pub struct Invariants {
     from_counters: BTreeSet<VarId>,
     /// Of those, the ones in which something that varies may have wrapped on the way.
     doubtful: BTreeSet<VarId>,
+    /// The numbers and variables that depend on an element which differs from one iteration to another.
+    from_data: BTreeSet<VarId>,
 }
 
 #[derive(Clone)]
@@ -66,6 +68,17 @@ impl Invariants {
         }
     }
 
+    pub fn is_from_data(&self, number: &Number) -> bool {
+        is_among(number, &self.from_data)
+    }
+
+    /// Notes that a variable gets its value from these.
+    pub fn note_sources(&mut self, var: VarId, sources: &[&Number]) {
+        if sources.iter().any(|source| self.is_from_data(source)) {
+            self.from_data.insert(var);
+        }
+    }
+
     pub fn note_counter(&mut self, counter: VarId) {
         self.polys.insert(counter, Poly::counter(counter));
         self.from_counters.insert(counter);
@@ -93,6 +106,7 @@ impl Invariants {
 
     pub fn note_operation(&mut self, var: VarId, op: Op, args: &[&Number], ty: Scalar, checked: bool) {
         self.origins.insert(var, Origin::Operation(op, args.iter().map(|&arg| arg.clone()).collect()));
+        self.note_sources(var, args);
         if args.iter().any(|arg| is_among(arg, &self.loosely_bound)) {
             self.loosely_bound.insert(var);
         }
@@ -131,6 +145,9 @@ impl Lowerer<'_> {
         let is_captured = self.region.buffers[self.region.arrays[from.array].buffer].storage != Storage::Local;
         let index: Option<Vec<Poly>> =
             from.index.iter().map(|at| self.invariants.poly(at).filter(Poly::is_invariant)).collect();
+        if index.is_none() {
+            self.invariants.from_data.insert(var);
+        }
         if let Some(index) = index.filter(|_| is_captured) {
             let poly = self.invariants.leaf(Leaf::Load(from.array, index));
             self.invariants.polys.insert(var, poly);

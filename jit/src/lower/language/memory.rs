@@ -22,6 +22,8 @@ pub struct Memory {
     pub reserved: Option<Number>,
     /// Of a copy of an ndarray: the order that its elements would have in memory.
     pub order: Option<Number>,
+    /// Of rows that the region makes, unless they are all of one length.
+    pub row_lengths: Option<Box<Memory>>,
 }
 
 impl Memory {
@@ -67,6 +69,7 @@ impl Lowerer<'_> {
             tags: Vec::new(),
             reserved: None,
             order: None,
+            row_lengths: None,
         }
     }
 

@@ -1,11 +1,12 @@
 //! Lowers a method call, once [`resolution`](super::resolution) has said which method it is.
 
 use super::expr::is_place;
+use super::objects::names_object;
 use super::resolution::{Call, Chosen};
 use super::value::{Place, Value};
 use super::{Lowerer, Result};
 use crate::decline::Decline;
-use crate::input::{Found, FunctionId, Pointer, Slot, Type};
+use crate::input::{Found, FunctionId, Kind, Pointer, Slot, Type};
 use offload_descriptor::Method;
 use offload_descriptor::methods::{Known, Owner, Receiver};
 
@@ -31,10 +32,21 @@ impl Lowerer<'_> {
                 found.conversion.map(|function| self.inline(function, vec![source])).transpose()?
             }
             Some(Chosen::Device(function, own)) => Some(self.device_method(method, receiver, function, own)?),
+            Some(Chosen::OfObject(own)) => {
+                let functions = found.dispatch.as_ref().map_or(&[][..], |dispatch| &dispatch.functions);
+                Some(self.object_method(method, receiver, own, functions)?)
+            }
             Some(Chosen::Library(known)) => self.library_method(method, receiver, known, found)?,
             Some(Chosen::OfIterator(known)) => self.method_of_iterator(method, receiver, known)?,
             Some(Chosen::Universal) => self.universal_method(method, receiver, found)?,
-            None => self.dereferenced(receiver).map(|_| None)?,
+            None => match self.kind(&receiver)?.and_then(Kind::nominal).map(|nominal| &self.nominal(nominal).name) {
+                Some(ty) if names_object(ty) => {
+                    return self.unsupported(format!(
+                        "the method `{name}` of a trait object, unless its trait has `#[offload::device]`"
+                    ));
+                }
+                _ => None,
+            },
         };
         result.map_or_else(|| self.unsupported(unknown(name, found)), Ok)
     }

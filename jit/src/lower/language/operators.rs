@@ -21,7 +21,7 @@ const ARITHMETIC: [(BinaryOp, Op, &str); 10] = [
     (BinaryOp::Shr, Op::Shr, "shr"),
 ];
 
-fn arithmetic(op: BinaryOp) -> Option<(Op, &'static str)> {
+pub fn arithmetic(op: BinaryOp) -> Option<(Op, &'static str)> {
     ARITHMETIC.iter().find(|&&(own, ..)| own == op).map(|&(_, op, name)| (op, name))
 }
 
@@ -44,14 +44,14 @@ impl Lowerer<'_> {
         if !self.is_number(&operand)? {
             return self.overloaded(name, vec![operand]);
         }
-        let operand = self.number(operand)?;
-        Ok(self.compute(op, &[&operand], operand.ty).into())
+        let (is_built_in, operand) = (matches!(operand, Value::Number(_)), self.number(operand)?);
+        Ok(self.user_operation(op, &[&operand], is_built_in).into())
     }
 
     pub(super) fn binary(&mut self, op: BinaryOp, left: &Expr, right: &Expr) -> Result<Value> {
         if let Some((op, name)) = arithmetic(op) {
             let (left, right) = (self.value(left)?, self.value(right)?);
-            return self.arithmetic(op, name, left, right);
+            return self.operator_on(op, name, [left, right], true);
         }
         self.comparison(op, left, right)
     }
@@ -81,7 +81,13 @@ impl Lowerer<'_> {
         Ok(result.map(|result| Value::numbered(Kind::Wrapping, [result])))
     }
 
+    /// For an operator that another crate's code applies.
     pub fn arithmetic(&mut self, op: Op, name: &str, left: Value, right: Value) -> Result<Value> {
+        self.operator_on(op, name, [left, right], false)
+    }
+
+    /// `is_written`: the operator stands in the user's code.
+    fn operator_on(&mut self, op: Op, name: &str, [left, right]: [Value; 2], is_written: bool) -> Result<Value> {
         if self.is_array(&left)? || self.is_array(&right)? {
             return self.elementwise(&[left, right], &mut |this, items| {
                 this.arithmetic(op, name, items[0].clone(), items[1].clone())
@@ -93,12 +99,13 @@ impl Lowerer<'_> {
         if !(self.is_number(&left)? && self.is_number(&right)?) {
             return self.overloaded(name, vec![left, right]);
         }
+        let is_built_in = is_written && matches!((&left, &right), (Value::Number(_), Value::Number(_)));
         let (left, right) = (self.number(left)?, self.number(right)?);
         // Only a generic bound can supply an operator between two different primitives.
         if left.ty != right.ty && !matches!(op, Op::Shl | Op::Shr) {
             return self.unsupported(format!("an operator between `{}` and `{}`", left.ty, right.ty));
         }
-        Ok(self.apply(op, &left, &right).into())
+        Ok(self.user_operation(op, &[&left, &right], is_built_in).into())
     }
 
     pub fn compound_assignment(&mut self, place: Place, written: BinaryOp, value: Value) -> Result<()> {
@@ -113,7 +120,7 @@ impl Lowerer<'_> {
         let is_builtin = (self.scalar(&place).is_some() && self.is_number(&value)?) || kind == Some(Kind::Wrapping);
         let assigning = format!("{name}_assign");
         let after = if is_builtin && self.operator(&assigning, &args)?.is_none() {
-            self.read(&place).and_then(|before| self.arithmetic(op, name, before, value))?
+            self.read(&place).and_then(|before| self.operator_on(op, name, [before, value], true))?
         } else if let (None, Some(_)) = (self.operator(&assigning, &args)?, kind)
             && let Some((function, args)) =
                 self.mirrored_operator(name, &[Value::reference(place.clone(), false), value])?

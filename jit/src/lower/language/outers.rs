@@ -6,7 +6,7 @@ use super::value::{Number, Place, Rows, Value};
 use super::{Lowerer, Result};
 use crate::capture::{Capture, Path, Step, View};
 use crate::input::{Callee, Flavour, Kind, Nominal, Pointer, Record, Type};
-use crate::ir::{self, Inst, Operand, Scalar, Storage};
+use crate::ir::{self, Inst, Operand, RowLengths, Scalar, Storage, Table};
 use offload_descriptor::{CaptureId, OuterId, Role};
 use std::collections::BTreeSet;
 
@@ -197,8 +197,23 @@ impl<'a> Lowerer<'a> {
         element: &Type,
         lengths: &[Number],
     ) -> Memory {
-        let capture = self.new_capture(name, path, view);
-        self.new_buffer(name, Storage::Capture(capture), element, lengths)
+        let capture = self.new_capture(name, path, view.clone());
+        let memory = self.new_buffer(name, Storage::Capture(capture), element, lengths);
+        match (view, lengths.len()) {
+            (View::Table, rank @ 1..) => {
+                let has_rows_apart = self.new_capture(name, path, View::RowsApart(rank));
+                self.region.tables.insert(memory.buffer, Table { rank, has_rows_apart });
+            }
+            (View::Lengths(dimension), _) => {
+                let longest = self.captures.position(|own| own.path == *path && own.view == View::Extent(dimension));
+                let are_even = self.new_capture(name, path, View::EvenRows(dimension));
+                self.region
+                    .row_lengths
+                    .extend(longest.map(|longest| (memory.buffer, RowLengths { longest, are_even })));
+            }
+            _ => {}
+        }
+        memory
     }
 
     pub(super) fn opaque(&self, name: &str, ty: &Type) -> Place {

@@ -74,15 +74,25 @@ impl Lowerer<'_> {
 
     /// Fails if dropping a value may do more than free memory: a region that moves one would have to drop it.
     pub(super) fn refuse_destructor(&self, place: &Place) -> Result<()> {
-        let refusal = || self.unsupported("moving a guard, an `Rc`, an `Arc` or a struct with a destructor; borrow it");
+        let refusal = || {
+            self.unsupported(
+                "moving a guard, an `Rc`, an `Arc`, a trait object or a struct with a destructor; borrow it",
+            )
+        };
         match place {
             Place::Holder(holder) => self.refuse_destructor(&self.holders[*holder].held.content),
             Place::Fixed(Value::Pointer(Pointer::Shared | Pointer::Mutable, _)) => Ok(()),
-            Place::Fixed(Value::Pointer(Pointer::Other, _)) => refusal(),
+            Place::Fixed(Value::Pointer(Pointer::Counted | Pointer::Other, _)) | Place::Record(Kind::Object, _) => {
+                refusal()
+            }
             Place::Fixed(Value::Pointer(_, owned)) => self.refuse_destructor(owned),
             Place::Either(_, both) => both.iter().try_for_each(|place| self.refuse_destructor(place)),
             Place::Slice(slice) => self.refuse_destructor(&slice.whole),
-            Place::Rows(rows) if rows.inner.iter().any(|(kind, _)| *kind == Pointer::Other) => refusal(),
+            Place::Rows(rows)
+                if rows.inner.iter().any(|(kind, _)| matches!(kind, Pointer::Counted | Pointer::Other)) =>
+            {
+                refusal()
+            }
             Place::Columns(columns) => self.refuse_destructor(&columns.element),
             Place::Record(kind, fields) => match kind.nominal().map(|nominal| self.nominal(nominal)) {
                 Some(facts) if facts.needs_drop => refusal(),

@@ -12,18 +12,20 @@ use offload_descriptor::methods::{Known, Owner, Receiver};
 #[derive(Clone, Copy, Debug)]
 pub enum Chosen {
     Device(FunctionId, Receiver),
+    /// A method of a trait object, by [`Found::dispatch`].
+    OfObject(Receiver),
     /// A method of std's or of a feature's crate, which the type surely has.
     Library(&'static Known),
     /// The type has no class. This is the method if the receiver turns out to be an iterator or a range.
     OfIterator(&'static Known),
-    /// `clone`, `into`, `try_into` or `into_iter`, which std gives to types of every class.
+    /// `clone`, `into`, `try_into` or `into_iter`, which std gives to types of every class; or `as_ref` of a pointer.
     Universal,
 }
 
 impl Chosen {
     pub fn borrows_mutably(self) -> bool {
         match self {
-            Self::Device(_, receiver) => receiver == Receiver::Mutable,
+            Self::Device(_, receiver) | Self::OfObject(receiver) => receiver == Receiver::Mutable,
             Self::Library(known) | Self::OfIterator(known) => known.receiver == Receiver::Mutable,
             Self::Universal => false,
         }
@@ -41,6 +43,10 @@ pub struct Call<'a> {
 impl Call<'_> {
     /// `None` if the method is not one that regions know, or if that is in doubt.
     pub fn choose(&self) -> Option<Chosen> {
+        if let (Some(dispatch), []) = (&self.found.dispatch, &self.found.methods[..]) {
+            let receiver = if dispatch.is_mutable { Receiver::Mutable } else { Receiver::Shared };
+            return self.is_possible(receiver).then_some(Chosen::OfObject(receiver));
+        }
         let possible = self.found.methods.iter().copied().filter(|&(receiver, _)| self.is_possible(receiver));
         let (of_traits, inherent): (Vec<_>, Vec<_>) = possible.partition(|&(_, function)| self.is_of_trait(function));
         let is_beaten = |sure: Receiver| of_traits.iter().any(|&(receiver, _)| receiver < sure);
@@ -127,7 +133,9 @@ impl Call<'_> {
     }
 
     fn without_class(&self) -> Option<Chosen> {
-        if matches!((self.name, self.argument_count), ("clone" | "into" | "try_into" | "into_iter", 0)) {
+        if matches!((self.name, self.argument_count), ("clone" | "into" | "try_into" | "into_iter", 0))
+            || (self.name == "as_ref" && self.found.lends_object)
+        {
             return Some(Chosen::Universal);
         }
         let mut rows = self.rows(vec![Owner::Iterator, Owner::Range, Owner::Lockstep]);

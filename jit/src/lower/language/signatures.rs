@@ -7,7 +7,7 @@ use crate::input::{Function, FunctionId, Kind, Origin, Pointer, Record, Type};
 
 /// As much of a type as it takes to tell the impls of an operator apart.
 #[derive(PartialEq, Eq)]
-enum Signature {
+pub(super) enum Signature {
     Number(Type),
     Named(Kind),
     /// A tuple, a range or an `Option`, with its fields.
@@ -19,7 +19,7 @@ enum Signature {
 
 impl Signature {
     /// `None` for a type that cannot be told from all others.
-    fn of(ty: &Type) -> Option<Self> {
+    pub(super) fn of(ty: &Type) -> Option<Self> {
         Some(match ty {
             Type::Scalar(_) | Type::Wide(_) => Self::Number(ty.clone()),
             Type::Record(record) if is_compound(record.kind) => {
@@ -30,7 +30,7 @@ impl Signature {
             Type::Record(record) => Self::Named(record.kind),
             Type::Array(element, length) => Self::Array(Self::of(element)?.into(), *length),
             Type::Slice(element) => Self::Slice(Self::of(element)?.into()),
-            Type::Pointer(Pointer::Other, _) | Type::Grid(..) => return None,
+            Type::Pointer(Pointer::Counted | Pointer::Other, _) | Type::Grid(..) => return None,
             Type::Pointer(kind, target) => Self::Pointer(*kind, Self::of(target)?.into()),
         })
     }
@@ -75,7 +75,7 @@ impl Lowerer<'_> {
         Ok(function.map(|function| (function, values)))
     }
 
-    fn signature(&mut self, place: Place) -> Result<Option<Signature>> {
+    pub(super) fn signature(&mut self, place: Place) -> Result<Option<Signature>> {
         if let Some((kind, target)) = self.pointee(place.clone())? {
             return Ok(self.signature(target)?.map(|target| Signature::Pointer(kind, target.into())));
         }

@@ -75,8 +75,8 @@ pub enum Place {
     Holder(HolderId),
     /// The first if the number is true, else the second.
     Either(Number, Box<[Place; 2]>),
-    /// A variable that holds a shared reference to plain data, as a copy of that data, which cannot change meanwhile.
-    Snapshot(Box<Place>),
+    /// A variable that holds a `&`, an `Rc` or an `Arc` to plain data, as a copy of that data, which cannot change meanwhile.
+    Snapshot(Pointer, Box<Place>),
     /// A temporary or an immutable binding.
     Fixed(Value),
     /// Room outside the region for a `Vec` of this element, or for this grid.

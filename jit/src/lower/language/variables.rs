@@ -1,5 +1,6 @@
 //! How values move between places, and how references and fields are followed.
 
+use super::objects::names_object;
 use super::value::{Number, PAYLOAD, Place, Value, find};
 use super::{Lowerer, Result};
 use crate::decline::Cause;
@@ -31,7 +32,7 @@ impl Lowerer<'_> {
             Place::Either(condition, both) => {
                 self.branch(condition, |this| this.read(&both[0]), |this| this.read(&both[1]))?
             }
-            Place::Snapshot(copy) => self.read(copy)?.borrowed(),
+            Place::Snapshot(kind, copy) => Value::Pointer(*kind, Place::Fixed(self.read(copy)?).into()),
             Place::Fixed(value) => value.clone(),
             Place::Room(..) | Place::Opaque(..) => return self.unusable(place),
         })
@@ -52,6 +53,9 @@ impl Lowerer<'_> {
 
     pub fn unusable<T>(&self, place: &Place) -> Result<T> {
         match place {
+            Place::Opaque(name, ty) if names_object(ty) => self.unsupported(format!(
+                "the trait object in `{name}`, unless its trait has `#[offload::device]` and the region calls its methods"
+            )),
             Place::Opaque(name, ty) => Err(Cause::Type { name: name.clone(), ty: ty.clone() }.at(self.span).into()),
             Place::Room(..) => self.unsupported("reading a `Vec` that the region has assigned to an outer variable"),
             _ => self.unsupported("this use of this kind of value"),
@@ -86,7 +90,7 @@ impl Lowerer<'_> {
                     |at: usize, value| move |this: &mut Self| this.assign(&both[at], value).map(|()| Value::UNIT);
                 self.branch(condition, into(0, value.clone()), into(1, value)).map(drop)
             }
-            (Place::Snapshot(copy), Value::Pointer(_, target)) => {
+            (Place::Snapshot(_, copy), Value::Pointer(_, target)) => {
                 let value = self.read(&target)?;
                 self.assign(copy, value)
             }
@@ -138,10 +142,12 @@ impl Lowerer<'_> {
                 Place::Record(*kind, places.collect::<Result<_>>()?)
             }
             Value::Array(_) | Value::Repeat(..) | Value::Stored(_) => Place::Memory(self.local_like(value, name)?),
-            Value::Pointer(Pointer::Shared, target) => match self.apart(|this| this.read(target))?.1 {
-                Some(value) => Place::Snapshot(self.place_like(&value, name)?.into()),
-                None => return self.unusable(target),
-            },
+            Value::Pointer(kind @ (Pointer::Shared | Pointer::Counted), target) => {
+                match self.apart(|this| this.read(target))?.1 {
+                    Some(value) => Place::Snapshot(*kind, self.place_like(&value, name)?.into()),
+                    None => return self.unusable(target),
+                }
+            }
             _ => {
                 return self
                     .unsupported("a variable whose `&mut`, `Vec`, iterator or closure changes as the region runs");
@@ -163,7 +169,9 @@ impl Lowerer<'_> {
             Value::Stored(ref grid) if matches!(**grid, Place::Grid(..) | Place::View(_)) => {
                 Ok(self.new_holder((**grid).clone(), None))
             }
-            Value::Pointer(kind, ref target) if kind != Pointer::Shared || !self.is_small(target) => {
+            Value::Pointer(kind, ref target)
+                if !matches!(kind, Pointer::Shared | Pointer::Counted) || !self.is_small(target) =>
+            {
                 Ok(self.new_holder(Place::Fixed(value), None))
             }
             _ => {
@@ -180,6 +188,7 @@ impl Lowerer<'_> {
             Place::Memory(memory) => !matches!(memory.ty, Type::Slice(_) | Type::Array(..)),
             Place::Var(_) | Place::Fixed(Value::Number(_)) => true,
             Place::Fixed(record @ Value::Record(kind, _)) => !record.holds_pointer() && *kind != Kind::Text,
+            Place::Record(Kind::Object, variants) => variants.iter().all(|(_, place)| self.is_small(place)),
             Place::Either(_, both) => both.iter().all(|place| self.is_small(place)),
             _ => false,
         }
@@ -203,7 +212,7 @@ impl Lowerer<'_> {
         match place {
             Place::Holder(holder) => self.content(holder).and_then(|content| self.settled(content)),
             Place::Fixed(Value::Stored(place)) => Ok(*place),
-            Place::Snapshot(_) => self.read(&place).map(Place::Fixed),
+            Place::Snapshot(..) => self.read(&place).map(Place::Fixed),
             Place::Opaque(..) | Place::Room(..) => self.unusable(&place),
             other => Ok(other),
         }
@@ -328,11 +337,13 @@ impl Lowerer<'_> {
         Some(match ty {
             Type::Scalar(scalar) | Type::Wide(scalar) => Number::from(Const::zero(*scalar)).typed(ty).into(),
             Type::Array(element, length) => Value::Repeat(self.zero(element)?.into(), *length),
-            Type::Pointer(Pointer::Shared, target) => self.zero(target)?.borrowed(),
+            Type::Pointer(kind @ (Pointer::Shared | Pointer::Counted), target) => {
+                Value::Pointer(*kind, Place::Fixed(self.zero(target)?).into())
+            }
             Type::Record(Record { kind: Kind::Option, fields, .. }) => {
                 Value::option(Const::zero(Scalar::Bool).into(), self.zero(&fields.last()?.ty)?)
             }
-            Type::Record(Record { kind: kind @ (Kind::Result | Kind::Enum(_)), fields, .. }) => {
+            Type::Record(Record { kind: kind @ (Kind::Result | Kind::Enum(_) | Kind::Object), fields, .. }) => {
                 let field = |field: &crate::input::Field| match &*field.name {
                     Record::TAG if *kind == Kind::Result => {
                         Some((field.name.clone(), Number::from(Const::from(false)).into()))

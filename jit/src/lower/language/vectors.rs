@@ -120,29 +120,6 @@ impl Lowerer<'_> {
         self.store(&self.element_in(memory.clone(), at), value)
     }
 
-    /// As [`Self::put`], for a `Vec` of rows, which must all be of one length.
-    fn put_row(&mut self, rows: &mut Option<Memory>, capacity: &Number, at: &Number, row: Place) -> Result<()> {
-        let row = self.dereferenced(row)?;
-        let length = self.length(&row)?;
-        let memory = match rows {
-            Some(memory) => memory,
-            None if !self.is_invariant(&length) => {
-                return self.unsupported("making a `Vec` of rows of different lengths");
-            }
-            None => {
-                let first = self.sample_of(row.clone())?;
-                let extents = [capacity.clone(), self.capacity(&length)?];
-                rows.insert(self.allocate_table(&first.unwrap_or(Value::UNIT), &extents)?)
-            }
-        };
-        self.copy_all(Place::Memory(self.element_in(memory.clone(), at)), row, CheckKind::Assumption)
-    }
-
-    /// A value of the type of a row's elements. No code is written for it.
-    fn sample_of(&mut self, row: Place) -> Result<Option<Value>> {
-        Ok(self.apart(|this| this.element(row, &size(0)).and_then(|first| this.read(&first)))?.1)
-    }
-
     /// `vec![a, b, c]`.
     pub(super) fn listed_vector(&mut self, values: Vec<Value>) -> Result<Value> {
         if values.is_empty() {
@@ -156,13 +133,7 @@ impl Lowerer<'_> {
     }
 
     fn first_of(&mut self, elements: Option<Memory>, length: Option<Number>) -> Result<Value> {
-        let place = |data: Memory| match &data.ty {
-            Type::Slice(row) if matches!(**row, Type::Slice(_)) => {
-                Place::Rows(Rows { data, length: None, inner: vec![(Pointer::Vec, None)] }.into())
-            }
-            _ => Place::Memory(data),
-        };
-        let Some(whole) = elements.map(place) else {
+        let Some(whole) = elements.map(Memory::into_elements) else {
             return self.unsupported("a `Vec` whose elements all panic");
         };
         Ok(vector(match length {
@@ -400,7 +371,7 @@ impl Lowerer<'_> {
     }
 
     /// A capture that tells the commit how many elements there are.
-    fn counted(&mut self, name: &str, path: &Path, count: &Number) -> Result<offload_descriptor::CaptureId> {
+    pub(super) fn counted(&mut self, name: &str, path: &Path, count: &Number) -> Result<offload_descriptor::CaptureId> {
         let capture = self.captures.next_idx();
         let memory = self.captured(&format!("{name}_count"), path, View::Count, &Type::Scalar(Scalar::U64), &[]);
         self.store(&memory, count.clone().into())?;
@@ -456,14 +427,14 @@ impl Lowerer<'_> {
             return self.store(&self.element_in(elements.clone(), &at), value);
         }
         let counter = (!is_regular).then(|| self.counter_from_the_start());
-        if let (Value::Pointer(Pointer::Vec, row), None, None) = (&value, &own.path, counter) {
+        let at = counter.map_or(position, |counter| self.update(counter, Op::Add, &size(1)));
+        if let Value::Pointer(Pointer::Vec, row) = value {
             let mut rows = None;
-            self.put_row(&mut rows, &capacity, &position, (**row).clone())?;
+            self.put_row(&mut rows, &capacity, &at, *row)?;
             self.holders[holder].growth = rows.map(|elements| Growth { elements, counter, during, is_all: false });
             return Ok(());
         }
         let growth = Growth { elements: self.room_to_grow(holder, &value, capacity)?, counter, during, is_all: false };
-        let at = growth.counter.map_or(position, |counter| self.update(counter, Op::Add, &size(1)));
         self.store(&self.element_in(growth.elements.clone(), &at), value)?;
         self.holders[holder].growth = Some(growth);
         Ok(())
@@ -542,12 +513,17 @@ impl Lowerer<'_> {
         self.first_of(Some(growth.elements.clone()), length).map(Place::Fixed)
     }
 
-    /// Tells the commit how many elements the pushes that may be skipped have added.
+    /// Tells the commit which rows the pushes have added, and how many elements those that may be skipped have.
     pub(super) fn finish_vectors(&mut self) -> Result<()> {
         for holder in self.holders.clone() {
-            if let (Some(path), Some(Growth { elements, counter: Some(counter), .. })) = (holder.path, holder.growth)
-                && let Storage::Capture(capture) = self.region.buffers[elements.buffer].storage
-            {
+            let (Some(path), Some(Growth { elements, counter, .. })) = (holder.path, holder.growth) else { continue };
+            let Storage::Capture(capture) = self.region.buffers[elements.buffer].storage else {
+                let count = counter.map(|counter| self.get(counter));
+                let (old, new) = (self.dereferenced(holder.held.content)?, self.first_of(Some(elements), count)?);
+                self.add_rows(&path, &old, new)?;
+                continue;
+            };
+            if let Some(counter) = counter {
                 let count = self.get(counter);
                 let counted = self.counted(&elements.name, &path, &count)?;
                 if let View::Appended { count, .. } = &mut self.captures[capture].view {

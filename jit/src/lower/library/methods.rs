@@ -37,6 +37,7 @@ impl Lowerer<'_> {
                     method.result.map(|slot| self.slot_type(slot)).transpose()?.map_or("", |ty| self.name_of(ty));
                 self.try_into(receiver, result)
             }
+            ("as_ref", _) => Ok(self.behind_owner(receiver)?.map(|(_, object)| Value::reference(object, false))),
             ("into_iter", _) => Ok(self.iterator_over(receiver)?.map(Value::Iter)),
             _ => Ok(None),
         }
@@ -71,7 +72,10 @@ impl Lowerer<'_> {
     }
 
     fn iterator_over(&mut self, receiver: Place) -> Result<Option<Rc<Iter>>> {
-        if matches!(self.peek(&receiver), Some((Pointer::Box | Pointer::Resident | Pointer::Other, _))) {
+        if matches!(
+            self.peek(&receiver),
+            Some((Pointer::Box | Pointer::Resident | Pointer::Counted | Pointer::Other, _))
+        ) {
             return Ok(None);
         }
         self.read(&receiver).and_then(|iterable| self.iterate(iterable)).map(Some)
@@ -229,7 +233,9 @@ impl Lowerer<'_> {
                 return self.dereferenced(elements).and_then(|elements| self.duplicate(elements));
             }
             Some((Pointer::Shared, _)) => return self.read(&place),
-            Some(_) => return self.unsupported("cloning a pointer other than a `Vec`"),
+            // The clone cannot leave the region, so nothing sees the count change.
+            Some((Pointer::Counted, target)) => return Ok(Value::Pointer(Pointer::Counted, target.into())),
+            Some(_) => return self.unsupported("cloning a `Box` or a guard"),
             None if self.as_grid(&place).is_some_and(|grid| grid.owns_elements) => return self.duplicate(place),
             None if self.as_grid(&place).is_some() => return self.read(&place),
             None => {}

@@ -12,8 +12,9 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use once_cell::sync::OnceCell;
 
+use super::Job;
 use super::load::{Executable, Tailoring};
-use super::{Job, Patience};
+use crate::fits::Patience;
 use crate::prepared::hull;
 use crate::report::Record;
 use crate::settings::{Config, Occasions};

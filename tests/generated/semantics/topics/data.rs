@@ -65,6 +65,7 @@ pub fn numbers_and_text(writer: &mut Writer) -> String {
         "@sum ^= (($wide % ($wide | 1)) >> (@b % 128)) as u32;",
         "@sum ^= ($wide / (@b as u128 + 1)) as u32 ^ ($wide < $wide) as u32;",
         "@sum ^= ($wide.wrapping_mul($wide).wrapping_sub($wide) >> 70) as u32;",
+        "@sum ^= ($wide.abs_diff($wide) >> (@b % 99)) as u32;",
         "let mut @long = $wide;\n@long += $wide;\n@sum ^= @long.max($wide).leading_zeros() + (@a as i32 as u128).count_ones();",
         "@sum = ($wrap(@a) $op $wrap(@b) $op -$wrap(@sum)).0;",
         "let mut @own = $wrap(@a as u8);\n@own *= 77;\n@own >>= @b as usize;\n@sum ^= (@own / $wrap(@b as u8 | 1)).0 as u32;",

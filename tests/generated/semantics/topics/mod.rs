@@ -13,6 +13,7 @@ mod iterators;
 mod limits;
 mod macros;
 mod names;
+mod objects;
 mod operators;
 mod order;
 mod ownership;
@@ -48,6 +49,7 @@ const ANYWHERE: &[Weighted] = &[
     (1, macros::inside_region),
     (4, names::shadowing),
     (2, names::constant_or_binding),
+    (4, objects::made_here),
     (4, operators::binary),
     (1, operators::unary),
     (2, operators::comparison),
@@ -68,8 +70,10 @@ const IN_REGION: &[Weighted] = &[
     (4, limits::range),
     (4, macros::fragment),
     (2, names::outer_variable),
+    (5, objects::of_the_caller),
     (2, order::generic_assignment),
     (3, ownership::holder),
+    (2, ownership::rows),
     (2, ownership::vectors),
 ];
 

@@ -125,3 +125,33 @@ pub fn vectors(writer: &mut Writer) -> String {
     writer.epilogue("$making");
     writer.block("$value")
 }
+
+/// `Vec`s of `Vec`s that the region makes or adds to.
+pub fn rows(writer: &mut Writer) -> String {
+    writer.choose(
+        "row",
+        &[
+            "vec![out[j]; 2]",
+            "out[j..(j + 3).min(n)].to_vec()",
+            "(0..out[j] % 5).collect::<Vec<_>>()",
+            "out[..j % 4].iter().copied().filter(|word| word % 2 == 0).collect::<Vec<_>>()",
+            "?(0..out[j] % 300).collect::<Vec<_>>()",
+        ],
+    );
+    writer.choose("push", &["@made.push($row);", "if out[j] % 3 == 0 {\n@made.push($row);\n}"]);
+    if writer.percent(50) {
+        writer.outer_variable("@made", "vec![vec![7u32]]");
+        writer.epilogue("for j in 0..n {\n$push\n}");
+    } else {
+        writer.choose(
+            "making",
+            &[
+                "let mut @made = Vec::new();\nfor j in 0..n {\n$push\n}",
+                "let @made: Vec<_> = (0..n).map(|j| $row).collect();",
+            ],
+        );
+        writer.epilogue("$making");
+        writer.result("@made");
+    }
+    writer.block("$value")
+}

@@ -27,6 +27,13 @@ impl Lowerer<'_> {
         Ok(Some(Value::from(match (name, &args[..]) {
             ("inspect", [function]) => Iter::Map(iter, Value::Adapted(Adapted::Inspecting(function.clone()).into())),
             ("with_min_len" | "with_max_len", [_]) => Iter::Parallel(iter),
+            // rayon may take the items in any order, and so in this one.
+            ("par_bridge", []) => Iter::Parallel(iter),
+            ("cycle", []) if !iter.any(is_map) => {
+                let length = self.exact_length(&iter)?;
+                self.check_that(&size(0), Op::Lt, &length, CheckKind::Assumption);
+                Iter::Cycle(iter)
+            }
             ("zip_eq", [other]) => {
                 let other = self.iterate(other.clone())?;
                 let (length, theirs) = (self.exact_length(&iter)?, self.exact_length(&other)?);

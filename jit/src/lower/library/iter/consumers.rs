@@ -143,7 +143,9 @@ impl<'a> Lowerer<'a> {
             if term.ty != start.ty {
                 return this.unsupported("a sum or product of items of another type");
             }
-            this.update(total, op, &term);
+            let before = this.get(total);
+            let after = this.user_operation(op, &[&before, &term], false);
+            this.set(total, &after);
             Ok(())
         })?;
         Ok(self.get(total))

@@ -20,6 +20,7 @@ impl<'a> Lowerer<'a> {
             Iter::Parallel(inner) => self.drive(inner, sink),
             Iter::Cursor(inner, position) => self.drive_cursor(inner, *position, sink),
             Iter::Own(state, next) => self.drive_own(state, *next, sink),
+            Iter::Successors(first, function) => self.successors(first, function, sink),
             Iter::Product(first, second) => self.drive(first, &mut |this, row| {
                 this.drive(second, &mut |this, column| sink(this, Value::tuple([row.clone(), column])))
             }),
@@ -107,6 +108,18 @@ impl<'a> Lowerer<'a> {
             let next = this.by_option(&Place::Fixed(next), |_, next| Ok(next), |this| this.leave(end, Value::UNIT))?;
             sink(this, next)
         })
+    }
+
+    /// std works out the next item before it yields one.
+    fn successors(&mut self, first: &Value, function: &Value, sink: Sink<'_, 'a>) -> Result<()> {
+        let state = self.variable(first.clone(), "successor")?;
+        let mut turn = |this: &mut Self, end| {
+            let current = Place::Fixed(this.read(&state)?);
+            let item = this.by_option(&current, |_, item| Ok(item), |this| this.leave(end, Value::UNIT))?;
+            this.call(function, vec![item.clone().borrowed()]).and_then(|next| this.assign(&state, next))?;
+            sink(this, item).map(|()| Value::UNIT)
+        };
+        self.exit(None, |this, end| this.endless_loop(|this| turn(this, end))).map(drop)
     }
 
     /// Lowers one of several copies of a loop's body.

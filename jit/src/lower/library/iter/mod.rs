@@ -38,6 +38,10 @@ pub enum Iter {
     /// The windows of a grid with these lengths, which only a `Zip` takes.
     Panes(Place, Vec<Number>),
     Repeat(Value),
+    /// An `Option` of the first item, and the function that gives one of the next.
+    Successors(Value, Value),
+    /// Of an iterator with a length that is not zero, and without closures.
+    Cycle(Rc<Iter>),
     /// The items from the position in the variable on. Taking one moves that.
     Cursor(Rc<Iter>, VarId),
     /// A struct with this device function as its `next`.
@@ -107,6 +111,7 @@ impl Iter {
             | Self::Cells { .. }
             | Self::Panes(..)
             | Self::Repeat(_)
+            | Self::Successors(..)
             | Self::Own(..) => Vec::new(),
             Self::Zip(first, second) | Self::Chain(first, second) | Self::Product(first, second) => vec![first, second],
             Self::Parallel(only)
@@ -117,6 +122,7 @@ impl Iter {
             | Self::Copied(only)
             | Self::Enumerate(only)
             | Self::Rev(only)
+            | Self::Cycle(only)
             | Self::Skip(only, _)
             | Self::Take(only, _)
             | Self::StepBy(only, _)
@@ -196,7 +202,7 @@ impl Lowerer<'_> {
     pub fn iter_length(&mut self, iter: &Iter) -> Result<Length> {
         Ok(Length::Exact(match iter {
             Iter::Range(range) => self.range_length(range),
-            Iter::From(_) | Iter::Repeat(_) => return Ok(Length::Endless),
+            Iter::From(_) | Iter::Repeat(_) | Iter::Cycle(_) => return Ok(Length::Endless),
             Iter::Product(first, second) => {
                 let (first, second) = (self.exact_length(first)?, self.exact_length(second)?);
                 self.apply(Op::Mul, &first, &second)
@@ -248,6 +254,7 @@ impl Lowerer<'_> {
             | Iter::Panes(..)
             | Iter::Cursor(..)
             | Iter::Own(..)
+            | Iter::Successors(..)
             | Iter::Chain(..) => return Ok(Length::Unknown),
         }))
     }
@@ -270,7 +277,8 @@ impl Lowerer<'_> {
             (Iter::Flatten(inner), [Some(count)]) => {
                 self.most_in_each(inner)?.map(|most| self.apply(Op::Mul, count, &most))
             }
-            (Iter::Flatten(_), _) => None,
+            (Iter::Flatten(_) | Iter::Cycle(_), _) => None,
+            (Iter::Take(_, count), [None]) => Some(count.clone()),
             (Iter::Chain(..), [first, second]) => {
                 first.as_ref().zip(second.as_ref()).map(|(first, second)| self.apply(Op::Add, first, second))
             }
@@ -362,6 +370,10 @@ impl Lowerer<'_> {
                 _ => return self.unsupported("reversing this iterator"),
             },
             Iter::Repeat(item) => item.clone(),
+            Iter::Cycle(inner) => {
+                let at = self.exact_length(inner).map(|length| self.apply(Op::Rem, at, &length))?;
+                self.item(inner, &at)?
+            }
             Iter::Product(first, second) => {
                 let width = self.exact_length(second)?;
                 let (row, column) = (self.apply(Op::Div, at, &width), self.apply(Op::Rem, at, &width));

@@ -5,6 +5,7 @@ mod generators;
 mod layers;
 #[cfg(feature = "rand_distr")]
 mod normal;
+mod ranges;
 mod uniform;
 
 use crate::capture::layout::Layout;
