@@ -20,7 +20,7 @@ use offload_descriptor::IndexVec;
 use std::collections::BTreeMap;
 
 /// Of isl's operations, for the sections and again for the kernels.
-const LIMIT: u64 = 1_500_000;
+pub const LIMIT: u64 = 1_500_000;
 /// A kernel that is no search is cut only if it has this many operations. Less is over in about a millisecond on a GPU.
 pub const LONG: i128 = 1 << 33;
 
@@ -34,7 +34,7 @@ pub struct Mapped {
     pub strips: BTreeMap<KernelId, Strips>,
 }
 
-/// A section of the host's code, with the other ways in which a GPU may run it.
+/// A section of the host's code, with the other ways to run it.
 pub struct MappedSection {
     pub host: Section,
     pub one_block: Option<OneBlock>,
@@ -77,7 +77,7 @@ pub fn complete(
     let scop = &model.scop;
     let mut all_strips = BTreeMap::new();
     if let Processor::Cpu(_) = target.processor {
-        for section in sections.iter().filter(|section| !runs_in_pieces(&mapping, &section.host)) {
+        for section in sections.iter().filter(|section| !section.is_replaced && !runs_in_pieces(&mapping, &section.host)) {
             all_strips.extend(strips::find(scop, &mapping, &section.host, &homes, constraints)?);
         }
     }
@@ -110,21 +110,20 @@ fn sections(
     for host in ast::sections(scop, mapping, &groups)? {
         let starts_here = fused.iter().position(|rows| host.kernels == [rows.passes[0].0]);
         let mut rewrite = starts_here.map(|position| Rewrite::FusedRows(fused.remove(position)));
-        if let Processor::Gpu(gpu) = &target.processor
-            && host.is_loop
-            && !runs_in_pieces(mapping, &host)
-        {
-            rewrite = if let Some(tiling) = time_tiling::tile(scop, mapping, &host, homes, constraints, gpu)? {
-                Some(Rewrite::TimeTiles(tiling))
-            } else if let Some(fronts) = wavefronts::tile(scop, (mapping, &host), homes, constraints, gpu)? {
-                Some(Rewrite::Wavefronts(fronts))
-            } else {
-                blocking::block(scop, extremes, (mapping, &host), homes, (target, gpu))?.map(Rewrite::Blocks)
-            };
+        if host.is_loop && !runs_in_pieces(mapping, &host) {
+            if let Processor::Gpu(gpu) = &target.processor {
+                rewrite = match time_tiling::tile(scop, mapping, &host, homes, constraints, gpu)? {
+                    Some(tiling) => Some(Rewrite::TimeTiles(tiling)),
+                    None => wavefronts::tile(scop, (mapping, &host), homes, constraints, gpu)?.map(Rewrite::Wavefronts),
+                };
+            }
+            if rewrite.is_none() {
+                rewrite = blocking::block(scop, extremes, (mapping, &host), homes, target)?.map(Rewrite::Blocks);
+            }
         }
-        // A general program chooses at each call.
-        let is_replaced =
-            target.fit.is_some() && (rewrite.is_some() || host.kernels.iter().any(|id| passes.contains(id)));
+        // A general program chooses at each call, unless the loop is blocked.
+        let is_replaced = matches!(rewrite, Some(Rewrite::Blocks(_)))
+            || (target.fit.is_some() && (rewrite.is_some() || host.kernels.iter().any(|id| passes.contains(id))));
         sections.push(MappedSection { host, one_block: None, rewrite, is_replaced });
     }
     Ok(sections)

@@ -123,7 +123,12 @@ fn from_the_region(
     if !model.scop.region.options.original_order && target.fit.as_ref().is_none_or(|fit| fit.is_rescheduled) {
         match interrupt.optional(|| from_the_model(&mut model, Order::Reschedule, target, interrupt, dumps)) {
             // A fitted program in the order as written would be slower than the general one.
-            Err(Decline { cause: Cause::TooComplex, .. }) if target.fit.is_none() => {}
+            outcome @ Err(_) if target.fit.is_some() => return outcome,
+            // The model is spoilt, so the next try starts from the region and blocks nothing.
+            Err(Decline { cause: Cause::TooComplex, .. }) if model.scop.has_histories => {
+                return Err(Decline::limit("operations of isl for a blocked loop", mapped::LIMIT as usize));
+            }
+            Err(Decline { cause: Cause::TooComplex, .. }) => {}
             outcome => return outcome,
         }
     }

@@ -59,13 +59,13 @@ pub struct Cpu {
     pub vector_bytes: u32,
     /// For each core.
     pub cache_bytes: u32,
-    /// The fewest points that get a loop of their own, without the tests for edges.
-    pub shortest_span: u32,
+    /// Treat each call as a large one, so that tests reach every transformation with little data.
+    pub is_eager: bool,
 }
 
 impl Cpu {
     pub fn new(vector_bytes: u32, cache_bytes: u32) -> Self {
-        Self { vector_bytes, cache_bytes, shortest_span: 8 }
+        Self { vector_bytes, cache_bytes, is_eager: false }
     }
 }
 
@@ -115,7 +115,7 @@ pub struct Switches {
     pub counts_in_masks: bool,
     /// Into how many parts a scatter's array is cut, with a thread for each. Zero where there are far too many threads for that.
     pub scatter_parts: u32,
-    /// On a CPU: unroll the short loops of a general program too, peel edges and run loops under masks.
+    /// On a CPU: unroll the short loops of a general program too, peel edges, run loops under masks and block eliminations.
     pub grows_for_speed: bool,
 }
 
@@ -146,7 +146,6 @@ impl Switches {
     /// A thread of a CPU has a large stack.
     pub const CPU: Self = Self {
         frame_bytes: i128::MAX,
-        echo_stores: false,
         chunk_lengths: [8192, 0, 0],
         counts_in_masks: false,
         scatter_parts: 4,

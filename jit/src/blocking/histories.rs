@@ -8,6 +8,7 @@ use crate::mapping::{Kernel, Part};
 use crate::program::{Binary, Expr, Memory, Symbol};
 use crate::promotion::{self, Home, Homes, Layout};
 use crate::scop::{Reference, Scop, StmtId, View, ViewId};
+use crate::target::Processor;
 use std::collections::BTreeMap;
 
 /// A row of a history starts at a multiple of this position, and is a multiple of it long, so that vectors are aligned.
@@ -40,24 +41,42 @@ struct Draft {
     written: Vec<(ViewId, Set)>,
 }
 
-/// Cuts a step into rounds, and has the reads of pivots go to histories. `range` is that of all positions.
+/// The first value and the count of a history's steps, and of its positions unless each step has only one.
+pub type Extents = [Option<[Expr; 2]>; 2];
+
+/// `steps` and `positions` are the first and the last of each. A strip has `length` steps.
+pub fn extents(processor: &Processor, axes: usize, (steps, length): (&[Expr; 2], u32), positions: &[Expr; 2]) -> Extents {
+    let from_a_multiple = |[first, last]: &[Expr; 2], of: u32| {
+        let first = Expr::binary(Binary::Floor, first.clone(), i128::from(of)) * i128::from(of);
+        [first.clone(), Expr::binary(Binary::Max, last.clone() - first + 1, 0)]
+    };
+    let [first, count] = from_a_multiple(positions, ALIGNMENT);
+    let across = [first, count.next_multiple_of(ALIGNMENT)];
+    match processor {
+        Processor::Gpu(_) => [Some([Symbol::PieceStart.into(), i128::from(length).into()]), Some(across)],
+        // The host's memory must not grow far beyond the data's, however narrow the matrix is.
+        Processor::Cpu(_) => {
+            let [_, all_steps] = from_a_multiple(steps, length);
+            let in_a_strip = Expr::binary(Binary::Min, all_steps, i128::from(length));
+            [Some([Symbol::PieceStart.into(), in_a_strip]), (axes == 2).then_some(across)]
+        }
+    }
+}
+
+/// Cuts a step into rounds, and has the reads of pivots go to histories.
 pub fn redirect(
     scop: &mut Scop<'_>,
     homes: &mut Homes,
     positions: &Positions,
     statements: &[StmtId],
     sweep_of: &dyn Fn(StmtId) -> Kernel,
-    (range, length): (&[Expr; 2], u32),
+    extents: &Extents,
 ) -> Result<Vec<(Vec<History>, Vec<StmtId>)>> {
-    let first = Expr::binary(Binary::Floor, range[0].clone(), i128::from(ALIGNMENT)) * i128::from(ALIGNMENT);
-    let count = Expr::binary(Binary::Max, range[1].clone() - first.clone() + 1, 0).next_multiple_of(ALIGNMENT);
-    let copies = [[Symbol::PieceStart.into(), i128::from(length).into()], [first, count]];
-
     let mut rounds = Vec::new();
     for draft in drafts(scop, positions, statements, sweep_of)? {
         let mut histories = Vec::new();
         for ((source, axis), readers) in draft.readers {
-            let view = new_history(scop, homes, source, &copies);
+            let view = new_history(scop, homes, source, extents);
             for access in &readers.accesses {
                 let statement = scop.references[access].statement;
                 let step = sweep_of(statement).host[0].rows[&statement].clone();
@@ -115,10 +134,10 @@ fn drafts(
 }
 
 /// A scalar with a copy for each step of a strip and each position.
-fn new_history(scop: &mut Scop<'_>, homes: &mut Homes, source: ViewId, copies: &[[Expr; 2]; 2]) -> ViewId {
+fn new_history(scop: &mut Scop<'_>, homes: &mut Homes, source: ViewId, extents: &Extents) -> ViewId {
     let source = scop.region.arrays[scop.views[source].array].clone();
     let array = scop.region.new_local_array(&source.name, source.ty, Vec::new());
-    let layout = Layout { copies: copies.clone().map(Some).into(), whole: true, is_transient: false };
+    let layout = Layout { copies: extents.to_vec(), whole: true, is_transient: false };
     // A tile of it may be copied whole, with elements that no step has needed.
     let memory = Memory::Scratch { bytes: layout.length(scop, array) * i128::from(source.ty.bytes()), zeroed: true };
     homes.of.insert(array, Home::Global(homes.memories.push(memory), layout));

@@ -18,19 +18,20 @@ use crate::bounds::Extremes;
 use crate::decline::Result;
 use crate::ir::{self, Inst};
 use crate::isl::UnionSet;
-use crate::mapping::{self, Kernel, Mapping, Part, Strip, gpu_sizes};
+use crate::mapping::{self, Block, Kernel, Mapping, Part, Strip};
 use crate::program::{Binary, Expr};
 use crate::promotion::{self, Home, Homes};
 use crate::schedule::{Freedom, Member, Tree};
 use crate::scop::{Scop, StmtId, ViewId};
-use crate::target::{Gpu, TargetInfo};
+use crate::target::{Processor, TargetInfo};
 pub use histories::History;
 use offload_descriptor::Sizes;
 use positions::Positions;
 use std::collections::BTreeMap;
 
-/// The steps of a strip, for one axis and for two. A block has a thread for each position of a tile.
-const LENGTHS: [u32; 2] = [128, 32];
+/// The steps of a strip, for one axis and for two. A GPU's block has a thread for each position of a tile.
+const LENGTHS_ON_A_GPU: [u32; 2] = [128, 32];
+const LENGTHS_ON_A_CPU: [u32; 2] = [128, 64];
 const LENGTH_IF_EAGER: u32 = 4;
 /// A shorter loop is not worth the stages.
 const LEAST_STRIPS: u64 = 4;
@@ -87,9 +88,13 @@ pub fn block(
     extremes: &mut Extremes,
     (mapping, section): (&Mapping, &Section),
     homes: &mut Homes,
-    (target, gpu): (&TargetInfo, &Gpu),
+    target: &TargetInfo,
 ) -> Result<Option<Blocking>> {
-    let Some(fit) = &target.fit else { return Ok(None) };
+    let (lengths, is_eager) = match (&target.processor, &target.fit) {
+        (Processor::Gpu(_), Some(fit)) => (LENGTHS_ON_A_GPU, fit.is_eager),
+        (Processor::Cpu(cpu), _) if target.switches.grows_for_speed => (LENGTHS_ON_A_CPU, cpu.is_eager),
+        _ => return Ok(None),
+    };
     let kernels: Vec<&Kernel> = section.kernels.iter().map(|&id| &mapping.kernels[id]).collect();
     // The order of a step. A kernel with no loops gives the same if it runs statement by statement.
     let statements: Vec<StmtId> = kernels.iter().flat_map(|kernel| kernel.statements.clone()).collect();
@@ -99,8 +104,8 @@ pub fn block(
     }
     let steps = kernels[0].host[0].only(&statements, Freedom::Permutable);
     let Some(positions) = Positions::find(scop, &steps, &statements) else { return Ok(None) };
-    let length = if fit.is_eager { LENGTH_IF_EAGER } else { LENGTHS[positions.axes.len() - 1] };
-    let is_long = fit.is_eager || mapping::extent(scop, &steps) >= LEAST_STRIPS * u64::from(length);
+    let length = if is_eager { LENGTH_IF_EAGER } else { lengths[positions.axes.len() - 1] };
+    let is_long = is_eager || mapping::extent(scop, &steps) >= LEAST_STRIPS * u64::from(length);
     if !is_long || !positions.have_owners_in_reach(scop, &steps, length)? {
         return Ok(None);
     }
@@ -114,35 +119,37 @@ pub fn block(
         return Ok(None);
     }
 
+    scop.has_histories = true;
     for &view in positions.placements.keys() {
         promotion::keep_all_copies(scop, extremes, homes, view)?;
     }
     let sweep_of = |statement: StmtId| {
-        Kernel::new(
-            &[steps.only(&[statement], Freedom::Ordered)],
-            positions.axes_of(&[statement]),
-            Tree::Leaf(statement),
-        )
+        let step = steps.only(&[statement], Freedom::Ordered);
+        let mut sweep = Kernel::new(&[step], positions.axes_of(&[statement]), Tree::Leaf(statement));
+        if let Processor::Cpu(_) = target.processor {
+            sweep.block = Block::Loops;
+            sweep.axes.iter_mut().for_each(|axis| axis.tile = length);
+        }
+        sweep
     };
-    let range = positions.range(scop)?;
+    let (range, all_steps) = (positions.range(scop)?, ast::range_of_loop(scop, &steps, &statements)?);
+    let extents = histories::extents(&target.processor, positions.axes.len(), (&all_steps, length), &range);
     let mut rounds = Vec::new();
-    for (histories, statements) in
-        histories::redirect(scop, homes, &positions, &statements, &sweep_of, (&range, length))?
-    {
+    for (histories, statements) in histories::redirect(scop, homes, &positions, &statements, &sweep_of, &extents)? {
         let sweeps = statements.into_iter().map(|statement| Sweep::new(scop, sweep_of(statement)));
         rounds.push(Round { histories, sweeps: sweeps.collect::<Result<_>>()? });
     }
     let mut products = Vec::new();
     for group in groups {
         let mut kernel = product_of(&group);
-        gpu_sizes::choose(scop, &mut kernel, &Sizes::default(), gpu, &target.switches);
+        mapping::choose_sizes(scop, &mut kernel, &Sizes::default(), target);
         let kernel = MappedKernel::promoted(scop, kernel, homes, &target.switches)?;
         let (is_launched, ranges) = (ast::is_launched(scop, &kernel.kernel)?, ast::axis_ranges(scop, &kernel.kernel)?);
         products.push(Product { kernel, is_launched, ranges });
     }
     Ok(Some(Blocking {
         length,
-        steps: ast::range_of_loop(scop, &steps, &statements)?,
+        steps: all_steps,
         positions: range,
         own_elements: positions.placements.keys().map(|&view| (view, positions.subscripts_at_point(view))).collect(),
         rounds,

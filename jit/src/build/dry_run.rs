@@ -16,6 +16,10 @@ pub fn is_possible(scop: &Scop<'_>, mapped: &Mapped, functions: &[Function]) -> 
     if scop.region.options.reassociate {
         return false;
     }
+    // The kernels of a blocked loop have no functions.
+    if mapped.sections.iter().any(|section| section.is_replaced) {
+        return false;
+    }
     let mut stored = BTreeSet::new();
     for (kernel, function) in mapped.kernels.iter().zip(functions) {
         let can_run_early = can_run_early(scop, mapped, kernel, &mut stored);

@@ -42,29 +42,29 @@ pub fn module(scop: &Scop<'_>, mapped: &Mapped, target: &TargetInfo) -> Module {
         let builder = builder(Purpose::Kernel(id), kernel.kernel.threads());
         functions.push(match target.processor {
             Processor::Gpu(_) => builder.gpu_kernel(kernel, calls.of(id)),
-            Processor::Cpu(_) => builder.cpu_kernel(id, kernel),
+            Processor::Cpu(_) => builder.cpu_kernel(kernel),
         });
     }
-    let mut checks_can_come_first = false;
-    match &target.processor {
-        Processor::Cpu(_) => {
-            checks_can_come_first = dry_run::is_possible(scop, mapped, &functions);
-            functions.extend(mapped.sections.iter().enumerate().filter_map(|(number, section)| {
-                builder(Purpose::Section(number, Variant::OneBlock), 1).one_thread(&section.host, mapped, &calls)
-            }));
-        }
-        Processor::Gpu(gpu) => {
-            for (number, section) in mapped.sections.iter().enumerate() {
-                let builder = |variant, threads| builder(Purpose::Section(number, variant), threads);
-                if let Some(one_block) = &section.one_block {
-                    functions.push(builder(Variant::OneBlock, one_block.threads).one_block(
-                        &section.host.code,
-                        one_block,
-                        mapped,
-                        &calls,
-                    ));
+    let checks_can_come_first =
+        matches!(target.processor, Processor::Cpu(_)) && dry_run::is_possible(scop, mapped, &functions);
+    for (number, section) in mapped.sections.iter().enumerate() {
+        let builder = |variant, threads| builder(Purpose::Section(number, variant), threads);
+        match (&target.processor, &section.rewrite) {
+            (Processor::Cpu(_), Some(Rewrite::Blocks(blocking))) => {
+                functions.push(builder(Variant::Panels, 1).panels_on_a_cpu(blocking));
+                for (number, product) in blocking.products.iter().enumerate() {
+                    functions.push(builder(Variant::Product(number), 1).cpu_kernel(&product.kernel));
                 }
-                functions.extend(section.rewrite.iter().flat_map(|rewrite| rewritten(rewrite, &builder, mapped, gpu)));
+            }
+            (Processor::Cpu(_), _) => {
+                functions.extend(builder(Variant::OneBlock, 1).one_thread(&section.host, mapped, &calls));
+            }
+            (Processor::Gpu(gpu), rewrite) => {
+                if let Some(one_block) = &section.one_block {
+                    let builder = builder(Variant::OneBlock, one_block.threads);
+                    functions.push(builder.one_block(&section.host.code, one_block, mapped, &calls));
+                }
+                functions.extend(rewrite.iter().flat_map(|rewrite| rewritten(rewrite, &builder, mapped, gpu)));
             }
         }
     }
@@ -88,7 +88,7 @@ fn rewritten<'a>(
             vec![builder(Variant::FusedRows, fused.model(mapped).kernel.threads()).fused_rows(fused, mapped)]
         }
         Rewrite::Blocks(blocking) => {
-            let mut functions = vec![builder(Variant::Panels, blocking.threads()).panels(blocking, gpu.max_grid)];
+            let mut functions = vec![builder(Variant::Panels, blocking.threads()).panels_on_a_gpu(blocking, gpu.max_grid)];
             for (number, product) in blocking.products.iter().enumerate() {
                 let builder = builder(Variant::Product(number), product.kernel.kernel.threads());
                 let start = [calls::strips(builder.scop, blocking)];

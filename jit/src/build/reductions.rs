@@ -2,11 +2,18 @@
 
 use super::builder::Builder;
 use crate::ast::MappedKernel;
-use crate::kir::{self, Histogram, Index};
+use crate::kir::{self, Histogram, Index, Purpose};
 use crate::mapping::{MAX_PARTIALS, Method, Reduction, Total};
 use crate::program::{Expr, KernelId};
 
 impl Builder<'_> {
+    /// Those of the kernel that this function is. The kernels of a rewrite have none.
+    pub(super) fn add_own_reductions(&mut self, kernel: &MappedKernel) {
+        if let Purpose::Kernel(id) = self.function.purpose {
+            self.add_reductions(id, kernel);
+        }
+    }
+
     /// From here on, the reductions' updates become [`kir::Update`]s.
     pub(super) fn add_reductions(&mut self, id: KernelId, kernel: &MappedKernel) {
         for (number, reduction) in kernel.kernel.reductions.iter().enumerate() {

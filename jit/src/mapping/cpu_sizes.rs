@@ -45,7 +45,7 @@ pub fn choose(scop: &Scop<'_>, kernel: &mut Kernel, &Cpu { vector_bytes, cache_b
         }
         1 => vec![if has_loops { 2048 / bytes } else { 8192 }],
         _ if reuses_along_both_axes(scop, kernel)
-            && (0..2).all(|axis| runs_in_step(scop, kernel, axis))
+            && (kernel.strip.is_some() || runs_in_step(scop, kernel, 0))
             && has_small_state(scop, kernel) =>
         {
             kernel.block = Block::RegisterTiles([2 * vector_bytes / bytes, if vector_bytes > 32 { 8 } else { 6 }]);

@@ -3,7 +3,7 @@
 pub mod boxes;
 mod cpu_sizes;
 mod fitted;
-pub mod gpu_sizes;
+mod gpu_sizes;
 mod kernel;
 mod movement;
 mod patterns;
@@ -18,7 +18,7 @@ use crate::program::KernelId;
 use crate::schedule::{Freedom, Member, Tree};
 use crate::scop::Scop;
 use crate::target::{Processor, TargetInfo};
-use offload_descriptor::IndexVec;
+use offload_descriptor::{IndexVec, Sizes};
 
 const MAX_AXES: usize = 3;
 
@@ -39,6 +39,14 @@ pub fn map(scop: &Scop<'_>, schedule: Tree, target: &TargetInfo) -> Result<Mappi
         return Err(Cause::Sizes { kernel, problem: format!("the region has {count} kernels, numbered from 0") }.into());
     }
     Ok(Mapping { kernels: mapper.kernels, host })
+}
+
+/// `wanted`: what the user has set, which a CPU ignores.
+pub fn choose_sizes(scop: &Scop<'_>, kernel: &mut Kernel, wanted: &Sizes, target: &TargetInfo) {
+    match &target.processor {
+        Processor::Gpu(gpu) => gpu_sizes::choose(scop, kernel, wanted, gpu, &target.switches),
+        Processor::Cpu(cpu) => cpu_sizes::choose(scop, kernel, cpu),
+    }
 }
 
 /// Gives a kernel these reductions, and the sizes that they need.
@@ -120,13 +128,8 @@ impl Mapper<'_> {
             return None;
         }
         let mut kernel = Kernel::new(host, axes, body);
-        match &self.target.processor {
-            Processor::Gpu(gpu) => {
-                let wanted = self.scop.region.options.sizes_of(self.kernels.len() as u32);
-                gpu_sizes::choose(self.scop, &mut kernel, &wanted, gpu, &self.target.switches);
-            }
-            Processor::Cpu(cpu) => cpu_sizes::choose(self.scop, &mut kernel, cpu),
-        }
+        let wanted = self.scop.region.options.sizes_of(self.kernels.len() as u32);
+        choose_sizes(self.scop, &mut kernel, &wanted, self.target);
         Some(Tree::Leaf(self.kernels.push(kernel)))
     }
 }

@@ -10,6 +10,8 @@
 //!                                       } else { … by rows, by columns, or one point at a time }
 //!                                   } }
 //! ```
+//!
+//! Where a loop's ends differ from row to row, as in a triangle, the rows run in step over the iterations that all have.
 
 use crate::kir::{
     self, Buffer, BufferId, Direction, Element, Expr, For, Function, Hint, Index, Role, Stmt, Type, VarId, Which,
@@ -138,7 +140,7 @@ impl Tiler<'_> {
 
         let mut stmts: Vec<Stmt> = kept.values().copied().map(Stmt::declare).collect();
         stmts.extend(kept.iter().map(|(&own, &copy)| lanes.transfer(self.function, Direction::In, own, copy)));
-        stmts.extend(push_inwards(body, &lanes.points, &mut |stmt| lanes.for_each_point(stmt)));
+        stmts.extend(lanes.in_step(self.function, body));
         stmts.extend(kept.iter().map(|(&own, &copy)| lanes.transfer(self.function, Direction::Out, own, copy)));
         Role::Lanes(columns as u32).around(stmts)
     }
@@ -153,16 +155,81 @@ struct Lanes {
 }
 
 impl Lanes {
+    /// Keeps the loops and conditions that all points have in common, and runs all else for each point.
+    fn in_step(&self, function: &mut Function, body: Vec<Stmt>) -> Vec<Stmt> {
+        let mut jammed = Vec::new();
+        for mut stmt in body {
+            match &stmt {
+                _ if has_common_control(&stmt, &self.points) => {
+                    for inside in stmt.bodies_mut() {
+                        *inside = self.in_step(function, std::mem::take(inside));
+                    }
+                    jammed.push(stmt);
+                }
+                Stmt::For(each) if has_common_control(&stmt, &self.points[..1]) && each.last().is_some() => {
+                    jammed.push(self.with_ragged_ends(function, each));
+                }
+                _ => jammed.push(self.for_each_row(self.along_a_row(stmt))),
+            }
+        }
+        jammed
+    }
+
+    /// For a loop whose ends depend on the row: each row's first iterations, those that all rows have, and each row's last.
+    fn with_ragged_ends(&self, function: &mut Function, each: &For) -> Stmt {
+        let last = each.last().expect("the loop has a plain bound");
+        let over_rows = |end: &Index, op: Binary| {
+            let rows = (0..self.patch.size[1]).map(|row| end.at(self.points[1], &(Index::from(self.patch.corner[1]) + row)));
+            let extreme = |all: Index, own: Index| Index::binary(op, all, own);
+            if end.uses(self.points[1]) { rows.reduce(extreme).expect("a patch has rows") } else { end.clone() }
+        };
+        let [start, end] = ["start_of_all", "end_of_all"].map(|name| function.new_var(name, Type::Index));
+        let part = |first: Index, last: Index, body: Vec<Stmt>| {
+            For::new(each.counter, first, Index::from(each.counter).at_most(last), 1).around(body)
+        };
+        let row_by_row = |first, last| self.for_each_row(self.along_a_row(part(first, last, each.body.clone())));
+        let mut stmts = vec![
+            Stmt::let_index(start, over_rows(&each.first, Binary::Max)),
+            Stmt::let_index(end, Index::binary(Binary::Max, over_rows(&last, Binary::Min), Index::from(start) - 1)),
+        ];
+        if each.first.uses(self.points[1]) {
+            stmts.push(row_by_row(each.first.clone(), Index::binary(Binary::Min, last.clone(), Index::from(start) - 1)));
+        }
+        stmts.push(part(start.into(), end.into(), self.in_step(function, each.body.clone())));
+        if last.uses(self.points[1]) {
+            stmts.push(row_by_row(Index::from(end) + 1, last));
+        }
+        Role::Plain.around(stmts)
+    }
+
+    /// Runs the points of one row in step.
+    fn along_a_row(&self, mut stmt: Stmt) -> Stmt {
+        if !has_common_control(&stmt, &self.points[..1]) {
+            return self.for_each_column(stmt);
+        }
+        for inside in stmt.bodies_mut() {
+            *inside = std::mem::take(inside).into_iter().map(|own| self.along_a_row(own)).collect();
+        }
+        stmt
+    }
+
     fn for_each_point(&self, stmt: Stmt) -> Stmt {
-        let ([column, row], [columns, rows]) = (self.offsets, self.patch.size);
-        let point =
-            |axis: usize| Stmt::let_index(self.points[axis], Index::from(self.patch.corner[axis]) + self.offsets[axis]);
-        let along_x = For::below(column, columns).hinted(if columns > 1 { Hint::Vector } else { Hint::None });
-        For::below(row, rows).hinted(Hint::Unroll(rows as u32)).around(vec![along_x.around(vec![
-            point(0),
-            point(1),
-            stmt,
-        ])])
+        self.for_each_row(self.for_each_column(stmt))
+    }
+
+    fn for_each_row(&self, stmt: Stmt) -> Stmt {
+        let rows = self.patch.size[1];
+        For::below(self.offsets[1], rows).hinted(Hint::Unroll(rows as u32)).around(vec![self.point_along(1), stmt])
+    }
+
+    fn for_each_column(&self, stmt: Stmt) -> Stmt {
+        let columns = self.patch.size[0];
+        let hint = if columns > 1 { Hint::Vector } else { Hint::None };
+        For::below(self.offsets[0], columns).hinted(hint).around(vec![self.point_along(0), stmt])
+    }
+
+    fn point_along(&self, axis: usize) -> Stmt {
+        Stmt::let_index(self.points[axis], Index::from(self.patch.corner[axis]) + self.offsets[axis])
     }
 
     /// The current point's `element`, in the copy of its variable.
@@ -193,24 +260,12 @@ fn has_instances(body: &[Stmt]) -> bool {
     kir::any(body, &|stmt| matches!(stmt, Stmt::Scope { role: Role::Instance(_), .. }))
 }
 
-/// Keeps the loops and conditions that do not depend on `varying`, and has `for_each_point` wrap all else.
-fn push_inwards(body: Vec<Stmt>, varying: &[VarId], for_each_point: &mut dyn FnMut(Stmt) -> Stmt) -> Vec<Stmt> {
+/// Whether the statement is a loop or a test that goes the same way whatever the `varying` variables are.
+fn has_common_control(stmt: &Stmt, varying: &[VarId]) -> bool {
     let is_common = |index: &Index| !varying.iter().any(|&point| index.uses(point));
-    let mut jammed = Vec::new();
-    for mut stmt in body {
-        let has_common_control = match &stmt {
-            Stmt::For(each) => [&each.first, &each.condition, &each.step].into_iter().all(is_common),
-            Stmt::If { condition: Expr::Test(condition), .. } => is_common(condition),
-            _ => false,
-        };
-        if has_common_control {
-            for inside in stmt.bodies_mut() {
-                *inside = push_inwards(std::mem::take(inside), varying, for_each_point);
-            }
-            jammed.push(stmt);
-        } else {
-            jammed.push(for_each_point(stmt));
-        }
+    match stmt {
+        Stmt::For(each) => [&each.first, &each.condition, &each.step].into_iter().all(is_common),
+        Stmt::If { condition: Expr::Test(condition), .. } => is_common(condition),
+        _ => false,
     }
-    jammed
 }

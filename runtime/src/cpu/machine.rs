@@ -40,7 +40,7 @@ impl Machine {
             processor.second_level_cache_kib.map_or(DEFAULT_CACHE_BYTES, |kib| kib.clamp(128, 2048) << 10);
         let (mut cpu, mut switches) = (Cpu::new(vector_bytes, cache_bytes), Switches::CPU);
         if Config::current().fitting == Occasions::Always {
-            (cpu.shortest_span, switches.chunk_lengths) = (1, Switches::CHUNK_LENGTHS_IF_EAGER);
+            (cpu.is_eager, switches.chunk_lengths) = (true, Switches::CHUNK_LENGTHS_IF_EAGER);
         }
         let target = Config::current().limited(TargetInfo::cpu(cpu, switches));
         Self { name, features, cache_bytes, target }

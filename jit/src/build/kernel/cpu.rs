@@ -7,7 +7,7 @@ use crate::ir::{self, Inst};
 use crate::isl::Code;
 use crate::kir::{Axis, Direction, For, Function, Index, LoopKind, Reduction, Role, Stmt, Which};
 use crate::mapping::{Block, Kernel};
-use crate::program::{Expr, KernelId, Symbol};
+use crate::program::{Expr, Symbol};
 use crate::promotion::Home;
 use crate::schedule::Tree;
 use crate::scop::StmtId;
@@ -23,10 +23,10 @@ enum Copies {
 }
 
 impl Builder<'_> {
-    pub(in crate::build) fn cpu_kernel(mut self, id: KernelId, mapped: &MappedKernel) -> Function {
+    pub(in crate::build) fn cpu_kernel(mut self, mapped: &MappedKernel) -> Function {
         let kernel = &mapped.kernel;
         let (tiles, mut body) = self.start_kernel(mapped);
-        self.add_reductions(id, mapped);
+        self.add_own_reductions(mapped);
         self.function.register_tile = kernel.block.register_tile();
         if kernel.block == Block::Points {
             let point = Role::Points(Which::InLaunch(Index::TRUE)).around(self.whole_point(mapped));
@@ -63,17 +63,21 @@ impl Builder<'_> {
 
     /// A whole launch of a kernel that [`super::super::one_thread`] takes.
     pub(in crate::build) fn whole_launch(&mut self, mapped: &MappedKernel, axes: &[Axis]) -> Vec<Stmt> {
-        let (kernel, declarations) = (&mapped.kernel, self.point_variables(mapped).declarations());
-        let mut in_tile = Vec::new();
-        for (phase, ast) in kernel.phases.iter().zip(&mapped.ast.phases) {
-            in_tile.extend(self.code(&ast.code, &PointsInnermost::new(self, kernel, phase, Copies::One)));
-        }
         let over_tiles = |inside, axis: &Axis| {
             let each =
                 For::new(axis.origin, axis.first, Index::from(axis.origin).at_most(axis.last), i128::from(axis.tile));
             vec![each.around(inside)]
         };
-        [declarations, axes.iter().fold(in_tile, over_tiles)].concat()
+        axes.iter().fold(self.whole_tile(mapped), over_tiles)
+    }
+
+    /// The tile at the axes' origins, for a kernel that keeps nothing in tiles and whose points have no loops.
+    pub(in crate::build) fn whole_tile(&mut self, mapped: &MappedKernel) -> Vec<Stmt> {
+        let mut stmts = self.point_variables(mapped).declarations();
+        for (phase, ast) in mapped.kernel.phases.iter().zip(&mapped.ast.phases) {
+            stmts.extend(self.code(&ast.code, &PointsInnermost::new(self, &mapped.kernel, phase, Copies::One)));
+        }
+        stmts
     }
 
     /// Whether two points of a block may use the same memory for the statement.

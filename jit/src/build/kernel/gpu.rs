@@ -4,7 +4,7 @@ use crate::ast::MappedKernel;
 use crate::build::builder::Builder;
 use crate::build::code::Statements;
 use crate::facts::Facts;
-use crate::kir::{Builtin, Direction, Expr, Function, Index, Purpose, Role, Stmt, Term, Tile, Type, Which};
+use crate::kir::{Builtin, Direction, Expr, Function, Index, Role, Stmt, Term, Tile, Type, Which};
 use crate::mapping::{Teamwork, WARP_TILE};
 use crate::program::Binary;
 
@@ -15,9 +15,7 @@ impl Builder<'_> {
         self.expect_of_the_call(call);
         self.function.shared_budget = kernel.kernel.shared_budget;
         self.function.signature.resident_blocks = kernel.kernel.resident_blocks;
-        if let Purpose::Kernel(id) = self.function.purpose {
-            self.add_reductions(id, kernel);
-        }
+        self.add_own_reductions(kernel);
         let has_tiles = tiles.iter().any(|of_phase| !of_phase.is_empty());
         if has_tiles || !self.function.reductions.is_empty() {
             body.push(self.number_of_thread());

@@ -28,12 +28,14 @@ use typical::Surroundings;
 
 /// In statements and expressions. A longer body would take too long to compile twice.
 const LONGEST_BODY: usize = 2500;
+/// The fewest points that get a loop of their own, without the tests for edges.
+const SHORTEST_SPAN: i128 = 8;
 
 pub fn run(function: &mut Function, cpu: &Cpu, max_function_size: usize) {
     let mut room = max_function_size.saturating_sub(kir::size(&function.body)) / 2;
     function.change_body(|function, mut body| {
         let mut surroundings = Surroundings::new(function);
-        search(function, &mut body, &mut surroundings, cpu.shortest_span.into(), &mut room);
+        search(function, &mut body, &mut surroundings, if cpu.is_eager { 1 } else { SHORTEST_SPAN }, &mut room);
         body
     });
 }

@@ -1,10 +1,7 @@
-//! The kernel that runs a strip of a blocked loop on the diagonal, or on the panels. A thread has one position.
-//!
-//! A launch gets the range of the tiles, then for two axes `0` and a last value that gives the grid one block along y for the
-//! diagonal and two for the panels, and then the start of the strip.
+//! A GPU's thread has one position of a tile, and holds that element in a register through the strip.
 
-use super::builder::Builder;
-use super::calls;
+use crate::build::builder::Builder;
+use crate::build::calls;
 use crate::blocking::{Blocking, History};
 use crate::facts::Facts;
 use crate::ir::{Op, Scalar};
@@ -14,7 +11,7 @@ use crate::kir::{
 use crate::program::{Binary, Symbol};
 
 impl Builder<'_> {
-    pub(super) fn panels(mut self, blocking: &Blocking, max_grid: [u32; 3]) -> Function {
+    pub(in crate::build) fn panels_on_a_gpu(mut self, blocking: &Blocking, max_grid: [u32; 3]) -> Function {
         let (length, axes) = (blocking.length, blocking.axes());
         self.function.axes = (0..axes).map(|number| self.axis(number, length, length, max_grid[number])).collect();
         let start = self.symbol(Symbol::PieceStart);
@@ -113,13 +110,6 @@ impl Builder<'_> {
             .map(|(var, ty)| Stmt::Mutable { var, value: Expr::integer(ty, 0) });
         let store = Stmt::only_if(is_changed.into(), vec![Stmt::Store { to: element, value: held.into() }]);
         [declarations.into(), body, vec![store]].concat()
-    }
-
-    fn write_history(&mut self, blocking: &Blocking, history: &History) -> Vec<Stmt> {
-        let own = self.indices(&blocking.own_elements[&history.source]);
-        let place = self.indices(&[Symbol::Host(0).into(), Symbol::Point(history.axis as u32).into()]);
-        let (from, to) = (self.in_view(history.source, &own), self.in_view(history.view, &place));
-        Stmt::when(self.index(&history.is_needed), vec![Stmt::Store { to, value: Expr::Load(from) }])
     }
 }
 
