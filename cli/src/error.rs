@@ -18,6 +18,10 @@ pub enum Error {
     Different(usize),
     #[error("regions cannot be compiled for a GPU and run on this machine")]
     NoGpu,
+    #[error("{0} of the regions and targets could not be compiled here, so nothing was written")]
+    BakingFailed(usize),
+    #[error("the program called no region that has kernels, so nothing was written")]
+    NothingBaked,
     #[error("there is no disk cache; unset OFFLOAD_CACHE, or set OFFLOAD_CACHE_DIR")]
     NoCache,
 }

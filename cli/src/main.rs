@@ -1,9 +1,11 @@
 //! `cargo offload`. It knows the library's public interface, variables and files, and nothing else.
 
+mod bake;
 mod cache;
 mod doctor;
 mod error;
 mod explain;
+mod isl;
 mod profile;
 mod program;
 mod verify;
@@ -24,7 +26,7 @@ enum Cargo {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Looks for the driver, GPUs, NVRTC and a C compiler. Fails unless regions can run on a GPU.
+    /// Looks for GPUs and compilers, and at how isl was built. Fails unless regions can run on a GPU.
     Doctor,
     /// Runs a program, and reports what the compiler makes of each region. Needs no GPU.
     Explain {
@@ -43,9 +45,18 @@ enum Command {
         program: Program,
     },
     /// Runs a program, and each offloaded call as written too. Fails if the two differ.
-    ///
-    /// If the arguments start with `test` or `bench`, Cargo does that in place of `run`.
     Verify {
+        #[command(flatten)]
+        program: Program,
+    },
+    /// Runs a program, and writes the kernels of each region that it calls to one file, for machines without compilers.
+    Bake {
+        /// GPU architectures and CPU levels, such as `sm_80,sm_90,x86-64-v3`.
+        #[arg(long = "for", value_name = "TARGETS", value_delimiter = ',', required = true)]
+        targets: Vec<String>,
+        /// Where to write the kernels.
+        #[arg(long, short, value_name = "FILE", default_value = "kernels.baked")]
+        output: PathBuf,
         #[command(flatten)]
         program: Program,
     },
@@ -61,6 +72,7 @@ fn main() -> ExitCode {
         Command::Explain { source, program } => explain::run(&program, source, out),
         Command::Profile { timeline, program } => profile::run(&program, &timeline, out),
         Command::Verify { program } => verify::run(&program, out),
+        Command::Bake { targets, output, program } => bake::run(&program, &targets, &output, out),
         Command::Cache(action) => cache::run(action, out),
     };
     match outcome {

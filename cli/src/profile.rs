@@ -1,7 +1,7 @@
 //! `cargo offload profile`: the trace as a table, and as a timeline in Chrome's trace event format.
 
 use crate::error::{Result, at};
-use crate::program::{Program, recorded};
+use crate::program::{Program, records};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
@@ -38,8 +38,7 @@ pub fn run(program: &Program, timeline: &Path, out: &mut impl Write) -> Result {
     let folder = tempfile::tempdir()?;
     let file = folder.path().join("trace");
     let outcome = program.run(&[("OFFLOAD_TRACE", &file)])?;
-    // A program that dies may leave half a line.
-    let calls: Vec<Call> = recorded(&file)?.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
+    let calls: Vec<Call> = records(&file)?;
     if calls.is_empty() {
         writeln!(out, "No region was called.")?;
         return outcome;

@@ -1,7 +1,7 @@
 //! `cargo offload verify`: the verdicts in the trace, for each region.
 
 use crate::error::{Error, Result};
-use crate::program::{Program, recorded};
+use crate::program::{Program, records};
 use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::io::Write;
@@ -26,9 +26,8 @@ impl Call {
 pub fn run(program: &Program, out: &mut impl Write) -> Result {
     let folder = tempfile::tempdir()?;
     let file = folder.path().join("trace");
-    let outcome = program.run_or_test(&[("OFFLOAD_VERIFY", Path::new("1")), ("OFFLOAD_TRACE", &file)])?;
-    // A program that dies may leave half a line.
-    let calls: Vec<Call> = recorded(&file)?.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
+    let outcome = program.run(&[("OFFLOAD_VERIFY", Path::new("1")), ("OFFLOAD_TRACE", &file)])?;
+    let calls: Vec<Call> = records(&file)?;
     let mut regions = BTreeMap::<&str, Vec<&Call>>::new();
     calls.iter().for_each(|call| regions.entry(&call.site).or_default().push(call));
     // A closed pipe must not hide a difference.

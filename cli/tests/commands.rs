@@ -106,3 +106,61 @@ fn a_failing_program_fails_the_command() {
     let folder = tempfile::tempdir().unwrap();
     assert_eq!(offload(folder.path(), &[], &["explain", "--exec", "false"]), (false, "No region was called.\n".into()));
 }
+
+#[test]
+fn bake_writes_a_file_that_needs_no_compilers_and_keeps_it_after_a_failure() {
+    let (folder, own) = (tempfile::tempdir().unwrap(), env::current_exe().unwrap());
+    let level = if cfg!(target_arch = "x86_64") { "X86_64" } else { "armv8-a" };
+    let text = on_program(folder.path(), &[], &["bake", "--for", &format!("sm_90, {level}")]);
+    assert_eq!(text.lines().filter(|line| line.starts_with("baked ")).count(), 2, "{text}");
+
+    let bake = |variables: &[_], target, test| {
+        let program = ["--exec", own.to_str().unwrap(), "--", "--ignored", "--exact", test];
+        offload(folder.path(), variables, &[&["bake", "--for", target], &program[..]].concat())
+    };
+    let (succeeded, text) = bake(&[], "pentium", "program");
+    assert!(!succeeded && text.contains("for pentium: that is no GPU architecture"), "{text}");
+    let (succeeded, text) = bake(&[("OFFLOAD_NVRTC", ".")], "sm_80", "program");
+    assert!(!succeeded && text.contains("failed  ") && text.contains("NVRTC"), "{text}");
+    assert!(!bake(&[], "sm_90", "no_such_test").0);
+
+    for target in ["cuda", "cpu"] {
+        let deployed = [
+            ("OFFLOAD_BAKED", "kernels.baked"),
+            ("OFFLOAD_TARGET", target),
+            ("OFFLOAD_STRICT", "1"),
+            ("OFFLOAD_CACHE", "off"),
+            ("OFFLOAD_NVRTC", "."),
+            ("OFFLOAD_CC", "./absent"),
+        ];
+        let text = on_program(folder.path(), &deployed, &["verify"]);
+        assert!(text.contains("3 of 3 calls verified"), "{text}");
+    }
+}
+
+#[test]
+fn doctor_lists_opencl_and_says_how_to_mend_a_poor_isl() {
+    let folder = tempfile::tempdir().unwrap();
+    let write = |path: &str, text: &str| {
+        let path = folder.path().join(path);
+        fs::create_dir_all(path.parent().unwrap()).and_then(|()| fs::write(path, text)).unwrap();
+    };
+    write("Cargo.toml", "[package]\nname = 'user'\nedition = '2024'\n[workspace]");
+    write("src/lib.rs", "");
+    for (profile, flags, header) in [
+        ("debug", "-O2", "#define USE_SMALL_INT_OPT /**/"),
+        ("release", "-O3 -march=native", "/* #undef USE_SMALL_INT_OPT */"),
+    ] {
+        write(&format!("target/{profile}/build/isl-rs-1/out/isl/Makefile"), &format!("CC = gcc\nCFLAGS = {flags}\n"));
+        write(&format!("target/{profile}/build/isl-rs-1/out/isl/isl_config.h"), header);
+    }
+    let text = offload(folder.path(), &[("CARGO_TARGET_DIR", "target")], &["doctor"]).1;
+    let expected = [
+        "Portable Computing Language",
+        "debug: quick, and for any CPU",
+        "release: it was built with its slowest integers",
+        "the instructions of this CPU",
+        "cargo clean -p isl-rs --profile release",
+    ];
+    expected.iter().for_each(|words| assert!(text.contains(words), "no {words:?} in {text}"));
+}

@@ -22,10 +22,14 @@ pub fn program(
     order: Order,
     target: &TargetInfo,
 ) -> Result<Program> {
-    if let Processor::Gpu(gpu) = &target.processor
-        && kernels.iter().any(|kernel| kernel.arguments.len() > gpu.max_arguments)
-    {
-        return Err(Decline::limit("arrays and values in one loop nest", gpu.max_arguments));
+    if let Processor::Gpu(gpu) = &target.processor {
+        let places = |argument: &Argument| if argument.is_address() { gpu.arguments_per_address } else { 1 };
+        if kernels.iter().any(|kernel| kernel.arguments.iter().map(places).sum::<usize>() > gpu.max_arguments) {
+            return Err(Decline::limit(
+                "arrays and values in one loop nest",
+                gpu.max_arguments / gpu.arguments_per_address,
+            ));
+        }
     }
     let small_indices = params_in_indices(module, &steps).into_iter().map(is_small);
     let small_scratch = scratch::guards(&model.scop, &mapped.homes, target.scratch);
@@ -40,6 +44,7 @@ pub fn program(
         host: steps,
         source,
         may_fuse: module.may_fuse,
+        needs: kir::needs(module),
         readings: assumptions::readings(&model.scop),
         traits: model.scop.tables.traits.iter().copied().collect(),
         has_guardable_checks: model.scop.tables.has_guardable_checks,

@@ -89,6 +89,11 @@ impl Fit {
         (fit.guards_all_paths || !fit.readings.is_empty() || !fit.traits.is_empty()).then_some(fit)
     }
 
+    /// The same fit for another GPU.
+    pub fn for_multiprocessors(self, multiprocessors: u32) -> Self {
+        Self { multiprocessors, ..self }
+    }
+
     /// The same fit, but one that treats its call as a large one whatever the sizes.
     pub fn eager(self) -> Self {
         Self { is_eager: true, ..self }

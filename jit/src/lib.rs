@@ -60,6 +60,7 @@ use offload_descriptor::{CaptureId, IndexVec};
 pub use capture::{Capture, MadeRows, Owner, Path, Step, View};
 pub use decline::{Cause, Decline};
 pub use dump::Dump;
+pub use emit::opencl_preamble;
 pub use estimate::{Estimate, Operations, UNKNOWN_TRIPS};
 pub use fit::Fit;
 pub use input::*;

@@ -77,7 +77,9 @@ pub fn complete(
     let scop = &model.scop;
     let mut all_strips = BTreeMap::new();
     if let Processor::Cpu(_) = target.processor {
-        for section in sections.iter().filter(|section| !section.is_replaced && !runs_in_pieces(&mapping, &section.host)) {
+        for section in
+            sections.iter().filter(|section| !section.is_replaced && !runs_in_pieces(&mapping, &section.host))
+        {
             all_strips.extend(strips::find(scop, &mapping, &section.host, &homes, constraints)?);
         }
     }
@@ -100,7 +102,9 @@ fn sections(
     target: &TargetInfo,
 ) -> Result<Vec<MappedSection>> {
     let mut fused = match (&target.processor, &target.fit) {
-        (Processor::Gpu(gpu), Some(fit)) => fused_rows::find(scop, mapping, constraints, fit, gpu)?,
+        (Processor::Gpu(gpu), Some(fit)) if gpu.has_usual_blocks() => {
+            fused_rows::find(scop, mapping, constraints, fit, gpu)?
+        }
         _ => Vec::new(),
     };
     let passes: Vec<KernelId> = fused.iter().flat_map(|rows| &rows.passes).map(|(id, _)| *id).collect();

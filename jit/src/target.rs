@@ -32,9 +32,9 @@ pub enum Processor {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Gpu {
-    /// How many threads can exchange values by shuffles. A power of two, and at most 128.
+    /// How many threads exchange values by shuffles. A power of two, and at most half of a usual block.
     pub warp: u32,
-    /// Of a block in all, and along each axis.
+    /// Of a block in all, which is a power of two, and along each axis.
     pub max_threads: u32,
     pub max_block: [u32; 3],
     pub max_grid: [u32; 3],
@@ -42,11 +42,27 @@ pub struct Gpu {
     pub shared_bytes: u32,
     /// Of one kernel.
     pub max_arguments: usize,
+    /// How many of those one address takes.
+    pub arguments_per_address: usize,
     pub quirks: Quirks,
 }
 
+impl Gpu {
+    /// The threads of a block, unless its kernel asks for another number.
+    pub const USUAL_THREADS: u32 = 256;
+
+    pub(crate) fn usual_threads(&self) -> u32 {
+        self.max_threads.min(Self::USUAL_THREADS)
+    }
+
+    /// The sizes of fitted kernels and of their rewrites count on that.
+    pub(crate) fn has_usual_blocks(&self) -> bool {
+        self.max_threads >= Self::USUAL_THREADS
+    }
+}
+
 /// Faults of a GPU's compiler that passes work round.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Quirks {
     /// It unrolls a fixed loop however long that is, and can take minutes over the result.
     pub unrolls_without_limit: bool,
@@ -83,6 +99,7 @@ pub struct ScratchLimits {
 pub enum Dialect {
     Cuda,
     GnuC,
+    OpenCl,
 }
 
 /// The stages before the mapping see only these, and nothing else of the target.
@@ -179,14 +196,18 @@ impl TargetInfo {
             shared_bytes,
             // Older GPUs take 4 KB of arguments.
             max_arguments: 500,
+            arguments_per_address: 1,
             quirks: Quirks { unrolls_without_limit: true, loses_signs_of_bytes: true },
         };
-        let scratch = ScratchLimits { piece_bytes: 1 << 30, surplus_bytes: 4 << 30 };
+        Self::gpu(gpu, Dialect::Cuda, switches)
+    }
+
+    pub fn gpu(gpu: Gpu, dialect: Dialect, switches: Switches) -> Self {
         Self {
             processor: Processor::Gpu(gpu),
-            scratch,
+            scratch: ScratchLimits { piece_bytes: 1 << 30, surplus_bytes: 4 << 30 },
             max_function_size: 32_000,
-            dialect: Dialect::Cuda,
+            dialect,
             switches,
             fit: None,
             has_windows: false,

@@ -4,13 +4,13 @@ use std::fmt::Debug;
 use std::sync::Arc;
 use std::time::Instant;
 
-use offload_descriptor::Sizes;
+use offload_descriptor::{Sizes, encode};
 use offload_jit::{Decline, Program, SOURCE_HASH, TargetInfo};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::cache::disk::EntryKind;
-use crate::cache::{self, MemoryCache};
+use crate::cache::{self, MemoryCache, baked};
 use crate::compiler::Input;
 use crate::key::{Key, Origin};
 use crate::reason::Reason;
@@ -22,8 +22,6 @@ use crate::unit::Unit;
 pub(crate) trait Backend {
     /// What the compiler makes of a program's source, as the disk cache holds it.
     type Image: Serialize + DeserializeOwned;
-    /// A program whose kernels can be run.
-    type Executable: Debug + Send + Sync;
 
     fn target(&self) -> &TargetInfo;
 
@@ -37,12 +35,25 @@ pub(crate) trait Backend {
     fn schedule_hash(&self, program: &Program) -> Result<Key, Reason>;
 
     fn compile(&self, program: &Program) -> Result<Self::Image, Reason>;
+}
 
-    /// Makes a region's kernels for this machine's processor of the kind, by way of a [`Build`].
-    fn executable(unit: &Unit, record: &mut Record) -> Result<Self::Executable, Reason>;
+/// A program whose kernels can be run.
+pub(crate) trait Executable: Debug + Send + Sync + Sized {
+    /// Makes a unit's general kernels for this machine's processor of the kind, by way of a [`Build`].
+    fn general(unit: &Unit, record: &mut Record) -> Result<Self, Reason>;
 
     /// Notes the device and the module that a call would use.
-    fn identify(executable: &Self::Executable, record: &mut Record);
+    fn identify(&self, record: &mut Record);
+}
+
+/// The first of the `named` back ends for which the unit is baked. With none, the general kernels get a warning.
+pub(crate) fn baked<B: Backend>(unit: &Unit, named: Vec<B>) -> Option<B> {
+    let is_general = named.first().is_some_and(|first| first.target().fit.is_none() && !first.target().has_windows);
+    let found = named.into_iter().find(|backend| baked::get(Build::new(unit, backend).region_key).is_some());
+    if found.is_none() && is_general {
+        baked::warn_of_a_miss(unit.site);
+    }
+    found
 }
 
 /// Makes other kernels than a unit's general ones, which `name` describes. A failure is only reported.
@@ -171,6 +182,24 @@ impl<'a, B: Backend> Build<'a, B> {
 
     fn named(&self, program: Arc<Program>) -> Result<Analysed, Reason> {
         Ok(Analysed { schedule_hash: self.backend.schedule_hash(&program)?, program })
+    }
+
+    /// Hands over each entry that a machine without the compilers needs: its key, and its payload. A refusal is one too.
+    pub(crate) fn bake(&self, keep: &mut dyn FnMut(Key, Vec<u8>), record: &mut Record) -> Result<Arc<Program>, Reason> {
+        let analysed = self.program(record).inspect_err(|reason| {
+            if let Reason::Declined(decline) = reason {
+                keep(self.region_key, encode(&RegionEntry::Err(decline.clone())));
+            }
+        })?;
+        let module = ModuleEntry { source: analysed.program.source.clone(), image: self.image(&analysed, record)? };
+        keep(analysed.schedule_hash, encode(&module));
+        keep(self.region_key, encode(&RegionEntry::Ok(analysed.clone())));
+        Ok(analysed.program)
+    }
+
+    /// From a cache, or else from the compiler.
+    pub(crate) fn image(&self, analysed: &Analysed, record: &mut Record) -> Result<B::Image, Reason> {
+        self.stored_image(analysed, record).map_or_else(|| self.compile_image(analysed, record), Ok)
     }
 
     pub(crate) fn stored_image(&self, analysed: &Analysed, record: &mut Record) -> Option<B::Image> {

@@ -13,7 +13,7 @@ use crate::settings::{Config, Occasions};
 use crate::task;
 
 /// For one region on one target.
-const MOST_FITS: usize = 6;
+pub(crate) const MOST_FITS: usize = 6;
 /// A call of fewer estimated operations takes about as long as its launches, whatever its kernels.
 const LEAST_OPERATIONS: u64 = 1 << 20;
 /// A fit is made once the calls that no fit has served have had this many together.
@@ -46,6 +46,11 @@ pub(crate) fn are_wanted(operations: u64) -> bool {
         Occasions::LargeCalls => operations >= LEAST_OPERATIONS,
         Occasions::Always => true,
     }
+}
+
+/// With `OFFLOAD_FIT=always`, a fit treats its call as a large one.
+pub(crate) fn as_the_settings_ask(fit: Fit) -> Fit {
+    if Config::current().fitting == Occasions::Always { fit.eager() } else { fit }
 }
 
 impl<Executable: Send + Sync> Fits<Executable> {
@@ -82,7 +87,7 @@ impl<Executable: Send + Sync> Fits<Executable> {
         // Other threads take the general kernels meanwhile.
         let Some(mut latest) = self.latest.try_lock() else { return false };
         let slot = self.made.iter().take_while(|fit| !matches!(fit.get(), Some(None))).find(|fit| fit.get().is_none());
-        let fit = fit(latest.as_ref()).map(|fit| if is_eager { fit.eager() } else { fit });
+        let fit = fit(latest.as_ref()).map(as_the_settings_ask);
         // A fit whose guards fail for another reason than its sizes would only be made again.
         let Some((slot, fit)) = slot.zip(fit).filter(|(_, fit)| latest.as_ref() != Some(fit)) else { return false };
         *latest = Some(fit.clone());

@@ -7,14 +7,14 @@ use offload_jit::program::Objection;
 use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
 
-use crate::backend::Backend;
+use crate::backend::Executable;
 use crate::compiler::Input;
 use crate::key::Origin;
 use crate::reason::Reason;
 use crate::report::{Record, log};
 use crate::task::{self, Awaited};
 use crate::unit::Unit;
-use crate::{cpu, cuda};
+use crate::{cpu, on_gpu};
 
 /// A unit's kernels that may guess, and those that take their place once a guess has been wrong.
 #[derive(Debug)]
@@ -27,15 +27,15 @@ pub(crate) struct Versions {
 #[derive(Debug)]
 pub(crate) struct Version {
     pub(crate) unit: Unit,
-    pub(crate) on_cuda: OnTarget<cuda::Architecture>,
-    pub(crate) on_cpu: OnTarget<cpu::Machine>,
+    pub(crate) on_gpu: OnTarget<on_gpu::Executable>,
+    pub(crate) on_cpu: OnTarget<cpu::Executable>,
 }
 
 impl Versions {
     pub(crate) fn new(unit: Unit) -> Self {
         let version = |may_guess| {
             let unit = Unit { input: Input { may_guess, ..unit.input.clone() }, ..unit.clone() };
-            Version { unit, on_cuda: OnTarget::new(), on_cpu: OnTarget::new() }
+            Version { unit, on_gpu: OnTarget::new(), on_cpu: OnTarget::new() }
         };
         Self { guessing: version(true), cautious: version(false), has_guessed_wrong: AtomicBool::new(false) }
     }
@@ -51,8 +51,8 @@ impl Versions {
 }
 
 impl Version {
-    pub(crate) fn cuda(&self, record: &mut Record) -> Result<&cuda::Executable, Reason> {
-        self.on_cuda.get(&self.unit, record)
+    pub(crate) fn gpu(&self, record: &mut Record) -> Result<&on_gpu::Executable, Reason> {
+        self.on_gpu.get(&self.unit, record)
     }
 
     pub(crate) fn cpu(&self, record: &mut Record) -> Result<&cpu::Executable, Reason> {
@@ -61,24 +61,24 @@ impl Version {
 
     /// Whether a wrong guess may be why a call has failed.
     pub(crate) fn may_have_guessed_wrong(&self, reason: &Reason) -> bool {
-        let on_cuda = self.on_cuda.made().and_then(|made| made.as_ref().ok()).map(|executable| &executable.program);
+        let on_gpu = self.on_gpu.made().and_then(|made| made.as_ref().ok()).map(|executable| &executable.program);
         let on_cpu = self.on_cpu.made().and_then(|made| made.as_ref().ok()).map(|executable| &executable.program);
         match reason {
-            Reason::CheckFailed => on_cuda.into_iter().chain(on_cpu).any(|program| program.checks_a_guess),
+            Reason::CheckFailed => on_gpu.into_iter().chain(on_cpu).any(|program| program.checks_a_guess),
             _ => matches!(reason, Reason::Guard(Objection::Guess, _)),
         }
     }
 }
 
 #[derive(Debug)]
-pub(crate) struct OnTarget<B: Backend> {
-    made: OnceCell<Result<B::Executable, Reason>>,
+pub(crate) struct OnTarget<E> {
+    made: OnceCell<Result<E, Reason>>,
     is_in_background: AtomicBool,
     /// Of the making in the background.
     record: Awaited<Record>,
 }
 
-impl<B: Backend + 'static> OnTarget<B> {
+impl<E: Executable + 'static> OnTarget<E> {
     fn new() -> Self {
         Self { made: OnceCell::new(), is_in_background: AtomicBool::new(false), record: Awaited::default() }
     }
@@ -123,11 +123,11 @@ impl<B: Backend + 'static> OnTarget<B> {
     }
 
     /// The first caller makes the kernels while others at this site wait. A failure is final.
-    fn get(&self, unit: &Unit, record: &mut Record) -> Result<&B::Executable, Reason> {
+    fn get(&self, unit: &Unit, record: &mut Record) -> Result<&E, Reason> {
         let made = self.made.get_or_init(|| {
             // The log is of this unit alone, although a call may make those of several leaves.
             let earlier = (std::mem::take(&mut record.analysis), std::mem::take(&mut record.compile));
-            let made = B::executable(unit, record);
+            let made = E::general(unit, record);
             log::compiled(unit.site, record);
             (record.analysis, record.compile) = (earlier.0 + record.analysis, earlier.1 + record.compile);
             made
@@ -136,12 +136,12 @@ impl<B: Backend + 'static> OnTarget<B> {
             record.fetched_from(Origin::Memory);
         }
         let executable = made.as_ref().map_err(Reason::clone)?;
-        B::identify(executable, record);
+        executable.identify(record);
         Ok(executable)
     }
 
     /// `None` until the making has ended.
-    pub(crate) fn made(&self) -> Option<&Result<B::Executable, Reason>> {
+    pub(crate) fn made(&self) -> Option<&Result<E, Reason>> {
         self.made.get()
     }
 

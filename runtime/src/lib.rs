@@ -1,84 +1,87 @@
-//! Runs ordinary Rust loops as CUDA kernels, or on the CPU's cores, with the same bits and the same panics.
+//! The library [offload](https://docs.rs/loop-offload), for crates that other programs depend on.
 //!
+//! It has the whole interface of `loop-offload`. By itself it builds in seconds, needs no C compiler, and runs each region as
+//! written. Once any crate of a program depends on `loop-offload`, the regions of all its crates are offloaded.
+//!
+//! The macros need the name `offload`:
+//!
+//! ```toml
+//! [dependencies]
+//! offload = { package = "offload-core", version = "0.1" }
 //! ```
-//! let (x, mut y) = (vec![1.0_f32; 1000], vec![2.0_f32; 1000]);
-//! offload::offload! {
-//!     for i in 0..y.len() {
-//!         y[i] += 3.0 * x[i];
-//!     }
-//! }
-//! assert_eq!(y[999], 5.0);
-//! ```
-//!
-//! | to | use |
-//! |---|---|
-//! | run a block of loops wherever it is quickest | [`offload!`] |
-//! | call your own functions there, and use your own types | [`macro@device`], [`closure!`], [`Element`], [`Matrix`] |
-//! | keep an array on the GPU between regions | [`Resident`] |
-//! | compile before the first call | [`warm_up()`], [`warm_up_for`] |
-//! | learn what becomes of a region, and why | [`explain()`], or `OFFLOAD_LOG=1` |
-//! | check the kernels against the loops as written | [`Settings::verify`], or `OFFLOAD_VERIFY=1` |
-//! | choose a target, a GPU or a cache folder | [`Settings`] |
-//!
-//! The manual is in the package's `docs` folder; start with `guide.md`.
 
 // For the macros' expansions, which name the library.
 extern crate self as offload;
 
-mod backend;
-mod bind;
-mod cache;
-#[allow(missing_docs, reason = "only expansions use it")]
-mod call;
-#[allow(missing_docs, reason = "only expansions use it")]
-mod capture;
-mod choice;
-mod compiler;
-mod cpu;
-mod cuda;
-mod driver;
-mod execute;
 pub mod explain;
-mod fits;
-mod gpu;
-mod instance;
-mod kernels;
-mod key;
+mod location;
 pub mod machine;
-mod mirror;
-mod nvrtc;
-#[allow(missing_docs, reason = "only expansions use it")]
-mod observer;
-mod os;
-mod outcome;
-mod plan;
-mod prepared;
-mod rates;
-mod reason;
-mod region;
-mod report;
+mod matrix;
 mod resident;
-mod room;
 mod settings;
-#[allow(missing_docs, reason = "only expansions use it")]
-mod site;
-mod source;
 mod stderr;
-mod task;
-mod toolchain;
-mod tree;
-mod unit;
-mod validity;
-mod verdicts;
-mod verify;
 mod warm_up;
 mod watch;
 
-pub use capture::Matrix;
-#[cfg(feature = "cust")]
-pub use driver::with_stream;
+cfg_if::cfg_if! {
+    if #[cfg(engine)] {
+        mod backend;
+        mod bake;
+        mod bind;
+        mod cache;
+        #[allow(missing_docs, reason = "only expansions use it")]
+        mod call;
+        #[allow(missing_docs, reason = "only expansions use it")]
+        mod capture;
+        mod choice;
+        mod compiler;
+        mod cpu;
+        mod driver;
+        mod execute;
+        mod fits;
+        mod gpu;
+        mod instance;
+        mod kernels;
+        mod key;
+        mod mirror;
+        mod nvrtc;
+        #[allow(missing_docs, reason = "only expansions use it")]
+        mod observer;
+        mod on_gpu;
+        mod os;
+        mod outcome;
+        mod plan;
+        mod prepared;
+        mod rates;
+        mod reason;
+        mod region;
+        mod report;
+        mod room;
+        #[allow(missing_docs, reason = "only expansions use it")]
+        mod site;
+        mod source;
+        mod task;
+        mod toolchain;
+        mod tree;
+        mod unit;
+        mod validity;
+        mod verdicts;
+        mod verify;
+
+        #[cfg(feature = "cust")]
+        pub use driver::with_stream;
+        pub use offload_macros::{Element, closure, device};
+    } else {
+        mod plain;
+
+        pub use offload_macros::{PlainElement as Element, plain_closure as closure, plain_device as device};
+        #[cfg(feature = "cust")]
+        pub use plain::with_stream;
+    }
+}
+
 pub use explain::explain;
-pub use offload_macros::{Element, closure, device};
+pub use matrix::Matrix;
 #[cfg(feature = "cust")]
 pub use resident::DeviceError;
 pub use resident::Resident;
@@ -111,47 +114,20 @@ macro_rules! offload {
     };
 }
 
-/// The pages that have examples.
-#[cfg(doctest)]
-mod manual {
-    #[doc = include_str!("../../README.md")]
-    struct Readme;
-    #[doc = include_str!("../../docs/guide.md")]
-    struct Guide;
-    #[doc = include_str!("../../docs/language.md")]
-    struct Language;
-    #[doc = include_str!("../../docs/algorithms.md")]
-    struct Algorithms;
-    #[doc = include_str!("../../docs/runtime.md")]
-    struct Runtime;
-    #[doc = include_str!("../../docs/settings.md")]
-    struct Settings;
-}
-
-/// The temporaries of a region's last expression follow the caller's edition, translated or not.
-///
-/// ```edition2021
-/// let values = vec![1, 2, 3];
-/// assert_eq!(offload::offload! { values.to_vec().iter() }.sum::<i32>(), 6);
-/// assert_eq!(offload::offload! { print!(""); values.to_vec().iter() }.sum::<i32>(), 6);
-/// let extended = offload::offload! { (1, &values.to_vec()) };
-/// assert_eq!(*extended.1, values);
-/// ```
-///
-/// ```edition2024
-/// let values = vec![1, 2, 3];
-/// assert_eq!(offload::offload! { let cell = std::cell::RefCell::new(values); cell.borrow().len() }, 3);
-/// ```
-#[cfg(doctest)]
-struct TailTemporaries;
-
 /// What the macros' expansions use. It is not part of the library's interface.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::call::{Call, Ran};
-    pub use crate::capture::*;
-    pub use crate::observer::{Assigned, depart, finish};
-    pub use crate::site::Site;
-    pub use inventory;
-    pub use offload_macros::region;
+    cfg_if::cfg_if! {
+        if #[cfg(engine)] {
+            pub use crate::call::{Call, Ran};
+            pub use crate::capture::*;
+            pub use crate::observer::{Assigned, depart, finish};
+            pub use crate::site::Site;
+            pub use inventory;
+            pub use offload_macros::region;
+        } else {
+            pub use crate::plain::ran_as_written;
+            pub use offload_macros::plain_region as region;
+        }
+    }
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use offload_descriptor::SpanId;
-use offload_jit::program::Objection;
+use offload_jit::program::{Ability, Objection};
 use offload_jit::{Cause, Decline};
 
 use crate::driver::DriverError;
@@ -24,10 +24,10 @@ pub(crate) enum Reason {
     #[error("the region is being compiled in the background; `offload::warm_up` does that ahead of use")]
     Compiling,
     #[error(
-        "the GPU would take about {cuda:.1?} and the loop as written {plain:.1?}; data that stays in an \
+        "the GPU would take about {gpu:.1?} and the loop as written {plain:.1?}; data that stays in an \
          `offload::Resident` need not be copied, and OFFLOAD_TARGET=cuda overrides this"
     )]
-    Slower { cuda: Duration, plain: Duration },
+    Slower { gpu: Duration, plain: Duration },
     #[error("the region's last calls all had to be run again as written, so it is tried less often")]
     KeepsReplaying,
     #[error("the region's last calls all failed on the GPU, so that is tried less often")]
@@ -101,6 +101,13 @@ pub(crate) enum Reason {
          long; work in smaller pieces, or choose another GPU with OFFLOAD_DEVICE"
     )]
     Watchdog(Duration),
+    #[error("the region needs {0}, which the OpenCL device lacks; use another device, or OFFLOAD_TARGET=cpu")]
+    DeviceLacks(Ability),
+    #[error(
+        "the OpenCL device allows only {allowed} threads in a group, and kernels need {least}; use another device, or \
+         OFFLOAD_TARGET=cpu"
+    )]
+    SmallGroups { allowed: u32, least: u32 },
     #[error(transparent)]
     Toolchain(#[from] ToolchainError),
     #[error("{0}. And for the CPU: {1}")]
@@ -166,7 +173,15 @@ impl Reason {
         use Reason::*;
         matches!(
             self,
-            Driver(_) | Nvrtc(_) | CacheRefused(..) | LargeFrame { .. } | Watchdog(_) | FloatMode | GpuKeepsFailing
+            Driver(_)
+                | Nvrtc(_)
+                | CacheRefused(..)
+                | LargeFrame { .. }
+                | Watchdog(_)
+                | FloatMode
+                | GpuKeepsFailing
+                | DeviceLacks(_)
+                | SmallGroups { .. }
         )
     }
 

@@ -63,7 +63,7 @@ impl Site {
         let config = Config::current();
         let reason = match config.target {
             Target::Plain => &Reason::Asked,
-            Target::Auto | Target::Cuda | Target::Cpu => {
+            Target::Auto | Target::Cuda | Target::OpenCl | Target::Cpu => {
                 let entry = self.entry(typeid::of::<Key>());
                 match entry.instance.get().unwrap_or_else(|| self.make(entry, &types)) {
                     Ok(instance) => return Some(Call::new(instance, config)),

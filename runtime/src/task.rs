@@ -9,8 +9,9 @@ use std::time::{Duration, Instant};
 use offload_jit::Interrupt;
 use parking_lot::{Condvar, Mutex};
 
+use crate::driver::DriverError;
 use crate::os::float_mode::FloatMode;
-use crate::os::{limits, threads};
+use crate::os::{limits, process, threads};
 use crate::reason::Reason;
 
 /// How often a task's use of time and memory is looked at.
@@ -107,6 +108,15 @@ pub(crate) fn run<T: Send + 'static>(
         Some((reason, _)) => Err(reason),
         None => outcome.take().unwrap_or_else(|| Err(Reason::bug("a task has no result"))),
     }
+}
+
+/// Runs a GPU's compiler, which lies in a library of its maker's. That cannot be interrupted, so past its allowance it is
+/// only no longer waited for.
+pub(crate) fn run_foreign_compiler<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, Reason> {
+    let allowance = Allowance { stack_bytes: 64 << 20, cpu_time: Duration::from_secs(20) };
+    let outcome = run(allowance, move |_| process::before_exit(work));
+    process::note_compile_done();
+    Ok(outcome?.map_err(DriverError::from)?)
 }
 
 /// Starts `work` on another thread, which may be left behind.

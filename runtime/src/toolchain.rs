@@ -9,7 +9,7 @@ use std::time::Duration;
 use once_cell::sync::OnceCell;
 
 use crate::os::command::{Deadlines, Ending, Running};
-use crate::os::{limits, loader};
+use crate::os::{self, limits};
 use crate::settings::Config;
 
 const DEADLINES: Deadlines = Deadlines { work: Duration::from_secs(20), idleness: Duration::from_secs(6) };
@@ -23,11 +23,10 @@ const WIDEST_VECTORS: Option<&str> =
 
 /// Under these, floating-point arithmetic rounds as Rust's does, also where `cc` has fast mathematics on by default.
 /// The OpenMP flag only enables vectorisation hints.
-const FLAGS: [&str; 11] = [
+const FLAGS: [&str; 10] = [
     "-fno-fast-math",
     "-fno-unsafe-math-optimizations",
     "-O3",
-    FOR_THIS_CPU,
     "-shared",
     "-fPIC",
     "-w",
@@ -61,10 +60,12 @@ impl From<io::Error> for ToolchainError {
     }
 }
 
-pub(crate) fn flags(may_fuse: bool) -> Vec<String> {
+/// Without a `level` of instructions, the code is for this very CPU.
+pub(crate) fn flags(level: Option<&str>, may_fuse: bool) -> Vec<String> {
+    let instructions = level.map_or(FOR_THIS_CPU.into(), |level| format!("-march={level}"));
     let contraction = if may_fuse { "-ffp-contract=fast" } else { "-ffp-contract=off" };
-    let extra = Config::current().c_flags.iter().map(String::as_str);
-    FLAGS.into_iter().chain(WIDEST_VECTORS).chain([contraction]).chain(extra).map(String::from).collect()
+    let own = FLAGS.into_iter().chain([&*instructions]).chain(WIDEST_VECTORS).chain([contraction]);
+    own.map(String::from).chain(Config::current().c_flags.iter().cloned()).collect()
 }
 
 /// A failure is not kept.
@@ -99,7 +100,7 @@ fn compile_once(source: &str, flags: &[String]) -> Result<Vec<u8>, ToolchainErro
             .collect())
     })?;
     let library = finished.read(OUTPUT)?;
-    if loader::is_whole(&library) { Ok(library) } else { Err(ToolchainError::Truncated) }
+    if os::is_whole_library(&library) { Ok(library) } else { Err(ToolchainError::Truncated) }
 }
 
 /// `prepare` gets a temporary folder, and gives the compiler's arguments. Also returns what the compiler printed.

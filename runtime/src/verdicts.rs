@@ -21,7 +21,7 @@ pub(crate) struct Verdicts {
     /// Names the entry that holds a difference. It is set once that has been looked for.
     key: OnceBox<Key>,
     difference: OnceBox<String>,
-    on_cuda: Agreement,
+    on_gpu: Agreement,
     on_cpu: Agreement,
     /// The bits of the largest error that has been reported, which order as the errors do.
     largest_error: AtomicU64,
@@ -43,8 +43,8 @@ pub(crate) struct Kernels {
 
 impl Verdicts {
     pub(crate) fn new(site: &'static Source, precision: Precision) -> Self {
-        let (key, difference, on_cuda, on_cpu, largest_error) = Default::default();
-        Self { site, precision, key, difference, on_cuda, on_cpu, largest_error }
+        let (key, difference, on_gpu, on_cpu, largest_error) = Default::default();
+        Self { site, precision, key, difference, on_gpu, on_cpu, largest_error }
     }
 
     /// Fails if the region is known to differ. It does not look in the cache.
@@ -60,7 +60,7 @@ impl Verdicts {
     }
 
     fn agreement(&self, target: Target) -> &Agreement {
-        if target == Target::Cpu { &self.on_cpu } else { &self.on_cuda }
+        if target == Target::Cpu { &self.on_cpu } else { &self.on_gpu }
     }
 
     #[inline]

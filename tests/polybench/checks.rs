@@ -14,6 +14,22 @@ const WARP: u64 = 32;
 
 /// One cache serves all the checks, so that the kernel is compiled once.
 pub fn check(kernel: &str) {
+    let (trials, plain) = trials_as_written(kernel);
+    check_target(kernel, "cpu", &trials, &plain);
+    assert_well_mapped(kernel, &check_target(kernel, "cuda", &trials, &plain));
+    check_fitted(kernel);
+    Child::on("cpu").env("OFFLOAD_FIT", "always").run(|| run_dataset(kernel, "MINI")).assert_ran_on("cpu");
+}
+
+pub fn check_on_opencl(kernel: &str) {
+    let (trials, plain) = trials_as_written(kernel);
+    check_target(kernel, "opencl", &trials, &plain);
+    let fitted = Child::on("opencl").env("OFFLOAD_FIT", "always").run(|| run_dataset(kernel, "MINI"));
+    fitted.assert_ran_on("opencl");
+    assert!(fitted.call().fitted, "{:?}", fitted.call().no_variant);
+}
+
+fn trials_as_written(kernel: &str) -> (Vec<Trial>, Vec<Outcome>) {
     let trials = Trial::all(kernel);
     let plain = Child::on("plain").run(|| {
         run_dataset(kernel, "MINI");
@@ -21,10 +37,7 @@ pub fn check(kernel: &str) {
     });
     plain.assert_ran_on("plain");
     trials.iter().zip(&plain.value).for_each(|(trial, outcome)| assert_trial_is_telling(*trial, outcome));
-
-    check_target(kernel, "cpu", &trials, &plain.value);
-    assert_well_mapped(kernel, &check_target(kernel, "cuda", &trials, &plain.value));
-    check_fitted(kernel);
+    (trials, plain.value)
 }
 
 /// The first fit is to exact sizes, and the second to sizes like those.

@@ -12,6 +12,14 @@ macro_rules! kernel_tests {
             checks::check($kernel);
         })*
 
+        mod on_opencl {
+            $(#[test]
+            #[ignore = "PoCL takes minutes over all of them; scripts/test-opencl runs these"]
+            fn $test() {
+                crate::checks::check_on_opencl($kernel);
+            })*
+        }
+
         #[test]
         fn every_kernel_has_a_test() {
             assert_eq!(suite::reference::kernel_names().collect::<Vec<_>>(), [$($kernel),*]);

@@ -115,3 +115,10 @@ impl Subscriber for Listener {
 
     fn exit(&self, _: &Id) {}
 }
+
+#[test]
+fn a_library_that_does_not_ask_for_offloading_gets_it_from_the_application() {
+    let run = support::on_cuda(offload_test_library::example);
+    run.assert_parallel();
+    assert_eq!(run.value, 2016.0);
+}

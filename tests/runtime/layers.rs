@@ -6,13 +6,13 @@ use walkdir::WalkDir;
 
 /// The layers of `docs/architecture.md`, lowest first. A module may name only those before it.
 const LAYERS: [&str; 7] = [
-    "os stderr watch key rates validity",
-    "driver nvrtc settings toolchain",
+    "os stderr watch location matrix key rates validity",
+    "driver settings nvrtc toolchain",
     "reason source report cache verdicts",
     "room gpu mirror capture resident bind",
     "task compiler unit plan prepared execute choice region",
-    "backend fits cpu cuda kernels tree instance",
-    "machine explain outcome warm_up verify observer call site",
+    "backend fits cpu on_gpu kernels tree instance",
+    "machine explain outcome warm_up bake verify observer call site plain",
 ];
 
 /// For each file: its top-level module, and its code without comments and unit tests.
@@ -57,11 +57,11 @@ fn a_module_names_only_lower_ones() {
 
 #[test]
 #[cfg_attr(not(debug_assertions), ignore = "a bundle for a GPU is a release build, and has no sources")]
-fn only_one_module_knows_linux() {
-    let knows_linux =
+fn only_one_module_knows_the_system() {
+    let knows_the_system =
         |code: &str| ["libc::", "rustix::", "std::os::", "\"/proc/", "\"/sys/"].iter().any(|word| code.contains(word));
     let mut modules: Vec<String> =
-        files().into_iter().filter(|(_, code)| knows_linux(code)).map(|(module, _)| module).collect();
+        files().into_iter().filter(|(_, code)| knows_the_system(code)).map(|(module, _)| module).collect();
     modules.dedup();
     assert_eq!(modules, ["os"]);
 }

@@ -3,6 +3,7 @@
 
 mod application;
 mod auto;
+mod baked;
 mod cache;
 mod calls;
 mod cpu;
@@ -16,6 +17,7 @@ mod graphs;
 mod guest;
 mod layers;
 mod memory;
+mod opencl;
 mod regions;
 mod resident;
 mod safety;

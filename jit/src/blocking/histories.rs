@@ -45,7 +45,12 @@ struct Draft {
 pub type Extents = [Option<[Expr; 2]>; 2];
 
 /// `steps` and `positions` are the first and the last of each. A strip has `length` steps.
-pub fn extents(processor: &Processor, axes: usize, (steps, length): (&[Expr; 2], u32), positions: &[Expr; 2]) -> Extents {
+pub fn extents(
+    processor: &Processor,
+    axes: usize,
+    (steps, length): (&[Expr; 2], u32),
+    positions: &[Expr; 2],
+) -> Extents {
     let from_a_multiple = |[first, last]: &[Expr; 2], of: u32| {
         let first = Expr::binary(Binary::Floor, first.clone(), i128::from(of)) * i128::from(of);
         [first.clone(), Expr::binary(Binary::Max, last.clone() - first + 1, 0)]

@@ -91,7 +91,10 @@ pub fn block(
     target: &TargetInfo,
 ) -> Result<Option<Blocking>> {
     let (lengths, is_eager) = match (&target.processor, &target.fit) {
-        (Processor::Gpu(_), Some(fit)) => (LENGTHS_ON_A_GPU, fit.is_eager),
+        (Processor::Gpu(gpu), Some(fit)) => {
+            let ([line, side], bits) = (LENGTHS_ON_A_GPU, gpu.max_threads.ilog2());
+            ([line.min(1 << bits), side.min(1 << (bits / 2))], fit.is_eager)
+        }
         (Processor::Cpu(cpu), _) if target.switches.grows_for_speed => (LENGTHS_ON_A_CPU, cpu.is_eager),
         _ => return Ok(None),
     };

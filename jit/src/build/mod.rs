@@ -88,7 +88,8 @@ fn rewritten<'a>(
             vec![builder(Variant::FusedRows, fused.model(mapped).kernel.threads()).fused_rows(fused, mapped)]
         }
         Rewrite::Blocks(blocking) => {
-            let mut functions = vec![builder(Variant::Panels, blocking.threads()).panels_on_a_gpu(blocking, gpu.max_grid)];
+            let mut functions =
+                vec![builder(Variant::Panels, blocking.threads()).panels_on_a_gpu(blocking, gpu.max_grid)];
             for (number, product) in blocking.products.iter().enumerate() {
                 let builder = builder(Variant::Product(number), product.kernel.kernel.threads());
                 let start = [calls::strips(builder.scop, blocking)];

@@ -86,7 +86,7 @@ pub fn analyse(scop: &mut Scop<'_>, switches: &Switches) -> Result<Dependences> 
     dead::drop_empty_statements(scop)?;
     let mut flows = dataflows(scop)?;
     let live_in = live_in(scop, &flows)?;
-    if switches.expands_collectives && snapshots::reads_ahead(scop, &flows)? {
+    if switches.expands_collectives && snapshots::reads_ahead(scop, &flows, switches)? {
         flows = dataflows(scop)?;
     }
     if privatise::reused_arrays(scop, &flows, switches)? {

@@ -10,6 +10,7 @@ use crate::ir::{AccessId, Atom, Poly, VarId};
 use crate::isl::{Set, UnionMap};
 use crate::program::Expr;
 use crate::scop::{Node, Reference, Scop, StmtId, ViewId};
+use crate::target::Switches;
 use std::collections::BTreeSet;
 
 /// The reads of one view in one loop.
@@ -21,8 +22,8 @@ struct Plan {
 }
 
 /// Returns whether any snapshot was made.
-pub fn reads_ahead(scop: &mut Scop<'_>, flows: &Dataflows) -> Result<bool> {
-    let plans = plans(scop, flows, &scop.order, &[])?;
+pub fn reads_ahead(scop: &mut Scop<'_>, flows: &Dataflows, switches: &Switches) -> Result<bool> {
+    let plans = plans(scop, flows, (&scop.order, &[]), switches)?;
     for Plan { view, counters, reads } in &plans {
         let (outer, model) = (&counters[..counters.len() - 1], scop.references[&reads[0]].statement);
         let readers: Vec<StmtId> = reads.iter().map(|access| scop.references[access].statement).collect();
@@ -39,20 +40,33 @@ pub fn reads_ahead(scop: &mut Scop<'_>, flows: &Dataflows) -> Result<bool> {
 }
 
 /// For the outermost loops that snapshots would make parallel.
-fn plans(scop: &Scop<'_>, flows: &Dataflows, nodes: &[Node], outer: &[VarId]) -> Result<Vec<Plan>> {
+fn plans(
+    scop: &Scop<'_>,
+    flows: &Dataflows,
+    (nodes, outer): (&[Node], &[VarId]),
+    switches: &Switches,
+) -> Result<Vec<Plan>> {
     let mut found = Vec::new();
     for node in nodes {
         let Node::Loop { counter, body, .. } = node else { continue };
         let counters = [outer, &[*counter]].concat();
         let inside = Node::statements(body);
-        // A copy costs memory and a launch. A general program makes one only where no loop would be parallel without.
+        // A copy costs memory and a launch. A general program makes one only where no loop would be parallel without, or
+        // on a CPU, where each element of it is read many times.
         let is_alone = |&statement: &StmtId| scop.statements[statement].counters == [*counter];
-        if scop.tables.params.fit.is_none() && !inside.iter().all(is_alone) {
-            continue;
-        }
-        match of_loop(scop, flows, &counters, &inside)? {
-            Some(plans) => found.extend(plans),
-            None => found.extend(plans(scop, flows, body, &counters)?),
+        let is_repeated = |read: &Reference| {
+            !read.is_write()
+                && scop.statements[read.statement].counters.len() > outer.len() + read.subscripts.len().max(2)
+        };
+        if scop.tables.params.fit.is_some() || inside.iter().all(is_alone) {
+            match of_loop(scop, flows, &counters, &inside)? {
+                Some(plans) => found.extend(plans),
+                None => found.extend(plans(scop, flows, (body, &counters), switches)?),
+            }
+        } else if switches.grows_for_speed && scop.references_in(&inside).iter().any(|(_, at)| is_repeated(at)) {
+            let pays = |plan: &Plan| plan.reads.iter().any(|access| is_repeated(&scop.references[access]));
+            let plans = of_loop(scop, flows, &counters, &inside)?;
+            found.extend(plans.filter(|plans| plans.iter().all(pays)).into_iter().flatten());
         }
     }
     Ok(found)

@@ -52,5 +52,6 @@ pub fn source_name(dialect: Dialect) -> &'static str {
     match dialect {
         Dialect::Cuda => "6-kernels.cu",
         Dialect::GnuC => "6-kernels.c",
+        Dialect::OpenCl => "6-kernels.cl",
     }
 }

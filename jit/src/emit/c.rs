@@ -5,8 +5,8 @@ use super::helpers::Helpers;
 use super::operations::{Operations, Typed, call};
 use crate::ir::Scalar;
 use crate::kir::{
-    Access, BufferId, Contents, Element, Expr, For, Function, Index, LabelId, Names, Naming, Parameter, Product,
-    Promise, Space, Spelling, Stmt, Term, Text, Type, VarId, infix, lines, sum_of_products,
+    Access, Buffer, BufferId, Contents, Element, Expr, For, Function, Index, LabelId, Names, Naming, Parameter,
+    Product, Promise, Space, Spelling, Stmt, Term, Text, Type, VarId, infix, lines, sum_of_products,
 };
 use crate::program::Binary;
 use crate::text::list;
@@ -19,10 +19,11 @@ pub fn function(function: &Function, dialect: &dyn Dialect, helpers: &mut Helper
         operations: Operations { dialect, helpers },
         labels: BTreeMap::new(),
         label_count: 0,
+        declared_first: BTreeMap::new(),
     };
     let body = lines("", &function.body, &mut printer);
-    let parameters = function.signature.parameters.iter().map(|parameter| printer.parameter(parameter)).collect();
-    dialect.function(function, parameters, &body)
+    let parameters = function.signature.parameters.iter().map(|parameter| printer.parameter(parameter));
+    dialect.function(function, parameters.chain(printer.declared_first.values().cloned()).collect(), &body)
 }
 
 struct Printer<'a> {
@@ -32,6 +33,8 @@ struct Printer<'a> {
     /// Passes copy blocks with their labels, but each of C's must differ from all others.
     labels: BTreeMap<LabelId, usize>,
     label_count: usize,
+    /// See [`Dialect::declares_shared_buffers_first`].
+    declared_first: BTreeMap<BufferId, String>,
 }
 
 impl Spelling for Printer<'_> {
@@ -44,17 +47,22 @@ impl Spelling for Printer<'_> {
             }
             Stmt::Let { var, value } => format!("const {}", self.variable(*var, value)),
             Stmt::Mutable { var, value } => self.variable(*var, value),
+            Stmt::Declare { buffer, contents }
+                if matches!(self.function.buffers[*buffer].space, Space::Shared { .. })
+                    && self.operations.dialect.declares_shared_buffers_first() =>
+            {
+                self.declared_first.insert(*buffer, self.declaration(*buffer, *contents));
+                format!("// {} is in use from here on.", self.names.buffers[*buffer])
+            }
             Stmt::Declare { buffer, contents } => self.declaration(*buffer, *contents),
             Stmt::Assign { var, value } => format!("{} = {};", self.names.vars[*var].clone(), self.whole(value)),
             Stmt::Store { to, value } => format!("{} = {};", self.element(to), self.whole(value)),
             Stmt::LoadVector { vars, from } => self.load_vector(vars, from),
             Stmt::StoreVector { to, values } => {
                 let ty = self.operations.dialect.vector(values[0].ty(self.function).scalar(), values.len());
-                format!(
-                    "*({ty}*)&{} = {ty}{{{}}};",
-                    self.element(to),
-                    list(values.iter().map(|value| self.whole(value)))
-                )
+                let parts = list(values.iter().map(|value| self.whole(value)));
+                let (space, value) = (self.space_of(to.buffer), self.operations.dialect.vector_of(&ty, &parts));
+                format!("*({space}{ty}*)&{} = {value};", self.element(to))
             }
             Stmt::Evaluate(value) => format!("(void){};", self.expr(value)),
             Stmt::If { condition, .. } if decides_a_jump(stmt) && !matches!(condition, Expr::Test(_)) => {
@@ -92,10 +100,21 @@ impl Spelling for Printer<'_> {
 impl Printer<'_> {
     fn parameter(&self, parameter: &Parameter) -> String {
         let (ty, name) = (self.function.vars[parameter.var].stored_as(), &self.names.vars[parameter.var]);
+        let space = if matches!(ty, Type::Pointer(_)) { self.operations.dialect.words().in_global } else { "" };
+        let ty = format!("{space}{ty}");
         match parameter.promise {
             Promise::Nothing => format!("{ty} {name}"),
             Promise::Exclusive => format!("{ty} __restrict__ {name}"),
             Promise::ReadOnly => format!("const {ty} __restrict__ {name}"),
+        }
+    }
+
+    /// What goes before the type behind a pointer into the buffer.
+    fn space_of(&self, buffer: BufferId) -> &'static str {
+        match self.function.buffers[buffer].space {
+            Space::Behind(_) => self.operations.dialect.words().in_global,
+            Space::Shared { .. } => self.operations.dialect.words().in_shared,
+            Space::Workspace { .. } | Space::Private => "",
         }
     }
 
@@ -105,25 +124,25 @@ impl Printer<'_> {
     }
 
     fn load_vector(&mut self, vars: &[VarId], from: &Element) -> String {
-        let word = self.function.vars[vars[0]].ty.scalar();
+        let (word, space) = (self.function.vars[vars[0]].ty.scalar(), self.space_of(from.buffer));
         let (ty, from) = (self.operations.dialect.vector(word, vars.len()), self.element(from));
         let whole = format!("{}_vector", self.names.vars[vars[0]]);
         let parts =
             vars.iter().zip("xyzw".chars()).map(|(&var, part)| format!("{} = {whole}.{part}", self.names.vars[var]));
-        format!("const {ty} {whole} = *(const {ty}*)&{from};\nconst {word} {};", list(parts))
+        format!("const {ty} {whole} = *(const {space}{ty}*)&{from};\nconst {word} {};", list(parts))
     }
 
     fn declaration(&self, id: BufferId, contents: Contents) -> String {
         let (buffer, name) = (&self.function.buffers[id], &self.names.buffers[id]);
         let dims = |dims: &[i128]| dims.iter().map(|dim| format!("[{dim}]")).collect::<String>();
         let ty = format!("{}{}", if buffer.is_volatile { "volatile " } else { "" }, buffer.ty);
+        let Words { shared, aligned, zeros, .. } = self.operations.dialect.words();
         let value = match contents {
-            Contents::Undefined => "",
-            Contents::Zeros if buffer.dims.is_empty() => " = 0",
-            Contents::Zeros => " = {}",
+            Contents::Undefined => String::new(),
+            Contents::Zeros if buffer.dims.is_empty() => " = 0".into(),
+            Contents::Zeros => format!(" = {zeros}"),
         };
         let plain = format!("{ty} {name}{}{value};", dims(&buffer.dims));
-        let Words { shared, aligned, .. } = self.operations.dialect.words();
         match buffer.space {
             Space::Shared { alignment: Some(bytes) } => format!("{shared} {aligned}({bytes}) {plain}"),
             Space::Shared { alignment: None } => format!("{shared} {plain}"),
@@ -178,14 +197,19 @@ impl Printer<'_> {
                 let [condition, then, otherwise] = parts.each_ref().map(|part| self.expr(part));
                 Text::loose(format!("{condition} ? {then} : {otherwise}"))
             }
-            Expr::Load(element) => Text::atom(self.element(element)),
+            Expr::Load(element) => match &self.function.buffers[element.buffer] {
+                Buffer { space: Space::Behind(flag), is_volatile: true, .. } => {
+                    Text::loose(dialect.polled(&self.names.vars[*flag]))
+                }
+                _ => Text::atom(self.element(element)),
+            },
             Expr::Address(element, _) => Text::atom(format!("({})&{}", expr.ty(self.function), self.element(element))),
             Expr::Atomic { op, element, value } => {
-                let address = format!("&{}", self.element(element));
+                let (space, address) = (self.space_of(element.buffer), format!("&{}", self.element(element)));
                 let (ty, value) = (expr.ty(self.function).scalar(), self.expr(value));
                 match ty.is_float() {
-                    true => call(&self.operations.float_sum(ty), vec![Text::atom(address), value]),
-                    false => Text::atom(dialect.atomic(*op, ty, &address, &value)),
+                    true => call(&self.operations.float_sum(ty, space), vec![Text::atom(address), value]),
+                    false => Text::atom(dialect.atomic(*op, ty, space, &address, &value)),
                 }
             }
             Expr::Claim { shadow, owner, access } => {
@@ -194,7 +218,8 @@ impl Printer<'_> {
                 call(&self.operations.claim(), args)
             }
             Expr::Shuffle { value, distance } => {
-                Text::atom(dialect.shuffle(value.ty(self.function).scalar(), &self.expr(value), *distance))
+                let (ty, value) = (value.ty(self.function).scalar(), self.expr(value));
+                Text::atom(dialect.shuffle(self.operations.helpers, ty, &value, *distance))
             }
             Expr::Burn(fuel) => {
                 let [fuel, failed, flag] = [*fuel, failed, self.function.flag].map(|var| &self.names.vars[var]);
@@ -205,7 +230,8 @@ impl Printer<'_> {
     }
 
     fn wrapping(&mut self, ty: Scalar, terms: &[Product]) -> Text {
-        let sum = sum_of_products(terms, "ull", &mut |factor| format!("(u64){}", self.expr(factor)));
+        let suffix = self.operations.dialect.words().long_suffix;
+        let sum = sum_of_products(terms, suffix, &mut |factor| format!("(u64){}", self.expr(factor)));
         if terms.iter().any(|term| term.coefficient < 0 && !term.factors.is_empty()) {
             return self.operations.dialect.maybe_negation(self.operations.helpers, ty, sum);
         }
@@ -218,13 +244,12 @@ impl Printer<'_> {
             Space::Behind(pointer) if buffer.is_in_rows => {
                 format!("(({}* const*){})", buffer.ty, self.names.vars[pointer])
             }
-            Space::Behind(pointer) if buffer.is_volatile => {
-                format!("((volatile {}*){})", buffer.ty, self.names.vars[pointer])
-            }
             Space::Behind(pointer) if self.function.vars[pointer].ty == Type::Pointer(buffer.ty) => {
                 self.names.vars[pointer].clone()
             }
-            Space::Behind(pointer) => format!("(({}*){})", buffer.ty, self.names.vars[pointer]),
+            Space::Behind(pointer) => {
+                format!("(({}{}*){})", self.space_of(element.buffer), buffer.ty, self.names.vars[pointer])
+            }
             _ => self.names.buffers[element.buffer].clone(),
         };
         element

@@ -52,12 +52,18 @@ for (u32 seen = 0, found; (found = atomicCAS((u32*)total, seen, __float_as_uint(
 pub struct Cuda;
 
 impl Dialect for Cuda {
-    fn prelude(&self) -> &'static str {
-        "#define HELPER static __device__ __forceinline__\n"
+    fn prelude(&self) -> String {
+        "typedef float f32;\ntypedef double f64;\n#define HELPER static __device__ __forceinline__\n".into()
     }
 
     fn words(&self) -> &'static Words {
         &Words {
+            long: "long long",
+            long_suffix: "ull",
+            single_suffix: "f",
+            zeros: "{}",
+            in_global: "",
+            in_shared: "",
             barrier: "__syncthreads()",
             shared: "__shared__",
             aligned: "__align__",
@@ -90,7 +96,7 @@ impl Dialect for Cuda {
         }
     }
 
-    fn atomic(&self, op: Op, ty: Scalar, address: &str, value: &Text) -> String {
+    fn atomic(&self, op: Op, ty: Scalar, _: &str, address: &str, value: &Text) -> String {
         let word = if matches!(op, Op::Min | Op::Max) { ty } else { ty.unsigned() };
         match op {
             Op::Sub => format!("({ty})atomicAdd(({word}*){address}, 0 - ({word}){value})"),
@@ -98,11 +104,11 @@ impl Dialect for Cuda {
         }
     }
 
-    fn float_sum(&self, ty: Scalar) -> String {
+    fn float_sum(&self, ty: Scalar, _: &str) -> String {
         if ty == Scalar::F32 { SINGLE_SUM } else { "atomicAdd(total, value);" }.into()
     }
 
-    fn shuffle(&self, ty: Scalar, value: &Text, distance: u32) -> String {
+    fn shuffle(&self, _: &mut Helpers, ty: Scalar, value: &Text, distance: u32) -> String {
         let carrier = if ty.bits() < 32 { Scalar::I32 } else { ty };
         format!("({ty})__shfl_xor_sync(~0u, ({carrier}){value}, {distance})")
     }

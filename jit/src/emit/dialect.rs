@@ -6,6 +6,16 @@ use crate::kir::{Function, Hint, Text};
 
 /// The names of what a dialect or its prelude provides.
 pub struct Words {
+    /// The signed integer of 64 bits, and what ends a literal of the unsigned one.
+    pub long: &'static str,
+    pub long_suffix: &'static str,
+    /// What ends the name of a mathematical function of `f32`s.
+    pub single_suffix: &'static str,
+    /// What fills an array with zeros.
+    pub zeros: &'static str,
+    /// What goes before the type behind a pointer into the device's memory, and into a block's.
+    pub in_global: &'static str,
+    pub in_shared: &'static str,
     pub barrier: &'static str,
     /// What goes before a buffer in shared memory, and before the bytes to which that is aligned.
     pub shared: &'static str,
@@ -27,28 +37,43 @@ pub struct Words {
 }
 
 pub trait Dialect {
-    /// Defines at least `HELPER`, which goes before a helper function.
-    fn prelude(&self) -> &'static str;
+    /// Defines at least `f32`, `f64` and `HELPER`, which goes before a helper function.
+    fn prelude(&self) -> String;
 
     fn words(&self) -> &'static Words;
 
     /// `parameters` are declarations, and `body` is in braces.
     fn function(&self, function: &Function, parameters: Vec<String>, body: &str) -> String;
 
+    /// Whether shared buffers must be declared in a function's outermost scope. They then come after its `parameters`.
+    fn declares_shared_buffers_first(&self) -> bool {
+        false
+    }
+
     /// The line before a loop.
     fn hint(&self, hint: Hint) -> Option<String>;
 
-    /// Gives the old value of `*address`.
-    fn atomic(&self, op: Op, ty: Scalar, address: &str, value: &Text) -> String;
+    /// Gives the old value of `*address`. `space` is what goes before the type behind that pointer.
+    fn atomic(&self, op: Op, ty: Scalar, space: &str, address: &str, value: &Text) -> String;
+
+    /// The `u32` behind a pointer, which other threads may be changing.
+    fn polled(&self, pointer: &str) -> String {
+        format!("*(volatile u32*){pointer}")
+    }
 
     /// The body of a function that adds `value` to the float at `total` atomically, and gives nothing.
-    fn float_sum(&self, ty: Scalar) -> String;
+    fn float_sum(&self, ty: Scalar, space: &str) -> String;
 
-    fn shuffle(&self, ty: Scalar, value: &Text, distance: u32) -> String;
+    fn shuffle(&self, helpers: &mut Helpers, ty: Scalar, value: &Text, distance: u32) -> String;
 
     /// A type with `count` scalars in the fields `x`, `y`, `z` and `w`, which is aligned to its size.
     fn vector(&self, _ty: Scalar, _count: usize) -> String {
         unreachable!("only a GPU's passes make vectors")
+    }
+
+    /// A value of such a type. `parts` have commas between them.
+    fn vector_of(&self, vector: &str, parts: &str) -> String {
+        format!("{vector}{{{parts}}}")
     }
 
     /// The function that rounds a float towards zero, and saturates to an integer of 32 or 64 bits.

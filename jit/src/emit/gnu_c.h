@@ -7,6 +7,8 @@
 #pragma GCC optimize("no-tree-loop-distribution", "no-tree-loop-distribute-patterns")
 #endif
 
+typedef float f32;
+typedef double f64;
 #define HELPER static inline __attribute__((always_inline))
 typedef struct { u32 x, y, z; } dim3;
 

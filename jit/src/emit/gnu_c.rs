@@ -5,6 +5,7 @@
 //! The workspace is the calling thread's own, aligned to 64 bytes, and as long as the kernel's `shared_bytes`.
 
 use super::dialect::{Dialect, Words};
+use super::helpers::Helpers;
 use super::operations::from_bits;
 use crate::ir::{Op, Scalar};
 use crate::kir::{Function, Hint, Parameter, Text, Type};
@@ -15,13 +16,19 @@ pub struct GnuC {
 }
 
 impl Dialect for GnuC {
-    fn prelude(&self) -> &'static str {
-        include_str!("gnu_c.h")
+    fn prelude(&self) -> String {
+        include_str!("gnu_c.h").into()
     }
 
     /// A block is one thread, so it has nothing to wait for and nobody to share with.
     fn words(&self) -> &'static Words {
         &Words {
+            long: "long long",
+            long_suffix: "ull",
+            single_suffix: "f",
+            zeros: "{}",
+            in_global: "",
+            in_shared: "",
             barrier: "",
             shared: "",
             aligned: "_Alignas",
@@ -66,11 +73,11 @@ impl Dialect for GnuC {
         }
     }
 
-    fn atomic(&self, op: Op, _: Scalar, address: &str, value: &Text) -> String {
+    fn atomic(&self, op: Op, _: Scalar, _: &str, address: &str, value: &Text) -> String {
         format!("__atomic_fetch_{op}({address}, {value}, __ATOMIC_RELAXED)")
     }
 
-    fn float_sum(&self, ty: Scalar) -> String {
+    fn float_sum(&self, ty: Scalar, _: &str) -> String {
         format!(
             "{ty} seen = 0, next;
 do next = seen + value;
@@ -78,7 +85,7 @@ while (!__atomic_compare_exchange(total, &seen, &next, true, __ATOMIC_RELAXED, _
         )
     }
 
-    fn shuffle(&self, _: Scalar, _: &Text, _: u32) -> String {
+    fn shuffle(&self, _: &mut Helpers, _: Scalar, _: &Text, _: u32) -> String {
         unreachable!("a CPU has no warps")
     }
 

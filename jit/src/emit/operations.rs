@@ -27,7 +27,8 @@ impl Operations<'_> {
     pub fn constant(&self, value: Const) -> Text {
         let (ty, number) = (value.ty, value.as_integer());
         let is_normal = if ty == Scalar::F32 { value.as_f32().is_normal() } else { value.as_f64().is_normal() };
-        let bits = Text::atom(format!("{:#x}ull", value.bits()));
+        let suffix = self.dialect.words().long_suffix;
+        let bits = Text::atom(format!("{:#x}{suffix}", value.bits()));
         Text::atom(match ty {
             Scalar::F32 | Scalar::F64 if !is_normal && value.bits() != 0 => {
                 return from_bits(self.dialect.words(), ty, &bits);
@@ -36,7 +37,7 @@ impl Operations<'_> {
             Scalar::F32 => format!("{value}f"),
             Scalar::I32 if number >= 0 => value.to_string(),
             Scalar::U32 => format!("{value}u"),
-            Scalar::U64 => format!("{value}ull"),
+            Scalar::U64 => format!("{value}{suffix}"),
             _ if number.abs() <= i32::MAX.into() => format!("({ty}){value}"),
             _ => format!("({ty}){bits}"),
         })
@@ -88,36 +89,36 @@ impl Operations<'_> {
 
     /// Defines the function for [`crate::kir::Expr::Burn`], and returns its name.
     pub fn burn(&mut self) -> String {
-        let fetch_or = self.dialect.words().fetch_or;
+        let (Words { fetch_or, in_global, .. }, raised) = (self.dialect.words(), self.dialect.polled("flag"));
         let body = format!(
-            "if (--*fuel < 0 || ((*fuel & 1023) == 0 && *(volatile u32*)flag != 0)) *failed = true;
+            "if (--*fuel < 0 || ((*fuel & 1023) == 0 && {raised} != 0)) *failed = true;
 if (*failed) {fetch_or}(flag, 1u);
 return !*failed;"
         );
-        self.helpers.define("bool", "burn", "i32* fuel, verdict* failed, u32* flag", &body)
+        self.helpers.define("bool", "burn", &format!("i32* fuel, verdict* failed, {in_global}u32* flag"), &body)
     }
 
     /// The same for a claim. A word is zero, or holds its owner and in its low bit whether that wrote, or says that
     /// several have read.
     pub fn claim(&mut self) -> String {
-        let compare_and_swap = self.dialect.words().compare_and_swap;
+        let Words { compare_and_swap, in_global, long_suffix, .. } = self.dialect.words();
         let body = format!(
-            "const u64 mine = (owner + 1) << 1, several = ~1ull;
+            "const u64 mine = (owner + 1) << 1, several = ~1{long_suffix};
 for (u64 seen = 0;;) {{
-    const bool is_mine = seen == 0 || (seen & ~1ull) == mine;
+    const bool is_mine = seen == 0 || (seen & ~1{long_suffix}) == mine;
     if (!is_mine && (writes || (seen & 1))) return false;
     const u64 found = {compare_and_swap}(word, seen, is_mine ? seen | mine | writes : several);
     if (found == seen) return true;
     seen = found;
 }}"
         );
-        self.helpers.define("bool", "claim", "u64* word, u64 owner, bool writes", &body)
+        self.helpers.define("bool", "claim", &format!("{in_global}u64* word, u64 owner, bool writes"), &body)
     }
 
     /// The same for an atomic sum of floats.
-    pub fn float_sum(&mut self, ty: Scalar) -> String {
-        let body = self.dialect.float_sum(ty);
-        self.helpers.define("void", &format!("atomic_sum_{ty}"), &format!("{ty}* total, {ty} value"), &body)
+    pub fn float_sum(&mut self, ty: Scalar, space: &str) -> String {
+        let (name, body) = (format!("atomic_sum_{}{ty}", space.replace(' ', "_")), self.dialect.float_sum(ty, space));
+        self.helpers.define("void", &name, &format!("{space}{ty}* total, {ty} value"), &body)
     }
 
     fn least(&self, ty: Scalar) -> Text {
@@ -127,8 +128,10 @@ for (u64 seen = 0;;) {{
     fn inline(&mut self, Typed { op, operands, result: ty }: Typed<'_>, args: &[Text]) -> Option<Text> {
         let (words, from, x) = (self.dialect.words(), operands[0], &args[0]);
         let infix = |left: Text, right: Text| Text::loose(format!("{left} {} {right}", sign(op)));
-        let math = |name: &str| call(&format!("{name}{}", if from == Scalar::F32 { "f" } else { "" }), args.to_vec());
-        let sign_bit = format!("{:#x}{}", 1_u64 << (from.bits() - 1), if from.bits() == 64 { "ull" } else { "u" });
+        let suffix = if from == Scalar::F32 { words.single_suffix } else { "" };
+        let math = |name: &str| call(&format!("{name}{suffix}"), args.to_vec());
+        let sign_bit =
+            format!("{:#x}{}", 1_u64 << (from.bits() - 1), if from.bits() == 64 { words.long_suffix } else { "u" });
         let (bits, unused) = (|| to_bits(words, from, x), 64 - from.bits());
         Some(match op {
             Op::Copy => x.clone(),

@@ -6,7 +6,6 @@ use crate::scop::Scop;
 use crate::target::{Gpu, Switches};
 use offload_descriptor::Sizes;
 
-const THREADS: u32 = 256;
 /// A loop in each thread usually means few threads, and small blocks spread those over more multiprocessors.
 const THREADS_WITH_LOOPS: u32 = 64;
 const CHUNK: u32 = 32;
@@ -21,7 +20,8 @@ struct Shape {
 }
 
 pub fn choose(scop: &Scop<'_>, kernel: &mut Kernel, wanted: &Sizes, gpu: &Gpu, switches: &Switches) {
-    let mut shape = if switches.choose_sizes { by_pattern(scop, kernel, gpu.warp) } else { as_ppcg(kernel) };
+    let wanted = &Sizes { block: within_limits(&wanted.block, gpu), ..wanted.clone() };
+    let mut shape = if switches.choose_sizes { by_pattern(scop, kernel, gpu) } else { as_ppcg(kernel) };
     fit_short_axes(scop, kernel, &mut shape);
     if wanted.block.is_empty() {
         for (threads, &tile) in shape.threads.iter_mut().zip(&wanted.tile) {
@@ -48,28 +48,39 @@ pub fn choose(scop: &Scop<'_>, kernel: &mut Kernel, wanted: &Sizes, gpu: &Gpu, s
         kernel.has_set_sizes = true;
         kernel.has_set_shape = true;
     }
-    if let Some(fit) = scop.tables.params.fit.as_ref().filter(|_| !kernel.has_set_sizes) {
+    if let Some(fit) = scop.tables.params.fit.as_ref().filter(|_| !kernel.has_set_sizes && gpu.has_usual_blocks()) {
         fitted::choose(scop, kernel, fit, gpu);
     }
 }
 
-fn by_pattern(scop: &Scop<'_>, kernel: &Kernel, warp: u32) -> Shape {
+/// A block that the user has set, made smaller if this GPU has none so large. Sizes do not change results.
+fn within_limits(block: &[u32], gpu: &Gpu) -> Vec<u32> {
+    let mut block: Vec<u32> = block.iter().zip(gpu.max_block).map(|(&threads, most)| threads.min(most)).collect();
+    while block.iter().product::<u32>() > gpu.max_threads
+        && let Some(longest) = block.iter_mut().max()
+    {
+        *longest /= 2;
+    }
+    block
+}
+
+fn by_pattern(scop: &Scop<'_>, kernel: &Kernel, gpu: &Gpu) -> Shape {
     let one_point_each = |threads| Shape { threads, repeats: [1; 3], chunk: CHUNK };
     match kernel.axes.len() {
         0 | 1 if kernel.has_loops() => one_point_each([THREADS_WITH_LOOPS, 1, 1]),
-        0 | 1 => one_point_each([THREADS, 1, 1]),
+        0 | 1 => one_point_each([gpu.usual_threads(), 1, 1]),
         _ if reuses_along_both_axes(scop, kernel) => {
             let repeats = |axis: usize| if runs_in_step(scop, kernel, axis) { 4 } else { 1 };
             Shape { threads: [16, 16, 1], repeats: [repeats(0), repeats(1), 1], chunk: 16 }
         }
-        _ if transposes(scop, kernel) => Shape { repeats: [1, 4, 1], ..one_point_each(rows_of_warps(2, warp)) },
-        axes => one_point_each(rows_of_warps(axes, warp)),
+        _ if transposes(scop, kernel) => Shape { repeats: [1, 4, 1], ..one_point_each(rows_of_warps(2, gpu)) },
+        axes => one_point_each(rows_of_warps(axes, gpu)),
     }
 }
 
 /// The threads of a block with two or three axes, in which a warp runs along x.
-fn rows_of_warps(axes: usize, warp: u32) -> [u32; 3] {
-    let warps = THREADS / warp;
+fn rows_of_warps(axes: usize, gpu: &Gpu) -> [u32; 3] {
+    let (warp, warps) = (gpu.warp, gpu.usual_threads() / gpu.warp);
     if axes == 2 { [warp, warps, 1] } else { [warp, warps / 2, 2] }
 }
 
@@ -101,9 +112,9 @@ pub fn choose_for_reductions(scop: &Scop<'_>, kernel: &mut Kernel, gpu: &Gpu) {
     let by_atomics = kernel.reductions.iter().any(|reduction| matches!(reduction.method, Method::Atomic));
     let only_rows = kernel.reductions.iter().all(|reduction| matches!(reduction.method, Method::Rows(_)));
     let (threads, blocks) = match kernel.axes.len() {
-        1 => ([THREADS, 1, 1], [MAX_PARTIALS, 1, 1]),
-        2 => (rows_of_warps(2, gpu.warp), [MAX_PARTIALS / 128, 128, 1]),
-        _ => (rows_of_warps(3, gpu.warp), [MAX_PARTIALS / 256, 16, 16]),
+        1 => ([gpu.usual_threads(), 1, 1], [MAX_PARTIALS, 1, 1]),
+        2 => (rows_of_warps(2, gpu), [MAX_PARTIALS / 128, 128, 1]),
+        _ => (rows_of_warps(3, gpu), [MAX_PARTIALS / 256, 16, 16]),
     };
     for (at, axis) in kernel.axes.iter_mut().enumerate() {
         axis.threads = threads[at];

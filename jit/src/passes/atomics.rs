@@ -17,7 +17,7 @@ use crate::kir::{
 use crate::program::Binary;
 use std::collections::BTreeMap;
 
-/// The shared memory that the atomic reductions of one kernel divide among them.
+/// The shared memory that the atomic reductions of one kernel divide among them, unless that is over half of a block's.
 const BINS_BYTES: u64 = 16 << 10;
 
 /// A block's copy of a histogram.
@@ -29,8 +29,10 @@ struct Bins {
     in_use: Index,
 }
 
-pub fn run(function: &mut Function) {
-    let all_bins = bins(function);
+/// `shared_bytes`: what a block has, or zero if its kernel is to have no tiles.
+pub fn run(function: &mut Function, shared_bytes: u32) {
+    let all_bins =
+        bins(function, if shared_bytes == 0 { BINS_BYTES } else { BINS_BYTES.min(u64::from(shared_bytes) / 2) });
     function.rewrite(|function, stmt| {
         let Stmt::Update(update) = stmt else { return vec![stmt] };
         let direct = atomically(function, &update);
@@ -49,12 +51,12 @@ pub fn run(function: &mut Function) {
     function.surround_tiles(before, after);
 }
 
-fn bins(function: &mut Function) -> BTreeMap<ReductionId, Bins> {
+fn bins(function: &mut Function, bytes: u64) -> BTreeMap<ReductionId, Bins> {
     let atomic = function.reductions.iter().filter(|reduction| matches!(reduction, Reduction::Atomic(_))).count();
     let mut all = BTreeMap::new();
     for (reduction, histogram) in function.histograms() {
         let ty = function.buffers[histogram.buffer].ty;
-        let capacity = i128::from((BINS_BYTES / atomic as u64 / ty.bytes()).max(1));
+        let capacity = i128::from((bytes / atomic as u64 / ty.bytes()).max(1));
         let buffer =
             function.buffers.push(Buffer::new("bins".into(), ty, Space::Shared { alignment: None }, vec![capacity]));
         let in_use = histogram.length.clone().at_most(capacity);

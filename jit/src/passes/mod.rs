@@ -63,8 +63,9 @@ fn for_a_gpu(passes: &mut Runner<'_>, gpu: &Gpu, target: &TargetInfo) -> Result<
     let (runs_in_step, is_fitted) = (target.switches.runs_in_step, target.fit.is_some());
     // First, so that the reductions see no update whose subscripts are still to be tested.
     passes.each("checks", checks::run)?;
-    passes.whole("reductions", |module| reductions::run(module, reductions::Team::Warps(gpu.warp)))?;
-    passes.each("atomics", atomics::run)?;
+    let team = reductions::Team::Warps { warp: gpu.warp, threads: gpu.usual_threads() };
+    passes.whole("reductions", |module| reductions::run(module, team))?;
+    passes.each("atomics", |function| atomics::run(function, gpu.shared_bytes))?;
     // After all that puts statements around the loops over tiles.
     passes.each("grid", grid::run)?;
     // After all that adds cooperative steps, and while a copy is still one statement.

@@ -179,7 +179,8 @@ impl Lanes {
     fn with_ragged_ends(&self, function: &mut Function, each: &For) -> Stmt {
         let last = each.last().expect("the loop has a plain bound");
         let over_rows = |end: &Index, op: Binary| {
-            let rows = (0..self.patch.size[1]).map(|row| end.at(self.points[1], &(Index::from(self.patch.corner[1]) + row)));
+            let rows =
+                (0..self.patch.size[1]).map(|row| end.at(self.points[1], &(Index::from(self.patch.corner[1]) + row)));
             let extreme = |all: Index, own: Index| Index::binary(op, all, own);
             if end.uses(self.points[1]) { rows.reduce(extreme).expect("a patch has rows") } else { end.clone() }
         };
@@ -193,7 +194,8 @@ impl Lanes {
             Stmt::let_index(end, Index::binary(Binary::Max, over_rows(&last, Binary::Min), Index::from(start) - 1)),
         ];
         if each.first.uses(self.points[1]) {
-            stmts.push(row_by_row(each.first.clone(), Index::binary(Binary::Min, last.clone(), Index::from(start) - 1)));
+            stmts
+                .push(row_by_row(each.first.clone(), Index::binary(Binary::Min, last.clone(), Index::from(start) - 1)));
         }
         stmts.push(part(start.into(), end.into(), self.in_step(function, each.body.clone())));
         if last.uses(self.points[1]) {

@@ -108,6 +108,12 @@ pub struct Launch {
     pub work: u64,
 }
 
+impl Argument {
+    pub fn is_address(self) -> bool {
+        matches!(self, Self::Memory(_) | Self::Flag | Self::Journal(_))
+    }
+}
+
 impl Kernel {
     pub fn launch(&self, id: KernelId, call: Vec<i64>) -> Launch {
         let (mut grid, mut points) = ([1; 3], 1_u64);

@@ -1,6 +1,7 @@
 //! What the compiler makes of a region: plain data, from which each call works out its guards, copies and launches
 //! without isl.
 
+mod ability;
 mod expr;
 mod guards;
 mod interpreter;
@@ -11,6 +12,7 @@ mod step;
 mod summary;
 mod thread_load;
 
+pub use ability::Ability;
 pub use expr::{Binary, Expr, Formula, Symbol};
 pub use guards::{Guard, Objection, Test};
 pub use interpreter::{Command, Executor, Interpreter, Survey};
@@ -25,6 +27,7 @@ pub use thread_load::ThreadLoad;
 use crate::ir::ParamId;
 use offload_descriptor::{CaptureId, IndexVec, ids};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 
 ids! {
     /// An allocation on the device.
@@ -40,10 +43,12 @@ pub struct Program {
     pub memories: IndexVec<MemoryId, Memory>,
     pub kernels: IndexVec<KernelId, Kernel>,
     pub host: Vec<Step>,
-    /// CUDA C or C, with canonical names: regions that differ only in names share it.
+    /// In the target's dialect, with canonical names: regions that differ only in names share it.
     pub source: String,
     /// Whether its compiler may fuse multiplications with additions.
     pub may_fuse: bool,
+    /// What a device must do exactly, to run it.
+    pub needs: BTreeSet<Ability>,
     /// Whether some kernel takes [`Argument::Flag`].
     pub has_checks: bool,
     /// Whether a raised flag may only mean that a guess was wrong. A program without guesses may then succeed.

@@ -115,7 +115,8 @@ impl<'isl> Scop<'isl> {
         let claimed = |inst: &Inst| if let Inst::Claim { shadow, .. } = inst { Some(shadow.array) } else { None };
         let shadows = drafts.iter().flat_map(|draft| ir::collect::<_, Vec<_>, _>(&draft.body, claimed)).collect();
         let (statements, views, references, pieces) = Default::default();
-        let mut scop = Self { isl, region, tables, statements, order, views, references, shadows, pieces, has_histories: false };
+        let mut scop =
+            Self { isl, region, tables, statements, order, views, references, shadows, pieces, has_histories: false };
         for statements::Draft { context, mut body, independence, is_search } in drafts {
             let tuple = tuple(scop.statements.next_idx(), &context.counters);
             let domain = isl.set(&format!("{tuple} : {}", scop.constraints(&context)))?.coalesce()?;

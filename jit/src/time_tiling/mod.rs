@@ -82,7 +82,9 @@ pub fn tile(
         return Ok(None);
     }
     let Some(drafts) = valid_sweeps(scop, &kernels, &usages, dependences)? else { return Ok(None) };
-    let Some((sizes, steps)) = sizes::choose(scop, &drafts, &usages, kernels[0].shared_budget) else { return Ok(None) };
+    let Some((sizes, steps)) = sizes::choose(scop, &drafts, &usages, kernels[0].shared_budget, gpu) else {
+        return Ok(None);
+    };
     let time = ast::range_of_loop(scop, &kernels[0].host[0], &statements)?;
     let arrays = usages.iter().map(|usage| tiled_array(scop, usage, &sizes, homes)).collect::<Result<Vec<_>>>()?;
     let space = (0..count).map(|axis| touched_along(axis, &arrays, &usages)).collect();

@@ -6,7 +6,7 @@ use super::sweeps::Draft;
 use crate::ir;
 use crate::mapping;
 use crate::scop::Scop;
-use crate::target::L2_BYTES_PER_CYCLE;
+use crate::target::{Gpu, L2_BYTES_PER_CYCLE};
 
 /// In cycles: between two launches, from the start of one to its first data, and of a sweep with little to do.
 const LAUNCH: f64 = 4500.0;
@@ -43,14 +43,21 @@ struct Problem {
 }
 
 /// The sizes along each axis, and the most steps of a launch.
-pub fn choose(scop: &Scop<'_>, sweeps: &[Draft], usages: &[Usage], budget: u32) -> Option<(Vec<Size>, i128)> {
+pub fn choose(
+    scop: &Scop<'_>,
+    sweeps: &[Draft],
+    usages: &[Usage],
+    budget: u32,
+    gpu: &Gpu,
+) -> Option<(Vec<Size>, i128)> {
     if scop.tables.params.fit.is_none() && sweeps[0].reach.len() > USUAL_EXTENTS.len() {
         return None;
     }
     let problem = Problem::new(scop, sweeps, usages);
     let most_steps = MOST_STEPS.min(problem.steps.div_ceil(2).into());
     let mut candidates = Vec::new();
-    for shape in shapes(problem.extents.len()) {
+    let fits_a_block = |shape: &Shape| shape.iter().map(|(threads, _)| threads).product::<u32>() <= gpu.max_threads;
+    for shape in shapes(problem.extents.len()).into_iter().filter(fits_a_block) {
         for steps in 1..=most_steps {
             let Some(sizes) = problem.sizes(&shape, steps, budget) else { break };
             candidates.push((problem.tiled_step(&sizes, steps), sizes, steps));

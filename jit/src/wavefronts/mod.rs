@@ -23,7 +23,7 @@ const BOXES_OF_ONE_AXIS: [(u32, &[u32]); 3] = [(64, &[64]), (64, &[32]), (32, &[
 const BOXES_OF_TWO_AXES: [(u32, &[u32]); 4] = [(64, &[16, 16]), (32, &[16, 16]), (32, &[16, 8]), (16, &[8, 8])];
 const BOXES_IF_EAGER: [(u32, &[u32]); 2] = [(8, &[4]), (8, &[4, 2])];
 /// Threads beyond the points of a box only copy.
-pub const THREADS: u32 = 256;
+pub const THREADS: u32 = Gpu::USUAL_THREADS;
 /// A shorter loop is quicker in one block.
 const LEAST_STEPS: u64 = 512;
 
@@ -50,7 +50,7 @@ pub fn tile(
     constraints: &UnionMap,
     gpu: &Gpu,
 ) -> Result<Option<Wavefronts>> {
-    let Some(fit) = &scop.tables.params.fit else { return Ok(None) };
+    let Some(fit) = scop.tables.params.fit.as_ref().filter(|_| gpu.has_usual_blocks()) else { return Ok(None) };
     let kernels: Vec<&Kernel> = section.kernels.iter().map(|&id| &mapping.kernels[id]).collect();
     let statements: Vec<StmtId> = kernels.iter().flat_map(|kernel| kernel.statements.clone()).collect();
     let axes = kernels[0].axes.len();

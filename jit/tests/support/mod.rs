@@ -2,7 +2,7 @@
 
 use offload_descriptor::CaptureId;
 use offload_jit::program::Captures;
-use offload_jit::target::{Cpu, Processor, Switches, TargetInfo};
+use offload_jit::target::{Cpu, Dialect, Gpu, Processor, Quirks, Switches, TargetInfo};
 use offload_jit::{Const, Fit, RegionIr, Scalar};
 use std::path::{Path, PathBuf};
 use std::{fs, io, thread};
@@ -42,6 +42,11 @@ pub fn target(name: &str, region: &RegionIr) -> TargetInfo {
                 gpu.warp = 64;
             }
             target
+        }
+        "opencl" => {
+            let Processor::Gpu(usual) = gpu(Switches::GPU).processor else { unreachable!() };
+            let small = Gpu { warp: 8, max_threads: 64, shared_bytes: 8 << 10, quirks: Quirks::default(), ..usual };
+            TargetInfo::gpu(small, Dialect::OpenCl, Switches::GPU)
         }
         "ppcg" => gpu(Switches::PPCG),
         "cpu" => TargetInfo::cpu(Cpu::new(32, 512 << 10), Switches::CPU),

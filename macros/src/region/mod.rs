@@ -3,27 +3,24 @@
 //! The user's code appears once, inline. Its marks fix the types of slots that the call, though it
 //! comes first, already reads: rustc infers a whole function at a time.
 
-pub mod independent;
 mod options;
 mod outputs;
 mod pointers;
 mod tail;
 
+use crate::block::{self, Parts, Tail};
 use crate::translate::{
     Assigned, Departure, Mode, Translation, Translator, Unsupported, hidden, parse_block, position, unreachable,
 };
 use offload_descriptor::{Descriptor, Options, OuterId, Position, Region, SpanId, encode};
 use outputs::Outputs;
 use pointers::Pointers;
-use proc_macro2::{Literal, TokenStream, TokenTree};
+use proc_macro2::{Literal, TokenStream};
 use quote::{ToTokens, quote};
-use tail::Tail;
 
 pub fn expand(input: TokenStream) -> syn::Result<TokenStream> {
-    let mut input = input.into_iter();
-    let is_end = |token: &TokenTree| matches!(token, TokenTree::Punct(mark) if mark.as_char() == ';');
-    let library: TokenStream = input.by_ref().take_while(|token| !is_end(token)).collect();
-    let (options, lints, body) = options::split(input.collect())?;
+    let Parts { library, options, lints, body } = Parts::of(input);
+    let options = options::parse(options)?;
     let expansion = offloaded(options, &body, &library).unwrap_or_else(|unsupported| as_written(unsupported, &body));
     Ok(Tail::of(&body).block(quote! {
         #(#![#lints])*
@@ -44,7 +41,7 @@ fn site(descriptor: &Descriptor<Region>, positions: &[Position]) -> TokenStream 
 
 fn as_written(Unsupported { what, span }: Unsupported, body: &TokenStream) -> TokenStream {
     let site = site(&Descriptor::Unsupported { what, span: SpanId::new(0) }, &[position(span)]);
-    let body = independent::strip(body).unwrap_or_else(|| body.clone());
+    let body = block::without_claims(body).unwrap_or_else(|| body.clone());
     quote!(__offload::Site::stay_plain(#site); #body)
 }
 

@@ -1,7 +1,7 @@
 //! Reads the `#![...]` options at the head of a region.
 
 use offload_descriptor::{Options, Sizes};
-use proc_macro2::{Delimiter, TokenStream, TokenTree};
+use proc_macro2::TokenStream;
 use syn::meta::ParseNestedMeta;
 use syn::parse::{ParseStream, Parser};
 use syn::punctuated::Punctuated;
@@ -11,25 +11,14 @@ const MAX_BLOCK_THREADS: u64 = 1024;
 const MAX_BLOCK_Z: u32 = 64;
 const MAX_TILE: u32 = 1 << 16;
 const SIZE_NAMES: &str = "`tile`, `block`, `grid` or `shared_memory`";
-/// Inner attributes of Rust's own, which stay with the user's block.
-const LINT_LEVELS: [&str; 5] = ["allow", "expect", "warn", "deny", "forbid"];
 
-/// Splits a region into its options, its lint attributes and its body.
-pub fn split(tokens: TokenStream) -> syn::Result<(Options, Vec<TokenStream>, TokenStream)> {
-    let tokens: Vec<TokenTree> = tokens.into_iter().collect();
-    let (mut options, mut lints, mut rest) = (Options::default(), Vec::new(), &tokens[..]);
-    while let [TokenTree::Punct(hash), TokenTree::Punct(bang), TokenTree::Group(inside), tail @ ..] = rest
-        && (hash.as_char(), bang.as_char(), inside.delimiter()) == ('#', '!', Delimiter::Bracket)
-    {
-        match inside.stream().into_iter().next() {
-            Some(TokenTree::Ident(name)) if LINT_LEVELS.iter().any(|level| name == level) => {
-                lints.push(inside.stream());
-            }
-            _ => syn::meta::parser(|meta| option(&meta, &mut options)).parse2(inside.stream())?,
-        }
-        rest = tail;
+/// Each of the `attributes` is the inside of a `#![...]`.
+pub fn parse(attributes: Vec<TokenStream>) -> syn::Result<Options> {
+    let mut options = Options::default();
+    for attribute in attributes {
+        syn::meta::parser(|meta| option(&meta, &mut options)).parse2(attribute)?;
     }
-    Ok((options, lints, rest.iter().cloned().collect()))
+    Ok(options)
 }
 
 fn option(meta: &ParseNestedMeta, options: &mut Options) -> syn::Result<()> {
@@ -90,8 +79,14 @@ fn numbers(input: ParseStream) -> syn::Result<Vec<u32>> {
 
 #[cfg(test)]
 mod tests {
-    use super::split;
+    use super::*;
+    use crate::block::Parts;
     use quote::quote;
+
+    fn split(region: TokenStream) -> syn::Result<(Options, Vec<TokenStream>, TokenStream)> {
+        let Parts { options, lints, body, .. } = Parts::of(quote!(offload; #region));
+        Ok((parse(options)?, lints, body))
+    }
 
     #[test]
     fn options_are_read_and_removed() {

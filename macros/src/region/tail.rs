@@ -1,35 +1,8 @@
-//! Lets the temporaries of a region's last expression live as long as they would in a block.
-//!
-//! Until edition 2021 they last to the end of the statement around the block, and from 2024 on they end with the block.
-//! rustc takes a block's edition from its braces, so each block between the user's code and that statement gets the
-//! span of the user's own last token.
+//! Refuses the regions whose last expression has temporaries that an expansion would end too soon.
 
 use crate::translate::Unsupported;
-use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
-use syn::{Block, Expr, Lifetime, Stmt};
-
-#[derive(Clone, Copy)]
-pub struct Tail(Span);
-
-impl Tail {
-    /// A body that ends in a semicolon has no tail, and lints then need not take the braces for the user's.
-    pub fn of(body: &TokenStream) -> Self {
-        let is_semicolon = |token: &TokenTree| matches!(token, TokenTree::Punct(mark) if mark.as_char() == ';');
-        let last = body.clone().into_iter().last().filter(|token| !is_semicolon(token));
-        Self(last.map_or_else(Span::call_site, |token| token.span()))
-    }
-
-    /// A block's span starts at its label.
-    pub fn label(self, name: &str) -> Lifetime {
-        Lifetime::new(name, self.0)
-    }
-
-    pub fn block(self, statements: TokenStream) -> TokenStream {
-        let mut block = Group::new(Delimiter::Brace, statements);
-        block.set_span(self.0);
-        TokenTree::from(block).into()
-    }
-}
+use proc_macro2::Span;
+use syn::{Block, Expr, Stmt};
 
 /// In `let x = { &make() }` the temporary lives as long as `x`, but not if the value passes through a function, as
 /// that of a translated region does. No kernel can give a reference, so nothing is lost.

@@ -5,7 +5,7 @@ use super::flow::{Assigned, Jump};
 use super::outers::Use;
 use super::pattern::{borrows_mutably, is_primitive};
 use super::{Result, Translator, unsupported};
-use crate::region::independent;
+use crate::block::{self, Claim};
 use offload_descriptor::{self as tree, Arm, ExprKind, Literal, LocalId, Pattern};
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
@@ -168,7 +168,12 @@ impl Translator {
     }
 
     pub(super) fn for_loop(&mut self, repeat: &mut syn::ExprForLoop) -> Result<tree::Expr> {
-        let claim = |attribute: &syn::Attribute| independent::claim(attribute.meta.to_token_stream());
+        let claim = |attribute: &syn::Attribute| {
+            block::claim(attribute.meta.to_token_stream()).map(|claim| match claim {
+                Claim::Verified => offload_descriptor::Independence::Verified,
+                Claim::Trusted => offload_descriptor::Independence::Trusted,
+            })
+        };
         let independence = repeat.attrs.iter().find_map(claim);
         repeat.attrs.retain(|attribute| claim(attribute).is_none());
         let syn::ExprForLoop { label, pat, expr, body, for_token, .. } = repeat;

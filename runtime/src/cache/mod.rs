@@ -1,5 +1,6 @@
 //! Compiled regions and modules, kept between calls and between processes.
 
+pub(crate) mod baked;
 pub(crate) mod disk;
 
 use std::collections::BTreeMap;
@@ -31,6 +32,9 @@ impl<T: Clone> MemoryCache<T> {
 }
 
 pub(crate) fn load<T: DeserializeOwned>(kind: EntryKind, key: Key) -> Option<T> {
+    if let Some(payload) = matches!(kind, EntryKind::Region | EntryKind::Module).then(|| baked::get(key)).flatten() {
+        return offload_descriptor::decode(payload);
+    }
     offload_descriptor::decode(&on_disk()?.get(kind, &key.0)?)
 }
 

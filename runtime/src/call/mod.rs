@@ -7,13 +7,14 @@ use std::time::{Duration, Instant};
 use crate::bind::{Bound, Data};
 use crate::capture::Unbound;
 use crate::choice::{CpuOverhead, Demand, Work};
-use crate::cuda::{self, Job};
 use crate::driver::DriverError;
 use crate::fits::Patience;
+use crate::gpu::Gpu;
 use crate::instance::Instance;
 use crate::kernels::{Version, Versions};
 use crate::mirror::{self, Mirror};
 use crate::observer::Observer;
+use crate::on_gpu::{self, Job};
 use crate::os::process;
 use crate::prepared::Prepared;
 use crate::reason::Reason;
@@ -22,7 +23,7 @@ use crate::report::Record;
 use crate::settings::{Config, Target};
 use crate::verdicts::Kernels;
 use crate::verify::{Comparison, Verification};
-use crate::{explain, outcome, warm_up, watch};
+use crate::{bake, explain, outcome, warm_up, watch};
 
 /// A call whose captures may now be evaluated.
 #[derive(Debug)]
@@ -137,6 +138,7 @@ impl Call {
         if watch::is_active() {
             explain::call(region, bound);
             warm_up::compile(self.instance, record);
+            bake::call(region, bound);
         }
         if self.config.target == Target::Auto {
             *work = Some(self.weigh(bound)?);
@@ -149,7 +151,7 @@ impl Call {
 
     /// Whether there is no compiler that a call under `auto` could have to wait for.
     fn is_compiled(&self) -> bool {
-        self.version.on_cuda.is_settled() && self.version.on_cpu.is_settled() && self.instance.tree.is_none()
+        self.version.on_gpu.is_settled() && self.version.on_cpu.is_settled() && self.instance.tree.is_none()
     }
 
     /// After a wrong guess, later calls get kernels that make none. So does this one, if it may wait for them.
@@ -191,7 +193,7 @@ impl Call {
         let outcome = match weighed {
             Some(weighed) => self.try_the_quickest(bound, weighed, record),
             None if self.config.target == Target::Cpu => self.try_cpu(bound, None, record),
-            None => self.version.cuda(record).and_then(|executable| self.try_cuda(executable, bound, None, record)),
+            None => self.version.gpu(record).and_then(|executable| self.try_gpu(executable, bound, None, record)),
         };
         outcome.inspect_err(|reason| {
             *suspect = self.version.may_have_guessed_wrong(reason).then_some(&self.instance.whole)
@@ -200,13 +202,13 @@ impl Call {
 
     /// Under `auto`. The CPU's kernels are made only once they are expected to win, or there is no GPU.
     fn try_the_quickest(&self, bound: &Bound, weighed: Weighed, record: &mut Record) -> Result<Done, Reason> {
-        let (Version { unit, on_cuda, on_cpu }, region, work) = (self.version, self.region(), weighed.work);
-        if !on_cuda.is_settled() {
-            on_cuda.ask_for(unit, self.end_of_patience(weighed)?, record)?;
+        let (Version { unit, on_gpu, on_cpu }, region, work) = (self.version, self.region(), weighed.work);
+        if !on_gpu.is_settled() {
+            on_gpu.ask_for(unit, self.end_of_patience(weighed)?, record)?;
         }
         let no_gpu = match self
             .version
-            .cuda(record)
+            .gpu(record)
             .and_then(|executable| Ok((executable, executable.demand(Data::Whole(bound))?)))
         {
             Ok((executable, demand)) => match self.try_either(executable, demand, bound, weighed, record) {
@@ -216,7 +218,7 @@ impl Call {
             },
             Err(reason) if reason.is_about_the_gpu() => reason,
             Err(reason) => {
-                return Err(self.give_up_on_sizes(bound, reason, on_cuda.has_failed()));
+                return Err(self.give_up_on_sizes(bound, reason, on_gpu.has_failed()));
             }
         };
         region.warn_once(&no_gpu);
@@ -230,7 +232,7 @@ impl Call {
             } else {
                 reason
             };
-            let is_hopeless = on_cpu.has_failed() && on_cuda.has_failed();
+            let is_hopeless = on_cpu.has_failed() && on_gpu.has_failed();
             self.give_up_on_sizes(bound, reason, is_hopeless)
         })
     }
@@ -238,7 +240,7 @@ impl Call {
     /// Runs a call that the GPU could take, there or on the CPU.
     fn try_either(
         &self,
-        executable: &'static cuda::Executable,
+        executable: &'static on_gpu::Executable,
         demand: Demand,
         bound: &Bound,
         weighed: Weighed,
@@ -258,7 +260,7 @@ impl Call {
         if chooser.gpu_backoff.skips_this_call() {
             return Err(Reason::GpuKeepsFailing);
         }
-        let outcome = self.try_cuda(executable, bound, Some((work, demand)), record);
+        let outcome = self.try_gpu(executable, bound, Some((work, demand)), record);
         match &outcome {
             Err(reason) if reason.is_about_the_gpu() => chooser.gpu_backoff.failed(),
             _ => chooser.gpu_backoff.succeeded(),
@@ -313,9 +315,9 @@ impl Call {
         Ok(self.region().chooser.patience(weighed.work)?.zip(weighed.started).map(|(wait, started)| started + wait))
     }
 
-    fn try_cuda(
+    fn try_gpu(
         &self,
-        executable: &'static cuda::Executable,
+        executable: &'static on_gpu::Executable,
         bound: &Bound,
         weighed: Option<(Work, Demand)>,
         record: &mut Record,
@@ -328,7 +330,7 @@ impl Call {
         let patience = if weighed.is_some() { Patience::GoesOn } else { Patience::Waits };
         let quicker = general.quicker(patience, record);
         let job = quicker.as_deref().unwrap_or(general);
-        let kernels = Kernels { target: Target::Cuda, schedule_hash: job.schedule_hash() };
+        let kernels = Kernels { target: Gpu::target(), schedule_hash: job.schedule_hash() };
         let run = |record: &mut Record| match job.run(record) {
             Err(Reason::Driver(error)) if error.is_out_of_memory() && record.launches == 0 && !job.has_windows() => {
                 general.streamed(patience, record).map_or(Err(error.into()), |job| job.run(record))
@@ -337,7 +339,7 @@ impl Call {
         };
         let done = self.attempt(bound, kernels, weighed.map(|(work, _)| work), record, run)?;
         if let Some((work, demand)) = weighed {
-            chooser.observe_cuda(work, &demand, packing + record.run);
+            chooser.observe_gpu(work, &demand, packing + record.run);
         }
         if done.comparison.is_some() {
             chooser.forget_resident_sends();

@@ -6,6 +6,7 @@ use super::{Call, Done, Weighed};
 use crate::bind::{Bound, Data};
 use crate::choice::{self, CpuOverhead};
 use crate::fits::Patience;
+use crate::gpu::Gpu;
 use crate::kernels::{Version, Versions};
 use crate::reason::Reason;
 use crate::report::Record;
@@ -42,7 +43,7 @@ impl Call {
         }
 
         let patience = if work.is_some() { Patience::GoesOn } else { Patience::Waits };
-        let target = if ready.has_gpu() { Target::Cuda } else { Target::Cpu };
+        let target = if ready.has_gpu() { Gpu::target() } else { Target::Cpu };
         let (kernels, mut findings) = (Kernels { target, schedule_hash: ready.schedule_hash() }, Findings::default());
         let outcome =
             self.attempt(bound, kernels, work, record, |record| ready.run(bound, patience, &mut findings, record));
@@ -55,7 +56,7 @@ impl Call {
         }
         let done = outcome?;
         chooser.observe_cpu(work, CpuOverhead::default(), record.run);
-        Ok(Some(Done { target: if findings.has_used_gpu { Target::Cuda } else { Target::Cpu }, ..done }))
+        Ok(Some(Done { target: if findings.has_used_gpu { Gpu::target() } else { Target::Cpu }, ..done }))
     }
 
     /// Unless the tree is always better, that shows in what the region as one program would do with this call.
@@ -69,13 +70,13 @@ impl Call {
         if gains.always {
             return Ok(true);
         }
-        let (version @ Version { unit, on_cuda, on_cpu }, data) = (self.version, Data::Whole(bound));
+        let (version @ Version { unit, on_gpu, on_cpu }, data) = (self.version, Data::Whole(bound));
         let mut is_narrow = Err(Reason::Asked);
         if self.config.target != Target::Cpu {
-            if let Some(weighed) = weighed.filter(|_| !on_cuda.is_settled()) {
-                on_cuda.ask_for(unit, self.end_of_patience(weighed)?, record)?;
+            if let Some(weighed) = weighed.filter(|_| !on_gpu.is_settled()) {
+                on_gpu.ask_for(unit, self.end_of_patience(weighed)?, record)?;
             }
-            let executable = version.cuda(record);
+            let executable = version.gpu(record);
             if let (Some(Weighed { work, .. }), Ok(executable), true) = (weighed, &executable, gains.by_sharing)
                 && let (Ok(demand), Ok(load)) = (executable.demand(data), executable.thread_load(data))
                 && choice::pays_to_share(work, demand, load)

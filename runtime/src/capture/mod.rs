@@ -29,7 +29,6 @@ pub use device::{Device, Names, Naming, Registered, Wanted, trait_origin};
 pub use enrolment::{Enrolled, Shown, enrol, enrol_closure};
 pub use layout::Layout;
 pub use link::{Types, types};
-pub use matrix::Matrix;
 pub use objects::{Identified, NoObject, objects};
 pub use offload_jit::{Origin, Overflow};
 pub use passage::{Passage, through};

@@ -14,7 +14,7 @@ const CLOSE: f64 = 2.0;
 const BRIEF: f64 = 5e6;
 /// The plain loop is timed at a size after so many calls on a target that may be losing to it, whatever the model
 /// says. A GPU gets more, since the plain loop's call may then take a thousand times as long.
-const CALLS_ON_TRUST: [(Target, u32); 2] = [(Target::Cpu, 6), (Target::Cuda, 64)];
+const CALLS_ON_TRUST: [(Target, u32); 2] = [(Target::Cpu, 6), (super::GPU, 64)];
 /// A target's first call at a size may spend this much on what later calls find ready.
 const FIRST_CALL: f64 = 5e6;
 /// An excess over the model of less than this may be a fixed cost, such as waking threads.

@@ -6,7 +6,7 @@ use offload_jit::program::ThreadLoad;
 use parking_lot::Mutex;
 
 use super::history::{History, Size};
-use super::{CpuOverhead, Demand, RESIDENT_USES, Work};
+use super::{CpuOverhead, Demand, GPU, RESIDENT_USES, Work};
 use crate::rates;
 use crate::settings::Target;
 
@@ -31,7 +31,7 @@ impl LeafRun {
     fn time(&self, target: Target, share: f64) -> f64 {
         let Demand { bytes, resident_bytes, .. } = self.demand;
         let (own, moved) = match target {
-            Target::Cuda => (Demand { bytes: 0, ..self.demand }.time(self.operations), bytes + resident_bytes),
+            GPU => (Demand { bytes: 0, ..self.demand }.time(self.operations), bytes + resident_bytes),
             _ => (self.overhead.time(self.operations), self.stranded_bytes),
         };
         own + share * rates::BUS.nanoseconds(moved)
@@ -43,7 +43,7 @@ impl LeafChooser {
         let (mut history, size) = (self.0.lock(), Size::of(run.operations));
         let share = if run.is_repeated { 1.0 / RESIDENT_USES } else { 1.0 };
         let expected = |target| (target, run.time(target, share) * history.correction(target, size).unwrap_or(1.0));
-        let mut candidates = [Target::Cuda, Target::Cpu].map(expected);
+        let mut candidates = [GPU, Target::Cpu].map(expected);
         history.choose(size, &mut candidates, f64::INFINITY)
     }
 

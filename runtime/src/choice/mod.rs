@@ -21,6 +21,9 @@ pub(crate) use leaves::{LeafChooser, LeafRun, pays_to_share};
 pub(crate) use model::{CpuOverhead, Demand};
 use small::SmallSizes;
 
+/// To the cost model, the GPU is one target, whether CUDA or OpenCL leads to it.
+pub(crate) const GPU: Target = Target::Cuda;
+
 /// Fewer operations take the host about as long as the shortest call on a GPU.
 const LEAST_OPERATIONS: u64 = 50_000;
 /// Fewer resident bytes are fetched in about that time.
@@ -119,7 +122,7 @@ impl Chooser {
         let share = if state.resident_sends > 1 { 2.0 } else { 1.0 / RESIDENT_USES };
         let on_gpu =
             |demand: &Demand| demand.time(work.operations) + share * rates::BUS.nanoseconds(demand.resident_bytes);
-        let cuda = demand.map_or(f64::INFINITY, |demand| corrected(Target::Cuda, on_gpu(demand)));
+        let gpu = demand.map_or(f64::INFINITY, |demand| corrected(GPU, on_gpu(demand)));
         let cpu = cpu.map_or(f64::INFINITY, |overhead| {
             let fetching = rates::BUS.nanoseconds(work.stranded_bytes);
             corrected(Target::Cpu, overhead.time(work.operations)) + model::CPU_PREPARATION + fetching
@@ -127,11 +130,11 @@ impl Chooser {
         let plain = state.plain_time(work);
         let least_plain =
             model::QUICKEST_OPERATION * work.sure_operations as f64 + rates::BUS.nanoseconds(work.stranded_bytes);
-        let mut candidates = [(Target::Plain, plain), (Target::Cuda, cuda), (Target::Cpu, cpu)];
+        let mut candidates = [(Target::Plain, plain), (GPU, gpu), (Target::Cpu, cpu)];
         let target = state.history.choose(work.size(), &mut candidates, least_plain);
-        let [cuda, cpu, plain] = [cuda, cpu, plain].map(|time| Duration::from_nanos(time as u64));
+        let [gpu, cpu, plain] = [gpu, cpu, plain].map(|time| Duration::from_nanos(time as u64));
         match target {
-            Target::Plain if demand.is_some() => Err(Reason::Slower { cuda, plain }),
+            Target::Plain if demand.is_some() => Err(Reason::Slower { gpu, plain }),
             Target::Plain => Err(Reason::SlowerOnCpu { cpu, plain }),
             _ => Ok(target),
         }
@@ -163,10 +166,10 @@ impl Chooser {
         }
     }
 
-    pub(crate) fn observe_cuda(&self, work: Work, demand: &Demand, time: Duration) {
+    pub(crate) fn observe_gpu(&self, work: Work, demand: &Demand, time: Duration) {
         let modelled = demand.time(work.operations) + rates::BUS.nanoseconds(demand.resident_bytes);
         let mut state = self.state.lock();
-        state.history.observe(Target::Cuda, work.size(), modelled, time.as_nanos() as f64);
+        state.history.observe(GPU, work.size(), modelled, time.as_nanos() as f64);
         state.resident_sends = if demand.resident_bytes > 0 { state.resident_sends.saturating_add(1) } else { 0 };
     }
 

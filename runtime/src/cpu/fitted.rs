@@ -2,7 +2,7 @@
 
 use offload_jit::Fit;
 
-use super::{Executable, Machine};
+use super::Executable;
 use crate::backend;
 use crate::bind::{Bound, Data};
 use crate::fits::{self, Patience};
@@ -28,7 +28,7 @@ impl Executable {
         let serves = |own: &&Self| own.plans.get(&own.program, data).is_ok();
         let fit = |latest: Option<&Fit>| serves(&self).then(|| Fit::for_a_cpu(&self.program, &data, latest))?;
         let make = move |fit, record: &mut Record| {
-            backend::variant(unit, "fitted kernels", record, |record| Machine::get().fitted_to(fit).load(unit, record))
+            backend::variant(unit, "fitted kernels", record, |record| Self::new(unit, Some(fit), record))
         };
         let find = || self.fits.all().find(serves);
         find().or_else(|| self.fits.add((operations, patience), fit, make, record).then(find)?).unwrap_or(self)

@@ -15,7 +15,7 @@ fn failed(error: impl ToString) -> ToolchainError {
 
 impl Library {
     pub(super) fn load(image: &[u8]) -> Result<Self, ToolchainError> {
-        let file = os::loader::Loadable::new(image).map_err(failed)?;
+        let file = os::Loadable::new(image).map_err(failed)?;
         // SAFETY: the image is what the C compiler made of generated code, which has no initialisers.
         let library = unsafe { libloading::Library::new(&file.path) }.map_err(failed)?;
         Ok(Self(Box::leak(library.into())))

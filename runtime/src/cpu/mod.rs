@@ -4,6 +4,7 @@ mod execute;
 mod fitted;
 mod journal;
 mod launch;
+mod levels;
 mod library;
 mod machine;
 mod saved;
@@ -15,10 +16,10 @@ use std::sync::Arc;
 
 use offload_descriptor::IndexVec;
 use offload_jit::program::{KernelId, Memory};
-use offload_jit::{Program, TargetInfo};
+use offload_jit::{Fit, Program, TargetInfo};
 use serde::Serialize;
 
-use crate::backend::{Analysed, Backend, Build};
+use crate::backend::{self, Analysed, Backend, Build};
 use crate::bind::Data;
 use crate::cache::MemoryCache;
 use crate::choice::CpuOverhead;
@@ -29,6 +30,7 @@ use crate::reason::Reason;
 use crate::report::Record;
 use crate::toolchain::{self, ToolchainError};
 use crate::unit::Unit;
+pub(crate) use levels::LEVELS;
 use library::{Function, Library};
 pub(crate) use machine::Machine;
 
@@ -64,14 +66,14 @@ impl Executable {
 impl Backend for Machine {
     /// A shared library.
     type Image = Vec<u8>;
-    type Executable = Executable;
 
     fn target(&self) -> &TargetInfo {
         &self.target
     }
 
     fn fingerprint(&self) -> impl Serialize {
-        (&self.features, toolchain::flags(false))
+        // The machine that runs baked kernels need not have the flags that they were made with.
+        (&self.features, self.level.is_none().then(|| self.flags(false)))
     }
 
     fn find_compiler(&self) -> Result<(), Reason> {
@@ -79,37 +81,41 @@ impl Backend for Machine {
     }
 
     fn schedule_hash(&self, program: &Program) -> Result<Key, Reason> {
-        Ok(Key::of(&(&program.source, toolchain::flags(program.may_fuse), &self.features, toolchain::version()?)))
+        Ok(Key::of(&(&program.source, self.flags(program.may_fuse), &self.features, toolchain::version()?)))
     }
 
     fn compile(&self, program: &Program) -> Result<Vec<u8>, Reason> {
-        toolchain::compile(&program.source, &toolchain::flags(program.may_fuse)).map_err(|error| match error {
+        toolchain::compile(&program.source, &self.flags(program.may_fuse)).map_err(|error| match error {
             ToolchainError::Overran(deadline) => Reason::Overran(deadline),
             other => other.into(),
         })
     }
+}
 
-    fn executable(unit: &Unit, record: &mut Record) -> Result<Executable, Reason> {
-        Self::get().load(unit, record)
+impl backend::Executable for Executable {
+    fn general(unit: &Unit, record: &mut Record) -> Result<Self, Reason> {
+        Self::new(unit, None, record)
     }
 
-    fn identify(executable: &Executable, record: &mut Record) {
-        record.device = Some(&Self::get().name);
-        record.schedule_hash = Some(executable.schedule_hash);
+    fn identify(&self, record: &mut Record) {
+        record.device = Some(&Machine::get().name);
+        record.schedule_hash = Some(self.schedule_hash);
     }
 }
 
-impl Machine {
-    fn load(&self, unit: &Unit, record: &mut Record) -> Result<Executable, Reason> {
+impl Executable {
+    fn new(unit: &Unit, fit: Option<Fit>, record: &mut Record) -> Result<Self, Reason> {
         static LIBRARIES: MemoryCache<Library> = MemoryCache::new();
-        let build = Build::new(unit, self);
+        let named = Machine::baked_for_this_one().map(|named| named.fitted_to(fit.clone()));
+        let machine = backend::baked(unit, named.collect()).unwrap_or_else(|| Machine::get().fitted_to(fit));
+        let build = Build::new(unit, &machine);
         let analysed = build.program_to_run(record)?;
         let library = LIBRARIES.get_or_try(analysed.schedule_hash, || library(&build, &analysed, record))?;
         let Analysed { program, schedule_hash } = analysed;
         let functions =
             program.kernels.iter().map(|kernel| library.function(&kernel.name)).collect::<Result<_, _>>()?;
-        let (fits, is_fitted) = (Fits::new(fitted::WORTH_FITTING_UNASKED), self.target.fit.is_some());
-        Ok(Executable { program, plans: Plans::default(), schedule_hash, functions, fits, is_fitted })
+        let (fits, is_fitted) = (Fits::new(fitted::WORTH_FITTING_UNASKED), machine.target.fit.is_some());
+        Ok(Self { program, plans: Plans::default(), schedule_hash, functions, fits, is_fitted })
     }
 }
 

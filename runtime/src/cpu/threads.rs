@@ -76,7 +76,7 @@ fn wanted_threads() -> usize {
     let own_cores = thread::available_parallelism().map_or(1, NonZero::get);
     match Config::current().ranks {
         Ranks { count: ..=1, .. } => own_cores,
-        ranks => os::threads::permitted_cores().map_or(own_cores, |permitted| share(ranks, own_cores, permitted)),
+        ranks => os::permitted_cores().map_or(own_cores, |permitted| share(ranks, own_cores, permitted)),
     }
 }
 

@@ -1,10 +1,11 @@
-//! Keeps from a backend the calls that CUDA does not take: empty ones, overlong pitches, and any in a forked child.
+//! Keeps from a backend the calls that drivers do not take: empty ones, overlong pitches, and any in a forked child.
 
 use std::time::Duration;
 
 use super::error::status;
 use super::{
-    DeviceInfo, DevicePtr, Driver, DriverError, EventHandle, FunctionHandle, GraphHandle, ModuleHandle, Node, Rows,
+    DeviceInfo, DevicePtr, Driver, DriverError, Entry, EventHandle, FunctionHandle, GraphHandle, ModuleHandle, Node,
+    Rows,
 };
 use crate::os::process;
 
@@ -120,11 +121,11 @@ impl<D: Driver> Driver for Checked<D> {
         process::before_exit(|| backend.load(image))?
     }
 
-    fn function(&self, module: ModuleHandle, name: &str) -> Result<FunctionHandle, DriverError> {
-        if name.contains('\0') {
+    fn function(&self, module: ModuleHandle, entry: &Entry) -> Result<FunctionHandle, DriverError> {
+        if entry.name.contains('\0') {
             return Err(DriverError::Misuse("a kernel's name holds a NUL"));
         }
-        self.backend()?.function(module, name)
+        self.backend()?.function(module, entry)
     }
 
     fn launch(

@@ -1,5 +1,7 @@
 //! What can go wrong with a driver, in the user's terms.
 
+use super::opencl::OpenClError;
+
 /// The values of `CUresult` that are treated specially.
 pub(super) mod status {
     pub(crate) const SUCCESS: u32 = 0;
@@ -34,12 +36,14 @@ pub(crate) enum DriverError {
          reboot if the driver was just updated, or else reinstall it"
     )]
     Mismatch,
-    #[error("this process was forked after it had opened the GPU, and CUDA does not work in such a child")]
+    #[error("this process was forked after it had opened the GPU, and no GPU's driver works in such a child")]
     Forked,
     #[error("the process is exiting")]
     Exiting,
     #[error("{} (CUDA error {status} in {call})", explain(*status))]
     Call { call: &'static str, status: u32 },
+    #[error(transparent)]
+    OpenCl(#[from] OpenClError),
     #[error("the GPU gave back bytes that are no values of their type")]
     InvalidValues,
     #[error("bug in offload: {0}")]
@@ -62,13 +66,19 @@ impl DriverError {
                     status::SHUTTING_DOWN | 214 | 226 | 700 | 702 | 709 | 710 | 714..=719 | 721 | 810 | 911
                 )
             }
+            Self::OpenCl(error) => error.is_sticky(),
             Self::InvalidValues | Self::Misuse(_) => false,
             _ => true,
         }
     }
 
     pub(crate) fn is_out_of_memory(&self) -> bool {
-        matches!(self, Self::Call { status: status::OUT_OF_MEMORY, .. })
+        matches!(self, Self::Call { status: status::OUT_OF_MEMORY, .. } | Self::OpenCl(OpenClError::OutOfMemory))
+    }
+
+    /// Whether this machine has no GPU that CUDA could use.
+    pub(crate) fn is_lack_of_cuda(&self) -> bool {
+        matches!(self, Self::NotInstalled(_) | Self::MissingSymbol(_) | Self::Stub | Self::NoDevice | Self::Mismatch)
     }
 
     pub(super) fn is_busy(&self) -> bool {

@@ -1,4 +1,4 @@
-//! The driver loaded at run time, so that one binary starts with or without it.
+//! The CUDA driver, loaded at run time, so that one binary starts with or without it.
 //!
 //! Everything goes on streams of offload's own, which neither wait for the application's streams nor hold them
 //! up. Statuses are kept as numbers, since each new driver adds some.
@@ -14,8 +14,8 @@ use super::abi::{KernelNode, PitchedCopy, with_argument_addresses};
 use super::checked::Checked;
 use super::error::{check, insist};
 use super::{
-    DeviceChoice, DeviceInfo, DevicePtr, Driver, DriverError, EventHandle, FunctionHandle, GraphHandle, ModuleHandle,
-    Node, Rows,
+    CudaVersions, DeviceChoice, DeviceInfo, DevicePtr, Driver, DriverError, Entry, EventHandle, FunctionHandle,
+    GraphHandle, ModuleHandle, Node, Rows,
 };
 
 pub(super) fn library() -> String {
@@ -209,8 +209,10 @@ fn describe(api: &Api, number: u32, device: c_int) -> Result<DeviceInfo, DriverE
     Ok(DeviceInfo {
         number,
         name: CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned(),
-        compute_capability: (attribute(Attribute::CapabilityMajor)?, attribute(Attribute::CapabilityMinor)?),
-        driver_version: version.unsigned_abs(),
+        api: super::Api::Cuda(CudaVersions {
+            compute_capability: (attribute(Attribute::CapabilityMajor)?, attribute(Attribute::CapabilityMinor)?),
+            driver_version: version.unsigned_abs(),
+        }),
         multiprocessors: attribute(Attribute::Multiprocessors)?,
         max_shared_per_block: attribute(Attribute::MaxSharedPerBlock)?,
         max_grid: [attribute(Attribute::MaxGridX)?, attribute(Attribute::MaxGridY)?, attribute(Attribute::MaxGridZ)?],
@@ -301,8 +303,8 @@ impl Driver for LoadedDriver {
         unsafe { self.api.load(&mut module, terminated.as_ptr()) }.map(|()| ModuleHandle(module))
     }
 
-    fn function(&self, module: ModuleHandle, name: &str) -> Result<FunctionHandle, DriverError> {
-        let terminated = format!("{name}\0");
+    fn function(&self, module: ModuleHandle, entry: &Entry) -> Result<FunctionHandle, DriverError> {
+        let terminated = format!("{}\0", entry.name);
         let mut function = 0;
         // SAFETY: modules are never unloaded, and the name ends with a NUL.
         unsafe { self.api.function(&mut function, module.0, terminated.as_ptr().cast()) }?;

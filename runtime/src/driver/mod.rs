@@ -1,4 +1,4 @@
-//! The CUDA driver behind one narrow trait. Pools, caches and replay are written above it.
+//! The CUDA driver and OpenCL behind one narrow trait. Pools, caches and replay are written above it.
 //!
 //! Nothing here is released on drop: a driver may already be shutting down when statics and thread-locals go, and
 //! the last release of the primary context would reset it under the application.
@@ -9,6 +9,7 @@ mod error;
 #[cfg(feature = "cust")]
 mod lent;
 mod loaded;
+pub(crate) mod opencl;
 #[cfg(test)]
 mod tests;
 
@@ -40,11 +41,12 @@ impl DeviceChoice {
     }
 }
 
+/// Opens one of CUDA's GPUs.
 pub(crate) fn open(choice: DeviceChoice) -> Result<Box<dyn Driver>, DriverError> {
     Ok(Box::new(checked::Checked(loaded::LoadedDriver::open(&loaded::library(), choice)?)))
 }
 
-/// Every GPU that the driver shows, busy or not. It opens no context.
+/// Every GPU that the CUDA driver shows, busy or not. It opens no context.
 pub(crate) fn devices() -> Result<Vec<DeviceInfo>, DriverError> {
     loaded::devices()
 }
@@ -99,10 +101,10 @@ pub(crate) trait Driver: Send + Sync {
 
     fn zero(&self, ptr: DevicePtr, bytes: usize) -> Result<(), DriverError>;
 
-    /// Loads PTX or a cubin for the rest of the process. The driver trusts a cubin's own lengths: it must be whole.
+    /// Loads PTX, a cubin or an OpenCL binary for the rest of the process. The driver trusts a cubin's own lengths: it must be whole.
     fn load(&self, image: &[u8]) -> Result<ModuleHandle, DriverError>;
 
-    fn function(&self, module: ModuleHandle, name: &str) -> Result<FunctionHandle, DriverError>;
+    fn function(&self, module: ModuleHandle, entry: &Entry) -> Result<FunctionHandle, DriverError>;
 
     /// Queues a kernel. A parameter narrower than 8 bytes takes the low bytes of its slot in `args`.
     fn launch(
@@ -136,21 +138,50 @@ pub(crate) trait Driver: Send + Sync {
     fn forget(&self, event: EventHandle) -> Result<(), DriverError>;
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct DeviceInfo {
-    pub(crate) number: u32,
-    pub(crate) name: String,
+/// A kernel of a module.
+#[derive(Clone, Debug)]
+pub(crate) struct Entry<'a> {
+    pub(crate) name: &'a str,
+    /// The places of those arguments that are a [`DevicePtr`].
+    pub(crate) addresses: Vec<usize>,
+    /// The most that a launch has in one block.
+    pub(crate) threads: u32,
+}
+
+/// Through what a device is reached.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Api {
+    Cuda(CudaVersions),
+    OpenCl(&'static opencl::Device),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct CudaVersions {
     pub(crate) compute_capability: (u32, u32),
     /// The newest CUDA that the driver supports, as `1000 * major + 10 * minor`.
     pub(crate) driver_version: u32,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct DeviceInfo {
+    pub(crate) number: u32,
+    pub(crate) name: String,
+    pub(crate) api: Api,
     pub(crate) multiprocessors: u32,
     /// Bytes of static shared memory.
     pub(crate) max_shared_per_block: u32,
     pub(crate) max_grid: [u32; 3],
-    /// Whether it drives a display, and so ends a launch, and all further work, after about two seconds.
+    /// Whether it may drive a display, and so ends a launch, and all further work, after about two seconds.
     pub(crate) has_watchdog: bool,
     /// The longest step between rows, in bytes, that one pitched copy takes.
     max_pitch: u32,
+}
+
+impl DeviceInfo {
+    /// `None` for an OpenCL device.
+    pub(crate) fn cuda(&self) -> Option<CudaVersions> {
+        if let Api::Cuda(versions) = self.api { Some(versions) } else { None }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

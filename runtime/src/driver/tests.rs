@@ -28,17 +28,21 @@ fn download(driver: &dyn Driver, ptr: DevicePtr, length: usize) -> Vec<u8> {
     bytes
 }
 
+fn entry(name: &str) -> Entry<'_> {
+    Entry { name, addresses: vec![0], threads: 32 }
+}
+
 fn load_affine_kernel(driver: &dyn Driver) -> (ModuleHandle, FunctionHandle) {
     let source = r#"extern "C" __global__ void affine(unsigned char* x, unsigned char scale, long long shift) {
         unsigned i = blockIdx.y * blockDim.x + threadIdx.x;
         x[i] = x[i] * scale + shift;
     }"#;
-    let DeviceInfo { driver_version, compute_capability, .. } = *driver.info();
+    let CudaVersions { driver_version, compute_capability } = driver.info().cuda().unwrap();
     let nvrtc =
         Nvrtc::load(Destination { capability: compute_capability, driver_version: Some(driver_version) }).unwrap();
     let compiled = nvrtc.compile(source, &nvrtc.flags(false)).unwrap();
     let module = driver.load(&compiled.cubin).or_else(|_| driver.load(&compiled.ptx)).unwrap();
-    (module, driver.function(module, "affine").unwrap())
+    (module, driver.function(module, &entry("affine")).unwrap())
 }
 
 #[test]
@@ -46,7 +50,8 @@ fn describes_the_device() {
     with_context(|driver| {
         let info = driver.info();
         assert!(!info.name.is_empty() && info.multiprocessors > 0, "{info:?}");
-        assert!(info.driver_version >= 12000 && info.compute_capability >= (5, 0), "{info:?}");
+        let cuda = info.cuda().unwrap();
+        assert!(cuda.driver_version >= 12000 && cuda.compute_capability >= (5, 0), "{info:?}");
         assert_eq!(info.max_grid, [i32::MAX as u32, 65535, 65535]);
         assert_eq!(info.max_shared_per_block, 48 * 1024);
     });
@@ -126,7 +131,7 @@ fn refusals_leave_the_device_usable() {
         assert!(too_big.is_out_of_memory() && !too_big.is_sticky(), "{too_big}");
         assert!(!driver.load(b"not a module").unwrap_err().is_sticky());
         let (module, kernel) = load_affine_kernel(driver);
-        assert!(!driver.function(module, "absent").unwrap_err().is_sticky());
+        assert!(!driver.function(module, &entry("absent")).unwrap_err().is_sticky());
         assert!(matches!(driver.launch(kernel, [1; 3], [1; 3], &[0; 513]), Err(DriverError::Misuse(_))));
         assert_eq!(download(driver, upload(driver, &[8]), 1), [8]);
     });

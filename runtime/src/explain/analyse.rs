@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use super::{Access, Axis, Dependence, Explanation, Kernel, Refusal, RefusalKind, Suggestion, Transfer};
 use crate::bind::{Bound, Data};
-use crate::cuda;
+use crate::on_gpu;
 use crate::plan::Plans;
 use crate::prepared::Prepared;
 use crate::reason::Reason;
@@ -20,26 +20,13 @@ use crate::unit::Unit;
 const OPERATIONS_PER_BYTE: u64 = 16;
 
 pub(super) fn call(region: &Region, bound: &Bound) -> Explanation {
-    let mut explanation = empty(region.site);
+    let mut explanation = Explanation::empty(region.site.locate(None));
     explanation.refusal = fill(&mut explanation, region, bound).err().map(|reason| refusal(region.site, &reason));
     explanation
 }
 
 pub(super) fn refused(site: &Source, reason: &Reason) -> Explanation {
-    Explanation { refusal: Some(refusal(site, reason)), ..empty(site) }
-}
-
-fn empty(site: &Source) -> Explanation {
-    let (kernels, dependences, transfers, suggestions, cuda_source) = Default::default();
-    Explanation {
-        location: site.locate(None),
-        refusal: None,
-        kernels,
-        dependences,
-        transfers,
-        suggestions,
-        cuda_source,
-    }
+    Explanation { refusal: Some(refusal(site, reason)), ..Explanation::empty(site.locate(None)) }
 }
 
 fn fill(explanation: &mut Explanation, region: &Region, bound: &Bound) -> Result<(), Reason> {
@@ -70,7 +57,7 @@ fn add_program(explanation: &mut Explanation, unit: &Unit) -> Result<Program, Re
             *kept.lock() = text;
         }
     };
-    let program = unit.input.compile(&cuda::common_limits(), Some(keep_source))??;
+    let program = unit.input.compile(&on_gpu::common_limits(), Some(keep_source))??;
     explanation.cuda_source += &source.lock();
     explanation.kernels.extend(program.summary.kernels.iter().zip(&program.kernels).map(kernel));
     for found in &program.summary.dependences {

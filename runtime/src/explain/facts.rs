@@ -1,6 +1,6 @@
 //! What an explanation holds.
 
-pub use crate::source::Location;
+pub use crate::location::Location;
 
 /// What the compiler makes of one region for a GPU. It prints as a report in rustc's style.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -23,6 +23,11 @@ pub struct Explanation {
 }
 
 impl Explanation {
+    pub(super) fn empty(location: Location) -> Self {
+        let (kernels, dependences, transfers, suggestions, cuda_source) = Default::default();
+        Self { location, refusal: None, kernels, dependences, transfers, suggestions, cuda_source }
+    }
+
     /// Whether the call can run on a GPU, with some loop in parallel. The cost model may still prefer the host.
     pub fn is_offloadable(&self) -> bool {
         self.refusal.is_none()

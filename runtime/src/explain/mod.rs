@@ -1,25 +1,39 @@
 //! Explains regions to whoever asks: [`explain()`], or the file of `OFFLOAD_EXPLAIN`. It needs no GPU and no NVRTC.
 
-mod analyse;
 mod facts;
-mod file;
-mod render;
-mod source;
-#[cfg(test)]
-mod tests;
+
+cfg_if::cfg_if! {
+    if #[cfg(engine)] {
+        mod analyse;
+        mod file;
+        mod offer;
+        mod render;
+        mod source;
+        #[cfg(test)]
+        mod tests;
+
+        pub(crate) use file::ran_as_written;
+        pub(crate) use offer::{call, refused};
+    } else {
+        mod plain;
+
+        pub(crate) use plain::refused;
+    }
+}
 
 use std::cell::RefCell;
 
-use crate::bind::Bound;
-use crate::reason::Reason;
-use crate::region::Region;
-use crate::source::Source;
 use crate::watch::Watch;
 pub use facts::*;
-pub(crate) use file::ran_as_written;
 
-/// A region's address, or its site's if it never became one; and its explanation.
-type Entry = (usize, Explanation);
+/// What tells a region from all others, and its explanation.
+type Entry = (Identity, Explanation);
+
+/// A region's address, or its site's if it never became one.
+#[cfg(engine)]
+type Identity = usize;
+#[cfg(not(engine))]
+type Identity = Location;
 
 thread_local! {
     /// What the innermost `explain` of this thread has found.
@@ -57,31 +71,13 @@ pub fn explain(rehearsal: impl FnOnce()) -> Vec<Explanation> {
     FOUND.take().into_iter().flatten().map(|(_, explanation)| explanation).collect()
 }
 
-/// A call is about to be tried.
-#[cold]
-pub(crate) fn call(region: &'static Region, bound: &Bound) {
-    offer(std::ptr::from_ref(region).addr(), || analyse::call(region, bound));
-}
-
-/// A site has no region for these types.
-#[cold]
-pub(crate) fn refused(site: &Source, reason: &Reason) {
-    offer(std::ptr::from_ref(site).addr(), || analyse::refused(site, reason));
-}
-
-fn offer(address: usize, make: impl FnOnce() -> Explanation) {
-    let is_new = |found: &Vec<Entry>| found.iter().all(|(other, _)| *other != address);
+/// Whether this thread is in an `explain` that has yet to see the region.
+fn is_wanted(region: Identity) -> bool {
+    let is_new = |found: &Vec<Entry>| found.iter().all(|(other, _)| *other != region);
     // A region may run in a thread-local destructor.
-    let for_thread = FOUND.try_with(|found| found.borrow().as_ref().is_some_and(is_new)).unwrap_or(false);
-    let for_file = file::wants(address);
-    if !for_thread && !for_file {
-        return;
-    }
-    let explanation = make();
-    if for_file {
-        file::append(&explanation);
-    }
-    if for_thread {
-        FOUND.with_borrow_mut(|found| found.as_mut().map(|found| found.push((address, explanation))));
-    }
+    FOUND.try_with(|found| found.borrow().as_ref().is_some_and(is_new)).unwrap_or(false)
+}
+
+fn add(region: Identity, explanation: Explanation) {
+    FOUND.with_borrow_mut(|found| found.as_mut().map(|found| found.push((region, explanation))));
 }

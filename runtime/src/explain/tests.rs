@@ -37,7 +37,7 @@ fn one_of_each() -> impl Iterator<Item = Reason> {
         Reason::TooSmall { operations: 200 },
         Reason::NotYetWorthCompiling { operations: 200_000 },
         Reason::Compiling,
-        Reason::Slower { cuda: slow, plain: quick },
+        Reason::Slower { gpu: slow, plain: quick },
         Reason::SlowerOnCpu { cpu: slow, plain: quick },
         Reason::KeepsReplaying,
         Reason::NotParallel,
@@ -72,7 +72,6 @@ fn each_kind_of_reason_has_its_words() {
     if support::on_real_gpu() {
         assert_eq!(text, include_str!("reasons.txt"));
     } else {
-        expect_test::expect_file![concat!(env!("CARGO_MANIFEST_DIR"), "/runtime/src/explain/reasons.txt")]
-            .assert_eq(&text);
+        expect_test::expect_file![concat!(env!("CARGO_MANIFEST_DIR"), "/src/explain/reasons.txt")].assert_eq(&text);
     }
 }

@@ -11,15 +11,18 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
 
+use crate::driver::opencl::{self, Wanted};
 use crate::driver::{self, DeviceInfo, DevicePtr, Driver, DriverError};
-use crate::os::process;
-use crate::settings::Config;
+use crate::os::{self, process, threads};
+use crate::settings::{Config, Target};
 use pool::{Block, Pool, size_class};
 use transfer::Pinned;
 
 /// How many pieces of a call may be on their way at once.
 pub(crate) const LANES: usize = 4;
 const USUAL_POOL_LIMIT: usize = 1 << 30;
+
+static GPU: OnceCell<Result<Gpu, DriverError>> = OnceCell::new();
 
 pub(crate) struct Gpu {
     /// All work goes here in order, but for the pieces of a call that runs in windows.
@@ -47,9 +50,8 @@ impl Lane {
 }
 
 impl Gpu {
-    /// Starts CUDA, once. A failure is final.
+    /// Starts the driver, once. A failure is final.
     pub(crate) fn get() -> Result<&'static Self, DriverError> {
-        static GPU: OnceCell<Result<Gpu, DriverError>> = OnceCell::new();
         process::watch();
         if process::is_forked() {
             return Err(DriverError::Forked);
@@ -58,9 +60,21 @@ impl Gpu {
         gpu.check_alive().map(|()| gpu)
     }
 
+    /// The target as which calls on the GPU are reported.
+    pub(crate) fn target() -> Target {
+        match GPU.get() {
+            Some(Ok(gpu)) if gpu.info().cuda().is_some() => Target::Cuda,
+            Some(Ok(_)) => Target::OpenCl,
+            _ => Config::current().target,
+        }
+    }
+
     fn open() -> Result<Self, DriverError> {
-        let driver = process::before_exit(|| driver::open(Config::current().device))??;
-        let label = format!("GPU {}, {}", driver.info().number, driver.info().name);
+        let driver = process::before_exit(open_driver)??;
+        let label = match driver.info() {
+            DeviceInfo { api: driver::Api::OpenCl(device), .. } => format!("OpenCL {}", device.facts.label()),
+            DeviceInfo { number, name, .. } => format!("GPU {number}, {name}"),
+        };
         let (for_pieces, lost, pool, largest_call) = Default::default();
         Ok(Self { main: Lane::new(driver), for_pieces, label, lost, pool, largest_call })
     }
@@ -128,6 +142,25 @@ impl Gpu {
             let _ = self.insist(|| self.enter()?.free(block.ptr));
         }
     }
+}
+
+/// `auto` takes a GPU through OpenCL only if CUDA has none.
+fn open_driver() -> Result<Box<dyn Driver>, DriverError> {
+    let config = Config::current();
+    let named = config.opencl_device.as_deref();
+    // OpenCL starts threads of its own.
+    let through_opencl =
+        |only_gpus| threads::with_signals_blocked(|| opencl::open(Wanted { only_gpus, named }, config.device));
+    if config.target == Target::OpenCl {
+        return through_opencl(false);
+    }
+    driver::open(config.device).or_else(|no_cuda| {
+        // To ask OpenCL loads all its drivers. Those for CPUs bring a whole compiler, and handlers for signals.
+        if config.target != Target::Auto || !no_cuda.is_lack_of_cuda() || (named.is_none() && !os::may_have_a_gpu()) {
+            return Err(no_cuda);
+        }
+        through_opencl(true).map_err(|no_opencl| if named.is_some() { no_opencl } else { no_cuda })
+    })
 }
 
 impl fmt::Debug for Gpu {

@@ -53,7 +53,7 @@ impl Search {
 
     /// Every place to try, in order, once each.
     pub(super) fn places(&self) -> Vec<Place> {
-        if let Some(chosen) = self.path("OFFLOAD_NVRTC").map(crate::os::from_home) {
+        if let Some(chosen) = self.path("OFFLOAD_NVRTC").map(crate::settings::from_home) {
             // The loader would search for a bare file name, not open it.
             let chosen = std::path::absolute(&chosen).unwrap_or(chosen);
             return vec![if chosen.is_dir() { Place::Folder(chosen) } else { Place::File(chosen) }];

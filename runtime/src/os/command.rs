@@ -13,7 +13,7 @@ use std::{fs, io, thread};
 use rustix::process::{Pid, Signal, kill_process_group};
 use tempfile::TempDir;
 
-use super::process;
+use super::{process, system};
 
 /// Its arguments are the folder and then the command. Those are never parsed as shell.
 const SUPERVISOR: &str = r#"
@@ -116,16 +116,7 @@ struct Group(Child);
 impl Group {
     /// `None` if none of them is left.
     fn cpu_time(&self) -> Option<Duration> {
-        let group = self.0.id().to_string();
-        let ticks_of = |entry: fs::DirEntry| {
-            let stat = fs::read_to_string(entry.path().join("stat")).ok()?;
-            // From the state on; the times are the process's own, and those of the children that it has waited for.
-            let fields: Vec<&str> = stat.rsplit_once(") ")?.1.split(' ').collect();
-            let times = fields.get(11..15).filter(|_| fields[0] != "Z" && fields[2] == group)?;
-            Some(times.iter().filter_map(|ticks| ticks.parse::<u64>().ok()).sum::<u64>())
-        };
-        let ticks = fs::read_dir("/proc").ok()?.flatten().filter_map(ticks_of).reduce(u64::saturating_add)?;
-        Some(Duration::from_secs_f64(ticks as f64 / rustix::param::clock_ticks_per_second() as f64))
+        system::time_of_group(Pid::from_child(&self.0))
     }
 
     fn end(&mut self) {

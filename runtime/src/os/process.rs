@@ -1,4 +1,4 @@
-//! The two events in a process's life that NVIDIA's libraries do not survive: a fork, and an exit under their feet.
+//! The two events in a process's life that GPUs' libraries do not survive: a fork, and an exit under their feet.
 //!
 //! An exit runs the exiting thread's thread-local destructors, and then the exit handlers, newest first. NVRTC adds
 //! thousands of handlers while it loads, and a few in its first compile. Until then only a thread-local destructor is
@@ -30,7 +30,8 @@ thread_local!(static THREAD_END: ThreadEnd = const { ThreadEnd });
 /// The main thread ends most processes, although it may never call a region.
 // SAFETY: the function takes no arguments, and needs nothing of Rust's runtime.
 #[used]
-#[unsafe(link_section = ".init_array")]
+#[cfg_attr(target_os = "linux", unsafe(link_section = ".init_array"))]
+#[cfg_attr(target_os = "macos", unsafe(link_section = "__DATA,__mod_init_func"))]
 static WATCH_MAIN_THREAD: extern "C" fn() = watch_this_thread;
 
 /// Whether this is a child that was forked after [`watch`]. It must not wait for any lock: the holder may be gone.
@@ -86,7 +87,7 @@ struct ThreadEnd;
 
 impl Drop for ThreadEnd {
     fn drop(&mut self) {
-        if rustix::thread::gettid() == rustix::process::getpid() {
+        if super::system::is_main_thread() {
             hold_exit();
         } else if !is_forked() {
             // This thread may be ending the process, or only itself.

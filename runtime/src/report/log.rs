@@ -101,7 +101,7 @@ pub(crate) fn warn(message: Arguments) {
     }
 }
 
-/// Kernels have given a wrong result. This is printed whether or not the log is on.
+/// Kernels have given a wrong result, or something that the user has set up does nothing. This is printed whether or not the log is on.
 pub(crate) fn alarm(message: Arguments) {
     tracing::warn!(target: "offload", "{message}");
     line(format_args!("warning: {message}"));

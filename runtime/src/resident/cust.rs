@@ -46,6 +46,8 @@ impl<T: DeviceCopy> Resident<T> {
     pub fn into_device_buffer(mut self) -> Result<DeviceBuffer<T>, DeviceError> {
         let mut send = || {
             let driver = Gpu::get()?.enter()?;
+            // This fails on an OpenCL device, whose memory cust cannot have.
+            driver.wait_for_application()?;
             let ptr = self.mirror.send(&driver, &[Self::bytes_of(&(0..self.len()))], &mut 0)?;
             driver.wait()?;
             mem::forget(self.mirror.detach());

@@ -1,22 +1,26 @@
 //! Arrays that stay on the device between regions.
 
-#[cfg(feature = "cust")]
-mod cust;
+cfg_if::cfg_if! {
+    if #[cfg(engine)] {
+        #[cfg(feature = "cust")]
+        mod cust;
+        mod shape;
+
+        use crate::mirror::Mirror;
+        #[cfg(feature = "cust")]
+        pub use cust::DeviceError;
+    } else {
+        mod plain;
+
+        use plain::Mirror;
+        #[cfg(feature = "cust")]
+        pub use plain::cust::DeviceError;
+    }
+}
 
 use std::fmt;
 use std::ops::{Bound, Deref, DerefMut, Range, RangeBounds};
-use std::ptr::NonNull;
 use std::slice;
-
-use offload_jit::{Class, Pointer};
-
-use crate::capture::layout::{Form, Layout, Located};
-use crate::capture::resolution::classified;
-use crate::capture::walk::Holder;
-use crate::capture::{Level, Shape, reach};
-use crate::mirror::Mirror;
-#[cfg(feature = "cust")]
-pub use cust::DeviceError;
 
 /// An array that stays on the device between regions, and comes back only when host code looks at it.
 ///
@@ -164,27 +168,5 @@ impl<T: Clone> Clone for Resident<T> {
 impl<T: fmt::Debug> fmt::Debug for Resident<T> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         (**self).fmt(out)
-    }
-}
-
-classified!([T] Resident<T> => Class::Buffer,);
-
-impl<T> Holder<reach::Slices> for Resident<T> {
-    type Target = [T];
-}
-
-// SAFETY: a resident array points to a slice, and its binding names the mirror that guards it.
-unsafe impl<L: Level, T: Shape<L::Inner>> Shape<L> for Resident<T> {
-    fn layout() -> Layout {
-        let follow = |address: *mut u8, _| {
-            // SAFETY: a `Follow` is given a live value.
-            let this = unsafe { &*address.cast::<Self>() };
-            Located { mirror: Some(NonNull::from(&this.mirror)), ..Located::new(this.mirror.host(), this.len(), true) }
-        };
-        let target = <[T] as Shape<L>>::layout().into();
-        Layout {
-            size: size_of::<Self>(),
-            form: Form::Pointer { kind: Pointer::Resident, target, follow, vector: None },
-        }
     }
 }

@@ -4,8 +4,7 @@ use std::env;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use super::{Occasions, Settings, SettingsError, Strategy, Target};
-use crate::os::from_home;
+use super::{Baked, Occasions, Settings, SettingsError, Strategy, Target, from_home};
 
 const SWITCH: &str = "one of 1, true, yes, on, 0, false, no, off";
 const SIZE: &str = "a number of bytes, such as 4096, 256M or 1.5G";
@@ -13,7 +12,7 @@ const SIZE: &str = "a number of bytes, such as 4096, 256M or 1.5G";
 /// Overrides what the environment sets, and returns the variables that have wrong values.
 pub(super) fn apply(settings: &mut Settings) -> Vec<SettingsError> {
     let outcomes = [
-        read("OFFLOAD_TARGET", "one of auto, cuda, gpu, cpu, plain, off", target, &mut settings.target),
+        read("OFFLOAD_TARGET", "one of auto, cuda, gpu, opencl, cpu, plain, off", target, &mut settings.target),
         read("OFFLOAD_STRICT", SWITCH, switch, &mut settings.strict),
         read("OFFLOAD_VERIFY", SWITCH, switch, &mut settings.verify),
         read("OFFLOAD_DEVICE", "the number of a GPU", |word| word.parse().ok().map(Some), &mut settings.device),
@@ -27,15 +26,22 @@ pub(super) fn apply(settings: &mut Settings) -> Vec<SettingsError> {
         read("OFFLOAD_STRATEGY", "one of full, ppcg", strategy, &mut settings.strategy),
         read("OFFLOAD_FIT", "one of large, always, off", occasions, &mut settings.fitting),
         read("OFFLOAD_OVERLAP", "one of large, always, off", occasions, &mut settings.overlap),
+        read("OFFLOAD_OPENCL_DEVICE", "any text", |words| Some(Some(words.into())), &mut settings.opencl_device),
+        read("OFFLOAD_BAKE_FOR", "any text", |words| Some(names(words)), &mut settings.bake_for),
         read_command("OFFLOAD_CC", &mut settings.c_compiler),
     ];
     read_path("OFFLOAD_CACHE_DIR", &mut settings.cache_dir);
     read_path("OFFLOAD_TRACE", &mut settings.trace);
     read_path("OFFLOAD_EXPLAIN", &mut settings.explain);
     read_path("OFFLOAD_DUMP", &mut settings.dump);
+    read_path("OFFLOAD_BAKE", &mut settings.bake);
+    let mut baked = None;
+    read_path("OFFLOAD_BAKED", &mut baked);
+    settings.baked = baked.map(Baked::File).or(settings.baked.take());
     outcomes.into_iter().filter_map(Result::err).collect()
 }
 
+#[cfg(engine)]
 pub(super) fn c_flags() -> Vec<String> {
     env::var("OFFLOAD_CFLAGS").unwrap_or_default().split_whitespace().map(String::from).collect()
 }
@@ -92,8 +98,15 @@ fn target(word: &str) -> Option<Target> {
         ("gpu", _) => Some(Target::Cuda),
         ("none", _) | (_, Some(false)) => Some(Target::Plain),
         (_, Some(true)) => Some(Target::Auto),
-        _ => [Target::Auto, Target::Cuda, Target::Cpu, Target::Plain].into_iter().find(|target| target.name() == word),
+        _ => [Target::Auto, Target::Cuda, Target::OpenCl, Target::Cpu, Target::Plain]
+            .into_iter()
+            .find(|target| target.name() == word),
     }
+}
+
+/// With commas or spaces between them.
+fn names(words: &str) -> Vec<String> {
+    words.replace(',', " ").split_whitespace().map(String::from).collect()
 }
 
 fn strategy(word: &str) -> Option<Strategy> {

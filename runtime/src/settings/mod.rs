@@ -1,23 +1,22 @@
 //! What the application and the environment ask for. It is fixed by the first region.
 
+#[cfg(engine)]
+mod config;
 mod environment;
+#[cfg(engine)]
 mod ranks;
 
 use std::ffi::OsString;
+use std::fmt;
 use std::path::PathBuf;
 
-use offload_jit::target::{Switches, TargetInfo};
 use once_cell::race::OnceBox;
 
-use crate::driver::DeviceChoice;
-use crate::os::from_home;
 use crate::stderr;
-use crate::watch::Watch;
-pub(crate) use ranks::Ranks;
+#[cfg(engine)]
+pub(crate) use {config::Config, ranks::Ranks};
 
-const DEFAULT_CACHE_LIMIT: u64 = 256 << 20;
-
-static CURRENT: OnceBox<Config> = OnceBox::new();
+static FIXED: OnceBox<Settings> = OnceBox::new();
 
 /// Where regions run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -26,12 +25,14 @@ pub enum Target {
     /// Wherever the cost model expects each call to be quickest.
     #[default]
     Auto,
-    /// On the GPU whenever that is possible, however small the loop.
+    /// On an NVIDIA GPU whenever that is possible, however small the loop.
     Cuda,
     /// On the CPU's cores whenever that is possible, however small the loop.
     Cpu,
     /// As written.
     Plain,
+    /// On an OpenCL device of any kind whenever that is possible, however small the loop.
+    OpenCl,
 }
 
 impl Target {
@@ -41,7 +42,13 @@ impl Target {
             Self::Cuda => "cuda",
             Self::Cpu => "cpu",
             Self::Plain => "plain",
+            Self::OpenCl => "opencl",
         }
+    }
+
+    #[cfg(engine)]
+    pub(crate) fn is_a_gpu(self) -> bool {
+        matches!(self, Self::Cuda | Self::OpenCl)
     }
 }
 
@@ -64,6 +71,14 @@ pub(crate) enum Occasions {
     Never,
 }
 
+/// Where the kernels of `cargo offload bake` are.
+#[derive(Clone, Debug)]
+#[cfg_attr(not(engine), expect(dead_code, reason = "only the engine reads them"))]
+pub(crate) enum Baked {
+    Bytes(&'static [u8]),
+    File(PathBuf),
+}
+
 /// The settings of the whole process. Each has an environment variable, which overrides it.
 ///
 /// ```
@@ -73,19 +88,24 @@ pub(crate) enum Occasions {
 #[derive(Clone, Debug, Default)]
 #[must_use = "settings take effect when they are installed"]
 pub struct Settings {
-    target: Target,
-    strict: bool,
+    pub(crate) target: Target,
+    pub(crate) strict: bool,
     verify: bool,
     device: Option<u32>,
+    opencl_device: Option<String>,
     memory_only: bool,
     cache_dir: Option<PathBuf>,
     cache_limit: Option<u64>,
+    baked: Option<Baked>,
+    /// The folder that `cargo offload bake` reads, and the names of its targets.
+    bake: Option<PathBuf>,
+    bake_for: Vec<String>,
     pool_limit: Option<u64>,
     scratch_limit: Option<u64>,
-    log: bool,
-    trace: Option<PathBuf>,
+    pub(crate) log: bool,
+    pub(crate) trace: Option<PathBuf>,
     dump: Option<PathBuf>,
-    explain: Option<PathBuf>,
+    pub(crate) explain: Option<PathBuf>,
     explain_source: bool,
     tune: bool,
     strategy: Strategy,
@@ -96,14 +116,12 @@ pub struct Settings {
 }
 
 /// Why settings were not installed.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum SettingsError {
     /// The settings are already fixed.
-    #[error("offload's settings are already fixed; install them once, before the first region")]
     TooLate,
     /// An environment variable has a value that means nothing.
-    #[error("{variable} is `{value}`, but must be {expected}")]
     #[non_exhaustive]
     Invalid {
         /// Its name.
@@ -114,6 +132,21 @@ pub enum SettingsError {
         expected: &'static str,
     },
 }
+
+impl fmt::Display for SettingsError {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::TooLate => {
+                out.write_str("offload's settings are already fixed; install them once, before the first region")
+            }
+            Self::Invalid { variable, value, expected } => {
+                write!(out, "{variable} is `{value}`, but must be {expected}")
+            }
+        }
+    }
+}
+
+impl std::error::Error for SettingsError {}
 
 impl Settings {
     /// The defaults.
@@ -142,6 +175,22 @@ impl Settings {
     /// the next one that is not busy.
     pub fn device(self, number: u32) -> Self {
         Self { device: Some(number), ..self }
+    }
+
+    /// Which of OpenCL's devices to use (`OFFLOAD_OPENCL_DEVICE`): the number of a platform, such as `"1"`, that and the
+    /// number of a device, such as `"1:0"`, or some words of their names. The default is the first GPU.
+    pub fn opencl_device(self, name: impl Into<String>) -> Self {
+        Self { opencl_device: Some(name.into()), ..self }
+    }
+
+    /// The kernels that `cargo offload bake` has made, as `include_bytes!` gives them. They need no compiler.
+    pub fn baked(self, contents: &'static [u8]) -> Self {
+        Self { baked: Some(Baked::Bytes(contents)), ..self }
+    }
+
+    /// The same from a file (`OFFLOAD_BAKED`), which is read when kernels are first needed. It holds code that will run.
+    pub fn baked_file(self, file: impl Into<PathBuf>) -> Self {
+        Self { baked: Some(Baked::File(file.into())), ..self }
     }
 
     /// Whether compiled regions are kept on disk (`OFFLOAD_CACHE`), as they are by default, or in memory only.
@@ -200,71 +249,23 @@ impl Settings {
         if let Some(mistake) = environment::apply(&mut self).into_iter().next() {
             return Err(mistake);
         }
-        CURRENT.set(Config::new(self).into()).map_err(|_| SettingsError::TooLate)
+        FIXED.set(self.with_fixed_paths().into()).map_err(|_| SettingsError::TooLate)
     }
-}
 
-/// The settings in force, with their defaults filled in.
-#[derive(Debug)]
-pub(crate) struct Config {
-    pub(crate) target: Target,
-    pub(crate) strict: bool,
-    pub(crate) verify: bool,
-    pub(crate) device: DeviceChoice,
-    /// `None` for a cache in memory only.
-    pub(crate) cache_dir: Option<PathBuf>,
-    pub(crate) cache_limit: u64,
-    pub(crate) pool_limit: Option<u64>,
-    scratch_limit: Option<u64>,
-    pub(crate) log: bool,
-    pub(crate) trace: Option<PathBuf>,
-    pub(crate) dump: Option<PathBuf>,
-    pub(crate) explain: Option<PathBuf>,
-    pub(crate) explain_source: bool,
-    _for_explain: Option<Watch>,
-    pub(crate) tune: bool,
-    pub(crate) gpu_switches: Switches,
-    pub(crate) fitting: Occasions,
-    pub(crate) overlap: Occasions,
-    /// The program, and any arguments.
-    pub(crate) c_compiler: Vec<OsString>,
-    pub(crate) c_flags: Vec<String>,
-    pub(crate) ranks: Ranks,
-}
-
-impl Config {
+    /// Those in force. If none were installed, this fixes the defaults.
     #[inline]
     pub(crate) fn current() -> &'static Self {
-        CURRENT.get().unwrap_or_else(Self::install_defaults)
-    }
-
-    /// Whether anything depends on why a call stays plain.
-    #[inline]
-    pub(crate) fn is_watched(&self) -> bool {
-        self.reports_each_call() || self.strict || self.explain.is_some()
-    }
-
-    #[inline]
-    pub(crate) fn reports_each_call(&self) -> bool {
-        self.log || self.trace.is_some()
-    }
-
-    /// The target, with the user's limit on scratch memory in the place of its own.
-    pub(crate) fn limited(&self, mut target: TargetInfo) -> TargetInfo {
-        if let Some(bytes) = self.scratch_limit {
-            target.scratch.piece_bytes = bytes;
-            target.scratch.surplus_bytes = target.scratch.surplus_bytes.max(bytes);
-        }
-        target
+        FIXED.get().unwrap_or_else(Self::install_defaults)
     }
 
     #[cold]
     fn install_defaults() -> &'static Self {
-        let mut settings = Settings::new();
+        let mut settings = Self::new();
         let mistakes = environment::apply(&mut settings);
-        if CURRENT.set(Self::new(settings).into()).is_ok() {
+        if FIXED.set(settings.with_fixed_paths().into()).is_ok() {
             // Whoever set the variable is there to read this, and has no other way to learn that it did nothing.
             for mistake in mistakes {
+                #[cfg(engine)]
                 tracing::warn!(target: "offload", "{mistake}");
                 stderr::line(format_args!("{mistake}; it is ignored"));
             }
@@ -272,70 +273,22 @@ impl Config {
         Self::current()
     }
 
-    fn new(settings: Settings) -> Self {
-        let Settings {
-            target,
-            strict,
-            verify,
-            device,
-            memory_only,
-            cache_dir,
-            cache_limit,
-            pool_limit,
-            scratch_limit,
-            log,
-            trace,
-            dump,
-            explain,
-            explain_source,
-            tune,
-            strategy,
-            fitting,
-            overlap,
-            c_compiler,
-        } = settings;
-        // The application may change its working folder later.
-        let fixed = |path: Option<PathBuf>| path.map(from_home).map(|path| std::path::absolute(&path).unwrap_or(path));
-        let ranks = Ranks::from_environment();
-        Self {
-            target,
-            strict,
-            verify,
-            device: device.map_or(DeviceChoice::LocalRank(ranks.own), DeviceChoice::Number),
-            cache_dir: if memory_only {
-                None
-            } else {
-                fixed(cache_dir).or_else(|| Some(dirs::cache_dir()?.join("offload")))
-            },
-            cache_limit: cache_limit.unwrap_or(DEFAULT_CACHE_LIMIT),
-            pool_limit,
-            scratch_limit,
-            log,
-            trace: fixed(trace),
-            dump: fixed(dump),
-            _for_explain: explain.is_some().then(Watch::new),
-            explain: fixed(explain),
-            explain_source,
-            tune,
-            c_compiler: c_compiler.unwrap_or_else(|| vec!["cc".into()]),
-            c_flags: environment::c_flags(),
-            ranks,
-            fitting: if matches!(strategy, Strategy::Ppcg) { Occasions::Never } else { fitting },
-            overlap: if matches!(strategy, Strategy::Ppcg) { Occasions::Never } else { overlap },
-            gpu_switches: match strategy {
-                Strategy::Full => Switches::GPU,
-                Strategy::Ppcg => Switches::PPCG,
-            },
+    /// The application may change its working folder later.
+    fn with_fixed_paths(mut self) -> Self {
+        let baked = if let Some(Baked::File(path)) = &mut self.baked { Some(path) } else { None };
+        let others = [&mut self.cache_dir, &mut self.bake, &mut self.trace, &mut self.dump, &mut self.explain];
+        for path in others.into_iter().flatten().chain(baked) {
+            let expanded = from_home(std::mem::take(path));
+            *path = std::path::absolute(&expanded).unwrap_or(expanded);
         }
+        self
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_default_cache_folder_has_the_librarys_name() {
-        assert!(Config::new(Settings::new()).cache_dir.unwrap().ends_with("offload"));
+/// A leading `~` stands for the home folder, as it would have if a shell had seen it.
+pub(crate) fn from_home(path: PathBuf) -> PathBuf {
+    match (path.strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => path,
     }
 }

@@ -16,7 +16,7 @@ use crate::reason::Reason;
 use crate::region::Region;
 use crate::report::Record;
 use crate::settings::Target;
-use crate::{cpu, cuda};
+use crate::{cpu, on_gpu};
 pub(crate) use stage::Findings;
 
 #[derive(Debug)]
@@ -41,7 +41,7 @@ pub(crate) struct Ready {
 #[derive(Clone, Copy)]
 struct ReadyLeaf {
     version: &'static Version,
-    on_cuda: Option<&'static cuda::Executable>,
+    on_gpu: Option<&'static on_gpu::Executable>,
     on_cpu: Option<&'static cpu::Executable>,
 }
 
@@ -62,17 +62,17 @@ impl Tree {
 
     /// Under `auto`: whether the kernels of all leaves have been made for both targets, or have failed.
     pub(crate) fn is_settled(&self) -> bool {
-        self.versions().all(|leaf| leaf.on_cuda.is_settled() && leaf.on_cpu.is_settled())
+        self.versions().all(|leaf| leaf.on_gpu.is_settled() && leaf.on_cpu.is_settled())
     }
 
     /// Has those made in the background, and waits for that until the deadline, if there is one.
     pub(crate) fn ask_for(&'static self, deadline: Option<Instant>, record: &mut Record) -> Result<(), Reason> {
         let mut started = Vec::new();
-        for leaf @ Version { unit, on_cuda, on_cpu } in self.versions() {
-            started.push((leaf, on_cuda.start(unit, deadline.is_some())?, on_cpu.start(unit, deadline.is_some())?));
+        for leaf @ Version { unit, on_gpu, on_cpu } in self.versions() {
+            started.push((leaf, on_gpu.start(unit, deadline.is_some())?, on_cpu.start(unit, deadline.is_some())?));
         }
-        started.into_iter().try_for_each(|(leaf, is_first_on_cuda, is_first_on_cpu)| {
-            leaf.on_cuda.wait(deadline, is_first_on_cuda.then_some(record))?;
+        started.into_iter().try_for_each(|(leaf, is_first_on_gpu, is_first_on_cpu)| {
+            leaf.on_gpu.wait(deadline, is_first_on_gpu.then_some(record))?;
             leaf.on_cpu.wait(deadline, is_first_on_cpu.then_some(record))
         })
     }
@@ -87,13 +87,13 @@ impl Tree {
 
 impl ReadyLeaf {
     fn new(version: &'static Version, target: Target, record: &mut Record) -> Result<Self, Reason> {
-        let on_cpu = (target != Target::Cuda).then(|| version.cpu(record));
-        let on_cuda = (target != Target::Cpu).then(|| version.cuda(record));
-        let on_cuda = on_cuda.map(|made| made.and_then(|made| Ok(made.gpu.check_alive().map(|()| made)?)));
-        match (on_cuda, on_cpu) {
+        let on_cpu = (!target.is_a_gpu()).then(|| version.cpu(record));
+        let on_gpu = (target != Target::Cpu).then(|| version.gpu(record));
+        let on_gpu = on_gpu.map(|made| made.and_then(|made| Ok(made.gpu.check_alive().map(|()| made)?)));
+        match (on_gpu, on_cpu) {
             (Some(Err(reason)), None | Some(Err(_))) | (None, Some(Err(reason))) => Err(reason),
-            (on_cuda, on_cpu) => {
-                Ok(Self { version, on_cuda: on_cuda.and_then(Result::ok), on_cpu: on_cpu.and_then(Result::ok) })
+            (on_gpu, on_cpu) => {
+                Ok(Self { version, on_gpu: on_gpu.and_then(Result::ok), on_cpu: on_cpu.and_then(Result::ok) })
             }
         }
     }
@@ -111,25 +111,25 @@ impl Ready {
     }
 
     pub(crate) fn has_gpu(&self) -> bool {
-        self.target == Target::Cuda || self.made().any(|leaf| leaf.on_cuda.is_some())
+        self.target.is_a_gpu() || self.made().any(|leaf| leaf.on_gpu.is_some())
     }
 
     pub(crate) fn is_parallel(&self) -> bool {
-        let on_cuda = self.made().filter_map(|leaf| leaf.on_cuda).map(|executable| &executable.program);
+        let on_gpu = self.made().filter_map(|leaf| leaf.on_gpu).map(|executable| &executable.program);
         let on_cpu = self.made().filter_map(|leaf| leaf.on_cpu).map(|executable| &executable.program);
-        on_cuda.chain(on_cpu).any(|program| program.is_parallel())
+        on_gpu.chain(on_cpu).any(|program| program.is_parallel())
     }
 
     /// Keeps off the GPU each leaf that can do without.
     pub(crate) fn spare_the_gpu(&mut self) {
-        self.leaves.iter_mut().flatten().filter(|leaf| leaf.on_cpu.is_some()).for_each(|leaf| leaf.on_cuda = None);
+        self.leaves.iter_mut().flatten().filter(|leaf| leaf.on_cpu.is_some()).for_each(|leaf| leaf.on_gpu = None);
     }
 
     /// One name for the modules of all leaves so far.
     pub(crate) fn schedule_hash(&self) -> Key {
         let hashes = |leaf: &ReadyLeaf| {
             (
-                leaf.on_cuda.map(|executable| executable.schedule_hash),
+                leaf.on_gpu.map(|executable| executable.schedule_hash),
                 leaf.on_cpu.map(|executable| executable.schedule_hash),
             )
         };

@@ -9,15 +9,14 @@ use offload_jit::{Const, Program, Scalar};
 
 use super::{Ready, ReadyLeaf};
 use crate::bind::{Bound, Data, SharedData};
-use crate::choice::LeafRun;
-use crate::cuda::Job;
+use crate::choice::{GPU, LeafRun};
 use crate::fits::Patience;
 use crate::kernels::Versions;
+use crate::on_gpu::Job;
 use crate::prepared::{Prepared, hull};
 use crate::reason::Reason;
 use crate::report::Record;
-use crate::settings::Target;
-use crate::{cpu, cuda};
+use crate::{cpu, on_gpu};
 
 /// Under `auto`, a call is given up once its loops have had this many iterations, if those had fewer operations on average.
 /// The host's code and the start of a leaf then take longer than the loop as written.
@@ -84,9 +83,9 @@ impl Stage for Run<'_> {
 
     fn run(&mut self, id: LeafId, is_repeated: bool) -> Result<(), Reason> {
         let leaf = &self.ready.leaf(id, self.record)?;
-        let outcome = match (leaf.on_cuda, leaf.on_cpu) {
-            (Some(on_cuda), Some(on_cpu)) => self.on_the_quicker((id, leaf), (on_cuda, on_cpu), is_repeated),
-            (Some(on_cuda), None) => self.on_gpu(leaf, on_cuda),
+        let outcome = match (leaf.on_gpu, leaf.on_cpu) {
+            (Some(on_gpu), Some(on_cpu)) => self.on_the_quicker((id, leaf), (on_gpu, on_cpu), is_repeated),
+            (Some(on_gpu), None) => self.on_gpu(leaf, on_gpu),
             (None, Some(on_cpu)) => self.on_cpu(on_cpu),
             (None, None) => Err(Reason::bug("a leaf has no kernels")),
         };
@@ -98,9 +97,9 @@ impl Stage for Run<'_> {
 
     /// A leaf whose guards fail is narrow too, since its inner loops may do without them.
     fn is_narrow(&mut self, id: LeafId) -> Result<bool, Reason> {
-        let ReadyLeaf { on_cuda, on_cpu, .. } = self.ready.leaf(id, self.record)?;
+        let ReadyLeaf { on_gpu, on_cpu, .. } = self.ready.leaf(id, self.record)?;
         let on_cpu = || on_cpu.map_or(Ok(false), |executable| executable.is_narrow(self.data()));
-        match on_cuda.map_or_else(on_cpu, |executable| executable.is_narrow(self.data())) {
+        match on_gpu.map_or_else(on_cpu, |executable| executable.is_narrow(self.data())) {
             Err(Reason::Guard(..)) => Ok(true),
             outcome => outcome,
         }
@@ -124,7 +123,7 @@ impl<'a> Run<'a> {
     fn on_the_quicker(
         &mut self,
         (id, leaf): (LeafId, &ReadyLeaf),
-        (on_cuda, on_cpu): (&'static cuda::Executable, &'static cpu::Executable),
+        (on_gpu, on_cpu): (&'static on_gpu::Executable, &'static cpu::Executable),
         is_repeated: bool,
     ) -> Result<(), Reason> {
         let (data, chooser) = (self.data(), &self.ready.tree.leaves[id].chooser);
@@ -132,21 +131,21 @@ impl<'a> Run<'a> {
         let mirrors = captures(&on_cpu.program, &plan.allocations.raw).filter_map(|(capture, _)| data.mirror(capture));
         let run = LeafRun {
             operations: plan.operations,
-            demand: on_cuda.demand(data)?,
+            demand: on_gpu.demand(data)?,
             overhead: on_cpu.overhead(data)?,
             stranded_bytes: mirrors.map(|mirror| mirror.bytes_missing_on_host() as u64).sum(),
             is_repeated,
         };
         let (target, started) = (chooser.choose(&run), Instant::now());
         match target {
-            Target::Cuda => self.on_gpu(leaf, on_cuda)?,
+            GPU => self.on_gpu(leaf, on_gpu)?,
             _ => self.on_cpu(on_cpu)?,
         }
         chooser.observe(&run, target, started.elapsed());
         Ok(())
     }
 
-    fn on_gpu(&mut self, leaf: &ReadyLeaf, executable: &'static cuda::Executable) -> Result<(), Reason> {
+    fn on_gpu(&mut self, leaf: &ReadyLeaf, executable: &'static on_gpu::Executable) -> Result<(), Reason> {
         let general = Job::new(&leaf.version.unit, executable, self.data())?;
         let quicker = general.quicker(self.patience, self.record);
         let job = quicker.as_deref().unwrap_or(&general);

@@ -20,6 +20,8 @@ use tempfile::TempDir;
 
 /// In a child, the folder of the run that it was started for.
 const ASSIGNMENT: &str = "OFFLOAD_TEST_CHILD";
+/// The command that starts a program for another processor, such as an emulator.
+const RUNNER: &str = "OFFLOAD_TEST_RUNNER";
 const PATIENCE: Duration = Duration::from_secs(600);
 
 thread_local! {
@@ -135,7 +137,10 @@ impl Child {
     }
 
     fn start(&self, folder: &Path) -> Finished {
-        let mut command = Command::new(&self.binary);
+        let runner = env::var(RUNNER).unwrap_or_default();
+        let mut words = runner.split_whitespace().map(OsStr::new).chain([self.binary.as_os_str()]);
+        let mut command = Command::new(words.next().expect("the binary is among the words"));
+        command.args(words);
         // The test harness names each thread after its test; a benchmark has no harness.
         match thread::current().name().expect("children are started from a test's own thread") {
             "main" => command.args(env::args_os().skip(1)),

@@ -27,12 +27,15 @@ pub struct Finished {
 impl Finished {
     pub(crate) fn read(folder: &Path) -> Self {
         let text = |name| fs::read(folder.join(name)).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-        Self {
-            failure: text("failure").ok(),
-            activity: Activity::read(&folder.join("trace"), &folder.join("report")),
-            stdout: text("stdout").expect("reading a program's output"),
-            stderr: text("stderr").expect("reading a program's output"),
-        }
+        let (stdout, stderr) =
+            (text("stdout").expect("reading a program's output"), text("stderr").expect("reading a program's output"));
+        let mut activity = Activity::read(&folder.join("trace"), &folder.join("report"));
+        // Oclgrind prints each mistake on the line before the name of the kernel, and lets the program go on.
+        let lines: Vec<&str> = stderr.lines().collect();
+        activity
+            .errors
+            .extend(lines.windows(2).filter(|pair| pair[1].starts_with("\tKernel: ")).map(|pair| pair[0].into()));
+        Self { failure: text("failure").ok(), activity, stdout, stderr }
     }
 }
 

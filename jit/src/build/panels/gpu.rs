@@ -1,8 +1,8 @@
 //! A GPU's thread has one position of a tile, and holds that element in a register through the strip.
 
+use crate::blocking::{Blocking, History};
 use crate::build::builder::Builder;
 use crate::build::calls;
-use crate::blocking::{Blocking, History};
 use crate::facts::Facts;
 use crate::ir::{Op, Scalar};
 use crate::kir::{

@@ -9,8 +9,9 @@ use crate::fit::Fit;
 use crate::mapping::{Kernel, Step, Teamwork};
 use crate::schedule::Tree;
 use crate::scop::Scop;
+use crate::target::Gpu;
 
-const THREADS: u32 = 256;
+const THREADS: u32 = Gpu::USUAL_THREADS;
 /// With more points than this for each multiprocessor, their own threads are enough.
 const MOST_POINTS: u64 = 256;
 /// With this many threads for each multiprocessor, each may take a run of points.

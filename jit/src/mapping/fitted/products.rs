@@ -11,7 +11,7 @@ use crate::schedule::Tree;
 use crate::scop::{Scop, StmtId};
 use crate::target::{Gpu, L2_BYTES_PER_CYCLE, VECTOR_BYTES};
 
-/// Along x and y.
+/// Along x and y. None has more than the usual number of threads.
 const BLOCKS: [[u32; 2]; 12] =
     [[16, 16], [16, 8], [8, 16], [8, 8], [32, 8], [8, 32], [32, 4], [32, 2], [4, 32], [2, 64], [64, 2], [128, 1]];
 const REPEATS: [u32; 5] = [1, 2, 4, 6, 8];

@@ -80,7 +80,7 @@ pub fn choose_for_fused_rows(
     fit: &Fit,
     gpu: &Gpu,
 ) {
-    const THREADS: u32 = 256;
+    const THREADS: u32 = Gpu::USUAL_THREADS;
     let by_blocks = if fit.is_eager { rows < length } else { length >= 4 * u64::from(THREADS) };
     let threads = if by_blocks { THREADS } else { gpu.warp };
     let per_thread = 1 << (length / u64::from(threads)).clamp(if fit.is_eager { 8 } else { 1 }, 16).ilog2();

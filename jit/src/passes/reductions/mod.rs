@@ -21,14 +21,15 @@ use crate::program::Binary;
 use accumulators::Accumulators;
 use std::collections::BTreeMap;
 
-const SECOND_STAGE_THREADS: u32 = 256;
-
 /// What a block is made of.
 #[derive(Clone, Copy)]
 pub enum Team {
     OneThread,
-    /// Whole warps of this many threads.
-    Warps(u32),
+    /// Whole warps of so many threads each. A second stage has `threads` in all.
+    Warps {
+        warp: u32,
+        threads: u32,
+    },
 }
 
 /// A total for the whole launch. Partial result `n` of block `b` goes to `of_blocks[n * blocks + b]`.
@@ -107,7 +108,7 @@ fn along_rows(
     let rows: Vec<&Accumulators> = rows.values().filter(is_updated).collect();
     let mut stmts: Vec<Stmt> = rows.iter().flat_map(|row| row.declare()).collect();
     stmts.push(tiles);
-    if matches!(team, Team::Warps(warp) if function.axes[0].threads > warp) && !rows.is_empty() {
+    if matches!(team, Team::Warps { warp, .. } if function.axes[0].threads > warp) && !rows.is_empty() {
         let updates = rows.iter().flat_map(|row| row.update_the_element()).collect();
         stmts.extend(combine_in_block(function, &rows, team, updates));
         // The block may go on to another row.
@@ -115,7 +116,7 @@ fn along_rows(
         return stmts;
     }
     for row in rows {
-        if let Team::Warps(warp) = team {
+        if let Team::Warps { warp, .. } = team {
             stmts.extend(row.combine_in_warp(warp));
         }
         let is_first = Index::binary(Binary::Eq, Builtin::Thread(0), 0);
@@ -143,7 +144,7 @@ fn accumulators_of(wholes: &[Whole]) -> Vec<&Accumulators> {
 
 /// Runs `then` in the block's first thread, with the whole block's results in that thread's accumulators.
 fn combine_in_block(function: &mut Function, totals: &[&Accumulators], team: Team, then: Vec<Stmt>) -> Vec<Stmt> {
-    let Team::Warps(warp) = team else { return then };
+    let Team::Warps { warp, .. } = team else { return then };
     let (thread, warps) = (function.thread, i128::from(function.threads / warp));
     let is_zero = |number: Index| Expr::compare(Op::Eq, Expr::Count(number), Expr::integer(crate::ir::Scalar::U32, 0));
     let (own_warp, other_warp) = (function.new_var("warp", Type::U32), function.new_var("other", Type::U32));
@@ -182,8 +183,8 @@ fn second_stage(first: &Function, team: Team) -> Option<Function> {
     let mut body = Vec::new();
     let first_block = match team {
         Team::OneThread => Index::Const(0),
-        Team::Warps(_) => {
-            function.threads = SECOND_STAGE_THREADS;
+        Team::Warps { threads, .. } => {
+            function.threads = threads;
             body.push(Stmt::Let { var: function.thread, value: Expr::Count(Builtin::Thread(0).into()) });
             function.thread.into()
         }
