@@ -45,6 +45,7 @@ pub fn program(
         source,
         may_fuse: module.may_fuse,
         needs: kir::needs(module),
+        has_barriers: module.functions.iter().any(|function| kir::synchronises(&function.body)),
         readings: assumptions::readings(&model.scop),
         traits: model.scop.tables.traits.iter().copied().collect(),
         has_guardable_checks: model.scop.tables.has_guardable_checks,

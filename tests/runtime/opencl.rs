@@ -230,7 +230,8 @@ fn oclgrind_finds_no_race_in_tiles_and_reductions_unless_the_barriers_are_gone()
         sum_and_histogram();
     };
     on_oclgrind(Child::on("opencl")).run(work).assert_ran_on("opencl");
-    let broken = on_oclgrind(faked(&[("FAKE_PRELUDE", "#define barrier(fences)")])).env("OCLGRIND_MAX_ERRORS", "1");
+    let broken =
+        on_oclgrind(faked(&[("FAKE_PRELUDE", "#define barrier(fences) barrier(0)")])).env("OCLGRIND_MAX_ERRORS", "1");
     let run = broken.expecting_simulator_errors().run(|| _ = support::catch(sum_and_histogram));
     assert!(run.errors.iter().any(|error| error.contains("data race")), "{}", run.stderr);
 }

@@ -3,7 +3,7 @@
 //! Each array gets a shadow with a word for each element. An iteration claims the word before it touches the element,
 //! and a claim that conflicts with another iteration's fails the region.
 
-use super::{self as ir, ArrayId, Element, For, Independence, Inst, Op, Operand, Scalar, Writer};
+use crate::ir::{self, ArrayId, Element, For, Independence, Inst, Op, Operand, Scalar, Writer};
 use std::collections::{BTreeMap, BTreeSet};
 
 impl Writer<'_> {

@@ -1,6 +1,6 @@
 //! Copies of code that do not disturb one another.
 
-use super::{self as ir, ArrayId, Inst, LabelId, Name, Operand, Region, VarId};
+use crate::ir::{self, ArrayId, Inst, LabelId, Name, Operand, Region, VarId};
 use std::collections::{BTreeMap, BTreeSet};
 
 impl Region {

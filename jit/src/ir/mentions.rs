@@ -1,6 +1,6 @@
 //! Which variables and arrays a piece of a region has in common with the rest.
 
-use super::{self as ir, ArrayId, Inst, LabelId, Region, VarId};
+use crate::ir::{self, ArrayId, Inst, LabelId, Region, VarId};
 use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -1,6 +1,6 @@
 //! Finds accumulations such as `x += y`, and makes each three neighbouring instructions: load, operation, store.
 
-use super::{self as ir, Element, Inst, Op, Operand, VarId};
+use crate::ir::{self, Element, Inst, Op, Operand, VarId};
 use std::collections::BTreeMap;
 
 /// How often each variable is read in the whole region.

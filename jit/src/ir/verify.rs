@@ -1,6 +1,6 @@
 //! Confirms that a region keeps the rules that the symbolic pass, and all that follows it, rely on.
 
-use super::{self as ir, ArrayId, Element, For, Independence, Inst, LabelId, Op, Operand, Region, Scalar, VarId};
+use crate::ir::{self, ArrayId, Element, For, Independence, Inst, LabelId, Op, Operand, Region, Scalar, VarId};
 use std::collections::BTreeMap;
 
 /// A broken rule. Arrays and variables go by the user's names.

@@ -28,8 +28,8 @@ pub use stmt::{Contents, Direction, Flow, For, Hint, LoopKind, Role, Stmt, TileC
 pub use tile::{Tile, TileDim};
 pub use verify::{Form, verify};
 pub use visit::{
-    accesses, any, any_expr, may_fail, rename, rewrite, size, vars_in_indices, walk, walk_elements_mut, walk_exprs,
-    walk_mut,
+    accesses, any, any_expr, may_fail, rename, rewrite, size, synchronises, vars_in_indices, walk, walk_elements_mut,
+    walk_exprs, walk_mut,
 };
 
 use crate::facts::Facts;

@@ -259,6 +259,11 @@ pub fn any_expr(body: &[Stmt], test: &dyn Fn(&Expr) -> bool) -> bool {
     any(body, &|stmt| stmt.exprs().into_iter().any(|expr| expr.any(test)))
 }
 
+/// Whether the threads that run `body` wait for each other somewhere in it.
+pub fn synchronises(body: &[Stmt]) -> bool {
+    any(body, &|stmt| *stmt == Stmt::Barrier) || any_expr(body, &|expr| matches!(expr, Expr::Shuffle { .. }))
+}
+
 /// The number of statements and expressions.
 pub fn size(body: &[Stmt]) -> usize {
     let mut size = 0;

@@ -30,9 +30,7 @@ pub fn run(function: &mut Function) {
     let body_as_built = function.body.clone();
     function.rewrite(|function, stmt| match &stmt {
         Stmt::For(each)
-            if may_be_long(each)
-                && !needs_other_threads(&each.body)
-                && !must_finish(function, &body_as_built, each) =>
+            if may_be_long(each) && !kir::synchronises(&each.body) && !must_finish(function, &body_as_built, each) =>
         {
             vec![polling(function, each).unwrap_or(stmt)]
         }
@@ -89,10 +87,6 @@ fn steps_through_an_array(each: &For) -> bool {
     });
     kir::walk_exprs(&each.body, &mut |expr| elements.extend(expr.element()));
     elements.into_iter().flat_map(|element| &element.subscripts).any(|subscript| moves(subscript, &moving))
-}
-
-fn needs_other_threads(body: &[Stmt]) -> bool {
-    kir::any(body, &|stmt| *stmt == Stmt::Barrier) || kir::any_expr(body, &|expr| matches!(expr, Expr::Shuffle { .. }))
 }
 
 /// `None` unless the loop counts an index in steps of one size.

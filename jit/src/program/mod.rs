@@ -49,6 +49,8 @@ pub struct Program {
     pub may_fuse: bool,
     /// What a device must do exactly, to run it.
     pub needs: BTreeSet<Ability>,
+    /// Whether the threads of some kernel wait for each other.
+    pub has_barriers: bool,
     /// Whether some kernel takes [`Argument::Flag`].
     pub has_checks: bool,
     /// Whether a raised flag may only mean that a guess was wrong. A program without guesses may then succeed.

@@ -3,8 +3,8 @@
 use std::io::ErrorKind;
 use std::time::Duration;
 
-use offload_jit::Cause;
-use offload_jit::program::Objection;
+use offload_jit::program::{Ability, Objection};
+use offload_jit::{Cause, Scalar};
 
 use super::analyse;
 use crate::driver::DriverError;
@@ -51,6 +51,8 @@ fn one_of_each() -> impl Iterator<Item = Reason> {
         Reason::Differed("`a[3]` is 1.0 on cuda, but 2.0 as written"),
         Reason::NoMemory(1 << 40).not_verified(),
         Reason::CheckFailed,
+        Reason::DeviceLacks(Ability::Division(Scalar::F32)),
+        Reason::SmallGroups { allowed: 8, least: 16 },
         Reason::NoThread(ErrorKind::OutOfMemory),
         Reason::NoMemory(1 << 40),
         DriverError::NoDevice.into(),

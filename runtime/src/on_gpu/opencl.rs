@@ -9,7 +9,7 @@ use super::self_test;
 use super::tailoring::Tailoring;
 use crate::backend::{Analysed, Backend, Build};
 use crate::cache::MemoryCache;
-use crate::driver::opencl::{Device, Facts};
+use crate::driver::opencl::{Device, Facts, Optimiser};
 use crate::driver::{DriverError, ModuleHandle};
 use crate::gpu::Gpu;
 use crate::key::Key;
@@ -95,8 +95,8 @@ pub(super) fn fingerprint(device: &Device) -> impl Serialize {
     (&device.facts.platform, &device.facts.name, &device.facts.versions, device.options())
 }
 
-pub(super) fn compile(device: &'static Device, source: String) -> Result<Vec<u8>, Reason> {
-    Ok(task::run_foreign_compiler(move || device.compile(&source))?.map_err(DriverError::from)?)
+pub(super) fn compile(device: &'static Device, source: String, optimiser: Optimiser) -> Result<Vec<u8>, Reason> {
+    Ok(task::run_foreign_compiler(move || device.compile(&source, optimiser))?.map_err(DriverError::from)?)
 }
 
 impl Backend for OpenCl {
@@ -120,6 +120,9 @@ impl Backend for OpenCl {
     }
 
     fn compile(&self, program: &Program) -> Result<Vec<u8>, Reason> {
-        compile(self.device, program.source.clone())
+        // A compiler for CPUs turns the threads of a group into loops between the barriers. PoCL 3.1 does that wrongly
+        // for barriers in loops that its optimiser has rearranged, and no short self-test shows it reliably.
+        let is_risky = self.device.facts.is_cpu && program.has_barriers;
+        compile(self.device, program.source.clone(), if is_risky { Optimiser::Off } else { Optimiser::On })
     }
 }

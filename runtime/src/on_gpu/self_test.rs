@@ -11,7 +11,7 @@ use offload_jit::program::Ability;
 use super::opencl;
 use crate::cache::disk::EntryKind;
 use crate::cache::{self, MemoryCache};
-use crate::driver::opencl::{Device, OpenClError};
+use crate::driver::opencl::{Device, OpenClError, Optimiser};
 use crate::driver::{DriverError, Entry};
 use crate::gpu::Gpu;
 use crate::key::Key;
@@ -162,7 +162,7 @@ impl Test {
 
     /// The abilities whose probes all agree. A test that does not even compile shows that there are none.
     fn run(self, gpu: &'static Gpu, device: &'static Device) -> Result<BTreeSet<Ability>, Reason> {
-        let image = match opencl::compile(device, self.source()) {
+        let image = match opencl::compile(device, self.source(), Optimiser::On) {
             Err(Reason::Driver(DriverError::OpenCl(OpenClError::Rejected(_)))) => return Ok(BTreeSet::new()),
             image => image?,
         };

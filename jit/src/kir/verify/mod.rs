@@ -1,10 +1,10 @@
 //! Confirms that a function is well typed, uses only what is declared, and has all its threads at each barrier.
 
-use super::{
-    self as kir, BufferId, Builtin, Element, Expr, For, Function, Index, LabelId, Names, Naming, Role, Space, Stmt,
-    Term, TileCopy, Type, VarId, Which,
-};
 use crate::ir::{Op, Scalar};
+use crate::kir::{
+    self, BufferId, Builtin, Element, Expr, For, Function, Index, LabelId, Names, Naming, Role, Space, Stmt, Term,
+    TileCopy, Type, VarId, Which,
+};
 use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

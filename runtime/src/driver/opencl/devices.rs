@@ -21,8 +21,9 @@ pub(crate) struct Facts {
     pub(crate) name: String,
     /// Of the device and of its driver.
     pub(crate) versions: String,
-    /// A simulator, which claims to be every kind of device, is none.
+    /// A simulator, which claims to be every kind of device, is neither.
     pub(crate) is_gpu: bool,
+    pub(crate) is_cpu: bool,
     pub(crate) compute_units: u32,
     pub(crate) threads_in_step: Option<u32>,
     /// Of a work-group, in all and along each axis.
@@ -83,6 +84,7 @@ fn describe(id: Handle, place: (u32, u32), platform: &str) -> Option<Facts> {
         name: text(CL_DEVICE_NAME)?,
         versions: format!("{version}, driver {}", text(CL_DRIVER_VERSION)?),
         is_gpu: number(CL_DEVICE_TYPE)? & (CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_CPU) == CL_DEVICE_TYPE_GPU,
+        is_cpu: number(CL_DEVICE_TYPE)? & (CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_CPU) == CL_DEVICE_TYPE_CPU,
         compute_units: small(number(CL_DEVICE_MAX_COMPUTE_UNITS)?).max(1),
         threads_in_step: WIDTH_QUERIES.into_iter().filter_map(number).map(small).find(|&width| width > 0),
         max_threads: small(number(CL_DEVICE_MAX_WORK_GROUP_SIZE)?),
@@ -147,6 +149,7 @@ mod tests {
             name: name.into(),
             versions: String::new(),
             is_gpu,
+            is_cpu: !is_gpu,
             compute_units: 1,
             threads_in_step: None,
             max_threads: 256,

@@ -32,6 +32,13 @@ pub(crate) struct Device {
     context: Handle,
 }
 
+/// Whether the device's compiler optimises a program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Optimiser {
+    On,
+    Off,
+}
+
 pub(crate) fn open(wanted: Wanted, choice: DeviceChoice) -> Result<Box<dyn Driver>, DriverError> {
     let (number, facts) = devices::choose(devices()?, wanted, choice)?;
     let context = cl3::context::create_context(&[facts.id.0], ptr::null(), None, ptr::null_mut());
@@ -50,10 +57,10 @@ impl Device {
     }
 
     /// Compiles OpenCL C to an image for [`Driver::load`].
-    pub(crate) fn compile(&self, source: &str) -> Result<Vec<u8>, OpenClError> {
+    pub(crate) fn compile(&self, source: &str, optimiser: Optimiser) -> Result<Vec<u8>, OpenClError> {
         let program = cl3::program::create_program_with_source(self.context.0, &[source]);
         let program = Handle(program.map_err(failed("clCreateProgramWithSource"))?);
-        let binaries = self.build(program).and_then(|()| {
+        let binaries = self.build(program, optimiser).and_then(|()| {
             cl3::program::get_program_info(program.0, CL_PROGRAM_BINARIES).map_err(failed("clGetProgramInfo"))
         });
         // SAFETY: the program was made above, and is not used again.
@@ -66,11 +73,12 @@ impl Device {
         // SAFETY: the context is this device's, and there is one binary for the one device.
         let program = unsafe { cl3::program::create_program_with_binary(self.context.0, &[self.facts.id.0], &[image]) };
         let program = Handle(program.map_err(failed("clCreateProgramWithBinary"))?);
-        self.build(program).map(|()| program)
+        self.build(program, Optimiser::On).map(|()| program)
     }
 
-    fn build(&self, program: Handle) -> Result<(), OpenClError> {
-        let (options, device) = (CString::new(self.options()).unwrap_or_default(), self.facts.id.0);
+    fn build(&self, program: Handle, optimiser: Optimiser) -> Result<(), OpenClError> {
+        let more = if optimiser == Optimiser::Off { " -cl-opt-disable" } else { "" };
+        let (options, device) = (CString::new([self.options(), more].concat()).unwrap_or_default(), self.facts.id.0);
         match cl3::program::build_program(program.0, &[device], &options, None, ptr::null_mut()) {
             Err(cl3::error_codes::CL_BUILD_PROGRAM_FAILURE) => {
                 let log = cl3::program::get_program_build_info(program.0, device, CL_PROGRAM_BUILD_LOG);
