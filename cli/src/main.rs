@@ -36,7 +36,7 @@ enum Command {
         #[command(flatten)]
         program: Program,
     },
-    /// Runs a program, and reports where each region's time went.
+    /// Runs a program, and reports where each region's time went, beside its time as written.
     Profile {
         /// Where to write the timeline, which Perfetto opens.
         #[arg(long, value_name = "FILE", default_value = "offload-timeline.json")]

@@ -57,6 +57,8 @@ fn profile_counts_calls_and_clearing_its_cache_spares_other_files() {
     let text = on_program(folder.path(), &[("OFFLOAD_TARGET", "cuda")], &["profile"]);
     let row = text.lines().find(|line| line.contains("commands.rs")).expect(&text);
     assert_eq!(row.split_whitespace().skip(1).take(2).collect::<Vec<_>>(), ["cuda", "3"]);
+    let [.., offloaded, as_written, speed_up] = row.split_whitespace().collect::<Vec<_>>()[..] else { panic!("{row}") };
+    assert!(offloaded.parse::<f64>().is_ok() && as_written.parse::<f64>().is_ok() && speed_up.ends_with('x'), "{text}");
     let timeline: serde_json::Value =
         serde_json::from_slice(&fs::read(folder.path().join("offload-timeline.json")).unwrap()).unwrap();
     assert_eq!(timeline["traceEvents"].as_array().unwrap().len(), 3 + 2, "three runs, an analysis and a compile");

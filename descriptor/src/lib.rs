@@ -8,6 +8,7 @@
 mod mentions;
 pub mod methods;
 mod options;
+mod parts;
 mod syntax;
 
 pub use index_vec::{self, IndexVec};

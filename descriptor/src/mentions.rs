@@ -102,25 +102,6 @@ impl<'code> Search<'code> {
                 self.0.extend(closure.moved_outers.iter().map(moved));
                 self.value(&closure.body);
             }
-            ExprKind::Typed(_, only)
-            | ExprKind::Coerced(_, only)
-            | ExprKind::Unary(_, only)
-            | ExprKind::Cast(only, _)
-            | ExprKind::Repeat(only, _)
-            | ExprKind::Try(only, _)
-            | ExprKind::Loop(only)
-            | ExprKind::Exit(_, only)
-            | ExprKind::Assert(only) => self.value(only),
-            ExprKind::Binary(_, first, second)
-            | ExprKind::OrElse(first, second)
-            | ExprKind::VecOf(first, second)
-            | ExprKind::For { iterable: first, body: second, .. } => self.values([&**first, second]),
-            ExprKind::Call { callee, args, .. } => self.values([&**callee].into_iter().chain(args)),
-            ExprKind::Macro(_, parts) => self.values(parts),
-            ExprKind::Struct { fields, rest, .. } => {
-                self.values(fields.iter().map(|(_, value)| value).chain(rest.as_deref()));
-            }
-            ExprKind::Range { start, end, .. } => self.values(start.as_deref().into_iter().chain(end.as_deref())),
             ExprKind::Block(statements, tail) => {
                 for statement in statements {
                     match statement {
@@ -131,20 +112,11 @@ impl<'code> Search<'code> {
                 }
                 self.values(tail.as_deref());
             }
-            ExprKind::If { condition, then, otherwise } => {
-                self.values([&**condition, then].into_iter().chain(otherwise.as_deref()));
-            }
             ExprKind::Match(subject, arms) => {
                 self.subject(subject, arms.iter().map(|arm| &arm.pattern));
                 self.values(arms.iter().flat_map(|arm| arm.guard.iter().chain([&arm.body])));
             }
-            ExprKind::Leave(_, value) => self.values(value.as_deref()),
-            ExprKind::Literal(_)
-            | ExprKind::Local(_)
-            | ExprKind::Function(..)
-            | ExprKind::None(_)
-            | ExprKind::Discard
-            | ExprKind::Panic => {}
+            _ => self.values(expr.parts()),
         }
     }
 }

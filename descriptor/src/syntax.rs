@@ -7,11 +7,9 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Descriptor<Translated> {
     Translated(Translated),
-    /// Syntax that the tree cannot hold; `what` completes "offload does not support …".
-    Unsupported {
-        what: String,
-        span: SpanId,
-    },
+    /// Each piece of syntax that the tree cannot hold, in words that complete "offload does not support …". The number of
+    /// one is that of its span.
+    Unsupported(Vec<String>),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -152,6 +150,8 @@ pub enum ExprKind {
     /// `assert!` and its kin.
     Assert(Box<Expr>),
     Panic,
+    /// Code that the tree cannot hold, in the words of [`Descriptor::Unsupported`].
+    Unsupported(String),
 }
 
 /// A macro of std's or of a feature's crate that takes a list.

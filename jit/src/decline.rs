@@ -8,20 +8,19 @@ use serde::{Deserialize, Serialize};
 pub struct Decline {
     pub cause: Cause,
     pub span: Option<SpanId>,
+    /// What else in the source keeps the region from being compiled.
+    pub others: Vec<Decline>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 pub enum Cause {
     #[error("offload does not support {0}")]
     Unsupported(String),
-    #[error(
-        "`{name}` holds a `{ty}`, which cannot go to a device; regions take numbers, tuples, arrays, slices \
-         and types that derive `offload::Element`"
-    )]
-    Type { name: String, ty: String },
-    #[error("the region has more than {limit} {what}; split it into several regions")]
+    #[error("`{name}` holds a `{ty}`, which cannot go to a device; {obstacle}")]
+    Type { name: String, ty: String, obstacle: Obstacle },
+    #[error("the region has more than {limit} {what}")]
     Limit { what: String, limit: u64 },
-    #[error("the region's loops are too intricate to analyse in reasonable time; split it into several regions")]
+    #[error("the region's loops are too intricate to analyse in reasonable time")]
     TooComplex,
     #[error("the sizes set for kernel {kernel} do not work: {problem}")]
     Sizes { kernel: u32, problem: String },
@@ -29,15 +28,46 @@ pub enum Cause {
     Bug(String),
 }
 
+/// Why a value's type is no use to a region. The words say what could be done.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+pub enum Obstacle {
+    /// It belongs to std, or is built in.
+    #[error("copy what the loop needs into a `Vec` or into plain variables before the region")]
+    Standard,
+    #[error(
+        "if the type is yours, put `#[derive(offload::Element)]` on it, and otherwise copy what the loop needs out of \
+         it before the region"
+    )]
+    Underived,
+    /// Its fields are known, and it could be used in other ways.
+    #[error(
+        "the type is known to offload, but a value that a region makes or replaces for its caller must hold no \
+         reference, `Vec` or enum with fields, so assign its numbers one by one"
+    )]
+    Use,
+}
+
 pub(crate) type Result<T, Error = Decline> = std::result::Result<T, Error>;
 
 impl Decline {
-    pub(crate) fn unsupported(what: impl Into<String>, span: SpanId) -> Self {
+    pub fn unsupported(what: impl Into<String>, span: SpanId) -> Self {
         Cause::Unsupported(what.into()).at(span)
     }
 
     pub(crate) fn limit(what: &str, limit: usize) -> Self {
         Cause::Limit { what: what.into(), limit: limit as u64 }.into()
+    }
+
+    /// The first of these, with the others. Each cause counts once.
+    pub fn of_all(blockers: impl IntoIterator<Item = Self>) -> Option<Self> {
+        let mut blockers = blockers.into_iter();
+        let mut first = blockers.next()?;
+        for other in blockers {
+            if first.others.iter().chain([&first]).all(|known| known.cause != other.cause) {
+                first.others.push(other);
+            }
+        }
+        Some(first)
     }
 
     pub fn bug(what: impl Into<String>) -> Self {
@@ -47,12 +77,17 @@ impl Decline {
 
 impl Cause {
     pub(crate) fn at(self, span: SpanId) -> Decline {
-        Decline { cause: self, span: Some(span) }
+        Decline { span: Some(span), ..self.into() }
+    }
+
+    /// Whether it lies in one piece of the user's code.
+    pub(crate) fn is_about_the_source(&self) -> bool {
+        matches!(self, Self::Unsupported(_) | Self::Type { .. })
     }
 }
 
 impl From<Cause> for Decline {
     fn from(cause: Cause) -> Self {
-        Self { cause, span: None }
+        Self { cause, span: None, others: Vec::new() }
     }
 }

@@ -10,13 +10,13 @@ use crate::isl::{self, DimType, UnionMap};
 use crate::mapped::Mapped;
 use crate::mapping::Kernel;
 use crate::model::Model;
-use crate::program::{Dependence, Instance, KernelSummary, Summary};
+use crate::program::{Dependence, Instance, KernelSummary, Loop, Summary, Uncounted};
 use crate::promotion::Home;
 use crate::reduction;
 use crate::schedule::Member;
 use crate::scop::{Scop, StmtId, ViewId};
 use offload_descriptor::SpanId;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// Of isl's operations. Past it, the remaining loops go without an example.
 const SEARCH_LIMIT: u64 = 40_000;
@@ -33,22 +33,25 @@ pub fn summarise(model: &Model<'_>, kept: &UnionMap, mapped: &Mapped) -> Summary
         Home::Captured(memory) => Some((*memory, scop.region.buffers[scop.region.arrays[array].buffer].name.clone())),
         _ => None,
     });
+    let counters: BTreeSet<&VarId> = scop.statements.iter().flat_map(|statement| &statement.counters).collect();
     Summary {
         kernels: mapped.kernels.iter().map(|kernel| kernel_summary(scop, kernel)).collect(),
+        loops: counters.into_iter().map(|&counter| loop_of(scop, counter)).collect(),
         dependences: examples,
         uncounted_loops: uncounted_loops(scop, &kernels),
         memory_names: captured.collect(),
     }
 }
 
-fn uncounted_loops(scop: &Scop<'_>, kernels: &[&Kernel]) -> Vec<SpanId> {
-    fn search(body: &[Inst], found: &mut BTreeSet<SpanId>) {
+fn uncounted_loops(scop: &Scop<'_>, kernels: &[&Kernel]) -> Vec<(SpanId, Uncounted)> {
+    fn search(body: &[Inst], found: &mut BTreeSet<(SpanId, Uncounted)>) {
         for inst in body {
             match inst {
-                Inst::Loop { span, .. } => _ = found.insert(*span),
-                Inst::For(repeat) if repeat.context.is_none() || ir::breaks_out(&repeat.body) => {
-                    found.insert(repeat.span);
+                Inst::Loop { span, .. } => _ = found.insert((*span, Uncounted::Condition)),
+                Inst::For(repeat) if ir::breaks_out(&repeat.body) => {
+                    _ = found.insert((repeat.span, Uncounted::EarlyExit))
                 }
+                Inst::For(repeat) if repeat.context.is_none() => _ = found.insert((repeat.span, Uncounted::Bounds)),
                 _ => inst.bodies().into_iter().for_each(|inside| search(inside, found)),
             }
         }
@@ -65,27 +68,52 @@ fn kernel_summary(scop: &Scop<'_>, MappedKernel { kernel, promotion, .. }: &Mapp
             let is_used = move |counter: &&VarId| member.rows.get(statement).is_some_and(|row| row.uses(**counter));
             scop.statements[*statement].counters.iter().filter(is_used)
         });
-        distinct(used.map(|&counter| counter_name(scop, counter)))
+        distinct(used.map(|&counter| loop_of(scop, counter)))
     };
     let name = |view: ViewId| scop.region.arrays[scop.views[view].array].name.clone();
-    let reduced = kernel.reductions.iter().map(|reduction| reduction.view(scop));
+    let names = |views: &mut dyn Iterator<Item = ViewId>| distinct(views.map(name).filter(|name| !name.is_empty()));
+    let accesses = kernel.statements.iter().flat_map(|&statement| &scop.statements[statement].accesses);
+    let stores = accesses.filter(|access| scop.references.get(access).is_some_and(|reference| reference.is_write()));
+    let mut reduced = kernel.reductions.iter().map(|reduction| reduction.view(scop));
     KernelSummary {
         host_loops: distinct(kernel.host.iter().flat_map(counters)),
         axes: kernel.axes.iter().map(|axis| counters(&axis.member)).collect(),
-        in_registers: distinct(promotion.registers.iter().map(|register| name(register.view))),
-        in_shared_memory: distinct(promotion.tiles.iter().flatten().map(|tile| name(tile.view))),
-        reduced: distinct(reduced.map(name)),
+        spans: distinct(stores.map(|&store| scop.tables.accesses[store].span)),
+        in_registers: names(&mut promotion.registers.iter().map(|register| register.view)),
+        in_shared_memory: names(&mut promotion.tiles.iter().flatten().map(|tile| tile.view)),
+        reduced: names(&mut reduced),
     }
 }
 
-fn distinct(names: impl Iterator<Item = String>) -> Vec<String> {
-    let mut seen = BTreeSet::new();
-    names.filter(|name| !name.is_empty() && seen.insert(name.clone())).collect()
+fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {
+    let mut seen = Vec::new();
+    for item in items {
+        if !seen.contains(&item) {
+            seen.push(item);
+        }
+    }
+    seen
 }
 
-/// An iterator's position has no name in the source.
-fn counter_name(scop: &Scop<'_>, counter: VarId) -> String {
-    Some(scop.region.vars[counter].name.clone()).filter(|name| !name.is_empty()).unwrap_or_else(|| "position".into())
+fn loop_of(scop: &Scop<'_>, counter: VarId) -> Loop {
+    let mut found = Loop { name: scop.region.vars[counter].name.clone(), span: None };
+    ir::walk(&scop.region.body, &mut |inst| match inst {
+        Inst::For(repeat) if repeat.counter == counter => {
+            found = Loop { name: scop.region.name_of_loop(repeat).unwrap_or_default().into(), span: Some(repeat.span) };
+        }
+        _ => {}
+    });
+    found
+}
+
+/// What the kernels make of one loop as written.
+#[derive(Default)]
+struct Fate {
+    /// The statements that run it in order.
+    in_order: Vec<StmtId>,
+    /// One of those has no parallel loop around this one.
+    holds_back: bool,
+    is_parallel_elsewhere: bool,
 }
 
 struct Search<'a> {
@@ -97,32 +125,36 @@ struct Search<'a> {
 
 impl Search<'_> {
     fn each_sequential_loop(&self, examples: &mut Vec<Dependence>) -> Result<()> {
-        let mut loops = BTreeSet::new();
+        let mut loops: BTreeMap<(VarId, usize), Fate> = BTreeMap::new();
         for kernel in self.kernels {
             for statement in &kernel.statements {
                 for (depth, &counter) in self.scop.statements[*statement].counters.iter().enumerate() {
                     let follows = |member: &Member| member.rows.get(statement).is_some_and(|row| row.uses(counter));
-                    if kernel.host.iter().any(follows) || !kernel.axes.iter().any(|axis| follows(&axis.member)) {
-                        loops.insert((counter, depth));
+                    let (fate, is_the_hosts) =
+                        (loops.entry((counter, depth)).or_default(), kernel.host.iter().any(follows));
+                    if is_the_hosts || !kernel.axes.iter().any(|axis| follows(&axis.member)) {
+                        fate.in_order.push(*statement);
+                        fate.holds_back |= is_the_hosts || kernel.axes.is_empty();
+                    } else {
+                        fate.is_parallel_elsewhere = true;
                     }
                 }
             }
         }
-        for (counter, depth) in loops {
-            examples.extend(self.carried_by(counter, depth)?);
+        for ((counter, depth), fate) in loops {
+            examples.extend(self.carried_by(counter, depth, &fate)?);
         }
         Ok(())
     }
 
     /// A flow of values is the likeliest cause, so those are tried first.
-    fn carried_by(&self, counter: VarId, depth: usize) -> Result<Option<Dependence>> {
-        let mut inside = self.scop.live_statements();
-        inside.retain(|&statement| self.scop.statements[statement].counters.get(depth) == Some(&counter));
+    fn carried_by(&self, counter: VarId, depth: usize, fate: &Fate) -> Result<Option<Dependence>> {
+        let inside = &fate.in_order;
         let arrays = || self.dependences.of.iter().filter(|(array, _)| !self.scop.shadows.contains(array));
         let flows = arrays().map(|(array, of)| (*array, &of.flow, true));
         let others = arrays().flat_map(|(array, of)| [(*array, &of.false_, false), (*array, &of.forced, false)]);
         for (array, pairs, is_flow) in flows.chain(others) {
-            let references = self.scop.references_by_array(&inside).remove(&array).unwrap_or_default();
+            let references = self.scop.references_by_array(inside).remove(&array).unwrap_or_default();
             for (first, earlier) in &references {
                 for (second, later) in &references {
                     let conflicts = if is_flow { earlier.is_write() && !later.is_write() } else { later.is_write() };
@@ -138,12 +170,14 @@ impl Search<'_> {
                         let is_known = earlier.affine_subscripts().and(later.affine_subscripts()).is_some();
                         let (before, after) = values.split_at(self.scop.statements[earlier.statement].counters.len());
                         return Ok(Some(Dependence {
-                            counter: counter_name(self.scop, counter),
+                            counter: loop_of(self.scop, counter),
                             array: self.scop.region.arrays[array].name.clone(),
                             earlier: self.instance(*first, before),
                             later: self.instance(*second, after),
                             is_certain: is_known && earlier.view == later.view,
-                            reassociating_helps: self.is_exact_sum(later.statement, array),
+                            may_be_a_sum: self.is_exact_sum(later.statement, array),
+                            holds_back: fate.holds_back,
+                            spares_the_rest: fate.is_parallel_elsewhere,
                         }));
                     }
                 }
@@ -165,7 +199,7 @@ impl Search<'_> {
 
     fn instance(&self, access: AccessId, values: &[i128]) -> Instance {
         let reference = &self.scop.references[&access];
-        let names = self.scop.statements[reference.statement].counters.iter().map(|&at| counter_name(self.scop, at));
+        let names = self.scop.statements[reference.statement].counters.iter().map(|&at| loop_of(self.scop, at));
         Instance {
             span: self.scop.tables.accesses[access].span,
             writes: reference.is_write(),

@@ -2,7 +2,7 @@
 
 use crate::ir::{Const, Scalar};
 use offload_descriptor::methods::Receiver;
-use offload_descriptor::{self as syntax, BinaryOp, IndexVec, OuterId, Region, SlotId, ids};
+use offload_descriptor::{self as syntax, BinaryOp, IndexVec, OuterId, Region, SlotId, SpanId, ids};
 use serde::{Deserialize, Serialize};
 
 ids! {
@@ -25,6 +25,8 @@ pub struct TypedRegion {
     /// The path of the region's module, if some struct has [`Nominal::private_fields`].
     pub module: String,
     pub overflow: Overflow,
+    /// The loop that a report takes for `#[independent]`, to see whether that would help.
+    pub loop_on_trial: Option<SpanId>,
 }
 
 /// What is known of integer overflow in the crate that some code belongs to.

@@ -25,6 +25,7 @@ mod fused_rows;
 mod host;
 mod induction;
 mod input;
+pub mod inquest;
 mod interrupt;
 mod interval;
 mod ir;
@@ -58,7 +59,7 @@ mod windows;
 use offload_descriptor::{CaptureId, IndexVec};
 
 pub use capture::{Capture, MadeRows, Owner, Path, Step, View};
-pub use decline::{Cause, Decline};
+pub use decline::{Cause, Decline, Obstacle};
 pub use dump::Dump;
 pub use emit::opencl_preamble;
 pub use estimate::{Estimate, Operations, UNKNOWN_TRIPS};
@@ -96,14 +97,18 @@ pub fn outline(input: &TypedRegion, most_steps: usize, interrupt: &Interrupt) ->
     Ok(Outline { estimate: Estimate::new(&region, tables), captures, precision, segments })
 }
 
+/// The region as the lowering gives it, for an [`inquest`].
+pub fn lowered(input: &TypedRegion, interrupt: &Interrupt) -> Result<RegionIr, Decline> {
+    lower::lower(input, usize::MAX, interrupt).map(|(region, _)| region)
+}
+
 pub fn compile(
     input: &TypedRegion,
     target: &TargetInfo,
     interrupt: &Interrupt,
     dump: Option<Dump<'_>>,
 ) -> Result<Program, Decline> {
-    let (region, _) = lower::lower(input, usize::MAX, interrupt)?;
-    compile_ir(region, target, interrupt, dump)
+    compile_ir(lowered(input, interrupt)?, target, interrupt, dump)
 }
 
 /// The part of [`compile`] that follows the lowering, for a whole region or for one of its [`Segments::leaves`]. A region's IR

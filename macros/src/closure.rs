@@ -68,6 +68,7 @@ fn variables(closure: &ExprClosure) -> syn::Result<Option<Vec<Ident>>> {
     let (body, patterns) = (&closure.body, Vec::from_iter(closure.inputs.iter().cloned()));
     let translator = Translator::new(&quote!(::offload), false);
     let translated = parse_block(quote!({ #body }))
+        .map_err(Vec::from)
         .and_then(|mut block| translator.function(&patterns, &closure.output, &mut block));
     let Ok((translation, _)) = translated else { return Ok(None) };
     let mut variables: Vec<Ident> = Vec::new();

@@ -136,7 +136,8 @@ impl Oven<'_> {
             return self.both_versions(self.region.unit(None), backend).map(|whole| progress.general = Some(whole));
         };
         let leaves = segments.leaves.indices().map(|leaf| self.both_versions(self.region.unit(Some(leaf)), backend));
-        let leaves = leaves.fold(Ok(()), |all, own| all.and(own.map(drop)));
+        // One leaf's failure does not stop the others from being baked.
+        let leaves = Vec::from_iter(leaves).into_iter().try_for_each(|own| own.map(drop));
         if segments.gains.always {
             return leaves;
         }

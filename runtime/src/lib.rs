@@ -40,6 +40,7 @@ cfg_if::cfg_if! {
         mod execute;
         mod fits;
         mod gpu;
+        mod inquests;
         mod instance;
         mod kernels;
         mod key;

@@ -111,10 +111,12 @@ impl Duties {
     #[cold]
     #[expect(clippy::boxed_local, reason = "the box is opened here, and not in the user's function")]
     unsafe fn after_block(self: Box<Self>, value: *const u8, outputs: &[Assigned]) {
+        let elapsed = self.started.elapsed();
         if let Some(work) = self.work.filter(|_| !process::is_forked()) {
-            self.region.chooser.observe_plain(work, self.started.elapsed());
+            self.region.chooser.observe_plain(work, elapsed);
         }
         if let Some((comparison, record)) = self.comparison.map(|both| *both) {
+            let record = Record { as_written: Some(elapsed), ..record };
             let left =
                 |assigned: &Assigned| Left { output: OuterId::from_raw(assigned.output), address: assigned.address };
             // SAFETY: the caller's promise.

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use offload_descriptor::SpanId;
+use offload_jit::inquest::Failure;
 use offload_jit::program::{Ability, Objection};
 use offload_jit::{Cause, Decline};
 
@@ -69,16 +70,16 @@ pub(crate) enum Reason {
     Differed(&'static str),
     #[error("the call could not be verified: {0}")]
     NotVerified(Box<Reason>),
-    #[error(
-        "a check failed in a kernel (an index, an overflow, a division or an assertion), \
-         so the loop ran again as written"
-    )]
+    #[error("a check failed in a kernel, so the loop ran again as written")]
     CheckFailed,
+    /// The same, once an inquest has found the check.
+    #[error("a check failed in a kernel, so the loop ran again as written: {0}")]
+    Failed(Box<Failure>),
     #[error("no thread could be started for the compiler ({0})")]
     NoThread(std::io::ErrorKind),
     #[error("the process is too near its limit on memory to compile the region; raise `ulimit -v` or `ulimit -d`")]
     NoAddressSpace,
-    #[error("compiling the region took over {0:?} of CPU time and was given up; split it into several regions")]
+    #[error("compiling the region took over {0:?} of CPU time and was given up")]
     Overran(Duration),
     #[error("this thread flushes subnormal numbers to zero or rounds in one direction, and a GPU's kernels would not")]
     FloatMode,
@@ -132,8 +133,16 @@ impl Reason {
         Self::NotVerified(self.into())
     }
 
-    pub(crate) fn unsupported(what: String, span: SpanId) -> Self {
-        Decline { cause: Cause::Unsupported(what), span: Some(span) }.into()
+    /// For the words of a descriptor that the macro could not translate.
+    pub(crate) fn untranslated(blockers: Vec<String>) -> Self {
+        let declines = (0..).map(SpanId::new).zip(blockers).map(|(span, what)| Decline::unsupported(what, span));
+        Decline::of_all(declines).map_or_else(|| Self::bug("a descriptor has no blocker"), Self::from)
+    }
+
+    /// What else keeps the region plain.
+    pub(crate) fn others(&self) -> impl Iterator<Item = Self> {
+        let others = if let Self::Declined(decline) = self { &decline.others[..] } else { &[] };
+        others.iter().cloned().map(Self::from)
     }
 
     /// Whether staying plain was the wish of the user or of the cost model.
@@ -197,6 +206,7 @@ impl Reason {
     pub(crate) fn span(&self) -> Option<SpanId> {
         match self {
             Self::Declined(Decline { span, .. }) | Self::Guard(_, span) => *span,
+            Self::Failed(failure) => Some(failure.span),
             _ => None,
         }
     }

@@ -12,6 +12,7 @@ use crate::bind::Layouts;
 use crate::capture::link::{Types, link};
 use crate::choice::Chooser;
 use crate::compiler::{self, Input, Stack};
+use crate::inquests::Inquests;
 use crate::reason::Reason;
 use crate::report::log;
 use crate::settings::Config;
@@ -24,7 +25,7 @@ use crate::verdicts::Verdicts;
 pub(crate) struct Region {
     pub(crate) site: &'static Source,
     pub(crate) typed: Arc<TypedRegion>,
-    stack: Stack,
+    pub(crate) stack: Stack,
     /// `None` if one program is best for all calls.
     pub(crate) segments: Option<Arc<Segments>>,
     pub(crate) layouts: Layouts,
@@ -34,6 +35,7 @@ pub(crate) struct Region {
     pub(crate) verdicts: Verdicts,
     /// Whether some capture is a resident array. The first call finds out.
     pub(crate) has_residents: Arc<OnceBool>,
+    pub(crate) inquests: Inquests,
     warned: AtomicBool,
 }
 
@@ -61,7 +63,7 @@ impl Region {
     ) -> Result<Option<Self>, Reason> {
         let syntax = match decode(descriptor).ok_or_else(|| Reason::bug("a descriptor cannot be read"))? {
             Descriptor::Translated(syntax) => syntax,
-            Descriptor::Unsupported { what, span } => return Err(Reason::unsupported(what, span)),
+            Descriptor::Unsupported(blockers) => return Err(Reason::untranslated(blockers)),
         };
         let (typed, roots) = link(syntax, types)?;
         let Some(Outline { estimate, captures, precision, segments }) = compiler::outline(&typed, stack, interrupt)?
@@ -81,6 +83,7 @@ impl Region {
             chooser,
             verdicts: Verdicts::new(site, precision),
             has_residents: Arc::default(),
+            inquests: Inquests::default(),
             warned: AtomicBool::new(false),
         }))
     }

@@ -20,9 +20,10 @@ impl Source {
         Self { file, line, positions }
     }
 
-    /// The reason, after the place in the user's source that it is about.
+    /// The reason and any others, each after the place in the user's source that it is about.
     pub(crate) fn explain(&self, reason: &Reason) -> String {
-        format!("{}: {reason}", self.locate(reason.span()))
+        let others: String = reason.others().map(|other| format!(". And at {}", self.explain(&other))).collect();
+        format!("{}: {reason}{others}", self.locate(reason.span()))
     }
 
     /// Without a span, the region's first line.

@@ -25,6 +25,8 @@ pub(crate) struct Verdicts {
     on_cpu: Agreement,
     /// The bits of the largest error that has been reported, which order as the errors do.
     largest_error: AtomicU64,
+    /// Counted only while times as written are wanted.
+    offloaded_calls: AtomicU64,
 }
 
 /// Whether a target's kernels have agreed with the block as written.
@@ -43,8 +45,14 @@ pub(crate) struct Kernels {
 
 impl Verdicts {
     pub(crate) fn new(site: &'static Source, precision: Precision) -> Self {
-        let (key, difference, on_gpu, on_cpu, largest_error) = Default::default();
-        Self { site, precision, key, difference, on_gpu, on_cpu, largest_error }
+        let (key, difference, on_gpu, on_cpu, largest_error, offloaded_calls) = Default::default();
+        Self { site, precision, key, difference, on_gpu, on_cpu, largest_error, offloaded_calls }
+    }
+
+    /// Counts a call. True for the first, the 16th, the 256th and so on.
+    pub(crate) fn is_sampled(&self) -> bool {
+        let number = self.offloaded_calls.fetch_add(1, Ordering::Relaxed) + 1;
+        number == 16_u64.pow(number.ilog(16))
     }
 
     /// Fails if the region is known to differ. It does not look in the cache.

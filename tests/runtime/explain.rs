@@ -5,7 +5,7 @@ use offload::offload;
 use support::Child;
 
 /// `check` gets the explanation of the one region, and the report must match its snapshot.
-fn explained(name: &str, rehearsal: impl FnOnce(), check: impl FnOnce(&Explanation)) {
+pub fn explained(name: &str, rehearsal: impl FnOnce(), check: impl FnOnce(&Explanation)) {
     let run = Child::on("auto").without_nvrtc().run(|| {
         let [only] = &offload::explain(rehearsal)[..] else { panic!("there is not one region") };
         check(only);
@@ -54,7 +54,7 @@ fn the_iterations_of_a_stepped_loop_are_its_own() {
     };
     explained("stepped", region, |found| {
         let (name, value) = &found.dependences[0].later.iteration[0];
-        assert!([("i", 10), ("position", 1)].contains(&(name, *value)), "{found}");
+        assert_eq!((&**name, *value), (&*format!("line {}", found.location.line + 1), 1), "{found}");
     });
 }
 
@@ -174,4 +174,136 @@ fn a_closure_is_blamed_on_the_method_that_takes_it() {
         }
     };
     explained("closure", region, |found| assert_eq!(kind(found), Some(RefusalKind::Unsupported)));
+}
+
+#[test]
+fn a_loop_with_computed_bounds_is_not_told_to_become_a_for() {
+    let mut a = vec![1.0_f32; 10];
+    let region = || {
+        offload! {
+            let mut done = 0;
+            for i in 0..a.len() {
+                for j in 0..done {
+                    a[i] += 0.5 * a[j];
+                }
+                done += usize::from(a[i] > 0.0);
+            }
+        }
+    };
+    explained("computed_bounds", region, |found| {
+        assert!(!found.suggestions.iter().any(|each| matches!(each, Suggestion::CountedLoop(_))), "{found}");
+    });
+}
+
+#[test]
+fn reassociating_is_not_suggested_where_something_else_holds_the_loop_back() {
+    let (mut a, mut sum) = (vec![1.0_f32; 10], 0.0);
+    let region = || {
+        offload! {
+            for i in 1..a.len() {
+                sum += a[i - 1];
+                a[i] = sum.sin();
+            }
+        }
+    };
+    explained("no_reassociating", region, |found| assert_eq!(found.suggestions, []));
+}
+
+#[test]
+fn a_variable_is_not_named_after_its_first_value() {
+    let a = vec![1.0_f64; 10];
+    let region = || {
+        let (_, _) = offload! {
+            let mut least = f64::INFINITY;
+            for x in &a {
+                least = (0.5 * least).min(*x);
+            }
+            (least, a.iter().fold(f64::INFINITY, |least, x| (0.25 * least).min(*x)))
+        };
+    };
+    explained("first_values", region, |found| {
+        let titles = found.to_string();
+        assert!(!titles.lines().any(|line| line.starts_with("note") && line.contains("INFINITY")), "{found}");
+    });
+}
+
+#[test]
+fn two_loops_over_iterators_have_two_names() {
+    let mut a = vec![1.0_f32; 64];
+    let region = || {
+        offload! {
+            for row in a.chunks_exact_mut(8) {
+                let mut last = 0.0;
+                for x in row {
+                    last = 0.5 * last + *x;
+                    *x = last;
+                }
+            }
+        }
+    };
+    explained("iterators", region, |found| {
+        let [(outer, _), (inner, _)] = &found.dependences[0].later.iteration[..] else { panic!("{found}") };
+        assert_ne!(outer, inner);
+    });
+}
+
+#[test]
+fn the_one_line_that_holds_a_nest_back_is_named() {
+    let (mut a, mut state, n) = (vec![1.0_f32; 64], 1.0_f32, 8);
+    let region = || {
+        offload! {
+            for i in 0..n {
+                for j in 0..n {
+                    a[i * n + j] = 2.0;
+                    state = (state.sqrt() * 1.5 + a[i * n + j]).sqrt() / (state + 3.0) + state * state * 0.25;
+                }
+            }
+        }
+    };
+    explained("one_line", region, |found| {
+        assert!(found.parallel_percent.is_some_and(|percent| percent < 50), "{found}");
+        let lines = found.dependences.iter().map(|each| (each.later.location.line, each.spares_the_rest));
+        assert_eq!(lines.collect::<Vec<_>>(), [(found.location.line + 4, true); 2]);
+    });
+}
+
+#[test]
+fn the_cpu_target_has_a_report_of_its_own() {
+    let run = Child::on("cpu").without_nvrtc().run(|| {
+        let mut a = vec![1.0_f32; 64];
+        offload::explain(|| offload! { for i in 0..a.len() { a[i] *= 2.0; } })[0].to_string()
+    });
+    assert!(run.value.contains("can run on all cores") && run.value.contains("in parallel: `i`"), "{}", run.value);
+    assert!(!run.value.contains("GPU"), "{}", run.value);
+}
+
+#[test]
+fn a_failed_check_says_which_it_is_and_where() {
+    for target in ["cuda", "cpu"] {
+        let run = Child::on(target).run(|| {
+            let (to, mut out, mut bytes) = (vec![2_usize, 0, 2, 9], vec![0.0_f32; 3], vec![3_u8, 0, 200]);
+            let first_line = line!() + 3;
+            offload! {
+                #[independent]
+                for i in 0..3 { out[to[i]] = out[to[i]] * 0.5 + 1.0; }
+            }
+            support::catch(|| offload! { for i in 0..4 { out[i % 3] = out[to[i]]; } }).unwrap_err();
+            support::catch(|| offload! { for i in 0..3 { bytes[i] = 200 / bytes[i]; } }).unwrap_err();
+            let _ = support::catch(|| offload! { for i in 0..3 { bytes[i] += 100; } });
+            support::catch(|| offload! { for i in 0..3 { assert!(to[i] > 0); out[i] = 1.0; } }).unwrap_err();
+            first_line
+        });
+        let expected = [
+            (0, "an earlier iteration of the `#[independent]` loop has touched this element of `out` at i = 2"),
+            (2, "an index is out of bounds at i = 3"),
+            (3, "a divisor is zero, or the quotient overflows at i = 1"),
+            (4, "an integer overflows at i = 2"),
+            (5, "an assertion, an `unwrap` or the like panics at i = 1"),
+        ];
+        assert_eq!(run.calls.len(), expected.len());
+        for (call, (lines_on, words)) in run.calls.iter().zip(expected) {
+            let place = format!("explain.rs:{}:", run.value + lines_on);
+            assert!(call.reason().contains(&place) && call.reason().ends_with(words), "{target}: {}", call.reason());
+        }
+    }
 }

@@ -4,6 +4,7 @@
 mod application;
 mod auto;
 mod baked;
+mod blockers;
 mod cache;
 mod calls;
 mod cpu;
@@ -19,6 +20,7 @@ mod layers;
 mod memory;
 mod opencl;
 mod regions;
+mod remedies;
 mod resident;
 mod safety;
 mod settings;

@@ -140,7 +140,8 @@ fn a_device_gets_only_the_regions_that_it_computes_exactly() {
     };
     let inexact = "#undef sqrt\n#define sqrt(x) exp(log(x) / 2)\n#undef fma\n#define fma(x, y, z) ((x) * (y) + (z))\n\
                    #undef fmod\n#define fmod(x, y) ((x) - trunc((x) / (y)) * (y))";
-    let cases: [(_, &[(fn(), &str)], fn()); 4] = [
+    type Refused<'a> = &'a [(fn(), &'a str)];
+    let cases: [(_, Refused, fn()); 4] = [
         (("FAKE_WITHOUT", "cl_khr_fp64"), &[(doubles, "exact `f64` arithmetic")], shifted_singles),
         (
             ("FAKE_WITHOUT", "cl_khr_int64_base_atomics"),

@@ -6,11 +6,14 @@
 use crate::ir::{self, ArrayId, Element, For, Independence, Inst, Op, Operand, Scalar, Writer};
 use std::collections::{BTreeMap, BTreeSet};
 
+/// Ends the name of an array's shadow.
+pub const SHADOW_SUFFIX: &str = "_claims";
+
 impl Writer<'_> {
     /// Writes the code that clears the shadows, and the loop with its claims.
     pub fn verified_loop(&mut self, mut repeat: For, arrays: BTreeSet<ArrayId>) {
         let shadows: BTreeMap<ArrayId, ArrayId> =
-            arrays.iter().map(|&array| (array, self.zeroed_like(array, "claims", Scalar::U64))).collect();
+            arrays.iter().map(|&array| (array, self.zeroed_like(array, &SHADOW_SUFFIX[1..], Scalar::U64))).collect();
         repeat.body = self.apart(|this| {
             let [counter, start] = [repeat.counter.into(), repeat.start.clone()].map(|at| this.cast(&at, Scalar::U64));
             let owner = this.wrapping(Op::Sub, &counter, &start);

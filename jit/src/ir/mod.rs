@@ -2,6 +2,7 @@
 //!
 //! Aggregates are gone. A variable holds one number, and each field of what a buffer holds is an array of its own.
 
+mod addresses;
 mod claims;
 mod copies;
 mod mentions;
@@ -14,6 +15,8 @@ pub mod updates;
 mod verify;
 mod writer;
 
+pub use addresses::Location;
+pub use claims::SHADOW_SUFFIX;
 pub use mentions::{Mentions, Name, Use, first_use};
 pub use op::{Math, Op};
 pub use partial::{Partial, Takes};
@@ -261,6 +264,15 @@ pub enum Independence {
 }
 
 impl Region {
+    /// The name of a loop's counter, or of the copy of it that the body starts with.
+    pub fn name_of_loop(&self, repeat: &For) -> Option<&str> {
+        let copy = match repeat.body.first() {
+            Some(Inst::Set { var, op: Op::Copy, args, .. }) if args[..] == [repeat.counter.into()] => Some(*var),
+            _ => None,
+        };
+        [repeat.counter].into_iter().chain(copy).map(|var| &*self.vars[var].name).find(|name| !name.is_empty())
+    }
+
     pub fn new_var(&mut self, name: &str, ty: Scalar) -> VarId {
         self.vars.push(Var { name: name.into(), ty, may_wrap: false })
     }

@@ -21,7 +21,7 @@ pub use memory::{Allocation, Memory, Rows, Span, Touch};
 pub(crate) use params::prune;
 pub use params::{Captures, Param, Reading, Source, Values};
 pub use step::{Action, Call, Figure, Pieces, Step, Variant};
-pub use summary::{Dependence, Instance, KernelSummary, Summary};
+pub use summary::{Dependence, Instance, KernelSummary, Loop, Summary, Uncounted};
 pub use thread_load::ThreadLoad;
 
 use crate::ir::ParamId;

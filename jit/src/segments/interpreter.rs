@@ -2,21 +2,12 @@
 
 use super::swaps::Pair;
 use super::{Call, LeafId, Node, Segments};
-use crate::ir::{Const, Element, For, Inst, LabelId, Operand, Scalar, Storage, VarId};
+use crate::ir::{Const, For, Inst, LabelId, Location, Operand, Scalar, VarId};
 use offload_descriptor::{CaptureId, IndexVec};
 use std::collections::BTreeMap;
 
 /// A loop with more iterations stays in its leaf, however few threads that keeps busy.
 const MOST_OPENED_TRIPS: i128 = 1 << 16;
-
-/// Some bytes of a capture.
-#[derive(Clone, Copy, Debug)]
-pub struct Location {
-    pub capture: CaptureId,
-    pub byte: u64,
-    /// Of the whole capture, for one that has no memory yet.
-    pub capture_bytes: u64,
-}
 
 /// The data of one call, and the processors that run its leaves.
 pub trait Stage {
@@ -192,10 +183,12 @@ impl<'a, S: Stage> Interpreter<'a, S> {
                 values.iter_mut().zip(args).for_each(|(value, arg)| *value = self.value(arg));
                 self.values[*var] = op.evaluate(&values[..args.len()], ty, *checked).ok_or(failed)?;
             }
-            Inst::Load { var, from } => self.values[*var] = self.load(from).map_err(Leave::Call)?,
+            Inst::Load { var, from } => {
+                let fetch = self.segments.tables.fetch(from, &|operand| self.value(operand));
+                self.values[*var] = fetch.run(|at, ty| self.stage.load(at, ty)).map_err(Leave::Call)?;
+            }
             Inst::Store { to, value } => {
-                let array = &self.segments.tables.arrays[to.array];
-                let to = self.locate(to, array.offset, array.inner.len()).ok_or(failed)?;
+                let to = self.segments.tables.locate(to, &|operand| self.value(operand)).ok_or(failed)?;
                 self.stage.store(to, self.value(value)).map_err(Leave::Call)?;
             }
             Inst::Check { holds, .. } if self.value(holds).bits() != 0 => {}
@@ -203,43 +196,6 @@ impl<'a, S: Stage> Interpreter<'a, S> {
             _ => return Err(failed),
         }
         Ok(())
-    }
-
-    /// Some loads run although the loop as written would not. Those give zero outside an array, and inside a `None`.
-    fn load(&mut self, from: &Element) -> Result<Const, S::Stop> {
-        let array = &self.segments.tables.arrays[from.array];
-        let Some(location) = self.locate(from, array.offset, array.inner.len()) else {
-            return Ok(Const::zero(array.ty));
-        };
-        for tag in &array.tags {
-            let Some(of_tag) = self.locate(from, tag.offset, tag.dims) else { continue };
-            // Only the low byte of a tag is sure to mean anything.
-            let low_byte = self.stage.load(of_tag, Scalar::U8)?.bits();
-            if tag.offset == array.offset || low_byte == 0 {
-                return Ok(Const::from_bits(array.ty, low_byte));
-            }
-        }
-        self.stage.load(location, array.ty)
-    }
-
-    /// The place so many bytes into an element, after `dims` of the inner dimensions. `None` if a subscript is out of range.
-    fn locate(&self, element: &Element, offset: u64, dims: usize) -> Option<Location> {
-        let array = &self.segments.tables.arrays[element.array];
-        let buffer = &self.segments.tables.buffers[array.buffer];
-        let Storage::Capture(capture) = buffer.storage else { return None };
-        let (outer, inner) = element.index.split_at(buffer.extents.len());
-        let below = |at: &Operand, extent: u64| Some(self.value(at).bits()).filter(|&at| at < extent);
-        let (mut number, mut capture_bytes) = (0_u64, buffer.element_bytes);
-        for (at, extent) in outer.iter().zip(&buffer.extents) {
-            let extent = self.value(extent).bits();
-            number = number.checked_mul(extent)?.checked_add(below(at, extent)?)?;
-            capture_bytes = capture_bytes.checked_mul(extent)?;
-        }
-        let mut byte = number * buffer.element_bytes + offset;
-        for (at, dim) in inner.iter().zip(&array.inner).take(dims) {
-            byte += below(at, dim.length)? * dim.stride_bytes;
-        }
-        Some(Location { capture, byte, capture_bytes })
     }
 
     fn value(&self, operand: &Operand) -> Const {

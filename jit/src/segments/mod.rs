@@ -18,7 +18,8 @@ mod leaves;
 mod obstacles;
 mod swaps;
 
-pub use interpreter::{Location, Stage};
+pub use crate::ir::Location;
+pub use interpreter::Stage;
 
 use crate::decline::Result;
 use crate::interrupt::Interrupt;

@@ -5,7 +5,7 @@
 use super::instances::is_anonymous;
 use super::{Settings, allowances};
 use crate::translate::{Translation, Translator, Unsupported, hidden, member_name, parse_block, refuse_attributes};
-use offload_descriptor::{Descriptor, Function, Pattern, SpanId, encode};
+use offload_descriptor::{Descriptor, Function, Pattern, encode};
 use proc_macro2::{Group, Ident, Literal, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
@@ -165,10 +165,12 @@ impl<'a> Subject<'a> {
         };)
     }
 
-    fn translated(&self) -> Result<(Translation, Vec<Pattern>, syn::Block), String> {
-        self.obstacle.clone().map_or(Ok(()), Err)?;
+    fn translated(&self) -> Result<(Translation, Vec<Pattern>, syn::Block), Vec<String>> {
+        self.obstacle.clone().map_or(Ok(()), |obstacle| Err(vec![obstacle]))?;
         if self.promise.as_ref().is_some_and(|promise| keeping(promise).is_none()) {
-            return Err("an `impl Trait` result other than an iterator, or a closure that takes no references".into());
+            return Err(vec![
+                "an `impl Trait` result other than an iterator, or a closure that takes no references".into(),
+            ]);
         }
         let patterns: Vec<Pat> = self.parameters.iter().map(|(pattern, _)| pattern.clone()).collect();
         let translate = || {
@@ -176,7 +178,7 @@ impl<'a> Subject<'a> {
             let translator = Translator::new(&self.settings.library, self.is_unsafe);
             translator.function(&patterns, &self.output, &mut marked).map(|(code, inputs)| (code, inputs, marked))
         };
-        translate().map_err(|Unsupported { what, .. }| what)
+        translate().map_err(|blockers: Vec<Unsupported>| blockers.into_iter().map(|each| each.what).collect())
     }
 
     /// The body of a function that gives the runtime's `Device`.
@@ -194,7 +196,7 @@ impl<'a> Subject<'a> {
         };
         let (translation, parameters, marked) = match self.translated() {
             Ok(translated) => translated,
-            Err(what) => return device(&Descriptor::Unsupported { what, span: SpanId::new(0) }),
+            Err(blockers) => return device(&Descriptor::Unsupported(blockers)),
         };
         let bindings = self.parameters.iter().zip(&slots).map(|((pattern, typing), slot)| match typing {
             Typing::Written(ty) => quote!(let #pattern: #ty = __offload::any();),

@@ -12,7 +12,7 @@ use crate::block::{self, Parts, Tail};
 use crate::translate::{
     Assigned, Departure, Mode, Translation, Translator, Unsupported, hidden, parse_block, position, unreachable,
 };
-use offload_descriptor::{Descriptor, Options, OuterId, Position, Region, SpanId, encode};
+use offload_descriptor::{Descriptor, Options, OuterId, Position, Region, encode};
 use outputs::Outputs;
 use pointers::Pointers;
 use proc_macro2::{Literal, TokenStream};
@@ -21,7 +21,7 @@ use quote::{ToTokens, quote};
 pub fn expand(input: TokenStream) -> syn::Result<TokenStream> {
     let Parts { library, options, lints, body } = Parts::of(input);
     let options = options::parse(options)?;
-    let expansion = offloaded(options, &body, &library).unwrap_or_else(|unsupported| as_written(unsupported, &body));
+    let expansion = offloaded(options, &body, &library).unwrap_or_else(|blockers| as_written(blockers, &body));
     Ok(Tail::of(&body).block(quote! {
         #(#![#lints])*
         use #library::__private as __offload;
@@ -39,13 +39,14 @@ fn site(descriptor: &Descriptor<Region>, positions: &[Position]) -> TokenStream 
     })
 }
 
-fn as_written(Unsupported { what, span }: Unsupported, body: &TokenStream) -> TokenStream {
-    let site = site(&Descriptor::Unsupported { what, span: SpanId::new(0) }, &[position(span)]);
+fn as_written(blockers: Vec<Unsupported>, body: &TokenStream) -> TokenStream {
+    let (words, positions): (_, Vec<_>) = blockers.into_iter().map(|each| (each.what, position(each.span))).unzip();
+    let site = site(&Descriptor::Unsupported(words), &positions);
     let body = block::without_claims(body).unwrap_or_else(|| body.clone());
     quote!(__offload::Site::stay_plain(#site); #body)
 }
 
-fn offloaded(options: Options, body: &TokenStream, library: &TokenStream) -> Result<TokenStream, Unsupported> {
+fn offloaded(options: Options, body: &TokenStream, library: &TokenStream) -> Result<TokenStream, Vec<Unsupported>> {
     let (mut marked, tail) = (parse_block(quote!({ #body }))?, Tail::of(body));
     tail::refuse_borrow(&marked)?;
     let temporaries = tail::refuse_temporaries(&marked);

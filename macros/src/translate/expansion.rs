@@ -4,7 +4,7 @@
 
 use super::outers::Use;
 use super::pattern::{any_word, mentions};
-use super::{Result, Translator, Unsupported, macro_rules, refuse_attributes, unsupported};
+use super::{Result, Translator, macro_rules, refuse_attributes, unsupported};
 use crate::source_file;
 use offload_descriptor as tree;
 use proc_macro2::{Span, TokenStream, TokenTree};
@@ -20,7 +20,7 @@ impl Translator {
             return unsupported("this macro", expr.span());
         };
         let (span, arguments) = (call.path.span(), call.tokens.clone());
-        let unknown = || Unsupported { what: format!("the macro `{}!`", super::macros::spelling(call)), span };
+        let unknown = || super::macros::unknown_macro(call, span);
         let name = call.path.get_ident().filter(|_| self.expansions < MAX_EXPANSIONS).ok_or_else(unknown)?;
         let local = self.items.macros.iter().rfind(|own| own.name == *name).cloned();
         let rules =

@@ -2,6 +2,7 @@
 
 use super::flow::Jump;
 use super::literal::is_constant;
+use super::macros::unknown_macro;
 use super::marks::{stop_expectation, then_seeing, wrap, wrap_place};
 use super::names::{is_camel_case, is_lowercase, last_word, member_name};
 use super::outers::{Path, Use};
@@ -37,7 +38,7 @@ impl Translator {
         let is_extending = self.is_extending && extends_temporaries(expr);
         let was_extending = std::mem::replace(&mut self.is_extending, is_extending);
         let extended_before = self.extended_temporaries;
-        let translated = self.ungrouped(expr, how, under_cast)?;
+        let translated = self.ungrouped(expr, how, under_cast).unwrap_or_else(|blocker| self.blocked(blocker));
         self.is_extending = was_extending;
         // A mark is a call, whose arguments' temporaries end with the statement.
         let is_marked = matches!(translated.kind, ExprKind::Struct { .. } | ExprKind::Call { .. } | ExprKind::Cast(..));
@@ -78,6 +79,9 @@ impl Translator {
                 return self.block(&mut inner.block, under_cast);
             }
             Expr::Closure(closure) => return self.closure_anywhere(closure),
+            Expr::Macro(call) if self.only_formats(&call.mac) => {
+                return Ok(self.left_as_it_is(unknown_macro(&call.mac, call.mac.path.span())));
+            }
             Expr::Macro(call) if !self.is_library_macro(&call.mac) => return self.expanded(expr, how, under_cast),
             Expr::ForLoop(repeat) => return self.for_loop(repeat),
             Expr::While(repeat) => return self.while_loop(repeat),

@@ -35,7 +35,11 @@ const LIBRARIES: [(&[&str], bool, &[&str]); 3] = [
     (&["ndarray"], cfg!(feature = "ndarray"), &["s", "azip", "par_azip"]),
 ];
 
-pub fn spelling(call: &syn::Macro) -> String {
+pub fn unknown_macro(call: &syn::Macro, span: Span) -> Unsupported {
+    Unsupported { what: format!("the macro `{}!`", spelling(call)), span }
+}
+
+fn spelling(call: &syn::Macro) -> String {
     call.path.to_token_stream().to_string().replace(' ', "")
 }
 
@@ -53,8 +57,8 @@ impl Translator {
 
     pub(super) fn macro_call(&mut self, expr: &mut Expr, span: Span) -> Result<ExprKind> {
         let Expr::Macro(syn::ExprMacro { mac, .. }) = expr else { return unsupported("this expression", span) };
-        let (path, name) = (spelling(mac), library_name(mac).unwrap_or_default());
-        let unknown = || Unsupported { what: format!("the macro `{path}!`"), span };
+        let (refusal, name) = (unknown_macro(mac, span), library_name(mac).unwrap_or_default());
+        let unknown = || refusal.clone();
         match name.trim_start_matches("debug_") {
             "panic" | "unreachable" | "todo" | "unimplemented" => {
                 self.flow.assigned = Assigned::UNREACHABLE;

@@ -1,5 +1,6 @@
 //! Translates a syn tree into a descriptor, marking it in place where rustc must supply a type.
 
+mod blockers;
 mod calls;
 mod control;
 mod departures;
@@ -29,6 +30,7 @@ pub use outers::{Mode, Outer};
 pub use pattern::{any_word, mentions};
 pub use source::{parse_block, refuse_attributes};
 
+use blockers::Blockers;
 use flow::Flow;
 use marks::Marks;
 use names::Names;
@@ -39,12 +41,19 @@ use quote::{ToTokens, quote};
 use syn::{Member, Pat, ReturnType};
 
 /// Syntax that a descriptor cannot hold. Never a compile error: the region runs as written.
+#[derive(Clone)]
 pub struct Unsupported {
     pub what: String,
     pub span: Span,
 }
 
-type Result<T> = std::result::Result<T, Unsupported>;
+impl From<Unsupported> for Vec<Unsupported> {
+    fn from(only: Unsupported) -> Self {
+        vec![only]
+    }
+}
+
+type Result<T, Error = Unsupported> = std::result::Result<T, Error>;
 
 fn unsupported<T>(what: impl Into<String>, span: Span) -> Result<T> {
     Err(Unsupported { what: what.into(), span })
@@ -70,6 +79,7 @@ pub struct Translation {
 
 #[derive(Default)]
 pub struct Translator {
+    blockers: Blockers,
     names: Names,
     outers: Outers,
     flow: Flow,
@@ -103,24 +113,26 @@ impl Translator {
     }
 
     /// Also gives the outer that takes the region's value.
-    pub fn region(self, block: &mut syn::Block) -> Result<(Translation, Option<OuterId>)> {
+    pub fn region(self, block: &mut syn::Block) -> Result<(Translation, Option<OuterId>), Vec<Unsupported>> {
         let (mut this, mut original) = (self, block.clone());
         // The braces are the macro's, and lie in the library's own source.
         let first_token = block.stmts.first().and_then(|statement| statement.to_token_stream().into_iter().next());
         let start = first_token.map_or_else(Span::call_site, |token| token.span());
-        let mut body = this.block(block, false)?;
+        let body = this.block(block, false);
+        let mut body = this.blockers.settle(body)?;
         // A name in `CamelCase` may have been taken for a constant before a later use showed it to be a variable.
         let variables = this.outers.variables_taken_for_constants();
         if !variables.is_empty() {
             this = Self::new(&this.library, false);
             this.outers.variables = variables;
-            body = this.block(&mut original, false)?;
+            let again = this.block(&mut original, false);
+            body = this.blockers.settle(again)?;
             *block = original;
         }
         let (mut at_the_end, may_be_left_early) = (this.flow.assigned.clone(), !this.departures.is_empty());
         // Such a block has whatever type is expected of it.
         if at_the_end.is_unreachable() && !may_be_left_early {
-            return unsupported("a region that never ends normally", start);
+            return Err(Unsupported { what: "a region that never ends normally".into(), span: start }.into());
         }
         this.positions[body.span] = position(start);
         let has_value = has_value(&body) && !at_the_end.is_unreachable();
@@ -140,10 +152,11 @@ impl Translator {
         parameters: &[Pat],
         output: &ReturnType,
         block: &mut syn::Block,
-    ) -> Result<(Translation, Vec<tree::Pattern>)> {
+    ) -> Result<(Translation, Vec<tree::Pattern>), Vec<Unsupported>> {
         let mut this = Self { is_copy: true, ..self };
         let parameters = parameters.iter().map(|pattern| this.pattern(pattern, None)).collect::<Result<_>>()?;
-        let body = this.returning(|this| this.block(block, false))?;
+        let body = this.returning(|this| this.block(block, false));
+        let body = this.blockers.settle(body)?;
         let body = this.returned_as(output, body);
         this.outers.settle(&this.flow);
         Ok((this.finish(body), parameters))

@@ -126,7 +126,20 @@ pub(crate) fn link(region: Region, types: &Types) -> Result<(TypedRegion, Roots)
         module.clear();
         functions.iter_mut().flat_map(|function| &mut function.body).for_each(|body| body.module.clear());
     }
-    Ok((TypedRegion { region, outers, constants, slots, functions, nominals, module, overflow: types.overflow }, roots))
+    Ok((
+        TypedRegion {
+            region,
+            outers,
+            constants,
+            slots,
+            functions,
+            nominals,
+            module,
+            overflow: types.overflow,
+            loop_on_trial: None,
+        },
+        roots,
+    ))
 }
 
 struct Named {
@@ -287,7 +300,10 @@ impl Linker {
     fn body(&mut self, device: &Device) -> Result<Body, String> {
         let syntax: offload_descriptor::Function = match decode(device.descriptor) {
             Some(Descriptor::Translated(syntax)) => syntax,
-            Some(Descriptor::Unsupported { what, .. }) => return Err(what),
+            Some(Descriptor::Unsupported(mut blockers)) => {
+                blockers.dedup();
+                return Err(blockers.join(", or "));
+            }
             None => return Err("a function from another version of offload".into()),
         };
         if !device.types.names_hold {

@@ -24,7 +24,7 @@ pub(crate) struct Machine {
 }
 
 impl Machine {
-    pub(super) fn get() -> &'static Self {
+    pub(crate) fn get() -> &'static Self {
         static MACHINE: OnceCell<Machine> = OnceCell::new();
         MACHINE.get_or_init(Self::detect)
     }

@@ -1,55 +1,37 @@
-//! Compiles a region as for a GPU, and puts the outcome into public terms.
+//! Compiles a region for a report, and puts the outcome into public terms.
 
 use std::sync::Arc;
 
-use offload_jit::program::{self, Objection, Rows};
-use offload_jit::{Cause, Program};
+use offload_descriptor::SpanId;
+use offload_jit::program::{self, Loop, Rows, Uncounted};
+use offload_jit::{Program, TargetInfo, TypedRegion};
 use parking_lot::Mutex;
 
-use super::{Access, Axis, Dependence, Explanation, Kernel, Refusal, RefusalKind, Suggestion, Transfer};
+use super::{Access, Axis, Dependence, Explanation, Kernel, Suggestion, Transfer, refusals, trials};
+use crate::backend::Backend;
 use crate::bind::{Bound, Data};
-use crate::on_gpu;
+use crate::compiler::Input;
 use crate::plan::Plans;
 use crate::prepared::Prepared;
 use crate::reason::Reason;
 use crate::region::Region;
-use crate::source::Source;
-use crate::unit::Unit;
+use crate::settings::{Config, Target};
+use crate::{cpu, on_gpu};
 
 /// With fewer operations for each byte that it copies, a call waits mostly for the bus.
 const OPERATIONS_PER_BYTE: u64 = 16;
 
 pub(super) fn call(region: &Region, bound: &Bound) -> Explanation {
-    let mut explanation = Explanation::empty(region.site.locate(None));
-    explanation.refusal = fill(&mut explanation, region, bound).err().map(|reason| refusal(region.site, &reason));
-    explanation
+    let mut analysis =
+        Analysis { region, unnamed_loops: Vec::new(), found: Explanation::empty(region.site.locate(None)) };
+    match analysis.fill(bound) {
+        Ok(()) => analysis.found,
+        Err(reason) => refusals::with_refusal(analysis.found, region.site, &reason),
+    }
 }
 
-pub(super) fn refused(site: &Source, reason: &Reason) -> Explanation {
-    Explanation { refusal: Some(refusal(site, reason)), ..Explanation::empty(site.locate(None)) }
-}
-
-fn fill(explanation: &mut Explanation, region: &Region, bound: &Bound) -> Result<(), Reason> {
-    let units = region.usual_units();
-    let programs = units.iter().map(|unit| add_program(explanation, unit)).collect::<Result<Vec<_>, _>>()?;
-    if !programs.iter().any(Program::is_parallel) {
-        return Err(Reason::NotParallel);
-    }
-    // What the leaves of a tree copy is known only as it runs.
-    if units[0].input.leaf.is_some() {
-        return Ok(());
-    }
-    explanation.transfers = transfers(&programs[0], bound)?;
-    let bytes: u64 = explanation.transfers.iter().map(|each| each.bytes_to_device + each.bytes_to_host).sum();
-    if region.has_residents.get() != Some(true)
-        && region.estimate.operations(bound).likely / OPERATIONS_PER_BYTE < bytes
-    {
-        explanation.suggestions.push(Suggestion::Resident);
-    }
-    Ok(())
-}
-
-fn add_program(explanation: &mut Explanation, unit: &Unit) -> Result<Program, Reason> {
+/// A program with its summary, and its source with the region's names.
+pub(super) fn compile(input: &Input, target: &TargetInfo) -> Result<(Program, String), Reason> {
     let source = Arc::new(Mutex::new(String::new()));
     let kept = Arc::clone(&source);
     let keep_source = move |name: &str, text: String| {
@@ -57,96 +39,147 @@ fn add_program(explanation: &mut Explanation, unit: &Unit) -> Result<Program, Re
             *kept.lock() = text;
         }
     };
-    let program = unit.input.compile(&on_gpu::common_limits(), Some(keep_source))??;
-    explanation.cuda_source += &source.lock();
-    explanation.kernels.extend(program.summary.kernels.iter().zip(&program.kernels).map(kernel));
-    for found in &program.summary.dependences {
-        explanation.dependences.push(dependence(unit.site, found));
-        let suggestion = Suggestion::Reassociate(found.array.clone());
-        if found.reassociating_helps && !explanation.suggestions.contains(&suggestion) {
-            explanation.suggestions.push(suggestion);
+    let program = input.compile(target, Some(keep_source))??;
+    Ok((program, std::mem::take(&mut source.lock())))
+}
+
+struct Analysis<'a> {
+    region: &'a Region,
+    found: Explanation,
+    unnamed_loops: Vec<Option<SpanId>>,
+}
+
+impl Analysis<'_> {
+    fn fill(&mut self, bound: &Bound) -> Result<(), Reason> {
+        let (region, units) = (self.region, self.region.usual_units());
+        let programs = units.iter().map(|unit| self.add_program(&unit.input)).collect::<Result<Vec<_>, _>>()?;
+        if !programs.iter().any(Program::is_parallel) {
+            return Err(Reason::NotParallel);
+        }
+        if matches!(Config::current().target, Target::Auto | Target::Cpu) {
+            for unit in &units {
+                let (program, _) = compile(&unit.input, cpu::Machine::get().target())?;
+                self.found.cpu_kernels.extend(self.kernels(&program));
+            }
+        }
+        // What the leaves of a tree do is known only as it runs.
+        if units[0].input.leaf.is_some() {
+            return Ok(());
+        }
+        self.add_plan(&programs[0], bound)?;
+        let bytes: u64 = self.found.transfers.iter().map(|each| each.bytes_to_device + each.bytes_to_host).sum();
+        if region.has_residents.get() != Some(true)
+            && Config::current().target != Target::Cpu
+            && region.estimate.operations(bound).likely / OPERATIONS_PER_BYTE < bytes
+        {
+            self.found.suggestions.push(Suggestion::Resident);
+        }
+        Ok(())
+    }
+
+    fn add_program(&mut self, input: &Input) -> Result<Program, Reason> {
+        let (site, (program, source)) = (self.region.site, compile(input, &on_gpu::common_limits())?);
+        let unnamed = program.summary.loops.iter().filter(|own| !is_the_users(&own.name, &input.typed));
+        self.unnamed_loops.extend(unnamed.map(|own| own.span));
+        self.found.cuda_source += &source;
+        self.found.kernels.extend(self.kernels(&program));
+        for found in &program.summary.dependences {
+            self.found.dependences.push(self.dependence(found));
+            if found.may_be_a_sum {
+                self.suggest(Suggestion::Reassociate(found.array.clone()), || {
+                    trials::reassociating_helps(input, found)
+                });
+            }
+            if let Some(span) = found.counter.span.filter(|_| found.holds_back && !found.is_certain) {
+                self.suggest(Suggestion::Independent(site.locate(Some(span))), || {
+                    trials::independence_helps(input, span)
+                });
+            }
+        }
+        for &(span, cause) in &program.summary.uncounted_loops {
+            let suggestion = match cause {
+                Uncounted::Condition => Suggestion::CountedLoop,
+                Uncounted::Bounds => Suggestion::ComputedBounds,
+                Uncounted::EarlyExit => Suggestion::EarlyExit,
+            };
+            self.suggest(suggestion(site.locate(Some(span))), || true);
+        }
+        Ok(program)
+    }
+
+    fn suggest(&mut self, suggestion: Suggestion, helps: impl FnOnce() -> bool) {
+        if !self.found.suggestions.contains(&suggestion) && helps() {
+            self.found.suggestions.push(suggestion);
         }
     }
-    let places = program.summary.uncounted_loops.iter().map(|&span| unit.site.locate(Some(span)));
-    explanation.suggestions.extend(places.map(Suggestion::CountedLoop));
-    Ok(program)
-}
 
-fn kernel((summary, sizes): (&program::KernelSummary, &program::Kernel)) -> Kernel {
-    let program::KernelSummary { host_loops, axes, in_registers, in_shared_memory, reduced } = summary.clone();
-    let axes = axes.into_iter().zip(&sizes.tile).zip(sizes.block);
-    let axes = axes.map(|((loops, &tile), threads)| Axis { loops, tile, threads }).collect();
-    Kernel { host_loops, axes, in_registers, in_shared_memory, reduced }
-}
-
-fn dependence(site: &Source, found: &program::Dependence) -> Dependence {
-    let program::Dependence { counter, array, earlier, later, is_certain, .. } = found.clone();
-    let [earlier, later] = [earlier, later].map(|program::Instance { span, writes, iteration }| Access {
-        location: site.locate(Some(span)),
-        writes,
-        iteration,
-    });
-    Dependence { counter, array, earlier, later, is_certain }
-}
-
-/// Fails as the call would on its guards.
-fn transfers(program: &Program, bound: &Bound) -> Result<Vec<Transfer>, Reason> {
-    let plans = Plans::default();
-    let call = Prepared::new(program, &plans, Data::Whole(bound))?;
-    let bytes = |copies: &[Rows]| copies.iter().map(|rows| rows.width * rows.count).sum();
-    let named = program.summary.memory_names.iter().map(|(&memory, name)| (name, &call.plan.allocations[memory]));
-    let transfers = named.map(|(name, allocation)| Transfer {
-        array: name.clone(),
-        bytes_to_device: bytes(&allocation.copy_in),
-        bytes_to_host: bytes(&allocation.copy_out),
-    });
-    Ok(transfers.collect())
-}
-
-fn refusal(site: &Source, reason: &Reason) -> Refusal {
-    let (message, help) = cause_and_remedy(reason);
-    Refusal { kind: kind(reason), message, help, location: site.locate(reason.span()) }
-}
-
-/// A reason's words are its cause and then, after a semicolon, any remedy.
-fn cause_and_remedy(reason: &Reason) -> (String, Option<String>) {
-    let words = reason.to_string();
-    if let Some((cause, remedy)) = words.split_once("; ") {
-        return (cause.into(), Some(remedy.into()));
+    /// Fails as the call would on its guards.
+    fn add_plan(&mut self, program: &Program, bound: &Bound) -> Result<(), Reason> {
+        let plans = Plans::default();
+        let call = Prepared::new(program, &plans, Data::Whole(bound))?;
+        let bytes = |copies: &[Rows]| copies.iter().map(|rows| rows.width * rows.count).sum();
+        let named = program.summary.memory_names.iter().map(|(&memory, name)| (name, &call.plan.allocations[memory]));
+        let transfers = named.map(|(name, allocation)| Transfer {
+            array: name.clone(),
+            bytes_to_device: bytes(&allocation.copy_in),
+            bytes_to_host: bytes(&allocation.copy_out),
+        });
+        self.found.transfers = transfers.collect();
+        let load = call.plan.thread_load(program, 1);
+        let share = load.shared() / (load.shared() + load.alone);
+        self.found.parallel_percent = share.is_finite().then_some((100.0 * share).round() as u8);
+        Ok(())
     }
-    let remedy = match reason {
-        Reason::Guard(Objection::Bounds | Objection::Arithmetic | Objection::Assertion, _) | Reason::CheckFailed => {
-            Some("the loop runs as written, so that it panics or wraps just as it would without offload")
+
+    fn kernels(&self, program: &Program) -> Vec<Kernel> {
+        let kernel = |(summary, sizes): (&program::KernelSummary, &program::Kernel)| {
+            let program::KernelSummary { host_loops, axes, spans, in_registers, in_shared_memory, reduced } =
+                summary.clone();
+            let axes = axes.iter().zip(&sizes.tile).zip(sizes.block);
+            let axes = axes.map(|((loops, &tile), threads)| Axis { loops: self.names(loops), tile, threads }).collect();
+            let mut lines: Vec<u32> = spans.into_iter().map(|span| self.region.site.locate(Some(span)).line).collect();
+            lines.sort_unstable();
+            lines.dedup();
+            Kernel { host_loops: self.names(&host_loops), axes, in_registers, in_shared_memory, reduced, lines }
+        };
+        program.summary.kernels.iter().zip(&program.kernels).map(kernel).collect()
+    }
+
+    fn dependence(&self, found: &program::Dependence) -> Dependence {
+        let program::Dependence { counter, array, earlier, later, is_certain, holds_back, spares_the_rest, .. } =
+            found.clone();
+        let [earlier, later] = [earlier, later].map(|program::Instance { span, writes, iteration }| Access {
+            location: self.region.site.locate(Some(span)),
+            writes,
+            iteration: iteration.iter().map(|(own, value)| (self.name(own), *value)).collect(),
+        });
+        Dependence { counter: self.name(&counter), array, earlier, later, is_certain, holds_back, spares_the_rest }
+    }
+
+    fn names(&self, loops: &[Loop]) -> Vec<String> {
+        let mut names: Vec<String> = loops.iter().map(|own| self.name(own)).collect();
+        names.dedup();
+        names
+    }
+
+    /// A loop goes by its place unless the user has named its counter. The column tells those of one line apart.
+    fn name(&self, own: &Loop) -> String {
+        if is_the_users(&own.name, &self.region.typed) {
+            return own.name.clone();
         }
-        Reason::Guard(Objection::RowsOverlap(_), _) => Some("make the stride of the rows at least their length"),
-        Reason::Declined(decline) if matches!(decline.cause, Cause::Unsupported(_)) => {
-            Some("move it out of the region, or see the manual's language.md for what a region may hold")
+        let place = self.region.site.locate(own.span);
+        let shares_the_line = |other: &Option<SpanId>| {
+            let other = self.region.site.locate(*other);
+            other.line == place.line && other != place
+        };
+        match place.column.filter(|_| self.unnamed_loops.iter().any(shares_the_line)) {
+            Some(column) => format!("line {}, column {column}", place.line),
+            None => format!("line {}", place.line),
         }
-        _ => None,
-    };
-    (words, remedy.map(String::from))
+    }
 }
 
-fn kind(reason: &Reason) -> RefusalKind {
-    match reason {
-        Reason::Declined(decline) => match decline.cause {
-            Cause::Unsupported(_) | Cause::Type { .. } => RefusalKind::Unsupported,
-            Cause::Limit { .. } | Cause::TooComplex => RefusalKind::TooComplex,
-            Cause::Sizes { .. } => RefusalKind::Options,
-            Cause::Bug(_) => RefusalKind::Bug,
-        },
-        Reason::BehindDeref(_) | Reason::Names => RefusalKind::Unsupported,
-        Reason::LargeFrame { .. } | Reason::Overran(_) => RefusalKind::TooComplex,
-        Reason::NotParallel => RefusalKind::NotParallel,
-        Reason::Differed(_) => RefusalKind::Bug,
-        Reason::Guard(..)
-        | Reason::TooRagged(_)
-        | Reason::NotExclusive(_)
-        | Reason::Overlap(..)
-        | Reason::BadMatrix(..)
-        | Reason::CheckFailed
-        | Reason::KeepsReplaying => RefusalKind::Arguments,
-        _ if reason.is_a_choice() => RefusalKind::Choice,
-        _ => RefusalKind::Machine,
-    }
+fn is_the_users(name: &str, typed: &TypedRegion) -> bool {
+    let of_functions = typed.functions.iter().filter_map(|function| Some(&function.body.as_ref().ok()?.syntax.code));
+    of_functions.chain([&typed.region.code]).any(|code| code.locals.iter().any(|local| local == name))
 }

@@ -2,7 +2,7 @@
 
 pub use crate::location::Location;
 
-/// What the compiler makes of one region for a GPU. It prints as a report in rustc's style.
+/// What the compiler makes of one region. It prints as a report in rustc's style.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Explanation {
@@ -10,8 +10,14 @@ pub struct Explanation {
     pub location: Location,
     /// Why the call cannot leave the host, if it cannot.
     pub refusal: Option<Refusal>,
-    /// In the order of their first launches.
+    /// What else would have to change, once the refusal has been dealt with.
+    pub other_refusals: Vec<Refusal>,
+    /// How much of the call's work runs in parallel, by an estimate. `None` if that shows only as it runs.
+    pub parallel_percent: Option<u8>,
+    /// For a GPU, in the order of their first launches.
     pub kernels: Vec<Kernel>,
+    /// For this machine's cores. Empty if the target is set to a GPU.
+    pub cpu_kernels: Vec<Kernel>,
     /// An example for each loop that runs in order. Very intricate regions may lack some.
     pub dependences: Vec<Dependence>,
     /// What the call would copy, if none of its arrays were on the device.
@@ -24,11 +30,21 @@ pub struct Explanation {
 
 impl Explanation {
     pub(super) fn empty(location: Location) -> Self {
-        let (kernels, dependences, transfers, suggestions, cuda_source) = Default::default();
-        Self { location, refusal: None, kernels, dependences, transfers, suggestions, cuda_source }
+        Self {
+            location,
+            refusal: None,
+            other_refusals: Vec::new(),
+            parallel_percent: None,
+            kernels: Vec::new(),
+            cpu_kernels: Vec::new(),
+            dependences: Vec::new(),
+            transfers: Vec::new(),
+            suggestions: Vec::new(),
+            cuda_source: String::new(),
+        }
     }
 
-    /// Whether the call can run on a GPU, with some loop in parallel. The cost model may still prefer the host.
+    /// Whether kernels can run the call, with some loop in parallel. The cost model may still prefer the loop as written.
     pub fn is_offloadable(&self) -> bool {
         self.refusal.is_none()
     }
@@ -70,7 +86,8 @@ pub enum RefusalKind {
     Bug,
 }
 
-/// How some of a region's statements run. Loops go by the names of their counters.
+/// How some of a region's statements run. Loops go by the names of their counters. One that has none, as over
+/// an iterator, goes by its place: `line 12`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Kernel {
@@ -84,6 +101,8 @@ pub struct Kernel {
     pub in_shared_memory: Vec<String>,
     /// The accumulations that threads share out.
     pub reduced: Vec<String>,
+    /// The lines whose results it stores.
+    pub lines: Vec<u32>,
 }
 
 /// One dimension of a kernel's grid and blocks.
@@ -112,6 +131,10 @@ pub struct Dependence {
     pub later: Access,
     /// False if the compiler only failed to show that the elements differ, as with a subscript that comes from data.
     pub is_certain: bool,
+    /// False if the loop lies inside parallel ones, so that each thread runs it for itself.
+    pub holds_back: bool,
+    /// The other statements of the loop run in parallel.
+    pub spares_the_rest: bool,
 }
 
 /// One execution of a read or a write.
@@ -138,7 +161,8 @@ pub struct Transfer {
     pub bytes_to_host: u64,
 }
 
-/// A change to the program that would make a region quicker.
+/// A change to the program that would make a region quicker, or a loop to look at. An option is suggested only after
+/// the region has been compiled with it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Suggestion {
@@ -146,6 +170,12 @@ pub enum Suggestion {
     Reassociate(String),
     /// The call is mostly copies, which [`Resident`](crate::Resident) arrays would save.
     Resident,
-    /// The end of the loop at this place depends on data, so one thread runs it with all that is inside it.
+    /// The `while` or `loop` at this place ends on a condition, so one thread runs it with all that is inside it.
     CountedLoop(Location),
+    /// The bounds of the `for` at this place depend on what the region computes, so one thread runs all of it.
+    ComputedBounds(Location),
+    /// The `for` at this place can be left early, so one thread runs all of it.
+    EarlyExit(Location),
+    /// `#[independent]` would make the loop at this place parallel, if its iterations do not conflict.
+    Independent(Location),
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use parking_lot::Mutex;
 
-use super::{Explanation, RefusalKind, analyse};
+use super::{Explanation, RefusalKind, refusals};
 use crate::os::{limits, process};
 use crate::reason::Reason;
 use crate::report::log;
@@ -25,7 +25,7 @@ fn is_open() -> bool {
 #[cold]
 pub(crate) fn ran_as_written(site: &Source, reason: &Reason) {
     if is_open() {
-        append(&analyse::refused(site, reason));
+        append(&refusals::refused(site, reason));
     }
 }
 

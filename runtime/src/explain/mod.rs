@@ -7,10 +7,12 @@ cfg_if::cfg_if! {
         mod analyse;
         mod file;
         mod offer;
+        mod refusals;
         mod render;
         mod source;
         #[cfg(test)]
         mod tests;
+        mod trials;
 
         pub(crate) use file::ran_as_written;
         pub(crate) use offer::{call, refused};

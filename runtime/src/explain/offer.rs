@@ -1,6 +1,6 @@
 //! Explains a region to the thread and to the file, if either has yet to see it.
 
-use super::{Explanation, analyse, file};
+use super::{Explanation, analyse, file, refusals};
 use crate::bind::Bound;
 use crate::reason::Reason;
 use crate::region::Region;
@@ -15,7 +15,7 @@ pub(crate) fn call(region: &'static Region, bound: &Bound) {
 /// A site has no region for these types.
 #[cold]
 pub(crate) fn refused(site: &Source, reason: &Reason) {
-    offer(std::ptr::from_ref(site).addr(), || analyse::refused(site, reason));
+    offer(std::ptr::from_ref(site).addr(), || refusals::refused(site, reason));
 }
 
 fn offer(address: usize, make: impl FnOnce() -> Explanation) {

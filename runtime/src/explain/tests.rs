@@ -4,9 +4,9 @@ use std::io::ErrorKind;
 use std::time::Duration;
 
 use offload_jit::program::{Ability, Objection};
-use offload_jit::{Cause, Scalar};
+use offload_jit::{Cause, Obstacle, Scalar};
 
-use super::analyse;
+use super::refusals;
 use crate::driver::DriverError;
 use crate::nvrtc::NvrtcError;
 use crate::reason::Reason;
@@ -17,7 +17,9 @@ fn one_of_each() -> impl Iterator<Item = Reason> {
     let (slow, quick) = (Duration::from_millis(3), Duration::from_millis(1));
     let causes = [
         Cause::Unsupported("`println!`".into()),
-        Cause::Type { name: "names".into(), ty: "String".into() },
+        Cause::Type { name: "names".into(), ty: "HashMap".into(), obstacle: Obstacle::Standard },
+        Cause::Type { name: "points".into(), ty: "Point".into(), obstacle: Obstacle::Underived },
+        Cause::Type { name: "scene".into(), ty: "Scene".into(), obstacle: Obstacle::Use },
         Cause::Limit { what: "statements".into(), limit: 100 },
         Cause::TooComplex,
         Cause::Sizes { kernel: 2, problem: "the region has 1 kernels, numbered from 0".into() },
@@ -67,7 +69,7 @@ fn one_of_each() -> impl Iterator<Item = Reason> {
 #[test]
 fn each_kind_of_reason_has_its_words() {
     static SITE: Source = Source::new("src/absent.rs", 7, &[]);
-    let reports = one_of_each().map(|reason| analyse::refused(&SITE, &reason));
+    let reports = one_of_each().map(|reason| refusals::refused(&SITE, &reason));
     let text: String =
         reports.map(|report| format!("{:?}\n{report}\n\n", report.refusal.as_ref().unwrap().kind)).collect();
     // The bundle for GPU machines has no source tree.

@@ -35,6 +35,8 @@ pub(crate) struct Record {
     pub(crate) run: Duration,
     /// The part of `run` from the first launch to the end of the last, by the GPU's own clock. Measured only for the trace.
     pub(crate) kernels: Duration,
+    /// Of the block, if it has run too, for verification.
+    pub(crate) as_written: Option<Duration>,
     pub(crate) verdict: Option<Verdict>,
 }
 

@@ -18,6 +18,8 @@ pub(crate) struct Config {
     pub(crate) target: Target,
     pub(crate) strict: bool,
     pub(crate) verify: bool,
+    /// A few calls of each region are verified, so that the trace has their time as written.
+    pub(crate) times_as_written: bool,
     pub(crate) device: DeviceChoice,
     pub(crate) opencl_device: Option<String>,
     /// `None` for a cache in memory only.
@@ -77,6 +79,7 @@ impl Config {
             target,
             strict,
             verify,
+            times_as_written,
             device,
             opencl_device,
             memory_only,
@@ -103,6 +106,7 @@ impl Config {
             target,
             strict,
             verify,
+            times_as_written,
             device: device.map_or(DeviceChoice::LocalRank(ranks.own), DeviceChoice::Number),
             opencl_device,
             cache_dir: cache_dir.or_else(|| Some(dirs::cache_dir()?.join("offload"))).filter(|_| !memory_only),

@@ -15,6 +15,7 @@ pub(super) fn apply(settings: &mut Settings) -> Vec<SettingsError> {
         read("OFFLOAD_TARGET", "one of auto, cuda, gpu, opencl, cpu, plain, off", target, &mut settings.target),
         read("OFFLOAD_STRICT", SWITCH, switch, &mut settings.strict),
         read("OFFLOAD_VERIFY", SWITCH, switch, &mut settings.verify),
+        read("OFFLOAD_TIME_AS_WRITTEN", SWITCH, switch, &mut settings.times_as_written),
         read("OFFLOAD_DEVICE", "the number of a GPU", |word| word.parse().ok().map(Some), &mut settings.device),
         read("OFFLOAD_CACHE", "one of disk, memory, off", is_memory_only, &mut settings.memory_only),
         read("OFFLOAD_CACHE_LIMIT", SIZE, |word| size(word).map(Some), &mut settings.cache_limit),

@@ -91,6 +91,7 @@ pub struct Settings {
     pub(crate) target: Target,
     pub(crate) strict: bool,
     verify: bool,
+    times_as_written: bool,
     device: Option<u32>,
     opencl_device: Option<String>,
     memory_only: bool,

@@ -49,6 +49,9 @@ impl<'call> Verification<'call> {
             let subjects = Subjects::new(&region.layouts, bound);
             return Self::new(region, bound, kernels, subjects).map(Some).map_err(Reason::not_verified);
         }
+        if Config::current().times_as_written && region.verdicts.is_sampled() {
+            return Ok(Self::new(region, bound, kernels, Subjects::new(&region.layouts, bound)).ok());
+        }
         let is_due = |work| {
             region.precision != Precision::Approximate
                 && !region.verdicts.have_agreed(&region.typed, kernels)

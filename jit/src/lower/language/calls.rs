@@ -85,7 +85,13 @@ impl<'a> Lowerer<'a> {
             return self
                 .unsupported("calling a closure from outside the region, unless `offload::closure!` has made it");
         }
-        self.unsupported(format!("calling `{path}`, which is not marked `#[offload::device]`"))
+        if is_standard(path) {
+            return self.unsupported(format!("calling `{path}`; write out what it does, or call it before the region"));
+        }
+        self.unsupported(format!(
+            "calling `{path}`, which is not marked `#[offload::device]`; mark it if it is yours, and otherwise write \
+             a device function that does the same"
+        ))
     }
 
     /// Calls a function that gives a `bool`.
@@ -149,4 +155,12 @@ impl<'a> Lowerer<'a> {
         let (least, greatest) = if op == Op::Min { (second, first) } else { (first, second) };
         self.branch(&is_reversed, |_| Ok(least), |_| Ok(greatest))
     }
+}
+
+/// Whether a function or a type, by its full path, is one of std's, to which no user can add an attribute.
+pub(super) fn is_standard(path: &str) -> bool {
+    let path =
+        path.trim_start_matches(['<', '&', '*', '[', '(']).trim_start_matches("mut ").trim_start_matches("const ");
+    path.split_once("::")
+        .is_none_or(|(root, _)| ["std", "core", "alloc"].contains(&root) || crate::ir::Scalar::named(root).is_some())
 }

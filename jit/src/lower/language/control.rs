@@ -18,16 +18,24 @@ pub struct Exit {
 impl Lowerer<'_> {
     pub(super) fn block(&mut self, statements: &[Stmt], tail: Option<&Expr>, cast: Option<Scalar>) -> Result<Value> {
         for statement in statements {
-            match statement {
-                Stmt::Expr(expr) => drop(self.value(expr)?),
-                Stmt::Let(pattern, value) => self.at(value, |this| {
-                    let place = this.place_for(value, pattern.borrows_mutably())?;
-                    this.bind_pattern(pattern, place)
-                })?,
-                Stmt::Declare(locals) => locals.iter().for_each(|&local| self.frame.locals[local] = None),
+            match self.statement(statement) {
+                Ok(()) | Err(Stop::Blocked) => {}
+                Err(stop) => return Err(stop),
             }
         }
         tail.map_or(Ok(Value::UNIT), |tail| self.value_under(tail, cast))
+    }
+
+    fn statement(&mut self, statement: &Stmt) -> Result<()> {
+        match statement {
+            Stmt::Expr(expr) => drop(self.value(expr)?),
+            Stmt::Let(pattern, value) => self.at(value, |this| {
+                let place = this.place_for(value, pattern.borrows_mutably())?;
+                this.bind_pattern(pattern, place)
+            })?,
+            Stmt::Declare(locals) => locals.iter().for_each(|&local| self.frame.locals[local] = None),
+        }
+        Ok(())
     }
 
     pub fn branch(

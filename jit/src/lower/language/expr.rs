@@ -3,7 +3,7 @@
 use super::emit::{integer, truth};
 use super::objects::object_behind;
 use super::value::{Number, Place, Value};
-use super::{Lowerer, Result};
+use super::{Lowerer, Result, Stop};
 use crate::decline::Decline;
 use crate::input::{Kind, Record, Slot, Type};
 use crate::ir::{CheckKind, Const, Op, Scalar};
@@ -30,7 +30,7 @@ impl Lowerer<'_> {
         if self.frame.function.is_none() {
             self.span = expr.span;
         }
-        let lowered = lower(self)?;
+        let lowered = if self.survey.is_some() { self.surveying(expr, lower) } else { lower(self) }?;
         self.span = outer;
         Ok(lowered)
     }
@@ -137,6 +137,7 @@ impl Lowerer<'_> {
             }
             ExprKind::Assert(condition) => self.assertion(condition).map(|()| Value::UNIT)?,
             ExprKind::Panic => self.panic()?,
+            ExprKind::Unsupported(what) => return self.unsupported(what),
         })
     }
 
@@ -149,6 +150,7 @@ impl Lowerer<'_> {
         self.at(expr, |this| match &expr.kind {
             ExprKind::Local(local) => match &this.frame.locals[*local] {
                 Some(place) => Ok(place.clone()),
+                None if this.survey.is_some() => Err(Stop::Blocked),
                 None => this.unsupported("a variable that is never assigned"),
             },
             ExprKind::Outer(outer) => this.outer(*outer),

@@ -32,7 +32,8 @@ impl<'a> Lowerer<'a> {
             this.bind_value(pattern, item)?;
             this.value(body).map(drop)
         })?;
-        let Some(independence) = independence else { return Ok(()) };
+        let is_on_trial = self.calls.is_empty() && self.input.loop_on_trial == Some(self.span);
+        let Some(independence) = independence.or(is_on_trial.then_some(Independence::Verified)) else { return Ok(()) };
         let mut compounds = self.code[first..].iter_mut().filter(|inst| !inst.bodies().is_empty());
         match (compounds.next(), compounds.next()) {
             // Where the items are listed there is no loop, and one with another span is the body's own.

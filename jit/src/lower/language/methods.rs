@@ -1,5 +1,6 @@
 //! Lowers a method call, once [`resolution`](super::resolution) has said which method it is.
 
+use super::calls::is_standard;
 use super::expr::is_place;
 use super::objects::names_object;
 use super::resolution::{Call, Chosen};
@@ -26,6 +27,7 @@ impl Lowerer<'_> {
         if is_mutable && self.pointers(&receiver).contains(&Pointer::Shared) {
             return self.unsupported(format!("the method `{name}` through a shared reference"));
         }
+        let subject = receiver.clone();
         let result = match chosen {
             Some(Chosen::OfIterator(_) | Chosen::Universal) if found.conversion.is_some() => {
                 let source = self.read(&receiver)?;
@@ -48,7 +50,19 @@ impl Lowerer<'_> {
                 _ => None,
             },
         };
-        result.map_or_else(|| self.unsupported(unknown(name, found)), Ok)
+        if let Some(value) = result {
+            return Ok(value);
+        }
+        let owner = self.name_of_owner(subject).ok().flatten();
+        self.unsupported(unknown(name, owner, found))
+    }
+
+    /// The full name of the receiver's type, if that is a struct or an enum.
+    fn name_of_owner(&mut self, receiver: Place) -> Result<Option<String>> {
+        Ok(match self.dereferenced(receiver)? {
+            Place::Opaque(_, ty) => Some(ty),
+            subject => self.kind(&subject)?.and_then(Kind::nominal).map(|nominal| self.nominal(nominal).name.clone()),
+        })
     }
 
     /// rayon's methods are known by what they return.
@@ -80,9 +94,16 @@ impl Lowerer<'_> {
 }
 
 /// What completes "offload does not support …" for a method that was not chosen, or that has no lowering.
-fn unknown(name: &str, found: &Found) -> String {
+fn unknown(name: &str, owner: Option<String>, found: &Found) -> String {
     if found.methods.is_empty() {
-        return format!("the method `{name}` here; one of your own needs `#[offload::device]`");
+        return match owner.filter(|owner| !owner.is_empty()) {
+            Some(owner) if !is_standard(&owner) => format!(
+                "the method `{name}` of `{owner}`; if it is yours, put `#[offload::device]` on its `impl`, and \
+                 `#[derive(offload::Element)]` on the type unless that has it"
+            ),
+            Some(owner) => format!("the method `{name}` of `{owner}`"),
+            None => format!("the method `{name}` here"),
+        };
     }
     format!("the method `{name}` here, which may not be the device method of that name; if it is, call it by its path")
 }

@@ -28,6 +28,7 @@ mod rows;
 mod selections;
 mod signatures;
 mod stacks;
+mod survey;
 pub mod value;
 mod variables;
 mod variants;
@@ -55,7 +56,12 @@ pub fn lower(
     loop {
         let mut lowerer = new_lowerer(input, most_steps, interrupt, findings);
         return match lowerer.whole() {
+            Err(Stop::Declined(decline)) if decline.cause.is_about_the_source() => {
+                let others = all_blockers(input, most_steps, interrupt, lowerer.findings);
+                Err(Decline::of_all([decline.clone()].into_iter().chain(others)).unwrap_or(decline))
+            }
             Err(Stop::Declined(decline)) => Err(decline),
+            Err(Stop::Blocked) => Err(Decline::bug("a blocked expression outside a survey")),
             Err(Stop::Diverged) => {
                 Err(Decline::unsupported("a region that never ends normally", input.region.code.body.span))
             }
@@ -65,6 +71,17 @@ pub fn lower(
             }
             Ok(()) => Ok((lowerer.region, lowerer.captures)),
         };
+    }
+}
+
+fn all_blockers(input: &TypedRegion, most_steps: usize, interrupt: &Interrupt, mut findings: Findings) -> Vec<Decline> {
+    loop {
+        let mut lowerer = new_lowerer(input, most_steps, interrupt, findings);
+        lowerer.survey = Some(survey::Survey::default());
+        if !matches!(lowerer.body(), Err(Stop::StartAgain)) {
+            return lowerer.survey.map(|survey| survey.blockers).unwrap_or_default();
+        }
+        findings = lowerer.findings;
     }
 }
 
@@ -96,6 +113,7 @@ fn new_lowerer<'a>(
         repointings: 0,
         selections: selections::Selections::default(),
         span: syntax.code.body.span,
+        survey: None,
     }
 }
 
@@ -114,6 +132,8 @@ pub enum Stop {
     Diverged,
     /// A variable has turned out to need another kind of place, which is noted for the next try.
     StartAgain,
+    /// In a survey: it has been declined, or needs something that has.
+    Blocked,
 }
 
 impl From<Decline> for Stop {
@@ -177,10 +197,21 @@ pub struct Lowerer<'a> {
     selections: selections::Selections,
     /// Of the expression being lowered; inside a function, of the region's call.
     span: SpanId,
+    survey: Option<survey::Survey>,
 }
 
 impl<'a> Lowerer<'a> {
     fn whole(&mut self) -> Result<()> {
+        self.body()?;
+        self.finish_vectors()?;
+        self.finish_owners()?;
+        self.finish_matrices()?;
+        independent::add_claims(self);
+        self.region.body = [std::mem::take(&mut self.invariants.prologue), std::mem::take(&mut self.code)].concat();
+        self.finish_captures()
+    }
+
+    fn body(&mut self) -> Result<()> {
         let syntax = &self.input.region;
         self.prepare_outers()?;
         let body = |this: &mut Self| {
@@ -192,21 +223,17 @@ impl<'a> Lowerer<'a> {
             Ok(value::Value::UNIT)
         };
         match syntax.way_out {
-            Some(way_out) => self.exit(Some(way_out), |this, _| body(this))?,
-            None => body(self)?,
-        };
-        self.finish_vectors()?;
-        self.finish_owners()?;
-        self.finish_matrices()?;
-        independent::add_claims(self);
-        self.region.body = [std::mem::take(&mut self.invariants.prologue), std::mem::take(&mut self.code)].concat();
-        self.finish_captures()
+            Some(way_out) => self.exit(Some(way_out), |this, _| body(this)).map(drop),
+            None => body(self).map(drop),
+        }
     }
 
     pub fn unsupported<T>(&self, what: impl Into<String>) -> Result<T> {
         let mut what = what.into();
         if let Some(&function) = self.calls.last() {
-            what = format!("{what} (in `{}`)", self.input.functions[function].name);
+            // A remedy follows a semicolon.
+            let end = what.find("; ").unwrap_or(what.len());
+            what.insert_str(end, &format!(" (in `{}`)", self.input.functions[function].name));
         }
         Err(Decline::unsupported(what, self.span).into())
     }

@@ -1,9 +1,10 @@
 //! How values move between places, and how references and fields are followed.
 
+use super::calls::is_standard;
 use super::objects::names_object;
 use super::value::{Number, PAYLOAD, Place, Value, find};
 use super::{Lowerer, Result};
-use crate::decline::Cause;
+use crate::decline::{Cause, Obstacle};
 use crate::input::{Kind, Pointer, Record, Type};
 use crate::ir::{Const, Operand, Scalar};
 
@@ -41,7 +42,9 @@ impl Lowerer<'_> {
     /// Fails for a struct with fields that regions cannot see, or with a destructor.
     fn require_whole(&self, kind: Kind, action: &str) -> Result<()> {
         if kind == Kind::Partial {
-            return self.unsupported("using the whole of a value whose type does not derive `offload::Element`");
+            return self.unsupported(
+                "using the whole of a value whose fields are not all known here; use its fields one by one",
+            );
         }
         let Some(nominal) = kind.nominal() else { return Ok(()) };
         let facts = &self.input.nominals[nominal];
@@ -56,7 +59,15 @@ impl Lowerer<'_> {
             Place::Opaque(name, ty) if names_object(ty) => self.unsupported(format!(
                 "the trait object in `{name}`, unless its trait has `#[offload::device]` and the region calls its methods"
             )),
-            Place::Opaque(name, ty) => Err(Cause::Type { name: name.clone(), ty: ty.clone() }.at(self.span).into()),
+            Place::Opaque(name, ty) => {
+                let is_known = self.input.nominals.iter().any(|nominal| nominal.name == *ty && nominal.is_complete);
+                let obstacle = match (is_standard(ty), is_known) {
+                    (true, _) => Obstacle::Standard,
+                    (false, true) => Obstacle::Use,
+                    (false, false) => Obstacle::Underived,
+                };
+                Err(Cause::Type { name: name.clone(), ty: ty.clone(), obstacle }.at(self.span).into())
+            }
             Place::Room(..) => self.unsupported("reading a `Vec` that the region has assigned to an outer variable"),
             _ => self.unsupported("this use of this kind of value"),
         }
