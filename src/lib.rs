@@ -41,6 +41,8 @@ mod manual {
     struct Runtime;
     #[doc = include_str!("../docs/settings.md")]
     struct Settings;
+    #[doc = include_str!("../docs/porting.md")]
+    struct Porting;
 }
 
 /// The temporaries of a region's last expression follow the caller's edition, translated or not.

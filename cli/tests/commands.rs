@@ -66,9 +66,13 @@ fn profile_counts_calls_and_clearing_its_cache_spares_other_files() {
     let (cache, other) =
         (|action| offload(folder.path(), &[], &["cache", action]).1, folder.path().join("cache/v1/notes.txt"));
     fs::write(&other, "").unwrap();
-    assert_eq!(cache("list").lines().count(), 2);
+    assert_eq!(
+        cache("list").lines().count(),
+        3,
+        "the region, its kernels, and the verdict of the call that ran both ways"
+    );
     assert!(
-        cache("clear").starts_with("Removed 2 entries") && cache("size").starts_with("0 entries") && other.exists()
+        cache("clear").starts_with("Removed 3 entries") && cache("size").starts_with("0 entries") && other.exists()
     );
 }
 

@@ -16,7 +16,7 @@ pub struct Decline {
 pub enum Cause {
     #[error("offload does not support {0}")]
     Unsupported(String),
-    #[error("`{name}` holds a `{ty}`, which cannot go to a device; {obstacle}")]
+    #[error("{} holds a `{ty}`, which cannot go to a device; {obstacle}", quoted(name))]
     Type { name: String, ty: String, obstacle: Obstacle },
     #[error("the region has more than {limit} {what}")]
     Limit { what: String, limit: u64 },
@@ -41,8 +41,8 @@ pub enum Obstacle {
     Underived,
     /// Its fields are known, and it could be used in other ways.
     #[error(
-        "the type is known to offload, but a value that a region makes or replaces for its caller must hold no \
-         reference, `Vec` or enum with fields, so assign its numbers one by one"
+        "the type is known to offload, but a region cannot give its caller a struct or an enum that holds a reference \
+         or a `Vec`, so give the parts as a tuple"
     )]
     Use,
 }
@@ -90,4 +90,9 @@ impl From<Cause> for Decline {
     fn from(cause: Cause) -> Self {
         Self { cause, span: None, others: Vec::new() }
     }
+}
+
+/// A name with a space is a description, such as "the region's value".
+fn quoted(name: &str) -> String {
+    if name.contains(' ') { name.into() } else { format!("`{name}`") }
 }

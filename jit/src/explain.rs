@@ -96,14 +96,10 @@ fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {
 }
 
 fn loop_of(scop: &Scop<'_>, counter: VarId) -> Loop {
-    let mut found = Loop { name: scop.region.vars[counter].name.clone(), span: None };
-    ir::walk(&scop.region.body, &mut |inst| match inst {
-        Inst::For(repeat) if repeat.counter == counter => {
-            found = Loop { name: scop.region.name_of_loop(repeat).unwrap_or_default().into(), span: Some(repeat.span) };
-        }
-        _ => {}
-    });
-    found
+    match scop.loops.get(&counter) {
+        Some((name, span)) => Loop { name: name.clone(), span: Some(*span) },
+        None => Loop { name: scop.region.vars[counter].name.clone(), span: None },
+    }
 }
 
 /// What the kernels make of one loop as written.

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use offload_jit::TypedRegion;
 use offload_jit::inquest::first_failure;
 
 use crate::bind::Bound;
+use crate::compiler::Stack;
 use crate::reason::Reason;
-use crate::region::Region;
 use crate::task;
 
 /// For all calls of a region together. They take about a second.
@@ -20,18 +21,15 @@ pub(crate) struct Inquests {
     steps_taken: AtomicU64,
 }
 
-/// A more exact reason, if there is one. The call's data must be as it was at the start.
-#[cold]
-pub(crate) fn look_into(reason: &Reason, region: &Region, bound: &Bound) -> Option<Reason> {
-    let steps_taken = &region.inquests.steps_taken;
-    // Each element of a resident array would have to be fetched by itself.
-    if !matches!(reason, Reason::CheckFailed) || region.has_residents.get() != Some(false) {
-        return None;
+impl Inquests {
+    /// The reason with the check that has failed, if that is found. The call's data must be as it was at the start.
+    #[cold]
+    pub(crate) fn find_failure(&self, typed: &Arc<TypedRegion>, stack: Stack, bound: &Bound) -> Option<Reason> {
+        let allowed = MOST_STEPS.checked_sub(self.steps_taken.fetch_add(STEPS_TO_BEGIN, Ordering::Relaxed))?;
+        let (typed, mut left) = (Arc::clone(typed), allowed);
+        let lowered = task::run(stack.allowance(), move |interrupt| offload_jit::lowered(&typed, interrupt));
+        let failure = first_failure(&lowered.ok()?.ok()?, &bound.afresh(), &mut left);
+        self.steps_taken.fetch_add(allowed - left, Ordering::Relaxed);
+        failure.map(|failure| Reason::Failed(failure.into()))
     }
-    let allowed = MOST_STEPS.checked_sub(steps_taken.fetch_add(STEPS_TO_BEGIN, Ordering::Relaxed))?;
-    let (typed, mut left) = (Arc::clone(&region.typed), allowed);
-    let lowered = task::run(region.stack.allowance(), move |interrupt| offload_jit::lowered(&typed, interrupt));
-    let failure = first_failure(&lowered.ok()?.ok()?, &bound.afresh(), &mut left);
-    steps_taken.fetch_add(allowed - left, Ordering::Relaxed);
-    failure.map(|failure| Reason::Failed(failure.into()))
 }

@@ -8,7 +8,7 @@ use offload_jit::segments::LeafId;
 use offload_jit::{Estimate, Interrupt, Outline, Precision, Segments, TypedRegion};
 use once_cell::race::OnceBool;
 
-use crate::bind::Layouts;
+use crate::bind::{Bound, Layouts};
 use crate::capture::link::{Types, link};
 use crate::choice::Chooser;
 use crate::compiler::{self, Input, Stack};
@@ -25,7 +25,7 @@ use crate::verdicts::Verdicts;
 pub(crate) struct Region {
     pub(crate) site: &'static Source,
     pub(crate) typed: Arc<TypedRegion>,
-    pub(crate) stack: Stack,
+    stack: Stack,
     /// `None` if one program is best for all calls.
     pub(crate) segments: Option<Arc<Segments>>,
     pub(crate) layouts: Layouts,
@@ -35,7 +35,7 @@ pub(crate) struct Region {
     pub(crate) verdicts: Verdicts,
     /// Whether some capture is a resident array. The first call finds out.
     pub(crate) has_residents: Arc<OnceBool>,
-    pub(crate) inquests: Inquests,
+    inquests: Inquests,
     warned: AtomicBool,
 }
 
@@ -101,6 +101,13 @@ impl Region {
             Some(segments) => segments.leaves.indices().map(|leaf| self.unit(Some(leaf))).collect(),
             None => vec![self.unit(None)],
         }
+    }
+
+    /// A more exact reason for a call that is about to run as written, if there is one.
+    pub(crate) fn look_into(&self, reason: &Reason, bound: &Bound) -> Option<Reason> {
+        // Each element of a resident array would have to be fetched by itself.
+        let is_possible = matches!(reason, Reason::CheckFailed) && self.has_residents.get() == Some(false);
+        is_possible.then(|| self.inquests.find_failure(&self.typed, self.stack, bound))?
     }
 
     pub(crate) fn warn_once(&self, reason: &Reason) {

@@ -1,5 +1,5 @@
 //! A stand-in for the CUDA driver. Built as `libcuda.so.1`, it presents an H100, executes PTX or machine code a warp at a time,
-//! rejects what hardware would let pass, and counts what decides a kernel's speed. `docs/simulator.md` is the manual.
+//! rejects what hardware would let pass, and counts what decides a kernel's speed. `docs/internals/simulator.md` is the manual.
 //!
 //! PTX goes through `ptx` (syntax) and `decode` to the typed `ir`, and a cubin through `cubin` and `sass`. `exec` runs
 //! that with the arithmetic of `alu` over the checked buffers of `memory`. [`Driver`] holds all state, and `api` puts

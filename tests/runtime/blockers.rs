@@ -147,3 +147,10 @@ fn a_type_that_derives_element_is_not_told_to() {
     };
     explained("derived", region, |found| assert!(!found.to_string().contains("derive("), "{found}"));
 }
+
+#[test]
+fn a_closure_that_a_blocked_chain_never_runs_is_looked_into() {
+    let points = [Underived(1.0); 20].to_vec();
+    let region = || _ = offload! { points.iter().map(|&point| unmarked(point.0)).sum::<f32>() };
+    explained("chain", region, |found| assert_names(found, &["Underived", "unmarked"]));
+}

@@ -224,6 +224,7 @@ fn a_variable_is_not_named_after_its_first_value() {
     explained("first_values", region, |found| {
         let titles = found.to_string();
         assert!(!titles.lines().any(|line| line.starts_with("note") && line.contains("INFINITY")), "{found}");
+        assert_eq!(Vec::from_iter(found.dependences.iter().map(|each| &*each.array)), ["least", ""]);
     });
 }
 
@@ -232,7 +233,7 @@ fn two_loops_over_iterators_have_two_names() {
     let mut a = vec![1.0_f32; 64];
     let region = || {
         offload! {
-            for row in a.chunks_exact_mut(8) {
+            for row in a.chunks_exact_mut(32) {
                 let mut last = 0.0;
                 for x in row {
                     last = 0.5 * last + *x;

@@ -4,13 +4,13 @@ use std::fs;
 use std::path::Path;
 use walkdir::WalkDir;
 
-/// The layers of `docs/architecture.md`, lowest first. A module may name only those before it.
+/// The layers of `docs/internals/architecture.md`, lowest first. A module may name only those before it.
 const LAYERS: [&str; 7] = [
     "os stderr watch location matrix key rates validity",
     "driver settings nvrtc toolchain",
     "reason source report cache verdicts",
     "room gpu mirror capture resident bind",
-    "task compiler unit plan prepared execute choice region",
+    "task compiler unit plan prepared execute choice inquests region",
     "backend fits cpu on_gpu kernels tree instance",
     "machine explain outcome warm_up bake verify observer call site plain",
 ];

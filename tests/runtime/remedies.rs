@@ -128,8 +128,8 @@ fn claiming_independence() {
     let (to, mut a, mut b) = (Vec::from_iter((0..COUNT).rev()), ramp(), ramp());
     mended(
         "`#[independent]` makes this loop parallel",
-        || offload! { for i in 0..COUNT { a[to[i]] = a[to[i]] * 0.5 + 1.0; } },
-        || offload! { #[independent] for i in 0..COUNT { b[to[i]] = b[to[i]] * 0.5 + 1.0; } },
+        || offload! { for i in 0..COUNT { a[to[i]] += 0.5; } },
+        || offload! { #[independent] for i in 0..COUNT { b[to[i]] += 0.5; } },
     );
 }
 
@@ -160,5 +160,18 @@ fn stating_the_depth_of_a_recursion() {
         "`#[offload::device(depth = 8)]`",
         || offload! { for x in &mut a { *x = plain(*x); } },
         || offload! { for x in &mut b { *x = bounded(*x); } },
+    );
+}
+
+#[test]
+fn giving_a_struct_as_a_tuple() {
+    #[derive(offload::Element)]
+    struct Spectrum {
+        bins: Vec<f32>,
+    }
+    mended(
+        "give the parts as a tuple",
+        || assert_eq!(offload! { Spectrum { bins: (0..COUNT).map(|at| at as f32).collect() } }.bins, ramp()),
+        || assert_eq!(offload! { ((0..COUNT).map(|at| at as f32).collect::<Vec<_>>(),) }.0, ramp()),
     );
 }

@@ -1,4 +1,4 @@
-//! Safe code and faulty devices that must not be able to corrupt the host. `docs/safety.md` has the invariants.
+//! Safe code and faulty devices that must not be able to corrupt the host. `docs/internals/safety.md` has the invariants.
 
 use std::cell::Cell;
 use std::ops::{Index, IndexMut};

@@ -17,7 +17,7 @@ fn values_take_any_case_and_stray_spaces() {
 
 #[test]
 fn wrong_value_is_named_with_the_choices() {
-    const COMPLAINT: &str = "OFFLOAD_TARGET is `tpu`, but must be one of auto, cuda, gpu, cpu, plain, off";
+    const COMPLAINT: &str = "OFFLOAD_TARGET is `tpu`, but must be one of auto, cuda, gpu, opencl, cpu, plain, off";
     let run = Child::on("tpu").run(|| {
         assert_eq!(Settings::new().install().unwrap_err().to_string(), COMPLAINT);
         (40..42).for_each(scale);

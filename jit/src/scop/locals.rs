@@ -80,7 +80,7 @@ fn private_arrays(
 
 /// Loads the variable before the statement unless that surely sets it first, and stores it after if that may.
 fn pass_through_memory(var: VarId, array: ArrayId, draft: &mut Draft, tables: &mut Tables, reads: &Reads) {
-    let (context, span) = (tables.contexts.push(draft.context.clone()), SpanId::new(0));
+    let (context, span) = (tables.contexts.push(draft.context.clone()), place_of_use(var, &draft.body));
     let mut element = || {
         let access = tables.accesses.push(Access { subscripts: Vec::new(), context, checked: false, span });
         Element { array, index: Vec::new(), span, access: Some(access) }
@@ -106,4 +106,14 @@ fn pass_through_memory(var: VarId, array: ArrayId, draft: &mut Draft, tables: &m
     if ir::first_use(&draft.body, var) != Some(Use::Set) {
         draft.body.insert(0, Inst::Load { var, from: element() });
     }
+}
+
+/// For reports: where the code first sets the variable, or else first reads it.
+fn place_of_use(var: VarId, body: &[Inst]) -> SpanId {
+    let uses: Vec<(bool, SpanId)> = ir::collect(body, |inst| {
+        let span = if let Inst::Set { span, .. } = inst { *span } else { inst.element()?.span };
+        let is_set = inst.defines() == Some(var);
+        (is_set || inst.reads().any(|read| read == var)).then_some((is_set, span))
+    });
+    uses.iter().find(|(is_set, _)| *is_set).or(uses.first()).map_or(SpanId::new(0), |&(_, span)| span)
 }

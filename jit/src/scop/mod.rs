@@ -18,7 +18,7 @@ use crate::isl::{self, Isl, Set, UnionMap, UnionSet};
 use crate::program::{Expr, Symbol};
 use crate::symbolic::{Context, Tables};
 use crate::target::Switches;
-use offload_descriptor::{IndexVec, ids};
+use offload_descriptor::{IndexVec, SpanId, ids};
 use std::collections::{BTreeMap, BTreeSet};
 
 ids! {
@@ -45,6 +45,8 @@ pub struct Scop<'isl> {
     pub pieces: BTreeSet<StmtId>,
     /// Whether a loop has been blocked. Its reads then go to arrays that only the blocked form fills.
     pub has_histories: bool,
+    /// For reports: the name and the place of the loop with each counter.
+    pub loops: BTreeMap<VarId, (String, SpanId)>,
 }
 
 pub struct Statement {
@@ -105,6 +107,10 @@ pub enum Kind {
 
 impl<'isl> Scop<'isl> {
     pub fn new(isl: &'isl Isl, mut region: Region, mut tables: Tables, switches: &Switches) -> Result<Self> {
+        let loops = ir::collect(&region.body, |inst| {
+            let Inst::For(repeat) = inst else { return None };
+            Some((repeat.counter, (region.name_of_loop(repeat).unwrap_or_default().into(), repeat.span)))
+        });
         tables.wide_loops = statements::wide_loops(&region, &tables);
         searches::add_exits(&mut region, &tables, switches);
         rematerialise::sink_into_loops(&mut region, &mut tables);
@@ -115,8 +121,19 @@ impl<'isl> Scop<'isl> {
         let claimed = |inst: &Inst| if let Inst::Claim { shadow, .. } = inst { Some(shadow.array) } else { None };
         let shadows = drafts.iter().flat_map(|draft| ir::collect::<_, Vec<_>, _>(&draft.body, claimed)).collect();
         let (statements, views, references, pieces) = Default::default();
-        let mut scop =
-            Self { isl, region, tables, statements, order, views, references, shadows, pieces, has_histories: false };
+        let mut scop = Self {
+            isl,
+            region,
+            tables,
+            statements,
+            order,
+            views,
+            references,
+            shadows,
+            pieces,
+            has_histories: false,
+            loops,
+        };
         for statements::Draft { context, mut body, independence, is_search } in drafts {
             let tuple = tuple(scop.statements.next_idx(), &context.counters);
             let domain = isl.set(&format!("{tuple} : {}", scop.constraints(&context)))?.coalesce()?;

@@ -1,7 +1,7 @@
 //! Presents the caller's data as the contiguous memories that the compiler asked for, and takes results back.
 //!
 //! What is not contiguous is packed into staging, but only once the call has chosen to leave the host. The lowering
-//! never follows a pointer in an output, so zeroed room is never taken for one. `docs/safety.md` numbers the invariants
+//! never follows a pointer in an output, so zeroed room is never taken for one. `docs/internals/safety.md` numbers the invariants
 //! that the comments cite.
 
 mod commit;

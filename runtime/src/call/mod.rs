@@ -23,7 +23,7 @@ use crate::report::Record;
 use crate::settings::{Config, Target};
 use crate::verdicts::Kernels;
 use crate::verify::{Comparison, Verification};
-use crate::{bake, explain, inquests, outcome, warm_up, watch};
+use crate::{bake, explain, outcome, warm_up, watch};
 
 /// A call whose captures may now be evaluated.
 #[derive(Debug)]
@@ -114,7 +114,7 @@ impl Call {
             return Ran::No(Observer::new(region, work, Some((*comparison, record))));
         }
         if config.is_watched() {
-            let exact = outcome.as_ref().err().and_then(|reason| inquests::look_into(reason, region, bound));
+            let exact = outcome.as_ref().err().and_then(|reason| region.look_into(reason, bound));
             outcome::report(region.site, &record, exact.as_ref().map_or(outcome.as_ref().map(|done| done.target), Err));
         }
         match (outcome, work) {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use offload_descriptor::SpanId;
+use offload_descriptor::{Code, SpanId};
 use offload_jit::program::{self, Loop, Rows, Uncounted};
 use offload_jit::{Program, TargetInfo, TypedRegion};
 use parking_lot::Mutex;
@@ -86,7 +86,7 @@ impl Analysis<'_> {
         for found in &program.summary.dependences {
             self.found.dependences.push(self.dependence(found));
             if found.may_be_a_sum {
-                self.suggest(Suggestion::Reassociate(found.array.clone()), || {
+                self.suggest(Suggestion::Reassociate(self.users_name(&found.array)), || {
                     trials::reassociating_helps(input, found)
                 });
             }
@@ -135,6 +135,8 @@ impl Analysis<'_> {
         let kernel = |(summary, sizes): (&program::KernelSummary, &program::Kernel)| {
             let program::KernelSummary { host_loops, axes, spans, in_registers, in_shared_memory, reduced } =
                 summary.clone();
+            let [in_registers, in_shared_memory, reduced] = [in_registers, in_shared_memory, reduced]
+                .map(|names| names.into_iter().filter(|name| is_the_users(name, &self.region.typed)).collect());
             let axes = axes.iter().zip(&sizes.tile).zip(sizes.block);
             let axes = axes.map(|((loops, &tile), threads)| Axis { loops: self.names(loops), tile, threads }).collect();
             let mut lines: Vec<u32> = spans.into_iter().map(|span| self.region.site.locate(Some(span)).line).collect();
@@ -153,7 +155,13 @@ impl Analysis<'_> {
             writes,
             iteration: iteration.iter().map(|(own, value)| (self.name(own), *value)).collect(),
         });
+        let array = self.users_name(&array);
         Dependence { counter: self.name(&counter), array, earlier, later, is_certain, holds_back, spares_the_rest }
+    }
+
+    /// Empty for a variable of the compiler's own, such as the state of a `fold`.
+    fn users_name(&self, name: &str) -> String {
+        if is_the_users(name, &self.region.typed) { name.into() } else { String::new() }
     }
 
     fn names(&self, loops: &[Loop]) -> Vec<String> {
@@ -179,7 +187,10 @@ impl Analysis<'_> {
     }
 }
 
-fn is_the_users(name: &str, typed: &TypedRegion) -> bool {
+/// Whether a name, or the variable whose field it is, stands in the user's code.
+fn is_the_users<'a>(name: &'a str, typed: &'a TypedRegion) -> bool {
     let of_functions = typed.functions.iter().filter_map(|function| Some(&function.body.as_ref().ok()?.syntax.code));
-    of_functions.chain([&typed.region.code]).any(|code| code.locals.iter().any(|local| local == name))
+    let root = |name: &'a str| name.split('.').next().unwrap_or_default();
+    let names = |code: &'a Code| code.locals.iter().chain(code.outers.iter().map(|outer| &outer.name));
+    of_functions.chain([&typed.region.code]).flat_map(names).any(|own| root(own) == root(name))
 }

@@ -123,7 +123,7 @@ pub struct Axis {
 pub struct Dependence {
     /// The loop's counter.
     pub counter: String,
-    /// The array or variable.
+    /// The array or variable. Empty if it has no name, as the running result of a `fold` has none.
     pub array: String,
     /// The access that comes first.
     pub earlier: Access,

@@ -82,8 +82,9 @@ impl<'a> Lowerer<'a> {
 
     pub(super) fn unknown_callee<T>(&self, path: &str) -> Result<T> {
         if path.ends_with("{{closure}}") {
-            return self
-                .unsupported("calling a closure from outside the region, unless `offload::closure!` has made it");
+            return self.unsupported(
+                "calling a closure from outside the region; put `offload::closure!` around it where it is made",
+            );
         }
         if is_standard(path) {
             return self.unsupported(format!("calling `{path}`; write out what it does, or call it before the region"));

@@ -52,6 +52,10 @@ impl Lowerer<'_> {
         }
     }
 
+    fn has_visited(&self, expr: &Expr) -> bool {
+        self.survey.as_ref().is_none_or(|survey| survey.visited.contains(&std::ptr::from_ref(expr)))
+    }
+
     /// Lowers what the blocked expression has not come to.
     fn survey_parts(&mut self, expr: &Expr) -> Result<()> {
         // A function that is not known is a blocker whatever its arguments are.
@@ -67,7 +71,9 @@ impl Lowerer<'_> {
             match &part.kind {
                 ExprKind::Closure(_) => self.survey_parts(part)?,
                 ExprKind::Discard => {}
-                _ if self.survey.as_ref().is_none_or(|survey| survey.visited.contains(&std::ptr::from_ref(part))) => {}
+                // The closures of an iterator's adaptors do not run until a later method consumes it.
+                ExprKind::Method(_) if self.has_visited(part) => self.survey_parts(part)?,
+                _ if self.has_visited(part) => {}
                 _ => match self.nested(Nest::Conditional, |this| this.place(part)) {
                     Ok(_) | Err(Stop::Blocked) => {}
                     Err(stop) => return Err(stop),
