@@ -236,3 +236,16 @@ fn oclgrind_finds_no_race_in_tiles_and_reductions_unless_the_barriers_are_gone()
     let run = broken.expecting_simulator_errors().run(|| _ = support::catch(sum_and_histogram));
     assert!(run.errors.iter().any(|error| error.contains("data race")), "{}", run.stderr);
 }
+
+#[test]
+fn narrow_numbers_that_fill_one_word_are_moved_together() {
+    only_with_simulators!();
+    let run = on_pocl().env("OFFLOAD_FIT", "always").run(|| {
+        let (from, mut to) = (Vec::from_iter(0..4001_u16), vec![0_u16; 4001]);
+        compare!([to] { for at in 0..to.len() { to[at] = from[at].leading_zeros() as u16; } }).unwrap();
+        let (wide, mut bytes) = (ramp(4000), vec![1_u8; 4000]);
+        compare!([bytes] { for at in 0..bytes.len() { bytes[at] ^= wide[at] as u8; } }).unwrap();
+    });
+    run.assert_ran_on("opencl");
+    assert!(run.calls.iter().all(|call| call.fitted), "{:?}", run.calls);
+}

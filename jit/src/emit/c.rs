@@ -127,8 +127,9 @@ impl Printer<'_> {
         let (word, space) = (self.function.vars[vars[0]].ty.scalar(), self.space_of(from.buffer));
         let (ty, from) = (self.operations.dialect.vector(word, vars.len()), self.element(from));
         let whole = format!("{}_vector", self.names.vars[vars[0]]);
-        let parts =
-            vars.iter().zip("xyzw".chars()).map(|(&var, part)| format!("{} = {whole}.{part}", self.names.vars[var]));
+        let parts = vars.iter().enumerate().map(|(at, &var)| {
+            format!("{} = {whole}{}", self.names.vars[var], self.operations.dialect.part_of_vector(at, vars.len()))
+        });
         format!("const {ty} {whole} = *(const {space}{ty}*)&{from};\nconst {word} {};", list(parts))
     }
 

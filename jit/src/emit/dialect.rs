@@ -66,6 +66,11 @@ pub trait Dialect {
 
     fn shuffle(&self, helpers: &mut Helpers, ty: Scalar, value: &Text, distance: u32) -> String;
 
+    /// What follows a vector of `count` numbers to name the one at `at`.
+    fn part_of_vector(&self, at: usize, _count: usize) -> &'static str {
+        [".x", ".y", ".z", ".w"][at]
+    }
+
     /// A type with `count` scalars in the fields `x`, `y`, `z` and `w`, which is aligned to its size.
     fn vector(&self, _ty: Scalar, _count: usize) -> String {
         unreachable!("only a GPU's passes make vectors")

@@ -115,8 +115,13 @@ impl Dialect for OpenCl {
         format!("{name}(room_{ty}, {value}, {distance})")
     }
 
+    /// There are no vectors of one number.
     fn vector(&self, ty: Scalar, count: usize) -> String {
-        format!("{}{count}", built_in_name(ty))
+        if count == 1 { built_in_name(ty).into() } else { format!("{}{count}", built_in_name(ty)) }
+    }
+
+    fn part_of_vector(&self, at: usize, count: usize) -> &'static str {
+        if count == 1 { "" } else { super::cuda::Cuda.part_of_vector(at, count) }
     }
 
     fn vector_of(&self, vector: &str, parts: &str) -> String {
