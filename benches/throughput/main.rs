@@ -1,4 +1,4 @@
-//! The benchmark suite: `cargo bench --bench throughput -- --help`. docs/performance.md describes it.
+//! The benchmark suite: `cargo bench --bench throughput -- --help`. docs/internals/benchmarks.md describes it.
 //!
 //! On a real GPU, set `OFFLOAD_TEST_GPU=1`; otherwise run it under `scripts/on-sim`, for counters in place of times.
 

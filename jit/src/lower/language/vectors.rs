@@ -197,7 +197,7 @@ impl Lowerer<'_> {
             Some(Err(stop)) => return Err(stop),
             None => return self.unsupported("collecting an unknown number of items"),
         };
-        Ok(Packing { capacity, is_guessed, counter: self.new_variable("count", &size(0)), elements: None })
+        Ok(Packing { capacity, is_guessed, counter: self.new_variable("vec_count", &size(0)), elements: None })
     }
 
     fn pack(&mut self, packing: &mut Packing, element: Value) -> Result<()> {
@@ -454,7 +454,7 @@ impl Lowerer<'_> {
     }
 
     fn counter_from_the_start(&mut self) -> VarId {
-        let counter = self.new_variable("count", &size(0));
+        let counter = self.new_variable("vec_count", &size(0));
         self.invariants.prologue.extend(self.code.pop());
         counter
     }

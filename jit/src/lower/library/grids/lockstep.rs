@@ -204,7 +204,7 @@ impl Lowerer<'_> {
     }
 
     fn folded(&mut self, producers: &[Producer], is_zip: bool, start: &Value, function: &Value) -> Result<Value> {
-        let state = self.place_like(start, "state")?;
+        let state = self.place_like(start, "iter_state")?;
         self.assign(&state, start.clone())?;
         self.lockstep(producers, is_zip, false, &mut |this, items| {
             let args = [this.read(&state)?].into_iter().chain(items).collect();

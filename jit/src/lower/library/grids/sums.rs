@@ -72,7 +72,7 @@ impl Lowerer<'_> {
     }
 
     fn total(&mut self, zero: &Number, extents: &[Number], term: Term<'_, Self>) -> Result<Number> {
-        let total = self.new_variable("total", zero);
+        let total = self.new_variable("iter_total", zero);
         self.for_each_index(extents, &[], &mut |this, index| {
             term(this, index).map(|term| drop(this.update(total, Op::Add, &term)))
         })?;

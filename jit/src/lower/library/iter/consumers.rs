@@ -137,7 +137,7 @@ impl<'a> Lowerer<'a> {
         start: &Number,
         term: &mut dyn FnMut(&mut Self, Value) -> Result<Number>,
     ) -> Result<Number> {
-        let total = self.new_variable("total", start);
+        let total = self.new_variable("iter_total", start);
         self.drive(iter, &mut |this, item| {
             let term = term(this, item)?;
             if term.ty != start.ty {
@@ -155,7 +155,7 @@ impl<'a> Lowerer<'a> {
         if matches!(start, Value::Pointer(Pointer::Vec, _)) {
             return self.fold_in_place(iter, start, function);
         }
-        let state = self.place_like(&start, "state")?;
+        let state = self.place_like(&start, "iter_state")?;
         self.assign(&state, start)?;
         self.drive(iter, &mut |this, item| {
             let before = this.read(&state)?;
@@ -187,7 +187,7 @@ impl<'a> Lowerer<'a> {
     fn sum_of_mirrored(&mut self, iter: &Iter, ty: &Type) -> Result<Option<Value>> {
         let Some(zero) = self.zero(ty) else { return Ok(None) };
         let Some((add, _)) = self.mirrored_operator("add", &[zero.clone(), zero.clone()])? else { return Ok(None) };
-        let total = self.variable(zero, "total")?;
+        let total = self.variable(zero, "iter_total")?;
         self.drive(iter, &mut |this, item| {
             let item = this.dereferenced(Place::Fixed(item))?;
             if this.kind(&item)? != this.kind(&total)? {
@@ -210,12 +210,12 @@ impl<'a> Lowerer<'a> {
 
     /// Combines the items in order; `None` if there are none.
     fn reduce(&mut self, iter: &Iter, combine: Combine<'_, 'a>) -> Result<Value> {
-        let (found, mut state) = (self.new_variable("found", &truth(false)), None);
+        let (found, mut state) = (self.new_variable("iter_found", &truth(false)), None);
         let (code, _) = self.apart(|this| {
             this.drive(iter, &mut |this, item| {
                 let kept = match &state {
                     Some((kept, _)) => Place::clone(kept),
-                    None => state.insert((this.place_like(&item, "kept")?, this.blank(&item)?)).0.clone(),
+                    None => state.insert((this.place_like(&item, "iter_kept")?, this.blank(&item)?)).0.clone(),
                 };
                 let (is_later, own) = (this.get(found), item.clone());
                 let later = |this: &mut Self| {
@@ -279,7 +279,7 @@ impl<'a> Lowerer<'a> {
             return self.reduce(iter, &mut |this, kept, item| this.extreme(op, kept, item));
         };
         let (found, start) = (
-            self.new_variable("found", &truth(false)),
+            self.new_variable("iter_found", &truth(false)),
             integer(ty, if op == Op::Min { ty.greatest() } else { ty.least() }),
         );
         let length = self.iter_length(iter)?;

@@ -25,7 +25,7 @@ impl<'a> Lowerer<'a> {
         let (_, has_length) = self.apart(|this| Ok(matches!(this.iter_length(&iter)?, Length::Exact(_))))?;
         Ok(Rc::new(match &*iter {
             _ if has_length == Some(true) && !iter.any(is_open) => {
-                Iter::Cursor(iter, self.new_variable("position", &size(0)))
+                Iter::Cursor(iter, self.new_variable("iter_position", &size(0)))
             }
             Iter::Map(inner, function) => Iter::Map(self.with_cursor(inner.clone())?, function.clone()),
             Iter::Filter(inner, predicate) => Iter::Filter(self.with_cursor(inner.clone())?, predicate.clone()),

@@ -85,7 +85,7 @@ impl<'a> Lowerer<'a> {
                     self.check_end(iter, &length)
                 }
                 Length::Endless => {
-                    let counter = self.new_variable("position", &size(0));
+                    let counter = self.new_variable("iter_position", &size(0));
                     self.endless_loop(|this| {
                         let at = this.update(counter, Op::Add, &size(1));
                         this.item(iter, &at).and_then(|item| sink(this, item)).map(|()| Value::UNIT)
@@ -99,7 +99,7 @@ impl<'a> Lowerer<'a> {
     fn scan(&mut self, iter: &Iter, (function, start): (&Value, Option<&Value>), sink: Sink<'_, 'a>) -> Result<()> {
         let mut state = None;
         if let Some(start) = start {
-            let place = self.place_like(start, "state")?;
+            let place = self.place_like(start, "iter_state")?;
             self.assign(&place, start.clone())?;
             state = Some(Value::reference(place, true));
         }
@@ -157,7 +157,7 @@ impl<'a> Lowerer<'a> {
 
     /// Adaptors that need positions, over items that have none: a variable counts them.
     fn drive_counting(&mut self, iter: &Iter, sink: Sink<'_, 'a>) -> Result<()> {
-        let counter = self.new_variable("position", &size(0));
+        let counter = self.new_variable("iter_position", &size(0));
         let next = |this: &mut Self| this.update(counter, Op::Add, &size(1));
         match iter {
             Iter::Enumerate(inner) => self.drive(inner, &mut |this, item| {

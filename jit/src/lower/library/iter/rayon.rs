@@ -37,7 +37,7 @@ impl Lowerer<'_> {
             Adapted::WithState { start, is_made, function } => {
                 let state =
                     if *is_made { self.call(start, Vec::new())? } else { self.cloned(Place::Fixed(start.clone()))? };
-                args.insert(0, Value::reference(self.variable(state, "state")?, true));
+                args.insert(0, Value::reference(self.variable(state, "iter_state")?, true));
                 self.call(function, args)
             }
         }

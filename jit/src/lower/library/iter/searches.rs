@@ -25,7 +25,7 @@ impl<'a> Lowerer<'a> {
             Ok((at, this.holds(predicate, item)?))
         };
         let may_run_on = self.may_run_past_a_hit(&numbered, &mut |this, item| Ok(test(this, item)?.1))?;
-        let first = self.new_variable("first", &size(u64::MAX));
+        let first = self.new_variable("iter_first", &size(u64::MAX));
         let found = self.search(&numbered, may_run_on, &mut |this, item| {
             let (at, is_it) = test(this, item)?;
             let candidate = this.select(&is_it, &at, &size(u64::MAX));
@@ -61,7 +61,7 @@ impl<'a> Lowerer<'a> {
     }
 
     fn search(&mut self, iter: &Iter, may_run_on: bool, test: Test<'_, 'a>) -> Result<Number> {
-        let found = self.new_variable("found", &truth(false));
+        let found = self.new_variable("iter_found", &truth(false));
         let mut visit = |this: &mut Self, item: Value| {
             let is_it = test(this, item)?;
             this.update(found, Op::Or, &is_it);
