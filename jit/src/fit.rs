@@ -35,7 +35,7 @@ pub struct Fit {
     pub(crate) guesses_from_sizes: bool,
     /// Those of [`Program::traits`] that the call has.
     pub(crate) traits: BTreeSet<Trait>,
-    /// Whether guards are to make the checks that only some data leads to, as if all did.
+    /// Whether guards are to make the checks that only some data leads to, as if all did. Overflows of totals are among those.
     pub(crate) guards_all_paths: bool,
 }
 

@@ -123,3 +123,43 @@ fn a_guard_on_all_paths_gives_way_where_the_data_skips_an_access() {
     });
     assert_eq!(kernels_used(&run), "fgp");
 }
+
+#[test]
+fn a_total_of_narrow_terms_needs_no_check_until_it_has_too_many() {
+    // 131,072 such products are the first to overflow.
+    let run = run(|| {
+        for (width, weight) in [(131_071, i8::MIN), (131_072, 1), (131_072, i8::MIN)] {
+            let (weights, mut sums) = (vec![weight; width], vec![0; 20]);
+            let outcome = compare!([sums] {
+                for sum in sums.iter_mut() {
+                    *sum = weights.iter().map(|&weight| weight as i32 * weight as i32).sum::<i32>();
+                }
+            });
+            assert_eq!(outcome.is_ok(), width < 131_072 || weight == 1);
+        }
+    });
+    assert_eq!(kernels_used(&run), "fgp");
+}
+
+#[test]
+fn the_terms_of_a_total_are_counted_over_all_its_loops_and_from_its_start() {
+    const START: u32 = 255 * 40 * 40;
+    let run = run(|| {
+        for (rows, columns) in [(40, 40), (20, 80), (40, 41)] {
+            let (bytes, mut rests) = (vec![u8::MAX; rows * columns], vec![0; 20]);
+            let outcome = compare!([rests] {
+                for rest in rests.iter_mut() {
+                    let mut left = START;
+                    for row in 0..rows {
+                        for column in 0..columns {
+                            left -= bytes[row * columns + column] as u32;
+                        }
+                    }
+                    *rest = left;
+                }
+            });
+            assert_eq!(outcome.is_ok(), rows * columns <= 40 * 40);
+        }
+    });
+    assert_eq!(kernels_used(&run), "ffp");
+}

@@ -1,6 +1,8 @@
 //! Branches and loops: the contexts they open, and what is still known after them.
 
-use super::{Context, Counter, Evaluator, Form, Interval, State, Subscript, Truth, Value, in_type, short_loops};
+use super::{
+    Context, Counter, Evaluator, Form, Interval, State, Subscript, Totals, Truth, Value, in_type, short_loops,
+};
 use crate::ir::{self, CheckKind, Condition, ContextId, For, Inst, LabelId, Op, Operand, Poly, Scalar, VarId};
 use offload_descriptor::SpanId;
 use std::collections::BTreeMap;
@@ -18,6 +20,20 @@ impl Evaluator<'_> {
         self.instructions(body);
         self.facts.pop();
         (std::mem::replace(&mut self.code, outer_code), std::mem::replace(&mut self.state, outer_state))
+    }
+
+    /// [`Self::nested`] for the body of a loop.
+    fn repeated(
+        &mut self,
+        context: ContextId,
+        totals: Totals,
+        body: Vec<Inst>,
+        enter: impl FnOnce(&mut Self),
+    ) -> Vec<Inst> {
+        let outer_totals = std::mem::replace(&mut self.totals, totals);
+        let (body, _) = self.nested(context, body, enter);
+        self.totals = outer_totals;
+        body
     }
 
     fn assume(&mut self, condition: &Condition) {
@@ -103,7 +119,7 @@ impl Evaluator<'_> {
     pub(super) fn endless_loop(&mut self, body: Vec<Inst>, span: SpanId) {
         self.forget(&ir::collect::<_, Vec<_>, _>(&body, Inst::defines));
         let context = self.narrowed(&Condition::TRUE, false);
-        let (body, _) = self.nested(context, body, |_| {});
+        let body = self.repeated(context, Totals::new(), body, |_| {});
         self.push_compound(Inst::Loop { body, span });
         self.state.reachable = false;
     }
@@ -126,15 +142,17 @@ impl Evaluator<'_> {
             self.short_loops.extend(short_loops::counter_values(&repeat, start, end).map(|values| (counter, values)));
         }
         let body = std::mem::take(&mut repeat.body);
+        let bounds = self.affine_bounds(&start, &end, &repeat);
+        let totals = bounds.as_ref().map(|(_, first, last)| self.totals_of(&body, &(last.clone() - first + 1)));
         self.forget(&ir::collect::<_, Vec<_>, _>(&body, Inst::defines));
         let high = end.range.high - i128::from(!repeat.inclusive);
         let mut value = Value {
             range: Interval { low: start.range.low, high: high.max(start.range.low) },
             ..Value::unknown(counter, ty)
         };
-        let Some((offset, first, last)) = self.affine_bounds(&start, &end, &repeat) else {
+        let Some(((offset, first, last), totals)) = bounds.zip(totals) else {
             let context = self.narrowed(&Condition::TRUE, false);
-            let (body, _) = self.nested(context, body, |this| this.define(counter, value));
+            let body = self.repeated(context, Totals::new(), body, |this| this.define(counter, value));
             return self
                 .push_compound(Inst::For(For { start: start.operand, end: end.operand, body, ..repeat }.into()));
         };
@@ -157,7 +175,7 @@ impl Evaluator<'_> {
         counters.push(index);
         let context =
             self.tables.contexts.push(Context { counters, condition, exact: exact && !ir::breaks_out(&body) });
-        let (body, _) = self.nested(context, body, |this| {
+        let body = self.repeated(context, totals, body, |this| {
             this.learn(&(Poly::counter(index) - &first));
             this.learn(&(last.clone() - Poly::counter(index)));
             if this.context().exact {

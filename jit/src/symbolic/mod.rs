@@ -9,6 +9,7 @@ mod memory;
 mod operations;
 mod short_loops;
 mod tables;
+mod totals;
 mod truth;
 
 use crate::interval::Interval;
@@ -25,6 +26,7 @@ use crate::program::Source;
 use offload_descriptor::SpanId;
 use short_loops::ShortLoops;
 use std::collections::{BTreeMap, BTreeSet};
+use totals::Totals;
 use truth::Truth;
 
 /// For any call, with the loops as they are.
@@ -55,6 +57,7 @@ fn evaluate(region: &mut Region, fit: Option<&Fit>, interrupt: &Interrupt) -> Re
         facts: vec![BTreeMap::new()],
         code: Vec::new(),
         short_loops: ShortLoops::new(),
+        totals: Totals::new(),
     };
     evaluator.instructions(body);
     interrupt.check()?;
@@ -83,6 +86,7 @@ struct Evaluator<'a> {
     facts: Vec<BTreeMap<Poly, i128>>,
     code: Vec<Inst>,
     short_loops: ShortLoops,
+    totals: Totals,
 }
 
 /// What differs between two branches.
@@ -253,7 +257,7 @@ impl Evaluator<'_> {
         if !open.is_empty() && !self.context().exact {
             let is_guardable = matches!(kind, CheckKind::Bounds | CheckKind::Arithmetic);
             self.tables.has_guardable_checks |= is_guardable;
-            if !(is_guardable && self.tables.params.fit.as_ref().is_some_and(|fit| fit.guards_all_paths)) {
+            if !(is_guardable && self.guards_all_paths()) {
                 return false;
             }
         }
@@ -262,6 +266,10 @@ impl Evaluator<'_> {
             self.learn(poly);
         }
         true
+    }
+
+    fn guards_all_paths(&self) -> bool {
+        self.tables.params.fit.as_ref().is_some_and(|fit| fit.guards_all_paths)
     }
 
     fn check(&mut self, holds: &Value, kind: CheckKind, span: SpanId) {

@@ -82,6 +82,7 @@ impl Evaluator<'_> {
         let ring_form = self.ring_form(op, args, ty);
         let is_useless = self.region.vars[var].may_wrap && ring_form.is_none();
         let mut checked = checked && !is_useless && Interval::may_fail(op, &ranges, ty);
+        checked = checked && !self.total_fits(var, op, args, span);
         let fits = Interval::of_result(op, &ranges, ty).fits(ty);
         value.range = result_range(op, args, ty);
         if matches!(op, Op::Div | Op::Rem)
