@@ -52,7 +52,11 @@ fn a_baked_program_needs_no_compiler_and_no_cache() {
             Settings::new().baked(fs::read(&file).unwrap().leak()).install().unwrap();
             program();
         });
-        for run in [loaded, embedded] {
+        let named_in_code = without_compilers(target).run(|| {
+            Settings::new().baked_file(&file).install().unwrap();
+            program();
+        });
+        for run in [loaded, embedded, named_in_code] {
             run.assert_ran_on(target);
             assert_eq!((run.misses(), &*run.stderr), (0, ""));
         }
