@@ -40,6 +40,12 @@ macro_rules! glam_reals {
                     let units = [u.normalize(), v.normalize_or_zero(), u.clamp_length_max(70.0), u.lerp(v, 0.3), u.reflect(v)];
                     (own, lengths, units, [-u.abs(), u.recip(), u.clamp(v.min(own), v.max(own)), [u, v].iter().sum()])
                 });
+                for_pairs!(samples(1, $vector::from_slice), samples(2, $vector::from_slice), |u, v| {
+                    let short = if u.x < 0.0 { v * 0.0 } else { v };
+                    let clamped = [u.clamp_length(60.0, 90.0), u.clamp_length_min(80.0), short.normalize_or(u)];
+                    let bent = [u.project_onto(v), u.reject_from(v), u.normalize().refract(v.normalize(), 1.3)];
+                    (clamped, bent, short.try_normalize(), $vector::from_array(u.midpoint(v).to_array()))
+                });
             });
             run.assert_parallel();
         }
@@ -63,6 +69,40 @@ fn glams_other_vectors() {
         for_pairs!(samples(1, Vec3A::from_slice), samples(2, Vec3::from_slice), |u, v| (
             u.cross(u + v.x),
             v.floor().cross(v).extend(u.z)
+        ));
+    });
+    run.assert_parallel();
+}
+
+macro_rules! glam_parts {
+    ($($test:ident $two:ident $three:ident)*) => {$(
+        #[test]
+        fn $test() {
+            let run = on_both(|| {
+                for_pairs!(samples(1, $two::from_slice), samples(2, $three::from_slice), |u, v| {
+                    let (flat, holed) = (v.truncate(), $three::new(v.x.sqrt(), v.y.sqrt(), v.z.sqrt()));
+                    let extremes = [u.min_element(), u.max_element(), holed.min_element(), holed.max_element()];
+                    let rounded = [v.ceil(), v.round(), v.fract(), v.signum(), holed.min(v), v.max(holed)];
+                    (extremes, rounded, [u.perp(), u.rotate(flat)], u.extend(u.perp_dot(flat)))
+                });
+                // The functions of angles need not give the same bits on a GPU.
+                for_pairs!(samples(1, $two::from_slice), samples(2, $two::from_slice), |u, v| {
+                    (($two::from_angle(u.x) * 9.0).round(), (v.to_angle() * 9.0).round())
+                });
+            });
+            run.assert_parallel();
+        }
+    )*};
+}
+
+glam_parts!(parts Vec2 Vec3 double_parts DVec2 DVec3);
+
+#[test]
+fn glams_casts() {
+    let run = on_both(|| {
+        for_pairs!(samples(1, Vec2::from_slice), samples(2, Vec3::from_slice), |u, v| (
+            [u.as_ivec2().as_vec2(), u.as_uvec2().as_vec2()],
+            [v.as_ivec3().as_vec3(), v.as_uvec3().as_vec3()]
         ));
     });
     run.assert_parallel();

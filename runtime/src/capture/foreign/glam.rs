@@ -12,10 +12,15 @@ use glam::{
 use offload_jit::{Class, Nominal};
 
 /// The mirrors follow the crate's code for SSE2. Its other code adds and divides in other ways.
-pub(super) fn module_if_untrusted() -> Option<&'static str> {
+pub(super) fn simd_if_untrusted() -> Option<&'static str> {
     let (uneven, long) = (Vec4::new(1e8, 1.0, -1e8, 1.0), Vec3A::new(5.0, 12.0, 0.0));
     let agrees = uneven.dot(Vec4::ONE) == 2.0 && long.normalize().x == 5.0 / 13.0 && long.normalize().y == 12.0 / 13.0;
     (!agrees || !cfg!(target_feature = "sse2")).then_some(concat!(module_path!(), "::simd"))
+}
+
+/// Before 0.30.2, the crate's minimum and maximum passed over a NaN.
+pub(super) fn extremes_if_untrusted() -> Option<&'static str> {
+    (!Vec2::ONE.min(Vec2::NAN).is_nan()).then_some(concat!(module_path!(), "::real_extremes"))
 }
 
 macro_rules! shapes {
@@ -60,9 +65,8 @@ macro_rules! vectors {
         impl $vector {
             fn new($($axis: $part),*) -> Self { assemble(($($axis),*)) }
             fn splat(t: $part) -> Self { $(let $axis = t;)* Self::new($($axis),*) }
-            fn min(self, v: Self) -> Self { Self::new($(if self.$axis < v.$axis { self.$axis } else { v.$axis }),*) }
-            fn max(self, v: Self) -> Self { Self::new($(if self.$axis > v.$axis { self.$axis } else { v.$axis }),*) }
-            fn clamp(self, least: Self, greatest: Self) -> Self { self.max(least).min(greatest) }
+            fn from_array([$($axis),*]: [$part; [$(stringify!($axis)),*].len()]) -> Self { Self::new($($axis),*) }
+            fn to_array(&self) -> [$part; [$(stringify!($axis)),*].len()] { [$(self.$axis),*] }
             fn length_squared(self) -> $part { self.dot(self) }
             fn add(self, v: Self) -> Self { Self::new($(self.$axis + v.$axis),*) }
             fn sub(self, v: Self) -> Self { Self::new($(self.$axis - v.$axis),*) }
@@ -76,6 +80,36 @@ macro_rules! vectors {
             fn sub(t: $part, v: Self) -> Self { Self::splat(t) - v }
             fn mul(t: $part, v: Self) -> Self { Self::splat(t) * v }
             fn div(t: $part, v: Self) -> Self { Self::splat(t) / v }
+        }
+    )*};
+}
+
+macro_rules! extremes {
+    ($($vector:ident [$($axis:ident)*],)*) => {$(
+        #[offload_macros::mirror]
+        impl $vector {
+            fn min(self, v: Self) -> Self { Self::new($(if self.$axis < v.$axis { self.$axis } else { v.$axis }),*) }
+            fn max(self, v: Self) -> Self { Self::new($(if self.$axis > v.$axis { self.$axis } else { v.$axis }),*) }
+            fn clamp(self, least: Self, greatest: Self) -> Self { self.max(least).min(greatest) }
+        }
+    )*};
+}
+
+/// The crate compares the parts from the last one to the first.
+macro_rules! extreme_parts {
+    ($($vector:ident: $part:ident [$last:ident $($earlier:ident)*],)*) => {$(
+        #[offload_macros::mirror]
+        impl $vector {
+            fn min_element(self) -> $part {
+                let least = self.$last;
+                $(let least = if self.$earlier < least { self.$earlier } else { least };)*
+                least
+            }
+            fn max_element(self) -> $part {
+                let most = self.$last;
+                $(let most = if self.$earlier > most { self.$earlier } else { most };)*
+                most
+            }
         }
     )*};
 }
@@ -101,13 +135,33 @@ macro_rules! real_vectors {
             fn distance_squared(self, v: Self) -> $real { (self - v).length_squared() }
             fn distance(self, v: Self) -> $real { (self - v).length() }
             fn normalize(self) -> Self { let $own = self; $unit }
-            fn normalize_or_zero(self) -> Self {
+            fn try_normalize(self) -> Option<Self> {
                 let scale = self.length_recip();
-                if scale.is_finite() && scale > 0.0 { self * scale } else { Self::splat(0.0) }
+                if scale.is_finite() && scale > 0.0 { Some(self * scale) } else { None }
             }
+            fn normalize_or(self, other: Self) -> Self {
+                let scale = self.length_recip();
+                if scale.is_finite() && scale > 0.0 { self * scale } else { other }
+            }
+            fn normalize_or_zero(self) -> Self { self.normalize_or(Self::splat(0.0)) }
             fn clamp_length_max(self, most: $real) -> Self {
                 let square = self.length_squared();
                 if square > most * most { most * (self / square.sqrt()) } else { self }
+            }
+            fn clamp_length_min(self, least: $real) -> Self {
+                let square = self.length_squared();
+                if square < least * least { least * (self / square.sqrt()) } else { self }
+            }
+            fn clamp_length(self, least: $real, most: $real) -> Self {
+                if self.length_squared() < least * least { self.clamp_length_min(least) } else { self.clamp_length_max(most) }
+            }
+            fn midpoint(self, v: Self) -> Self { (self + v) * 0.5 }
+            fn project_onto(self, v: Self) -> Self { v * self.dot(v) * v.length_squared().recip() }
+            fn reject_from(self, v: Self) -> Self { self - self.project_onto(v) }
+            fn refract(self, normal: Self, ratio: $real) -> Self {
+                let cosine = normal.dot(self);
+                let square = 1.0 - ratio * ratio * (1.0 - cosine * cosine);
+                if square >= 0.0 { ratio * self - (ratio * cosine + square.sqrt()) * normal } else { Self::splat(0.0) }
             }
             fn lerp(self, v: Self, t: $real) -> Self { self * (1.0 - t) + v * t }
             fn reflect(self, normal: Self) -> Self { self - 2.0 * self.dot(normal) * normal }
@@ -118,11 +172,43 @@ macro_rules! real_vectors {
     )*};
 }
 
-macro_rules! floors {
+macro_rules! roundings {
     ($($vector:ident [$($axis:ident)*],)*) => {$(
         #[offload_macros::mirror]
         impl $vector {
             fn floor(self) -> Self { Self::new($(self.$axis.floor()),*) }
+            fn ceil(self) -> Self { Self::new($(self.$axis.ceil()),*) }
+            fn round(self) -> Self { Self::new($(self.$axis.round()),*) }
+            fn fract(self) -> Self { Self::new($(self.$axis - self.$axis.trunc()),*) }
+            fn signum(self) -> Self { Self::new($(self.$axis.signum()),*) }
+        }
+    )*};
+}
+
+macro_rules! casts {
+    ($($from:ident $name:ident $to:ident: $part:ident [$($axis:ident)*],)*) => {$(
+        #[offload_macros::mirror]
+        impl $from {
+            fn $name(&self) -> $to { $to::new($(self.$axis as $part),*) }
+        }
+    )*};
+}
+
+macro_rules! planes {
+    ($($two:ident $three:ident: $real:ident,)*) => {$(
+        #[offload_macros::mirror]
+        impl $two {
+            fn perp(self) -> Self { Self::new(-self.y, self.x) }
+            fn perp_dot(self, v: Self) -> $real { self.x * v.y - self.y * v.x }
+            fn rotate(self, v: Self) -> Self { Self::new(self.x * v.x - self.y * v.y, self.y * v.x + self.x * v.y) }
+            fn from_angle(angle: $real) -> Self { Self::new(angle.cos(), angle.sin()) }
+            fn to_angle(self) -> $real { self.y.atan2(self.x) }
+            fn extend(self, z: $real) -> $three { $three::new(self.x, self.y, z) }
+        }
+
+        #[offload_macros::mirror]
+        impl $three {
+            fn truncate(self) -> $two { $two::new(self.x, self.y) }
         }
     )*};
 }
@@ -201,16 +287,30 @@ dots_in_order! {
     Vec2: f32 [x y], Vec3: f32 [x y z], DVec2: f64 [x y], DVec3: f64 [x y z], DVec4: f64 [x y z w],
     IVec2: i32 [x y], IVec3: i32 [x y z], UVec2: u32 [x y], UVec3: u32 [x y z],
 }
-floors!(Vec2 [x y], Vec3 [x y z], DVec2 [x y], DVec3 [x y z], DVec4 [x y z w],);
+roundings!(Vec2 [x y], Vec3 [x y z], DVec2 [x y], DVec3 [x y z], DVec4 [x y z w],);
+extremes!(IVec2 [x y], IVec3 [x y z], UVec2 [x y], UVec3 [x y z],);
+casts! {
+    Vec2 as_ivec2 IVec2: i32 [x y], Vec2 as_uvec2 UVec2: u32 [x y], IVec2 as_vec2 Vec2: f32 [x y], UVec2 as_vec2 Vec2: f32 [x y],
+    Vec3 as_ivec3 IVec3: i32 [x y z], Vec3 as_uvec3 UVec3: u32 [x y z], IVec3 as_vec3 Vec3: f32 [x y z], UVec3 as_vec3 Vec3: f32 [x y z],
+}
+planes!(Vec2 Vec3: f32, DVec2 DVec3: f64,);
 cross_products!(Vec3 DVec3);
 small_matrices!(Mat3: Vec3, DMat3: DVec3,);
 transforms!(f64 DVec3 DVec4 DMat4 DQuat);
+
+mod real_extremes {
+    use super::*;
+
+    extremes!(Vec2 [x y], Vec3 [x y z], DVec2 [x y], DVec3 [x y z], DVec4 [x y z w],);
+    extreme_parts!(Vec2: f32 [y x], Vec3: f32 [z y x], DVec2: f64 [y x], DVec3: f64 [z y x],);
+}
 
 /// The types that the crate keeps in registers.
 mod simd {
     use super::*;
 
     real_vectors!(Vec3A: f32 [x y z] |v| v / v.length(), Vec4: f32 [x y z w] |v| v / v.length(),);
+    extremes!(Vec3A [x y z], Vec4 [x y z w],);
     dots_in_order!(Vec3A: f32 [x y z],);
     cross_products!(Vec3A);
     transforms!(f32 Vec3 Vec4 Mat4 Quat);

@@ -19,7 +19,9 @@ mod rand;
 pub(super) fn untrusted_modules() -> Vec<&'static str> {
     let modules: &[Option<&str>] = &[
         #[cfg(feature = "glam")]
-        glam::module_if_untrusted(),
+        glam::simd_if_untrusted(),
+        #[cfg(feature = "glam")]
+        glam::extremes_if_untrusted(),
         #[cfg(feature = "rand")]
         rand::module_if_untrusted(),
     ];
