@@ -45,6 +45,8 @@ pub enum Obstacle {
          or a `Vec`, so give the parts as a tuple"
     )]
     Use,
+    #[error("the type contains itself, so keep the nodes in one `Vec` and link them by their indices")]
+    Recursive,
 }
 
 pub(crate) type Result<T, Error = Decline> = std::result::Result<T, Error>;

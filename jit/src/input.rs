@@ -63,7 +63,11 @@ pub enum Origin {
         /// The type has an inherent function of the same name.
         is_shadowed: bool,
     },
-    /// A trait whose `impl` a call may pass over unseen: it has parameters, or it is for a pointer.
+    /// A trait with parameters. A call means this `impl` only where [`Found::singled_out`] says so.
+    GenericTrait {
+        is_shadowed: bool,
+    },
+    /// A trait whose `impl` a call may pass over unseen, as one for a pointer.
     UnclearTrait,
     /// It restates a method or an operator of another crate.
     Mirror,
@@ -106,6 +110,8 @@ pub struct Found {
     pub reference_has_method: bool,
     /// The type's device methods of the name.
     pub methods: Vec<(Receiver, FunctionId)>,
+    /// Those of generic traits for which the call's types leave no other `impl`.
+    pub singled_out: Vec<FunctionId>,
     /// For `into`, `sum` and `product`: the device function of std's trait that they call with these types.
     pub conversion: Option<FunctionId>,
     /// The type is the object of a device trait that has the method.
@@ -421,6 +427,20 @@ impl Type {
                 record.size.filter(|_| record.fields.iter().all(|field| field.ty.plain_size().is_some()))
             }
             Self::Slice(_) | Self::Pointer(..) | Self::Grid(..) => None,
+        }
+    }
+
+    /// How many values of this struct or enum lie inside one another at most, as far as the type shows.
+    pub(crate) fn nesting_of(&self, nominal: NominalId) -> usize {
+        match self {
+            Self::Scalar(_) | Self::Wide(_) => 0,
+            Self::Array(inner, _) | Self::Slice(inner) | Self::Grid(_, inner) | Self::Pointer(_, inner) => {
+                inner.nesting_of(nominal)
+            }
+            Self::Record(Record { kind, fields, .. }) => {
+                let inside = fields.iter().map(|field| field.ty.nesting_of(nominal)).max();
+                inside.unwrap_or(0) + usize::from(kind.nominal() == Some(nominal))
+            }
         }
     }
 }

@@ -18,6 +18,10 @@ pub fn derive(item: &DeriveInput) -> syn::Result<TokenStream> {
             return Err(syn::Error::new(data.union_token.span, "`Element` cannot be derived for a union"));
         }
     };
+    if let Some(field) = fields.iter().find(|field| is_unsized(field)) {
+        let message = "`Element` cannot be derived for a type without a size; give the region the slice inside it";
+        return Err(syn::Error::new_spanned(&field.ty, message));
+    }
     let (name, derived, (_, arguments, _)) = (&item.ident, derived_traits(item), item.generics.split_for_impl());
     let shape = |generics: &Generics, level: TokenStream| {
         let (parameters, _, bounds) = generics.split_for_impl();
@@ -51,6 +55,11 @@ pub fn derive(item: &DeriveInput) -> syn::Result<TokenStream> {
             #for_generic_code
         };
     })
+}
+
+/// As far as the spelling of its type shows.
+pub fn is_unsized(field: &syn::Field) -> bool {
+    matches!(field.ty, Type::Slice(_) | Type::TraitObject(_)) || field.ty.to_token_stream().to_string() == "str"
 }
 
 /// The item's generics, with a bound for each field whose type depends on them.

@@ -1,4 +1,4 @@
-//! Reads what a macro's own input leaves out from the file that it stands in: an item's derives, and `macro_rules!`.
+//! Reads what a macro's own input leaves out from the file that it stands in: an item's derives, its neighbours, and `macro_rules!`.
 
 use proc_macro2::{Delimiter, Group, Ident, TokenStream, TokenTree};
 use std::collections::BTreeSet;
@@ -40,6 +40,17 @@ pub fn derives(name: &Ident) -> BTreeSet<String> {
         lists.extend(starts.map(|(at, _)| derives_at_the_end(&level[..at])));
     });
     lists.into_iter().reduce(|all, own| &all & &own).unwrap_or_default()
+}
+
+/// Whether the file defines this struct or enum, and has no generic function with the other name.
+pub fn defines_without_generic(ty: &Ident, function: &Ident) -> bool {
+    let text = text_around(ty).unwrap_or_default();
+    let is_generic = |rest: &str| {
+        let signature = rest.split(['{', ';']).next().unwrap_or(rest).trim_start();
+        signature.starts_with('<') || (signature.starts_with('(') && signature.contains("impl "))
+    };
+    ["struct", "enum"].iter().any(|keyword| text.contains(&format!("{keyword} {ty}")))
+        && !text.split(&format!("fn {function}")).skip(1).any(is_generic)
 }
 
 /// Of the attributes and the visibility that these tokens end in.

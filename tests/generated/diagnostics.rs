@@ -33,3 +33,12 @@ fn the_expansion_adds_no_warning() {
         assert_eq!(messages(&Toolchain::find(), "clippy-driver", include_str!("ui/quiet.rs")), []);
     }
 }
+
+#[test]
+fn a_struct_without_a_size_gets_one_error() {
+    if !support::on_real_gpu() {
+        let source = "#[derive(offload::Element)]\npub struct Row([f32]);\nfn main() {}";
+        let found = messages(&Toolchain::find(), "rustc", source);
+        assert!(matches!(&found[..], [(message, 2, 16)] if message.contains("without a size")), "{found:?}");
+    }
+}

@@ -130,3 +130,35 @@ fn other_calls_are_reasons() {
     on_both(|| compare!([x] { for v in &mut x { *v = halvings(*v); } }).unwrap()).assert_plain_because("recursion");
     on_both(|| compare!([x] { for v in &mut x { *v = unmarked(*v); } }).unwrap()).assert_plain_because("unmarked");
 }
+
+#[test]
+fn a_device_function_passes_its_own_closures_to_generic_ones() {
+    #[offload::device]
+    fn mean(terms: impl Iterator<Item = f64>) -> f64 {
+        let (total, count) = terms.fold((0.0, 0), |(total, count), term| (total + term, count + 1));
+        let count: Result<f64, _> = count.try_into();
+        total / count.unwrap()
+    }
+    #[offload::device]
+    fn twice<T, F: Fn(T) -> T>(start: T, step: F) -> T {
+        step(step(start))
+    }
+    #[offload::device]
+    fn through_an_object(step: &dyn Fn(f64) -> f64) -> f64 {
+        step(0.5)
+    }
+    #[offload::device]
+    fn summary(row: &[f64]) -> f64 {
+        let scale = row[0];
+        mean(row.iter().map(|x| x * scale))
+            + twice(scale, |x| x * scale + 1.0)
+            + twice(3_u8, |x| x + row.len() as u8) as f64
+            + through_an_object(&|x| x - scale)
+            + through_an_object(&f64::sqrt)
+    }
+    let run = on_both(|| {
+        let x = reals(500, 5);
+        compare!([] { x.chunks(5).map(summary).collect::<Vec<_>>() }).unwrap();
+    });
+    run.assert_parallel();
+}

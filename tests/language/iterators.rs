@@ -69,3 +69,39 @@ fn rayons_forms_are_read_as_their_serial_twins() {
     });
     run.assert_parallel();
 }
+
+#[test]
+fn a_fold_fills_the_vectors_that_it_hands_back() {
+    let run = on_both(|| {
+        let x = integers(300, 100, 9);
+        compare!([] {
+            x.iter().fold((Vec::new(), Vec::new()), |mut both, &item| {
+                both.0.push(item + 1);
+                both.1.push(item as f32);
+                both
+            })
+        })
+        .unwrap();
+        compare!([] {
+            x.iter().fold((Vec::new(), 0), |(mut odd, mut total), &item| {
+                if item % 2 == 1 {
+                    odd.push(item);
+                }
+                total += item;
+                (odd, total)
+            })
+        })
+        .unwrap();
+        compare!([] { x.iter().fold(Vec::new(), |mut all, item| { all.push(2 * item); all }) }).unwrap();
+    });
+    run.assert_parallel();
+}
+
+#[test]
+fn a_fold_that_exchanges_its_vectors_is_no_plain_loop() {
+    let run = on_both(|| {
+        compare!([] { (0..5).fold((Vec::new(), Vec::new()), |(mut next, other), item| { next.push(item); (other, next) }) })
+            .unwrap()
+    });
+    assert_eq!(run.value, (vec![1, 3], vec![0, 2, 4]));
+}

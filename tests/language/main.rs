@@ -13,6 +13,7 @@ mod effects;
 mod exactness;
 mod examples;
 mod foreign;
+mod generic_traits;
 mod iterators;
 mod manual;
 mod names;

@@ -279,3 +279,17 @@ mod arrays {
         assert_eq!(offloaded(&run), [false, false]);
     }
 }
+
+#[test]
+fn a_type_that_contains_itself_is_the_reason() {
+    #[derive(offload::Element)]
+    struct Link {
+        weight: f32,
+        next: Option<Box<Link>>,
+    }
+    let run = on_both(|| {
+        let chain = Link { weight: 1.0, next: Some(Box::new(Link { weight: 2.0, next: None })) };
+        compare!([] { chain.next.as_ref().unwrap().next.as_ref().map_or(0.0, |third| third.weight) }).unwrap();
+    });
+    run.assert_plain_because("the type contains itself");
+}

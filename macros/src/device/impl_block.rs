@@ -2,6 +2,7 @@
 
 use super::Settings;
 use super::description::{Identity, Subject};
+use super::generic_traits::{can_be_matched, is_reference};
 use super::instances::{self, has_type_parameters};
 use super::origin::{has_rival, shadow_tests};
 use super::spelling::{name_elided_lifetimes, qualify_associated_types};
@@ -18,6 +19,7 @@ enum Origin {
     Path,
     Inherent,
     Trait,
+    GenericTrait,
     UnclearTrait,
     Mirror,
 }
@@ -28,8 +30,9 @@ pub(super) fn impl_block(block: ItemImpl, settings: &Settings) -> (TokenStream, 
     let is_unlisted = settings.listed(&block.generics).is_empty();
     let enrolment = |item: &ImplItem| {
         let (function, subject) = describable(item, settings)?;
-        (is_unlisted || is_generic(&function.sig, &subject))
-            .then(|| enrolment(&function.sig, &subject, interface, settings))
+        (is_unlisted || is_generic(&function.sig, &subject)).then(|| {
+            enrolment(&function.sig, &subject, interface, origin(&function.sig, interface, Some(&block), settings))
+        })
     };
     let enrolments = block.items.iter().map(enrolment).collect();
     (registrations(block, settings), enrolments)
@@ -42,7 +45,7 @@ pub(super) fn enrolments_of_trait(interface: &ItemTrait, settings: &Settings) ->
     let enrolment = |item: &TraitItem| {
         let TraitItem::Fn(syn::TraitItemFn { attrs, sig, default: Some(block), .. }) = item else { return None };
         let subject = Subject::of_function(sig, block, settings).filter(|_| !is_conditional(attrs))?;
-        Some(enrolment(sig, &subject, Some(&path), settings))
+        Some(enrolment(sig, &subject, Some(&path), origin(sig, Some(&path), None, settings)))
     };
     interface.items.iter().map(enrolment).collect()
 }
@@ -51,32 +54,53 @@ fn is_generic(signature: &Signature, subject: &Subject) -> bool {
     has_type_parameters(&signature.generics) || subject.has_anonymous_types()
 }
 
-fn enrolment(signature: &Signature, subject: &Subject, interface: Option<&Path>, settings: &Settings) -> TokenStream {
+fn enrolment(signature: &Signature, subject: &Subject, interface: Option<&Path>, origin: Origin) -> TokenStream {
     let name = &signature.ident;
     let by_lone_name = instances::item(quote!(Self::#name), signature, subject);
     let item = interface
         .map_or(by_lone_name.clone(), |own| instances::item(quote!(<Self as #own>::#name), signature, subject));
-    let origin = match origin(signature, interface, settings) {
-        Origin::Trait => quote!({
-            use __offload::Lacks as _;
-            let may_deref = __offload::Implements::<Self, ()>::Deref && !__offload::Implements::<Self, ()>::Classified;
-            __offload::trait_origin(&#by_lone_name, &#item, may_deref)
+    let details =
+        details(signature, subject, interface.is_some(), origin, is_generic(signature, subject).then_some(false));
+    let may_deref = quote!({
+        use __offload::Lacks as _;
+        __offload::Implements::<Self, ()>::Deref && !__offload::Implements::<Self, ()>::Classified
+    });
+    let origin = match origin {
+        Origin::Trait => quote!(__offload::trait_origin(&#by_lone_name, &#item, #may_deref)),
+        // The lone name leaves the trait's arguments open.
+        Origin::GenericTrait => quote!({
+            let (__lone, __item) = (#by_lone_name, __offload::Slot::new());
+            __item.see(&#item);
+            if false {
+                __offload::never();
+                __offload::tie(__item, __lone).if_alike();
+            }
+            __offload::with_parameters(__offload::trait_origin(&__lone, &#item, #may_deref))
         }),
         known => known.expression(),
     };
-    let details = details(signature, subject, interface.is_some(), is_generic(signature, subject).then_some(false));
     subject.enrolment(&Identity { item, origin, details })
 }
 
 /// How calls find a function of a block. `key` is there if they must have certain types, and says whether all count.
-fn details(signature: &Signature, subject: &Subject, is_of_trait: bool, key: Option<bool>) -> Option<TokenStream> {
+fn details(
+    signature: &Signature,
+    subject: &Subject,
+    is_of_trait: bool,
+    origin: Origin,
+    key: Option<bool>,
+) -> Option<TokenStream> {
+    let is_of_generic_trait = origin == Origin::GenericTrait;
     let as_method = signature.receiver().map(|receiver| {
-        let (ty, has_rival) = (&receiver.ty, has_rival(signature, is_of_trait));
+        // A call comes to an `impl` for a reference only if the type itself has none, whatever the trait's arguments.
+        let may_be_passed_over = is_of_generic_trait && receiver.reference.is_none();
+        let has_rival = if may_be_passed_over { quote!(true) } else { has_rival(signature, is_of_trait) };
+        let ty = &receiver.ty;
         quote!(.taking::<#ty>(#has_rival))
     });
     // `into`, `sum` and `product` find these by their types.
     let is_conversion = is_of_trait && ["from", "sum", "product"].iter().any(|name| signature.ident == name);
-    let key = if is_conversion { Some(true) } else { key.filter(|_| as_method.is_some()) };
+    let key = if is_conversion || is_of_generic_trait { Some(true) } else { key.filter(|_| as_method.is_some()) };
     let key = key.map(|is_exact| instances::key(signature, subject, is_exact));
     Some(quote!(#as_method #key))
 }
@@ -88,7 +112,7 @@ impl Origin {
             Self::Trait => quote!(__offload::Origin::Trait { is_shadowed: false }),
             Self::Path => quote!(__offload::Origin::Path),
             Self::Inherent => quote!(__offload::Origin::Inherent),
-            Self::UnclearTrait => quote!(__offload::Origin::UnclearTrait),
+            Self::GenericTrait | Self::UnclearTrait => quote!(__offload::Origin::UnclearTrait),
             Self::Mirror => quote!(__offload::Origin::Mirror),
         }
     }
@@ -102,10 +126,12 @@ fn registrations(mut block: ItemImpl, settings: &Settings) -> TokenStream {
     let all: Vec<(&ImplItemFn, Subject)> = block.items.iter().filter_map(|item| describable(item, settings)).collect();
     let listed: Vec<_> =
         all.iter().filter(|(function, subject)| !instances.is_empty() && !is_generic(&function.sig, subject)).collect();
-    let functions: Vec<(&ImplItemFn, Origin)> =
-        listed.iter().map(|(function, _)| (*function, origin(&function.sig, interface, settings))).collect();
+    let functions: Vec<(&ImplItemFn, Origin)> = listed
+        .iter()
+        .map(|(function, _)| (*function, origin(&function.sig, interface, Some(&block), settings)))
+        .collect();
     let describer = |(at, (function, subject)): (usize, &&(&ImplItemFn, Subject))| {
-        describer(at, &function.sig, subject, interface, settings)
+        describer(at, &function.sig, subject, interface, functions[at].1, settings)
     };
     let (declarations, definitions): (Vec<_>, Vec<_>) = listed.iter().enumerate().map(describer).unzip();
 
@@ -122,14 +148,17 @@ fn registrations(mut block: ItemImpl, settings: &Settings) -> TokenStream {
     };
     let aliased: Vec<TokenStream> = block.generics.params.iter().map(alias_parameter).collect();
     let types = block.generics.type_params().map(|parameter| &parameter.ident);
-    let is_inherent = |function: &&ImplItemFn| origin(&function.sig, interface, settings) == Origin::Inherent;
+    let is_inherent =
+        |function: &&ImplItemFn| origin(&function.sig, interface, Some(&block), settings) == Origin::Inherent;
     let twins: Vec<TokenStream> = all.iter().map(|(function, _)| *function).filter(is_inherent).map(twin).collect();
     let twins = (!twins.is_empty()).then(|| quote!(impl #parameters #own_type #bounds { #(#twins)* }));
     let lifetimes = block.generics.lifetimes().map(|_| quote!('static,)).collect::<TokenStream>();
     if functions.is_empty() {
         return quote!(#twins);
     }
-    let submissions = instances.iter().map(|types| submissions(&quote!(<#lifetimes #types>), &functions, settings));
+    let is_for_reference = is_reference(own_type);
+    let submissions =
+        instances.iter().map(|types| submissions(&quote!(<#lifetimes #types>), is_for_reference, &functions, settings));
     quote! {
         type __Own<#(#aliased),*> = <__offload::Naming<#own_type, (#(*const #types,)*)> as __offload::Names>::Named;
         trait __Describe #header { #(#declarations)* }
@@ -149,7 +178,7 @@ fn describable<'a>(item: &'a ImplItem, settings: &'a Settings) -> Option<(&'a Im
     (!is_conditional(&function.attrs)).then_some((function, subject))
 }
 
-fn origin(signature: &Signature, interface: Option<&Path>, settings: &Settings) -> Origin {
+fn origin(signature: &Signature, interface: Option<&Path>, block: Option<&ItemImpl>, settings: &Settings) -> Origin {
     let has_arguments = |path: &Path| path.segments.iter().any(|segment| !segment.arguments.is_none());
     let name = signature.ident.to_string();
     // The trait of a binary operator has a parameter even where the `impl` does not write it.
@@ -158,7 +187,13 @@ fn origin(signature: &Signature, interface: Option<&Path>, settings: &Settings) 
         None if settings.is_mirror => Origin::Mirror,
         _ if signature.receiver().is_none() => Origin::Path,
         Some(_) if settings.is_mirror => Origin::Trait,
-        Some(interface) if has_arguments(interface) || has_operand => Origin::UnclearTrait,
+        Some(interface) if has_arguments(interface) || has_operand => {
+            if can_be_matched(signature, interface, block) {
+                Origin::GenericTrait
+            } else {
+                Origin::UnclearTrait
+            }
+        }
         Some(_) => Origin::Trait,
         None => Origin::Inherent,
     }
@@ -174,11 +209,17 @@ fn describer(
     signature: &Signature,
     subject: &Subject,
     interface: Option<&Path>,
+    origin: Origin,
     settings: &Settings,
 ) -> (TokenStream, TokenStream) {
     let name = &signature.ident;
-    let details =
-        details(signature, subject, interface.is_some(), interface.filter(|_| settings.is_mirror).map(|_| true));
+    let details = details(
+        signature,
+        subject,
+        interface.is_some(),
+        origin,
+        interface.filter(|_| settings.is_mirror).map(|_| true),
+    );
     let (item, details) = match interface {
         // A mirror restates one instance of a function that may be generic, or one of several operators of one name.
         Some(interface) if settings.is_mirror => (subject.fitting(&quote!(<Self as #interface>::#name)), details),
@@ -211,13 +252,27 @@ fn twin(function: &ImplItemFn) -> TokenStream {
 }
 
 /// Registers each function for one instance of the block.
-fn submissions(arguments: &TokenStream, functions: &[(&ImplItemFn, Origin)], settings: &Settings) -> TokenStream {
-    let may_be_hidden = |origin: Origin| origin == Origin::Trait && !settings.is_mirror;
+fn submissions(
+    arguments: &TokenStream,
+    is_for_reference: bool,
+    functions: &[(&ImplItemFn, Origin)],
+    settings: &Settings,
+) -> TokenStream {
+    let may_be_hidden = |origin: Origin| matches!(origin, Origin::Trait | Origin::GenericTrait) && !settings.is_mirror;
     let of_traits = functions.iter().filter(|(_, origin)| may_be_hidden(*origin));
-    let tests = shadow_tests(&quote!(__Own #arguments), of_traits.map(|(function, _)| &function.sig.ident).collect());
+    // What hides the method of a reference is a method of the type behind it.
+    let searched = match is_for_reference && functions.iter().any(|(_, origin)| *origin == Origin::GenericTrait) {
+        true => quote!(<__Own #arguments as ::core::ops::Deref>::Target),
+        false => quote!(__Own #arguments),
+    };
+    let tests = shadow_tests(&searched, of_traits.map(|(function, _)| &function.sig.ident).collect());
     let submissions = functions.iter().enumerate().map(|(at, (function, origin))| {
         let (describe, name) = (describer_name(at), &function.sig.ident);
-        let origin = if may_be_hidden(*origin) { quote!(__offload_shadows::#name()) } else { origin.expression() };
+        let origin = match origin {
+            Origin::GenericTrait => quote!(__offload::with_parameters(__offload_shadows::#name())),
+            _ if may_be_hidden(*origin) => quote!(__offload_shadows::#name()),
+            _ => origin.expression(),
+        };
         let describe = quote!(|| <__Own #arguments as __Describe #arguments>::#describe(#origin));
         quote!(__offload::inventory::submit! { __offload::Registered(#describe) })
     });

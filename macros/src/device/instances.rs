@@ -14,7 +14,7 @@ pub fn is_anonymous(ty: &impl ToTokens) -> bool {
     crate::translate::any_word(ty.to_token_stream(), &|word| word == "impl")
 }
 
-fn parameters(generics: &Generics) -> impl Iterator<Item = &Ident> {
+pub fn parameters(generics: &Generics) -> impl Iterator<Item = &Ident> {
     generics.params.iter().filter_map(|parameter| match parameter {
         GenericParam::Type(syn::TypeParam { ident, .. }) | GenericParam::Const(syn::ConstParam { ident, .. }) => {
             Some(ident)
@@ -43,6 +43,25 @@ fn settles(tokens: TokenStream, parameter: &Ident) -> bool {
     })
 }
 
+fn argument_types(signature: &Signature) -> Vec<&Type> {
+    let inputs = signature.inputs.iter();
+    inputs.filter_map(|input| if let syn::FnArg::Typed(typed) = input { Some(&*typed.ty) } else { None }).collect()
+}
+
+/// `None` unless it can be written as a type argument.
+fn result_type(signature: &Signature) -> Option<&Type> {
+    match &signature.output {
+        ReturnType::Type(_, ty) if !is_anonymous(ty) && !matches!(**ty, Type::Never(_)) => Some(ty),
+        _ => None,
+    }
+}
+
+/// Whether the types of a call's arguments and of its result show what the parameter is.
+pub fn settles_in(signature: &Signature, parameter: &Ident) -> bool {
+    let mut types = argument_types(signature).into_iter().chain(result_type(signature));
+    types.any(|ty| settles(ty.to_token_stream(), parameter) && !names_a_call(ty))
+}
+
 fn names_a_call(bounds: &impl ToTokens) -> bool {
     let is_fn = |token: TokenTree| ["Fn", "FnMut", "FnOnce"].contains(&&*token.to_string());
     bounds.to_token_stream().into_iter().any(is_fn)
@@ -69,21 +88,10 @@ fn is_function(ty: &Type, generics: &Generics) -> bool {
 /// With `is_exact` all of them count, and else those that depend on the function's own parameters.
 pub fn key(signature: &Signature, subject: &Subject, is_exact: bool) -> TokenStream {
     let generics = &signature.generics;
-    let inputs: Vec<&Type> = signature
-        .inputs
-        .iter()
-        .filter_map(|input| if let syn::FnArg::Typed(typed) = input { Some(&*typed.ty) } else { None })
-        .collect();
-    let output = match &signature.output {
-        ReturnType::Type(_, ty) if !is_anonymous(ty) && !matches!(**ty, Type::Never(_)) => Some(&**ty),
-        _ => None,
-    };
-    let is_settled = |parameter: &Ident| {
-        let settles_it = |ty: &Type| settles(ty.to_token_stream(), parameter) && !names_a_call(ty);
-        inputs.iter().copied().chain(output).any(settles_it)
-    };
+    let (inputs, output) = (argument_types(signature), result_type(signature));
     let slots = subject.slots();
-    if !parameters(generics).all(is_settled) || slots.len() != signature.inputs.len() {
+    if !parameters(generics).all(|parameter| settles_in(signature, parameter)) || slots.len() != signature.inputs.len()
+    {
         return quote!(.found_only_by_path());
     }
     let counts = |ty: &Type| {

@@ -4,6 +4,7 @@
 //! enrols each of its instances by a statement in its body, which does nothing when it runs.
 
 pub mod description;
+mod generic_traits;
 mod impl_block;
 mod instances;
 mod objects;
@@ -83,11 +84,13 @@ pub fn expand(arguments: TokenStream, item: TokenStream, is_mirror: bool) -> syn
         }
         Ok(Item::Trait(interface)) => {
             let enrolled = splicing::into_bodies::<TraitItem>(item, enrolments_of_trait(&interface, &settings));
+            let registration = generic_traits::registration(&interface).map(|own| beside(&own, &settings));
             match objects::twins(&interface, &settings) {
                 Some((twins, marker)) => {
-                    [splicing::after_members::<TraitItem>(enrolled, &twins), marker].into_iter().collect()
+                    let members = splicing::after_members::<TraitItem>(enrolled, &twins);
+                    quote!(#members #marker #registration)
                 }
-                None => enrolled,
+                None => quote!(#enrolled #registration),
             }
         }
         Ok(Item::Mod(module)) if module.content.is_some() => splicing::edit_members(item, |member: &Item, tokens| {
@@ -116,6 +119,7 @@ fn attribute_for(item: &Item, settings: &Settings) -> Option<TokenStream> {
         | Item::Mod(syn::ItemMod { attrs, content: Some(_), .. }) => {
             (lacks(attrs, "device") && lacks(attrs, "test")).then(|| quote!(#[::offload::device #depth]))
         }
+        Item::Struct(own) if own.fields.iter().any(crate::element::is_unsized) => None,
         Item::Struct(syn::ItemStruct { attrs, .. }) | Item::Enum(syn::ItemEnum { attrs, .. }) => {
             lacks(attrs, "Element").then(|| quote!(#[derive(::offload::Element)]))
         }

@@ -6,7 +6,7 @@ use super::names::{is_camel_case, is_lowercase};
 use super::outers::Use;
 use super::{Result, Translator, unsupported};
 use offload_descriptor::methods::{GRID_MAKERS, OPEN_FUNCTIONS};
-use offload_descriptor::{self as tree, Closure, ExprKind, LocalId};
+use offload_descriptor::{self as tree, Closure, ExprKind, LocalId, SlotId};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::Expr;
@@ -88,7 +88,7 @@ impl Translator {
                 let slot = self.marks.variable("Slot");
                 let unborrowed = unborrowed(&slot);
                 *call.func = Expr::Verbatim(quote_spanned!(span=> __offload::mark_ref(#unborrowed, &#name)));
-                ExprKind::Function(self.marks.read(&slot, "function"), None)
+                ExprKind::Function(self.callee_slot(&slot), None)
             }
             _ => self.function_item(&mut call.func, span),
         };
@@ -111,8 +111,20 @@ impl Translator {
         let slot = self.marks.mark_any(path, span);
         match lone_name.filter(is_lowercase) {
             Some(name) => self.function_or_variable(&slot, &name),
-            None => ExprKind::Function(self.marks.read(&slot, "function"), None),
+            None => ExprKind::Function(self.callee_slot(&slot), None),
         }
+    }
+
+    /// `slot` has the type of a function, which may be an instance for one of the closures so far.
+    fn callee_slot(&mut self, slot: &Ident) -> SlotId {
+        if !(self.is_copy && self.has_closures) {
+            return self.marks.read(slot, "function");
+        }
+        self.marks.read_with(quote!({
+            use __offload::{Compile as _, NothingToCompile as _};
+            #slot.compile();
+            #slot.function()
+        }))
     }
 
     /// `slot` has the type of the name.
@@ -121,7 +133,7 @@ impl Translator {
         if let Some(described) = variable.map(|outer| self.outers.list[outer].variable()) {
             self.marks.probe(quote!(#described.of(#slot);));
         }
-        ExprKind::Function(self.marks.read(slot, "function"), variable)
+        ExprKind::Function(self.callee_slot(slot), variable)
     }
 
     /// A lone name may be a closure, which a mark would move, or a generic function, whose every mention has a type
@@ -196,6 +208,7 @@ impl Translator {
         if closure.asyncness.is_some() {
             return unsupported("`async` code", span);
         }
+        self.has_closures = true;
         let (depth, first_own) = (self.names.depth(), LocalId::new(self.names.locals.len()));
         let (locals_before, outers_before) = (self.field_paths.len(), self.outers.mentions.len());
         let parameters = closure.inputs.iter().map(|input| self.pattern(input, None)).collect::<Result<_>>()?;

@@ -89,6 +89,8 @@ pub struct Translator {
     departures: Vec<Departure>,
     /// The marked code is a copy that only the type checker sees.
     is_copy: bool,
+    /// In the code so far.
+    has_closures: bool,
     /// A `let` extends the life of a temporary that is borrowed here.
     is_extending: bool,
     /// How many borrows so far depend on that.

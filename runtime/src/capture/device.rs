@@ -14,6 +14,17 @@ pub struct Registered(pub fn() -> Device);
 
 inventory::collect!(Registered);
 
+/// The methods of a generic device trait whose arguments and result show what each of its parameters is.
+#[derive(Debug)]
+pub struct SettlingMethods {
+    /// Gives the name of a type in a `const _` beside the trait.
+    pub neighbour: fn() -> &'static str,
+    pub interface: &'static str,
+    pub names: &'static [&'static str],
+}
+
+inventory::collect!(SettlingMethods);
+
 /// Carries a type into a module, which cannot name the types of the block around it.
 pub trait Names {
     type Named: ?Sized;
@@ -34,6 +45,11 @@ pub fn trait_origin<Found, Fallback>(_: &Found, _: &Fallback, may_deref: bool) -
         return Origin::UnclearTrait;
     }
     Origin::Trait { is_shadowed: typeid::of::<Found>() != typeid::of::<Fallback>() }
+}
+
+/// What [`trait_origin`] gave, for a trait with parameters.
+pub fn with_parameters(origin: Origin) -> Origin {
+    if let Origin::Trait { is_shadowed } = origin { Origin::GenericTrait { is_shadowed } } else { origin }
 }
 
 /// A field that a device function uses, of a struct that may say nothing about itself.
@@ -162,6 +178,14 @@ impl Device {
     ) -> Self {
         let constants = constants.into_iter().map(Option::flatten).collect();
         Self { types, constants, projections: fields.into_iter().flatten().collect(), ..self }
+    }
+
+    /// Whether it is among the [`SettlingMethods`] of its trait.
+    pub(super) fn settles_its_trait(&self) -> bool {
+        inventory::iter::<SettlingMethods>().filter(|methods| methods.names.contains(&self.name)).any(|methods| {
+            let Some((home, _)) = (methods.neighbour)().rsplit_once("::_::") else { return false };
+            ['<', '>'].iter().any(|end| self.path.contains(&format!(" as {home}::{}{end}", methods.interface)))
+        })
     }
 
     /// The structs and enums that the operands of an operator are, or refer to.

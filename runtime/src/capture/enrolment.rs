@@ -78,6 +78,37 @@ pub fn enrol_closure<Own, Captures, Item>(_: Shown<Own>, _: &Captures, _: &Item)
     });
 }
 
+/// Has rustc compile the function in a slot, and so enrol it. The copy of a device function's body is never compiled, and
+/// its closures have types of their own, so nothing else needs the instances that take them.
+pub trait Compile<Arguments> {
+    fn compile(self);
+}
+
+/// For anything else that is called.
+pub trait NothingToCompile {
+    fn compile(&self) {}
+}
+
+impl<T: ?Sized> NothingToCompile for &Slot<T> {}
+
+macro_rules! compile_with {
+    ($(($($argument:ident)*))*) => {$(
+        impl<F: FnOnce($($argument),*) -> Output, Output, $($argument),*> Compile<($($argument,)*)> for &Slot<F> {
+            #[inline(always)]
+            fn compile(self) {
+                // As in `enrol`.
+                if 1_u32.swap_bytes() == 0 {
+                    #[allow(non_snake_case, reason = "each has the name of its type")]
+                    let call = |function: F, $($argument),*| function($($argument),*);
+                    std::hint::black_box(call as fn(F, $($argument),*) -> Output);
+                }
+            }
+        }
+    )*};
+}
+
+compile_with!((A) (A B) (A B C) (A B C D) (A B C D E) (A B C D E G) (A B C D E G H) (A B C D E G H I));
+
 pub(super) use section::{all, keep_beside};
 
 #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]

@@ -17,8 +17,8 @@ use crate::validity;
 use offload_descriptor::methods::{Receiver, is_operator};
 use offload_descriptor::{Descriptor, IndexVec, OuterId, Region, SlotId, decode};
 use offload_jit::{
-    Body, Callee, Const, Field, Function, FunctionId, Kind, Nominal, NominalId, Origin, Overflow, Record, Scalar, Slot,
-    Type, TypedRegion,
+    Body, Callee, Const, Field, Function, FunctionId, Kind, Nominal, NominalId, Origin, Overflow, Pointer, Record,
+    Scalar, Slot, Type, TypedRegion,
 };
 use std::any::{TypeId, type_name_of_val};
 
@@ -232,10 +232,19 @@ impl Linker {
         let named = devices().filter(|device| device.name == found.name && device.origin != Origin::Path);
         let reference_has_method =
             named.clone().any(|device| device.receiver.is_some_and(|id| found.doubled.contains(&id)));
+        let is_of_generic_trait = |device: &Device| matches!(device.origin, Origin::GenericTrait { .. });
+        let fits = |device: &Device| device.key.fits(&found.arguments, found.result);
         let mut fitting: Vec<(Receiver, &'static Device)> = named
-            .filter(|device| device.key.fits(&found.arguments, found.result))
+            .filter(|device| is_of_generic_trait(device) || fits(device))
             .filter_map(|device| Some((found.receivers.iter().find(|(_, id)| device.receiver == Some(*id))?.0, device)))
             .collect();
+        // The other `impl`s of a generic trait remain as rivals, unless the call is surely one of them.
+        let mut sure = fitting.clone();
+        sure.retain(|&(_, device)| is_of_generic_trait(device) && fits(device) && self.is_told_by_types(device));
+        fitting.retain(|&(receiver, device)| {
+            !is_of_generic_trait(device) || fits(device) || sure.iter().all(|&(own, _)| own != receiver)
+        });
+        let singled_out = sure.into_iter().map(|(_, device)| self.add(device)).collect();
         // Instances that differ only in the type of a closure do the same.
         fitting.dedup_by_key(|(receiver, device)| {
             (*receiver, library::without_own_arguments(device.path), device.descriptor)
@@ -246,7 +255,42 @@ impl Linker {
         let lends_object = Catalogue::get().objects(&self.own_layouts).any(|Object { pointers, .. }| {
             found.result == Some(pointers[0].id) && pointers.iter().any(|pointer| pointer.id == found.receivers[0].1)
         });
-        offload_jit::Found { reference_has_method, methods, conversion, dispatch, lends_object, ..found.facts.clone() }
+        offload_jit::Found {
+            reference_has_method,
+            methods,
+            singled_out,
+            conversion,
+            dispatch,
+            lends_object,
+            ..found.facts.clone()
+        }
+    }
+
+    /// Whether a call with just the types of this method can mean no other `impl` of its generic trait.
+    fn is_told_by_types(&mut self, device: &Device) -> bool {
+        device.is_operator
+            || (device.settles_its_trait() && !device.parameters.iter().skip(1).any(|own| self.may_be_coerced(own)))
+    }
+
+    /// A bound in generic code can make rustc follow a `Deref` of an argument, which the call does not show.
+    fn may_be_coerced(&mut self, argument: &Layout) -> bool {
+        let has_deref = |this: &Self, record: &Record| {
+            record
+                .kind
+                .nominal()
+                .map(|own| &this.nominals[own].facts)
+                .is_some_and(|facts| facts.has_deref || !facts.is_complete)
+        };
+        match self.completed(argument) {
+            Type::Pointer(Pointer::Shared | Pointer::Mutable, target) => match &*target {
+                Type::Pointer(kind, _) => *kind != Pointer::Vec,
+                Type::Record(record) => has_deref(self, record),
+                _ => false,
+            },
+            Type::Pointer(kind, _) => kind != Pointer::Vec,
+            Type::Record(record) => has_deref(self, &record),
+            _ => false,
+        }
     }
 
     fn dispatch(&mut self, object: &Object) -> offload_jit::Dispatch {

@@ -25,8 +25,8 @@ mod variants;
 pub(crate) mod walk;
 
 pub use catalogue::RegisteredType;
-pub use device::{Device, Names, Naming, Registered, Wanted, trait_origin};
-pub use enrolment::{Enrolled, Shown, enrol, enrol_closure};
+pub use device::{Device, Names, Naming, Registered, SettlingMethods, Wanted, trait_origin, with_parameters};
+pub use enrolment::{Compile, Enrolled, NothingToCompile, Shown, enrol, enrol_closure};
 pub use layout::Layout;
 pub use link::{Types, types};
 pub use objects::{Identified, NoObject, objects};

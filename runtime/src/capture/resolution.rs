@@ -53,6 +53,7 @@ impl<T: ?Sized, Via: Fact<Receiver>, Known: Fact<Class>, Twin: Fact<bool>, Loan:
             borrows_mutably: Loan::get(),
             reference_has_method: false,
             methods: Vec::new(),
+            singled_out: Vec::new(),
             conversion: None,
             dispatch: None,
             lends_object: false,

@@ -20,6 +20,7 @@ fn one_of_each() -> impl Iterator<Item = Reason> {
         Cause::Type { name: "names".into(), ty: "HashMap".into(), obstacle: Obstacle::Standard },
         Cause::Type { name: "points".into(), ty: "Point".into(), obstacle: Obstacle::Underived },
         Cause::Type { name: "scene".into(), ty: "Scene".into(), obstacle: Obstacle::Use },
+        Cause::Type { name: "tree.left".into(), ty: "Node".into(), obstacle: Obstacle::Recursive },
         Cause::Limit { what: "statements".into(), limit: 100 },
         Cause::TooComplex,
         Cause::Sizes { kernel: 2, problem: "the region has 1 kernels, numbered from 0".into() },

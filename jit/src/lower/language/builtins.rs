@@ -39,8 +39,12 @@ impl Lowerer<'_> {
         called.map_or_else(|| self.unsupported("calling this function with these arguments"), Ok)
     }
 
-    /// `try_from` between integers.
+    /// `try_from` between numbers.
     pub fn tried(&mut self, number: &Number, ty: &Type) -> Option<Value> {
+        // A float has it only where it has `from`.
+        if let Some(to) = ty.scalar().filter(|to| to.is_float()) {
+            return Some(Value::result(truth(true), self.cast(number, to).typed(ty).into(), Value::UNIT));
+        }
         let to = ty.scalar().filter(|to| to.is_integer() && number.ty.is_integer() && *ty != Type::CHAR)?;
         let (least, greatest) = (to.least().max(number.ty.least()), to.greatest().min(number.ty.greatest()));
         let is_above = self.test(Op::Le, &integer(number.ty, least), number);

@@ -100,7 +100,7 @@ impl<'a> Lowerer<'a> {
         self.call(predicate, vec![arg]).and_then(|holds| self.number(holds))
     }
 
-    fn in_frame(
+    pub(super) fn in_frame(
         &mut self,
         frame: Frame,
         parameters: &[Pattern],

@@ -8,6 +8,7 @@ mod columns;
 mod control;
 pub mod emit;
 pub mod expr;
+mod folds;
 mod holders;
 mod independent;
 mod invariants;

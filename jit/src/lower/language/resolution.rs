@@ -48,7 +48,15 @@ impl Call<'_> {
             return self.is_possible(receiver).then_some(Chosen::OfObject(receiver));
         }
         let possible = self.found.methods.iter().copied().filter(|&(receiver, _)| self.is_possible(receiver));
-        let (of_traits, inherent): (Vec<_>, Vec<_>) = possible.partition(|&(_, function)| self.is_of_trait(function));
+        let (mut of_traits, inherent): (Vec<_>, Vec<_>) =
+            possible.partition(|&(_, function)| self.is_of_trait(function));
+        // An operator's `impl`s for a type and for a reference to it are in scope together, so the first one wins.
+        if let Some(&first) = of_traits.iter().min()
+            && self.is_singled_out(first.1)
+            && of_traits.iter().all(|&(_, function)| self.functions[function].is_operator)
+        {
+            of_traits = vec![first];
+        }
         let is_beaten = |sure: Receiver| of_traits.iter().any(|&(receiver, _)| receiver < sure);
 
         if let Some(&(receiver, function)) = inherent.iter().find(|&&(_, function)| self.is_visible(function)) {
@@ -75,7 +83,14 @@ impl Call<'_> {
     }
 
     fn is_of_trait(&self, function: FunctionId) -> bool {
-        matches!(self.functions[function].origin, Origin::Trait { .. } | Origin::UnclearTrait)
+        matches!(
+            self.functions[function].origin,
+            Origin::Trait { .. } | Origin::GenericTrait { .. } | Origin::UnclearTrait
+        )
+    }
+
+    fn is_singled_out(&self, function: FunctionId) -> bool {
+        self.found.singled_out.contains(&function)
     }
 
     /// Generic code cannot see an inherent method, nor can code outside the module of a private one.
@@ -94,9 +109,13 @@ impl Call<'_> {
     }
 
     /// Whether a trait's method is the only one of its name that the call could mean.
-    fn is_unrivalled(&self, function: FunctionId) -> bool {
-        let function = &self.functions[function];
-        let Origin::Trait { is_shadowed } = function.origin else { return false };
+    fn is_unrivalled(&self, id: FunctionId) -> bool {
+        let function = &self.functions[id];
+        let is_shadowed = match function.origin {
+            Origin::Trait { is_shadowed } => is_shadowed,
+            Origin::GenericTrait { is_shadowed } if self.is_singled_out(id) => is_shadowed,
+            _ => return false,
+        };
         if self.found.via != Receiver::Value && self.found.reference_has_method {
             return false;
         }

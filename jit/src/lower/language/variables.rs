@@ -60,11 +60,12 @@ impl Lowerer<'_> {
                 "the trait object in `{name}`, unless its trait has `#[offload::device]` and the region calls its methods"
             )),
             Place::Opaque(name, ty) => {
-                let is_known = self.input.nominals.iter().any(|nominal| nominal.name == *ty && nominal.is_complete);
-                let obstacle = match (is_standard(ty), is_known) {
-                    (true, _) => Obstacle::Standard,
-                    (false, true) => Obstacle::Use,
-                    (false, false) => Obstacle::Underived,
+                let known = self.input.nominals.position(|nominal| nominal.name == *ty && nominal.is_complete);
+                let obstacle = match known {
+                    _ if is_standard(ty) => Obstacle::Standard,
+                    Some(own) if self.input.outers.iter().any(|outer| outer.nesting_of(own) > 1) => Obstacle::Recursive,
+                    Some(_) => Obstacle::Use,
+                    None => Obstacle::Underived,
                 };
                 Err(Cause::Type { name: name.clone(), ty: ty.clone(), obstacle }.at(self.span).into())
             }

@@ -43,7 +43,7 @@ impl Lowerer<'_> {
         }
     }
 
-    /// Between integers, or from a slice to an array. `result` is the name of the `Result`.
+    /// Between numbers, or from a slice to an array. `result` is the name of the `Result`.
     fn try_into(&mut self, receiver: Place, result: &str) -> Result<Option<Value>> {
         let Some((wanted, _)) = result.strip_prefix("core::result::Result<").and_then(|rest| rest.rsplit_once(", "))
         else {

@@ -152,6 +152,9 @@ impl<'a> Lowerer<'a> {
     }
 
     pub(super) fn fold(&mut self, iter: &Iter, start: Value, function: &Value) -> Result<Value> {
+        if let Some(state) = self.fold_as_loop(iter, &start, function)? {
+            return Ok(state);
+        }
         if matches!(start, Value::Pointer(Pointer::Vec, _)) {
             return self.fold_in_place(iter, start, function);
         }
