@@ -98,3 +98,10 @@ impl From<Cause> for Decline {
 fn quoted(name: &str) -> String {
     if name.contains(' ') { name.into() } else { format!("`{name}`") }
 }
+
+/// A reason's words are its cause and then, after a semicolon, any remedy. A semicolon in quoted code is not that one.
+pub fn split_remedy(words: &str) -> (&str, Option<&str>) {
+    let is_outside_code = |at: &usize| words[..*at].matches('`').count().is_multiple_of(2);
+    let end = words.match_indices("; ").map(|(at, _)| at).find(is_outside_code);
+    end.map_or((words, None), |end| (&words[..end], Some(&words[end + 2..])))
+}

@@ -59,7 +59,7 @@ mod windows;
 use offload_descriptor::{CaptureId, IndexVec};
 
 pub use capture::{Capture, MadeRows, Owner, Path, Step, View};
-pub use decline::{Cause, Decline, Obstacle};
+pub use decline::{Cause, Decline, Obstacle, split_remedy};
 pub use dump::Dump;
 pub use emit::opencl_preamble;
 pub use estimate::{Estimate, Operations, UNKNOWN_TRIPS};

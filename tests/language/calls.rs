@@ -162,3 +162,29 @@ fn a_device_function_passes_its_own_closures_to_generic_ones() {
     });
     run.assert_parallel();
 }
+
+#[test]
+fn a_tuple_comes_straight_from_a_device_function() {
+    #[offload::device]
+    fn rectify<T: num_traits::Signed + Copy>(values: &mut [T]) -> (usize, [u8; 2]) {
+        values.iter_mut().for_each(|value| *value = num_traits::abs(*value));
+        (values.len(), [1, 2])
+    }
+    let run = on_both(|| {
+        let (mut x, mut whole) = (reals(300, 6), Vec::from_iter(-150..150));
+        compare!([whole] { rectify::<i32>(&mut whole) }).unwrap();
+        compare!([x] { rectify(&mut x) }).unwrap()
+    });
+    assert_eq!(run.value, (300, [1, 2]));
+    run.assert_parallel();
+}
+
+#[test]
+fn a_semicolon_in_a_type_starts_no_remedy() {
+    #[offload::device]
+    fn boxed(x: u32) -> u32 {
+        Box::new([x; 2])[0]
+    }
+    let run = on_both(|| compare!([] { (0..9).map(boxed).sum::<u32>() }).unwrap());
+    run.assert_plain_because("Box<[u32; 2]>::new` (in `boxed`); write out");
+}

@@ -184,15 +184,18 @@ impl<'a> Subject<'a> {
     /// The body of a function that gives the runtime's `Device`.
     pub fn description(&self, Identity { item, origin, details }: &Identity) -> TokenStream {
         let (name, output, slots) = (&self.name, &self.output, self.slots());
-        let layouts = quote!(::std::vec![#({
-            let __described = __offload::Described::new();
-            __described.of(#slots);
-            __described.at(__described.probe().level());
-            __described.layout()
-        }),*]);
+        let layouts = slots.iter().map(layout_of);
+        let layouts = quote!(::std::vec![#(#layouts),*]);
+        let result = match output {
+            ReturnType::Type(_, ty) if matches!(**ty, Type::Tuple(_) | Type::Array(_)) && !self.settings.is_mirror => {
+                let layout = layout_of(&quote!(__offload::Slot::<#ty>::new()));
+                Some(quote!(.giving::<#ty>(#layout)))
+            }
+            _ => None,
+        };
         let device = |descriptor: &Descriptor<Function>| {
             let descriptor = Literal::byte_string(&encode(descriptor));
-            quote!(__offload::Device::new(#name, &#item, #origin, #layouts, #descriptor) #details)
+            quote!(__offload::Device::new(#name, &#item, #origin, #layouts, #descriptor) #result #details)
         };
         let (translation, parameters, marked) = match self.translated() {
             Ok(translated) => translated,
@@ -225,6 +228,16 @@ impl<'a> Subject<'a> {
             unsafe { #device.with(__inferred, __constants, __fields) }
         }
     }
+}
+
+/// An expression for the layout of the type of a slot, as far as the code can see it.
+fn layout_of(slot: &TokenStream) -> TokenStream {
+    quote!({
+        let __described = __offload::Described::new();
+        __described.of(#slot);
+        __described.at(__described.probe().level());
+        __described.layout()
+    })
 }
 
 /// A function that binds the result of the closure that it is given as an `impl Trait` does. Literals may depend on that.

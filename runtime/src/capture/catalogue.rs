@@ -241,7 +241,11 @@ impl Completion<'_> {
     }
 
     fn fill_in(&self, id: TypeId, layout: &mut Layout) {
-        if let Some(known) = self.own.records.get(&id).or_else(|| self.catalogue.layouts.records.get(&id)) {
+        let mut results = self.catalogue.devices.iter().filter_map(|device| device.unnamed_result.as_ref());
+        let result = || results.find(|(own, layout)| *own == id && layout.is_plain()).map(|(_, layout)| layout);
+        if let Some(known) =
+            self.own.records.get(&id).or_else(|| self.catalogue.layouts.records.get(&id)).or_else(result)
+        {
             *layout = known.clone();
             return;
         }

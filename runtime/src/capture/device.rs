@@ -109,6 +109,8 @@ pub struct Device {
     pub(super) has_rival: bool,
     pub(super) is_operator: bool,
     pub(super) parameters: Vec<Layout>,
+    /// The type and the layout of its result, if that is a tuple or an array.
+    pub(super) unnamed_result: Option<(TypeId, Layout)>,
     pub(super) descriptor: &'static [u8],
     pub(super) types: Types,
     /// `None` if one of them cannot be evaluated early.
@@ -140,6 +142,7 @@ impl Device {
             has_rival: false,
             is_operator: origin == Origin::Mirror || interfaces.iter().any(|interface| implements(path, interface)),
             parameters: parameters.into_iter().filter_map(layout).collect(),
+            unnamed_result: None,
             descriptor,
             types: Types::default(),
             constants: None,
@@ -153,6 +156,12 @@ impl Device {
     /// Makes it a method. See [`offload_jit::Function::has_rival`].
     pub fn taking<Receiver>(self, has_rival: bool) -> Self {
         Self { receiver: Some(typeid::of::<Receiver>()), has_rival, ..self }
+    }
+
+    /// A region whose value comes straight from a call cannot ask for its layout, and so must look it up.
+    pub fn giving<Output>(self, result: Inferred) -> Self {
+        let Inferred::Type(layout) = result else { return self };
+        Self { unnamed_result: Some((typeid::of::<Output>(), layout)), ..self }
     }
 
     pub fn keyed(self, arguments: Vec<Wanted>, result: Wanted) -> Self {

@@ -89,6 +89,9 @@ fn builtin(path: &str) -> Option<Builtin> {
 }
 
 fn of_a_number(path: &str) -> Option<Callee> {
+    if let Some(ty) = path.strip_prefix("num_traits::sign::abs<").and_then(|rest| rest.strip_suffix('>')) {
+        return Some(Callee::Method(Type::named(ty)?, "abs".into()));
+    }
     let (home, owner, name) = split(path)?;
     let scalar = owner.as_ref().and_then(Type::scalar);
     let float = |value: f64| match scalar? {

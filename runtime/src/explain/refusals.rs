@@ -22,10 +22,9 @@ fn refusal(site: &Source, reason: &Reason) -> Refusal {
     Refusal { kind: kind(reason), message, help, location: site.locate(reason.span()) }
 }
 
-/// A reason's words are its cause and then, after a semicolon, any remedy.
 fn cause_and_remedy(reason: &Reason) -> (String, Option<String>) {
     let words = reason.to_string();
-    if let Some((cause, remedy)) = words.split_once("; ") {
+    if let (cause, Some(remedy)) = offload_jit::split_remedy(&words) {
         return (cause.into(), Some(remedy.into()));
     }
     let remedy = match reason {
