@@ -136,6 +136,7 @@ fn a_device_function_passes_its_own_closures_to_generic_ones() {
     #[offload::device]
     fn mean(terms: impl Iterator<Item = f64>) -> f64 {
         let (total, count) = terms.fold((0.0, 0), |(total, count), term| (total + term, count + 1));
+        #[allow(clippy::unnecessary_fallible_conversions, reason = "this is the form under test")]
         let count: Result<f64, _> = count.try_into();
         total / count.unwrap()
     }

@@ -1,5 +1,6 @@
 //! Methods of traits with parameters. A region calls the `impl` that rustc chose, or stays plain.
 #![allow(dead_code, reason = "the method that loses is never called")]
+#![allow(clippy::suspicious_arithmetic_impl, reason = "each operator adds a number that shows which one ran")]
 
 use crate::exactness::offloaded;
 use crate::on_both;
