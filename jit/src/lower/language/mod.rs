@@ -232,7 +232,7 @@ impl<'a> Lowerer<'a> {
     pub fn unsupported<T>(&self, what: impl Into<String>) -> Result<T> {
         let mut what = what.into();
         if let Some(&function) = self.calls.last() {
-            let end = crate::split_remedy(&what).0.len();
+            let end = crate::decline::split_remedy(&what).0.len();
             what.insert_str(end, &format!(" (in `{}`)", self.input.functions[function].name));
         }
         Err(Decline::unsupported(what, self.span).into())
