@@ -17,6 +17,7 @@ mod faults;
 mod graphs;
 mod guest;
 mod layers;
+mod llvm;
 mod memory;
 mod opencl;
 mod regions;

@@ -99,6 +99,11 @@ pub trait Dialect {
         Text::atom(format!("({ty}){value}"))
     }
 
+    /// The bits of the constant `-0.0`.
+    fn negative_zero(&self, bits: Text) -> Text {
+        bits
+    }
+
     /// A float on the left of `<` or `<=`.
     fn compared(&self, _helpers: &mut Helpers, value: Text) -> Text {
         value

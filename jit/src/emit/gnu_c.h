@@ -25,6 +25,14 @@ typedef struct { u32 x, y, z; } dim3;
 #define TERM(x) (x)
 #endif
 
+// clang 14 takes `x < 0 ? -0.0 : x` for a maximum, and then chooses the wrong zero. It cannot know a global variable.
+#ifdef __clang__
+u64 hidden_zero;
+HELPER u64 hidden_bits(u64 x) { return x | hidden_zero; }
+#else
+HELPER u64 hidden_bits(u64 x) { return x; }
+#endif
+
 HELPER f32 f32_from_bits(u32 x) { return (union { u32 from; f32 to; }){x}.to; }
 HELPER u32 f32_to_bits(f32 x) { return (union { f32 from; u32 to; }){x}.to; }
 HELPER f64 f64_from_bits(i64 x) { return (union { i64 from; f64 to; }){x}.to; }

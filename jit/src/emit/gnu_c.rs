@@ -104,6 +104,10 @@ while (!__atomic_compare_exchange(total, &seen, &next, true, __ATOMIC_RELAXED, _
         format!("const {ty} winner = {y_wins} ? y : x;\nreturn __builtin_expect(x != x, 0) ? y : winner;")
     }
 
+    fn negative_zero(&self, bits: Text) -> Text {
+        Text::atom(format!("hidden_bits({bits})"))
+    }
+
     /// The compiler's flags alone do not keep it from fusing.
     fn term(&self, value: Text) -> Text {
         if self.may_fuse { value } else { self.opaque(value) }

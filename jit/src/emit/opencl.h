@@ -16,6 +16,12 @@ typedef char bool_has_one_byte[sizeof(bool) == 1 ? 1 : -1];
 #define ALIGNED(bytes) __attribute__((aligned(bytes)))
 #define ALONG_EACH_AXIS(query) ((uint3)((u32)query(0), (u32)query(1), (u32)query(2)))
 
+// LLVM 15, which drivers are built on, takes `x < 0 ? -0.0 : x` for a maximum if it sees the constant, and chooses the wrong zero.
+HELPER u64 hidden_bits(u64 x) {
+    volatile u64 hidden = x;
+    return hidden;
+}
+
 // The built-in functions are overloaded, so these fix the types of their operands.
 HELPER i32 count_ones(u64 x) { return popcount(x); }
 HELPER i32 leading_zeros(u64 x) { return clz(x); }

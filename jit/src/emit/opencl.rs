@@ -128,6 +128,10 @@ impl Dialect for OpenCl {
         format!("({vector})({parts})")
     }
 
+    fn negative_zero(&self, bits: Text) -> Text {
+        Text::atom(format!("hidden_bits({bits})"))
+    }
+
     fn truncation(&self, _: Scalar, to: Scalar) -> String {
         format!("convert_{}_sat_rtz", built_in_name(to))
     }

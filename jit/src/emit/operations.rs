@@ -31,6 +31,8 @@ impl Operations<'_> {
         let bits = Text::atom(format!("{:#x}{suffix}", value.bits()));
         Text::atom(match ty {
             Scalar::F32 | Scalar::F64 if !is_normal && value.bits() != 0 => {
+                let is_negative_zero = value.bits() == 1 << (ty.bits() - 1);
+                let bits = if is_negative_zero { self.dialect.negative_zero(bits) } else { bits };
                 return from_bits(self.dialect.words(), ty, &bits);
             }
             Scalar::Bool | Scalar::F64 => value.to_string(),
