@@ -1,5 +1,6 @@
 //! Code that compilers built on LLVM get wrong, unless it is worked round: clang's, and PoCL's.
 
+use crate::opencl::on_pocl;
 use support::{Child, compare};
 
 /// Each way to choose between a number and `-0.0` that looks like a minimum or a maximum.
@@ -38,6 +39,6 @@ fn clang_chooses_the_right_zero() {
 #[test]
 fn pocl_chooses_the_right_zero() {
     if !support::on_real_gpu() {
-        Child::on("opencl").env("OFFLOAD_OPENCL_DEVICE", "portable").run(choose_negative_zeros).assert_ran_on("opencl");
+        on_pocl().run(choose_negative_zeros).assert_ran_on("opencl");
     }
 }

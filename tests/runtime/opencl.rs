@@ -8,7 +8,7 @@ use support::{Child, compare, observe, outside_children};
 const POCL: &str = "portable";
 const OCLGRIND: &str = "/usr/lib/oclgrind/liboclgrind-rt-icd.so";
 
-fn on_pocl() -> Child {
+pub(crate) fn on_pocl() -> Child {
     Child::on("opencl").env("OFFLOAD_OPENCL_DEVICE", POCL)
 }
 
